@@ -1,0 +1,52 @@
+"""Writing files whole or not at all."""
+
+import os
+import secrets
+from pathlib import Path
+from typing import TypeAlias
+
+from mcts_rl.errors import FileError
+
+PathLike: TypeAlias = str | os.PathLike[str]
+
+
+def check_writable(path: PathLike) -> Path:
+    """Refuse a path that cannot be written, before any work is spent on its contents."""
+    target = Path(os.path.expanduser(path))
+    if os.path.isdir(target):
+        raise FileError(f"cannot write {target}: it is a folder; give a file name")
+    if os.path.exists(target) and not os.path.isfile(target):
+        raise FileError(f"cannot write {target}: it is not an ordinary file; give a file name")
+    if not os.path.isdir(target.parent):
+        raise FileError(f"cannot write {target}: there is no folder {target.parent}; create it")
+    try:
+        draft = _draft_beside(target)
+        draft.touch()
+        draft.unlink()
+    except OSError as error:
+        raise _cannot_write(target, error) from error
+    return target
+
+
+def write_atomically(path: PathLike, contents: bytes) -> None:
+    """Replace `path` with `contents`. An interruption leaves the old file as it was."""
+    target = check_writable(path).resolve()
+    draft = _draft_beside(target)
+    try:
+        with draft.open("xb") as file:
+            file.write(contents)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(target)
+    except OSError as error:
+        raise _cannot_write(target, error) from error
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def _draft_beside(target: Path) -> Path:
+    return target.with_name(f".{target.name}.{secrets.token_hex(4)}")
+
+
+def _cannot_write(target: Path, error: OSError) -> FileError:
+    return FileError(f"cannot write {target}: {error.strerror}; choose another path")

@@ -1,0 +1,1 @@
+"""Compiled rules and move features. `game` says what a game provides."""

@@ -1,0 +1,161 @@
+"""Connect Four on bitboards. Bit 8 * column + height is a cell, with two spare bits a column."""
+
+import functools
+import re
+
+import numpy as np
+
+from mcts_rl.games.bits import ONE, Bits, count_bits, lowest_index, random_bit
+from mcts_rl.games.game import FeatureGroup, Game, board_dtype
+from mcts_rl.games.lanes import lanes, union
+from mcts_rl.games.shapes import Shape, ShapeFeatures, cells_of, counted, line, read_shapes, window
+from mcts_rl.jit import Array, Record, inlined, kernel
+
+_BIT_OF = np.array([[8 * column + 5 - row for column in range(7)] for row in range(6)])
+_BOTTOM, _COLUMN = np.uint64(0x01010101010101), np.uint64(0x3F)
+_AREA = _BOTTOM * _COLUMN
+_ODD_ROWS = _BOTTOM * np.uint64(0b010101)  # the first, third and fifth from the bottom
+
+
+@inlined
+def _playable(filled: Bits) -> Bits:
+    return (filled + _BOTTOM) & _AREA
+
+
+@inlined
+def _has_four(discs: Bits) -> bool:
+    vector = lanes(discs, discs, discs, discs)
+    pairs = vector & (vector >> lanes(1, 8, 7, 9))
+    return union(pairs & (pairs >> lanes(2, 16, 14, 18))) != 0
+
+
+@inlined
+def _threats(discs: Bits, empty: Bits) -> Bits:
+    """The empty cells that would complete a four."""
+    vector = lanes(discs, discs, discs, discs)
+    one, two, three = lanes(1, 8, 7, 9), lanes(2, 16, 14, 18), lanes(3, 24, 21, 27)
+    behind = (vector << one) & (vector << two) & ((vector << three) | (vector >> one))
+    ahead = (vector >> one) & (vector >> two) & ((vector >> three) | (vector << one))
+    return union(behind | ahead) & empty
+
+
+@kernel
+def legal(board: Record, actions: Array) -> int:
+    cells = _playable(board.own | board.other)
+    count = count_bits(cells)
+    for index in range(count):
+        actions[index] = lowest_index(cells) >> 3
+        cells &= cells - ONE
+    return count
+
+
+@kernel
+def play(board: Record, action: int) -> float:
+    own = board.own | (_playable(board.own | board.other) & (_COLUMN << 8 * action))
+    won = _has_four(own)
+    board.over = won or (own | board.other) == _AREA
+    board.own, board.other, board.player = board.other, own, 1 - board.player
+    return 1.0 if won else 0.0
+
+
+@kernel
+def rollout(board: Record, rng: Record, moves: Array) -> tuple[float, int]:
+    own, other, filled = board.own, board.other, board.own | board.other
+    count = 0
+    while filled != _AREA:
+        move = random_bit(_playable(filled), rng)
+        moves[count] = 2 * (lowest_index(move) >> 3) + (board.player + count) % 2
+        own, other, filled = other, own | move, filled | move
+        count += 1
+        if _has_four(other):
+            return 1.0 if count % 2 else -1.0, count
+    return 0.0, count
+
+
+_SHAPES = (
+    Shape("3x3 window", window),
+    Shape("row", line(0, 1, 3)),
+    Shape("column", line(1, 0, 3)),
+    Shape("falling diagonal", line(1, 1, 3)),
+    Shape("rising diagonal", line(1, -1, 3), takes_larger=True),
+)
+_SHAPE_COUNT = len(_SHAPES)
+_TACTICS = (
+    "quiet",
+    "wins",
+    "blocks a four",
+    "ignores a four",
+    "lets the opponent win above",
+    "makes two threats at once",
+    "gives up its own threat above",
+    "forces a block",
+)
+_COUNTS = (
+    counted("tactics", ("{}", _TACTICS)),
+    counted(
+        "threats",
+        ("{} player", ["first", "second"]),
+        ("{} new threats on odd rows", [0, 1, "2 or more"]),
+        ("{} on even rows", [0, 1, "2 or more"]),
+    ),
+    counted("height", ("{} player", ["first", "second"]), ("row {} from the bottom", range(1, 7))),
+)
+
+
+@kernel
+def features(board: Record, tables: Record, actions: Array, count: int, teams: Array) -> None:
+    own, other = board.own, board.other
+    empty, playable = _AREA & ~(own | other), _playable(own | other)
+    wins, losses = _threats(own, empty), _threats(other, empty)
+    for index in range(count):
+        move = playable & (_COLUMN << 8 * actions[index])
+        threats = _threats(own | move, empty ^ move)
+        urgent = threats & _playable(own | other | move)
+        if move & wins:
+            tactic = 1
+        elif losses & playable:
+            tactic = 2 if move & losses else 3
+        elif (move << 1) & losses:
+            tactic = 4
+        elif count_bits(urgent) > 1 or (urgent << 1) & threats:
+            tactic = 5
+        elif (move << 1) & wins:
+            tactic = 6
+        else:
+            tactic = 7 if urgent else 0
+        new, bit, team = threats & ~wins, lowest_index(move), teams[index]
+        odd, even = min(count_bits(new & _ODD_ROWS), 2), min(count_bits(new & ~_ODD_ROWS), 2)
+        read_shapes(tables, _SHAPE_COUNT, bit, own, other, team)
+        team[_SHAPE_COUNT] = tactic
+        team[_SHAPE_COUNT + 1] = (board.player * 3 + odd) * 3 + even
+        team[_SHAPE_COUNT + 2] = board.player * 6 + (bit & 7)
+
+
+@functools.cache
+def _shape_features() -> ShapeFeatures:
+    return ShapeFeatures(_SHAPES, _BIT_OF, [lambda r, c: (r, c), lambda r, c: (r, 6 - c)])
+
+
+class ConnectFour(Game):
+    name = "connect4"
+    board = board_dtype(("own", np.uint64), ("other", np.uint64))
+    legal, play, rollout = legal, play, rollout
+    features, feature_version = features, 1
+    move_pattern = re.compile(r"\d")
+    shape, action_count = (6, 7), 7
+    max_moves, branching, opening_moves = 42, 7, 4
+
+    @property
+    def feature_groups(self) -> tuple[FeatureGroup, ...]:
+        return _shape_features().groups + _COUNTS
+
+    @property
+    def tables(self) -> Record:
+        return _shape_features().tables
+
+    def cells(self, board: Record) -> Array:
+        return cells_of(board, _BIT_OF)
+
+    def move_name(self, action: int) -> str:
+        """Players number the columns from 1."""
+        return str(action + 1)

@@ -1,0 +1,151 @@
+"""What a game provides, and how compiled code calls it without knowing which game it is.
+
+A game has two players and pays only at its end: +1, 0 or -1. Its state is one NumPy record, the
+board, and its rules are four kernels:
+
+    legal(board, actions) -> count
+        Write the legal actions. A board that is not over has at least one.
+    play(board, action) -> reward
+        Make a legal move, update `player` and `over`, and return the mover's reward.
+    rollout(board, rng, moves) -> (result, count)
+        Play uniformly to the end, writing each move as 2 * action + player. The result is for
+        the player who was to move. The board may be left in any state.
+    features(board, tables, actions, count, teams)
+        Write to teams[i, g] which feature of group g describes actions[i].
+"""
+
+import functools
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, ClassVar, NamedTuple
+
+import numba
+import numpy as np
+
+from mcts_rl.errors import SettingError
+from mcts_rl.jit import Array, Record, address, caller
+from mcts_rl.rng import RNG
+
+NO_ACTION = -1
+
+HEADER = np.dtype([("player", np.int32), ("over", np.int32)])
+"""The fields with which every board starts: all that other code knows of it."""
+
+
+def board_dtype(*fields: tuple[str, type]) -> np.dtype[Any]:
+    return np.dtype([*HEADER.descr, *fields], align=True)
+
+
+def header_of(record: Record) -> Record:
+    """The same memory under the one record type that game-independent kernels are compiled for."""
+    return np.frombuffer(record.data, np.uint8)[: HEADER.itemsize].view(HEADER)[0]
+
+
+class Pattern(NamedTuple):
+    """A feature as people see it."""
+
+    caption: str
+    diagram: tuple[str, ...] = ()  # rows of * the move, X the mover, O the opponent, . empty
+
+
+@dataclass(frozen=True)
+class FeatureGroup:
+    """`size` features, numbered from 0, of which each move has exactly one."""
+
+    name: str
+    size: int
+    describe: Callable[[int], Pattern]
+
+
+class Game(ABC):
+    """The rules of a game under one choice of options. It holds no position."""
+
+    name: ClassVar[str]
+    board: ClassVar[np.dtype[Any]]
+    legal: ClassVar[Callable[..., int]]
+    play: ClassVar[Callable[..., float]]
+    rollout: ClassVar[Callable[..., tuple[float, int]]]
+    features: ClassVar[Callable[..., None]]
+    feature_version: ClassVar[int]  # raise it when a feature changes its meaning or number
+    move_pattern: ClassVar[re.Pattern[str]] = re.compile(r"[a-z]\d")  # one move, in lower case
+
+    shape: tuple[int, int]  # rows and columns
+    action_count: int
+    pass_action: int = NO_ACTION  # a forced pass, which records leave out
+    max_moves: int
+    branching: int  # a typical number of legal moves, to divide the tree's memory
+    opening_moves: int  # random moves that vary a match's games without deciding them
+
+    @property
+    def options(self) -> dict[str, Any]:
+        return {}
+
+    @property
+    def title(self) -> str:
+        return title(self.name, self.options)
+
+    @property
+    @abstractmethod
+    def feature_groups(self) -> tuple[FeatureGroup, ...]: ...
+
+    @property
+    @abstractmethod
+    def tables(self) -> Record:
+        """Read-only data for the `features` kernel."""
+
+    @abstractmethod
+    def cells(self, board: Record) -> Array:
+        """int8 [rows, columns]: 1 for the mover's pieces, -1 for the opponent's, else 0."""
+
+    def start(self, board: Record) -> None:  # noqa: B027
+        """Turn a zeroed board into the opening position."""
+
+    def set_up(self, board: Record, text: str) -> None:
+        """Turn a zeroed board into the position that `text` describes."""
+        raise SettingError(f"{self.name} cannot start from a board; give the moves instead")
+
+    def move_name(self, action: int) -> str:
+        """By default the column's letter and the row's number, from the top left."""
+        if action == self.pass_action:
+            return "pass"
+        row, column = divmod(action, self.shape[1])
+        return f"{chr(ord('a') + column)}{row + 1}"
+
+    @functools.cached_property
+    def actions_by_name(self) -> dict[str, int]:
+        return {self.move_name(action): action for action in range(self.action_count)}
+
+
+def title(name: str, options: dict[str, Any]) -> str:
+    """A game and its options in a few words, such as `othello size=8`."""
+    return " ".join([name, *(f"{key}={value}" for key, value in sorted(options.items()))])
+
+
+def _signatures(board: np.dtype[Any], tables: np.dtype[Any]) -> dict[str, Any]:
+    record, list_, integer = numba.from_dtype, numba.int32[::1], numba.int64
+    result = numba.types.Tuple((numba.float64, integer))
+    return {
+        "legal": integer(record(board), list_),
+        "play": numba.float64(record(board), integer),
+        "rollout": result(record(board), record(RNG), list_),
+        "features": numba.void(record(board), record(tables), list_, integer, numba.int32[:, ::1]),
+    }
+
+
+# A record travels as a pointer, so one signature calls the kernels of every game.
+call_legal, call_play, call_rollout, call_features = map(
+    caller, _signatures(HEADER, HEADER).values()
+)
+
+
+def kernel_address(game: Game, name: str) -> int:
+    """Compile one of the game's kernels, for the `call_` function of the same name."""
+    tables = game.tables.dtype if name == "features" else HEADER
+    return _kernel_address(getattr(type(game), name), name, game.board, tables)
+
+
+@functools.cache
+def _kernel_address(function: Any, name: str, board: np.dtype[Any], tables: np.dtype[Any]) -> int:
+    return address(function, _signatures(board, tables)[name])

@@ -1,0 +1,143 @@
+"""What describes an Othello move: the discs around it, and what it does to both sides' options."""
+
+import functools
+from typing import NamedTuple
+
+import numpy as np
+
+from mcts_rl.games.bits import ONE, Bits, count_bits
+from mcts_rl.games.game import FeatureGroup
+from mcts_rl.games.othello.rules import BIT_OF, flips_of, moves_of
+from mcts_rl.games.shapes import (
+    Shape,
+    ShapeFeatures,
+    counted,
+    line,
+    read_shapes,
+    square_symmetries,
+    window,
+)
+from mcts_rl.jit import Array, Record, inlined, kernel
+
+# Each is given for a move in the triangle a1-d1-d4.
+_SHAPES = (
+    Shape("3x3 window", window),
+    Shape("row", line(0, 1, 7)),
+    Shape("column", line(1, 0, 7), takes_larger=True),
+    Shape("diagonal", line(1, 1, 7)),
+    Shape("cross diagonal", line(1, -1, 7)),
+    Shape("nearest edge", lambda *_: [(0, column) for column in range(8)]),
+    Shape("side edge", lambda *_: [(row, 0) for row in range(8)], takes_larger=True),
+    Shape("nearest corner", lambda *_: window(1, 1)),
+)
+_SHAPE_COUNT = len(_SHAPES)
+
+_NOT_FIRST_COLUMN, _NOT_LAST_COLUMN = np.uint64(0xFEFEFEFEFEFEFEFE), np.uint64(0x7F7F7F7F7F7F7F7F)
+
+
+def _geometry(size: int) -> Array:
+    """For each bit: its place in the triangle, its quarter of the board, and all four corners."""
+    table, half, last = np.zeros((64, 3), np.uint64), size // 2, size - 1
+    cells = list(np.ndindex(size, size))
+    for row, column in cells:
+        near, far = sorted((min(row, last - row), min(column, last - column)))
+        side = (row < half, column < half)
+        quarter = sum(1 << 8 * i + j for i, j in cells if (i < half, j < half) == side)
+        corners = sum(1 << 8 * i + j for i in (0, last) for j in (0, last))
+        table[8 * row + column] = (far * (far + 1) // 2 + near, quarter, corners)
+    return table
+
+
+_GEOMETRY = np.array([_geometry(size) for size in (4, 6, 8)])
+_PLACE_NAMES = [f"{'abcd'[far]}{near + 1}" for far in range(4) for near in range(far + 1)]
+_STAGE = ("{} empty", [f"{low} to {low + 3}" for low in range(1, 62, 4)])
+_LATE = ("{} empty", [*range(1, 16), "16 or more"])
+_UP_TO_15 = [*range(15), "15 or more"]
+_UP_TO_3 = [0, 1, 2, "3 or more"]
+_UP_TO_7 = [*range(7), "7 or more"]
+
+_COUNTS = (
+    counted("place", _STAGE, ("at {}", _PLACE_NAMES)),
+    counted("flips", _STAGE, ("flips {}", _UP_TO_7), ("{} on the frontier", _UP_TO_7)),
+    counted("replies", _STAGE, ("leaves {} replies", _UP_TO_15)),
+    counted("own moves", _STAGE, ("keeps {} moves", _UP_TO_15)),
+    counted("frontier", _STAGE, ("exposes {} new cells", _UP_TO_15)),
+    counted(
+        "changed replies",
+        _STAGE,
+        ("opens {} replies", _UP_TO_7),
+        ("closes {}", _UP_TO_3),
+    ),
+    counted(
+        "corners",
+        _STAGE,
+        ("offers {} corners", [0, 1, "2 or more"]),
+        ("threatens {}", [0, 1, "2 or more"]),
+        ("{}", ["the opponent cannot play here", "the opponent could play here"]),
+    ),
+    counted(
+        "parity",
+        _LATE,
+        ("{} in its quarter", [*range(1, 8), "8 or more"]),
+        ("{} replies there", _UP_TO_3),
+    ),
+)
+
+
+class FeatureSet(NamedTuple):
+    groups: tuple[FeatureGroup, ...]
+    tables: Record
+
+
+@functools.cache
+def feature_set(size: int) -> FeatureSet:
+    bit_of = BIT_OF[size, : size**2].reshape(size, size)
+    shapes = ShapeFeatures(_SHAPES, bit_of, square_symmetries(size))
+    return FeatureSet(shapes.groups + _COUNTS, shapes.tables)
+
+
+@inlined
+def _around(cells: Bits) -> Bits:
+    """The cells and their eight neighbours."""
+    wide = cells | ((cells << 1) & _NOT_FIRST_COLUMN) | ((cells >> 1) & _NOT_LAST_COLUMN)
+    return wide | (wide << 8) | (wide >> 8)
+
+
+@kernel
+def features(board: Record, tables: Record, actions: Array, count: int, teams: Array) -> None:
+    if not board.moves:
+        for group in range(teams.shape[1]):
+            teams[0, group] = 0  # a forced pass has no rival, so any team will do
+        return
+    own, other, area = board.own, board.other, board.area
+    empty = area & ~(own | other)
+    stage, late = (count_bits(empty) - 1) >> 2, min(count_bits(empty) - 1, 15)
+    old_replies, exposed = moves_of(other, own, area), _around(own)
+
+    for index in range(count):
+        bit = BIT_OF[board.size, actions[index]]
+        geometry = _GEOMETRY[board.size // 2 - 2, bit]
+        place, quarter, corners = np.int64(geometry[0]), geometry[1], geometry[2]
+        move = ONE << bit
+        flips = flips_of(move, own, other)
+        mine, theirs, left = own | flips | move, other ^ flips, empty ^ move
+        replies, moves = moves_of(theirs, mine, area), moves_of(mine, theirs, area)
+
+        team = teams[index]
+        read_shapes(tables, _SHAPE_COUNT, bit, own, other, team)
+        at = _SHAPE_COUNT
+        team[at] = stage * 10 + place
+        team[at + 1] = (stage * 8 + _up_to(7, flips)) * 8 + _up_to(7, flips & _around(left))
+        team[at + 2] = stage * 16 + _up_to(15, replies)
+        team[at + 3] = stage * 16 + _up_to(15, moves)
+        team[at + 4] = stage * 16 + _up_to(15, _around(mine) & left & ~exposed)
+        opened, closed = replies & ~old_replies, old_replies & left & ~replies
+        team[at + 5] = (stage * 8 + _up_to(7, opened)) * 4 + _up_to(3, closed)
+        access = (stage * 3 + _up_to(2, replies & corners)) * 3 + _up_to(2, moves & corners)
+        team[at + 6] = access * 2 + _up_to(1, old_replies & move)
+        team[at + 7] = (late * 8 + _up_to(7, left & quarter)) * 4 + _up_to(3, replies & quarter)
+
+
+@inlined
+def _up_to(limit: int, cells: Bits) -> int:
+    return min(count_bits(cells), limit)

@@ -1,0 +1,112 @@
+"""How the project uses Numba: two decorators, a disk cache, and calls through addresses.
+
+Compiled code runs without Numba's reference counting, so it cannot allocate: Python allocates and
+validates, and kernels loop. Nothing is compiled before its first call.
+"""
+
+import contextlib
+import functools
+import hashlib
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeAlias, TypeVar
+
+import numba
+import numpy as np
+from numba.core import cgutils
+from numba.extending import intrinsic, register_jitable
+from numpy.typing import NDArray
+
+Array: TypeAlias = NDArray[Any]
+Record: TypeAlias = Any
+"""One element of a structured array. Kernels receive it as a pointer and may write to it."""
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+OPTIONS = {"_nrt": False, "error_model": "numpy", "forceinline": True}
+
+
+def kernel(function: F) -> F:
+    """Compile `function` for calls from Python and from other kernels, with a disk cache."""
+    dispatcher = numba.njit(function, nogil=True, no_cfunc_wrapper=True, **OPTIONS)
+    users_folder = numba.config.CACHE_DIR
+    numba.config.CACHE_DIR = str(_cache_folder())
+    try:
+        with contextlib.suppress(RuntimeError):  # nowhere to write: compile in every process
+            dispatcher.enable_caching()
+    finally:
+        numba.config.CACHE_DIR = users_folder
+    return dispatcher
+
+
+def inlined(function: F) -> F:
+    """Compile `function` into the kernels that call it. From Python it stays plain Python."""
+    return register_jitable(**OPTIONS)(function)
+
+
+@functools.cache
+def _cache_folder() -> Path:
+    """A folder named after every compiled source, as Numba misses edits to a callee's file."""
+    digest = hashlib.sha256(f"{numba.__version__} {numba.config.BOUNDSCHECK}".encode())
+    for path in sorted(Path(__file__).parent.rglob("*.py")):
+        source = path.read_bytes()
+        if any(mark in source for mark in (b"@kernel", b"@inlined", b"@intrinsic")):
+            digest.update(source)
+    home = numba.config.CACHE_DIR or os.environ.get("XDG_CACHE_HOME") or "~/.cache"
+    return Path(os.path.expanduser(home), "mcts-rl", digest.hexdigest()[:16])
+
+
+def new_record(dtype: np.dtype[Any], **fields: Any) -> Record:
+    """A zeroed record with the given fields set."""
+    record = np.zeros(1, dtype)[0]
+    for name, value in fields.items():
+        record[name] = value
+    return record
+
+
+def address(function: Any, signature: Any) -> int:
+    """Compile a Numba `function` for `signature` and return where its machine code starts."""
+    function.compile(signature)
+    compiled = function.overloads[signature.args]
+    return compiled.library.get_pointer_to_function(compiled.fndesc.llvm_func_name)
+
+
+def caller(signature: Any) -> Callable[..., Any]:
+    """Make `call(address, arguments)`, with which compiled code calls what `address` found.
+
+    The caller's machine code does not depend on the callee, so it is compiled once for all games.
+    """
+
+    @intrinsic
+    def call(_: Any, target: Any, arguments: Any) -> Any:
+        def generate(context: Any, builder: Any, __: Any, values: Any) -> Any:
+            convention, result = context.call_conv, signature.return_type
+            function_type = convention.get_function_type(result, signature.args)
+            function = builder.inttoptr(values[0], function_type.as_pointer())
+            unpacked = cgutils.unpack_tuple(builder, values[1])
+            status, value = convention.call_function(
+                builder, function, result, signature.args, unpacked
+            )
+            with cgutils.if_unlikely(builder, status.is_error):
+                convention.return_status_propagate(builder, status)
+            return value
+
+        return signature.return_type(numba.intp, numba.types.Tuple(signature.args)), generate
+
+    return call
+
+
+@intrinsic
+def copy_bytes(_: Any, target: Any, source: Any, size: Any) -> Any:
+    """Copy `size` bytes. Each end is a record or a contiguous array."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        def start(kind: Any, value: Any) -> Any:
+            if isinstance(kind, numba.types.Array):
+                value = context.make_array(kind)(context, builder, value).data
+            return builder.bitcast(value, cgutils.voidptr_t)
+
+        cgutils.raw_memcpy(builder, start(target, values[0]), start(source, values[1]), values[2], 1)
+
+    return numba.void(target, source, numba.intp), generate

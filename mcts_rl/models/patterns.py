@@ -1,0 +1,165 @@
+"""A game's move features with their Bradley-Terry strengths."""
+
+import functools
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from mcts_rl.errors import PriorError, SettingError
+from mcts_rl.files import PathLike
+from mcts_rl.games.game import Game, title
+from mcts_rl.jit import Array, inlined
+from mcts_rl.models import prior_file
+from mcts_rl.models.bradley_terry import GroupFit
+
+_STRONGEST = 1e12  # keeps every team's product finite and above zero
+
+
+class LearnedGroup(NamedTuple):
+    """The features of one group that training met. Any other has strength 1."""
+
+    features: Array  # int32
+    strengths: Array  # float32
+    seen: Array  # uint32, how many legal moves had the feature
+    played: Array  # uint32, how many of those were played
+
+
+class Weights(NamedTuple):
+    """Every strength in one array, for compiled code."""
+
+    strengths: Array  # float32
+    offsets: Array  # int32 [G], where each group starts
+
+
+@dataclass(frozen=True, eq=False)
+class PatternPrior:
+    """Move probabilities for one game. `training` says how they were learned."""
+
+    env: str
+    options: dict[str, Any]
+    training: dict[str, Any]
+    feature_version: int = field(repr=False)
+    groups: dict[str, LearnedGroup] = field(repr=False)
+    source: str = field(default="the prior", repr=False)  # its name in error messages
+
+    def save(self, path: PathLike) -> None:
+        """Write one safetensors file, atomically."""
+        header = {
+            "model": "patterns",
+            "env": self.env,
+            "options": self.options,
+            "feature_set": list(self.groups),
+            "feature_version": self.feature_version,
+            "training": self.training,
+        }
+        tensors = {
+            f"{name}/{part}": array
+            for name, group in self.groups.items()
+            for part, array in group._asdict().items()
+        }
+        prior_file.write(path, header, tensors)
+
+
+def from_fit(game: Game, fits: Sequence[GroupFit], training: dict[str, Any]) -> PatternPrior:
+    groups = {}
+    for group, fit in zip(game.feature_groups, fits, strict=True):
+        met = np.flatnonzero(fit.seen).astype(np.int32)
+        counts = (np.minimum(c[met], 2**32 - 1).astype(np.uint32) for c in (fit.seen, fit.wins))
+        groups[group.name] = LearnedGroup(met, fit.strengths[met].astype(np.float32), *counts)
+    return PatternPrior(game.name, game.options, training, game.feature_version, groups)
+
+
+def load_prior(path: PathLike) -> PatternPrior:
+    """Read a prior file that `mcts-rl train` or `save` wrote."""
+    if not isinstance(path, str) and not hasattr(path, "__fspath__"):
+        raise SettingError(f"a prior must be a file's path or a loaded prior, not {path!r}")
+    header, tensors = prior_file.read(path)
+    try:
+        if header["model"] != "patterns":
+            raise PriorError(f"{path} holds an unknown model, {header['model']!r}; upgrade mcts-rl")
+        groups = {
+            name: _checked(LearnedGroup(*(tensors[f"{name}/{p}"] for p in LearnedGroup._fields)))
+            for name in header["feature_set"]
+        }
+        details = dict(header["options"]), dict(header["training"]), int(header["feature_version"])
+        return PatternPrior(str(header["env"]), *details, groups, str(path))
+    except KeyError as error:
+        raise prior_file.damaged(path, f"it lacks {error}") from error
+    except (TypeError, ValueError, OverflowError) as error:
+        raise prior_file.damaged(path, error) from error
+
+
+def _checked(group: LearnedGroup) -> LearnedGroup:
+    if any(array.shape != (group.features.size,) for array in group):
+        raise ValueError("its tensors differ in length")
+    if group.features.dtype != np.int32 or (group.features < 0).any():
+        raise ValueError("a feature's number is not a whole number from 0")
+    if not ((group.strengths >= 1 / _STRONGEST) & (group.strengths <= _STRONGEST)).all():
+        raise ValueError(f"a strength is not from {1 / _STRONGEST:g} to {_STRONGEST:g}")
+    return group
+
+
+def shipped_prior(game: Game) -> PatternPrior | None:
+    """The prior that comes with the package for this game, if there is one."""
+    return _shipped("-".join([game.name, *map(str, game.options.values())]))
+
+
+@functools.cache
+def _shipped(stem: str) -> PatternPrior | None:
+    package = Path(__file__).parents[1]
+    folder = package / "shipped" if (package / "shipped").is_dir() else package.parent / "models"
+    path = folder / f"{stem}.safetensors"
+    return load_prior(path) if path.is_file() else None
+
+
+def resolve(prior: PathLike | PatternPrior, game: Game) -> PatternPrior:
+    """The prior that a user names for `game`: a path, `default`, or one already loaded."""
+    if isinstance(prior, PatternPrior):
+        loaded = prior
+    elif prior != "default":
+        loaded = load_prior(prior)
+    elif shipped := shipped_prior(game):
+        loaded = shipped
+    else:
+        raise PriorError(f"no prior ships for {game.title}; make one with `mcts-rl train`")
+    _check_fits(loaded, game)
+    return loaded
+
+
+def _check_fits(prior: PatternPrior, game: Game) -> None:
+    if (prior.env, prior.options) != (game.name, game.options):
+        raise PriorError(
+            f"{prior.source} is for {title(prior.env, prior.options)}, not {game.title}; "
+            "train one for this game"
+        )
+    sizes = {group.name: group.size for group in game.feature_groups}
+    if (prior.feature_version, list(prior.groups)) != (game.feature_version, list(sizes)):
+        raise PriorError(
+            f"{prior.source} uses another feature set (version {prior.feature_version}) than "
+            f"{game.title} has here (version {game.feature_version}); upgrade mcts-rl or retrain"
+        )
+    for name, group in prior.groups.items():
+        if (group.features >= sizes[name]).any():
+            raise prior_file.damaged(prior.source, f"{name} has a feature past {sizes[name]}")
+
+
+def weights_of(prior: PatternPrior | None, game: Game) -> Weights:
+    """Lay out a prior that fits `game`. No prior has no groups, so every move has strength 1."""
+    if prior is None:
+        return Weights(np.ones(0, np.float32), np.zeros(0, np.int32))
+    offsets = np.cumsum([0, *(group.size for group in game.feature_groups)], dtype=np.int32)
+    strengths = np.ones(offsets[-1], np.float32)
+    for offset, group in zip(offsets, prior.groups.values(), strict=False):
+        strengths[offset + group.features] = group.strengths
+    return Weights(strengths, offsets[:-1])
+
+
+@inlined
+def team_strength(weights: Weights, team: Array) -> float:
+    strength = 1.0
+    for group in range(len(weights.offsets)):
+        strength *= weights.strengths[np.uint32(weights.offsets[group] + team[group])]
+    return strength

@@ -1,0 +1,55 @@
+"""Running independent tasks on several cores."""
+
+import signal
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, TypeVar
+
+import loky
+
+from mcts_rl.errors import SettingError, whole_number
+
+Task = TypeVar("Task")
+Result = TypeVar("Result")
+
+_work: Callable[[Any], Any]  # in a worker process, the function that it was started for
+
+
+def core_count() -> int:
+    """The cores this process may use, within any container's limit."""
+    return int(loky.cpu_count())
+
+
+def job_count(jobs: int) -> int:
+    """The number of processes that the option `jobs` asks for: -1 means one a core."""
+    if whole_number("jobs", jobs, -1, 1024) == 0:
+        raise SettingError("jobs must not be 0; give 1 or more, or -1 for every core")
+    return core_count() if jobs == -1 else int(jobs)
+
+
+def run_all(work: Callable[[Task], Result], tasks: Sequence[Task], jobs: int) -> Iterator[Result]:
+    """Yield `work(task)` for each task, in order. Each process receives `work` once and keeps it.
+
+    The caller's script needs no `__main__` guard, and `work` may hold lambdas and local classes.
+    """
+    jobs = min(job_count(jobs), len(tasks))
+    if jobs <= 1:
+        yield from map(work, tasks)
+        return
+    pool = loky.ProcessPoolExecutor(jobs, initializer=_start_worker, initargs=(work,))
+    try:
+        chunk = max(1, len(tasks) // (200 * jobs))
+        yield from pool.map(_run_task, tasks, chunksize=chunk)
+    except BaseException:
+        pool.shutdown(kill_workers=True)
+        raise
+    pool.shutdown()
+
+
+def _start_worker(work: Callable[[Any], Any]) -> None:
+    global _work
+    _work = work
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # on Ctrl-C the parent ends its workers
+
+
+def _run_task(task: Any) -> Any:
+    return _work(task)

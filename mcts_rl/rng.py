@@ -1,0 +1,44 @@
+"""Random numbers from explicit state, for Python and for compiled code."""
+
+import numpy as np
+
+from mcts_rl.errors import whole_number
+from mcts_rl.jit import Record, inlined
+
+RNG = np.dtype([("state", np.uint64)])
+
+# `default_rng(0)` is the very stream of `env.reset(seed=0)`. Under a private spawn key, a planner
+# that shares its seed with the environment still cannot see the environment's future.
+_PRIVATE_KEY = 0x6D637473
+
+
+def private_generator(seed: int | None, *stream: int) -> np.random.Generator:
+    """A generator unrelated to any that others derive from `seed`, and to other `stream`s."""
+    entropy = None if seed is None else whole_number("seed", seed, 0)
+    return np.random.default_rng(np.random.SeedSequence(entropy, spawn_key=(_PRIVATE_KEY, *stream)))
+
+
+def draw_seed(generator: np.random.Generator) -> int:
+    return int(generator.integers(2**63))
+
+
+@inlined
+def random_bits(rng: Record) -> np.uint64:
+    """The next 64 bits of SplitMix64 (Steele, Lea and Flood 2014)."""
+    rng.state += np.uint64(0x9E3779B97F4A7C15)
+    bits = rng.state
+    bits = (bits ^ (bits >> 30)) * np.uint64(0xBF58476D1CE4E5B9)
+    bits = (bits ^ (bits >> 27)) * np.uint64(0x94D049BB133111EB)
+    return bits ^ (bits >> 31)
+
+
+@inlined
+def random_below(rng: Record, limit: int) -> int:
+    """A uniform integer in [0, limit), with a bias under limit / 2**32."""
+    return int(np.int64(((random_bits(rng) >> 32) * np.uint64(limit)) >> 32))
+
+
+@inlined
+def random_fraction(rng: Record) -> float:
+    """A uniform float in [0, 1)."""
+    return float(np.int64(random_bits(rng) >> 11)) * 2.0**-53

@@ -1,0 +1,6 @@
+"""The tree search. It knows no game, no Gymnasium and no model.
+
+Read `simulator` (what search asks of a world), `tree` (what it stores), then `phases` (one
+simulation). `selection`, `backup` and `solver` hold the formulas. `driver` spends a budget, and
+`choice` reads the move from the tree.
+"""

@@ -1,0 +1,62 @@
+"""How a leaf's value changes the statistics above it."""
+
+from mcts_rl.jit import Record, inlined, kernel
+from mcts_rl.search.simulator import ENDED
+from mcts_rl.search.solver import prove
+from mcts_rl.search.tree import UCB1_TUNED, Tree, edge_range
+
+
+@kernel
+def back_up(tree: Tree, depth: int, value: float, owner: int) -> None:
+    """Add one return to each of the path's `depth` edges. `value` is `owner`'s, at the leaf."""
+    settings = tree.settings
+    if settings.solver and owner == ENDED:
+        prove(tree, depth)
+    for level in range(depth - 1, -1, -1):
+        step = tree.path[level]
+        node, edge = tree.nodes[step.node], tree.edges[step.edge]
+        value = _return_at(node, step, value, owner, settings.gamma)
+        owner = node.player
+
+        edge.visits += 1
+        surprise = value - edge.value
+        edge.value += surprise / edge.visits
+        if settings.selection == UCB1_TUNED:
+            edge.variance += (surprise * (value - edge.value) - edge.variance) / edge.visits
+        if settings.solver and edge.value < node.lower:
+            value = node.lower  # the move was only a try: the player would take the sure result
+
+        node.visits += 1
+        node.value += (value - node.value) / node.visits
+        node.lowest, node.highest = min(node.lowest, value), max(node.highest, value)
+
+
+@kernel
+def credit_rave(tree: Tree, depth: int, move_count: int, value: float, owner: int) -> None:
+    """Credit each edge along the path whose action its own player was the first to play later.
+
+    The simulation is the path followed by `move_count` of `tree.moves`. Going through it backwards
+    leaves in `first_played` who played each action first from the present node on.
+    """
+    tree.used.rave_stamp += 2  # a new stamp outdates the whole table
+    stamp = tree.used.rave_stamp
+    for index in range(move_count - 1, -1, -1):
+        move = tree.moves[index]
+        tree.first_played[move >> 1] = stamp + (move & 1)
+    for level in range(depth - 1, -1, -1):
+        step = tree.path[level]
+        node = tree.nodes[step.node]
+        value = _return_at(node, step, value, owner, tree.settings.gamma)
+        owner = node.player
+        tree.first_played[tree.edges[step.edge].action] = stamp + owner
+        for index in edge_range(node):
+            edge = tree.edges[index]
+            if tree.first_played[edge.action] == stamp + owner:
+                edge.rave_visits += 1
+                edge.rave_value += (value - edge.rave_value) / edge.rave_visits
+
+
+@inlined
+def _return_at(node: Record, step: Record, value: float, owner: int, gamma: float) -> float:
+    """The return of the player at `node`, given the `value` to `owner` of what follows `step`."""
+    return step.reward + gamma * (value if owner == node.player else -value)

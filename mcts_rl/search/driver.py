@@ -1,0 +1,36 @@
+"""Spending a budget of simulations or time."""
+
+import math
+import time
+from collections.abc import Callable
+
+_BATCH_SECONDS = 0.05  # compiled code ignores Ctrl-C, so it returns this often
+_UNLIMITED = 2**62
+
+
+def spend(
+    run: Callable[[int, int], tuple[int, bool]],
+    simulations: int | None,
+    deadline: float | None,
+) -> int:
+    """Run batches until either budget is spent or the choice settles. Return the simulations run.
+
+    `run(count, budget_left)` is `phases.simulate` on some tree. At least one simulation runs.
+    `deadline` is a reading of `time.perf_counter`.
+    """
+    done, batch = 0, 1
+    limit = left = _UNLIMITED if simulations is None else simulations
+    before = time.perf_counter()
+    while True:
+        ran, settled = run(batch, left)
+        done += ran
+        now = time.perf_counter()
+        if settled or done == limit or (deadline is not None and now >= deadline):
+            return done
+        rate, before = ran / max(now - before, 1e-7), now
+        left, seconds = limit - done, _BATCH_SECONDS
+        if deadline is not None:
+            seconds = min(seconds, (deadline - now) / 2)
+            if batch > 64:  # enough to trust the rate, which then says how many more will fit
+                left = min(left, math.ceil(2 * rate * (deadline - now)))
+        batch = max(1, min(left, 16 * batch, int(rate * seconds)))

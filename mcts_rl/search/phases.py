@@ -1,0 +1,115 @@
+"""One simulation: descend, expand, evaluate, back up.
+
+The functions that take a simulator run two ways: compiled with a compiled game, and as plain Python
+with a Python environment. They leave all work on the tree to kernels, which are compiled in both.
+"""
+
+from mcts_rl.jit import inlined, kernel
+from mcts_rl.search.backup import back_up, credit_rave
+from mcts_rl.search.selection import select
+from mcts_rl.search.simulator import ENDED, Simulator
+from mcts_rl.search.tree import NO_NODE, ROOT, Tree, add_node, edge_range, has_room
+
+_EXPAND = -2
+
+
+def simulate(tree: Tree, simulator: Simulator, count: int, budget_left: int) -> tuple[int, bool]:
+    """Run up to `count` simulations. Return how many ran, and whether the choice has settled."""
+    for done in range(1, count + 1):
+        depth, player = descend(tree, simulator)
+        back_up(tree, depth, evaluate(tree, simulator, depth, player), player)
+        if tree.settings["settle"] and is_settled(tree, budget_left - done):
+            return done, True
+    return count, False
+
+
+simulate_compiled = kernel(simulate)
+
+
+@inlined
+def descend(tree: Tree, simulator: Simulator) -> tuple[int, int]:
+    """Take the simulator to a leaf. Return the length of the path and the player to move there."""
+    node, cursor, depth = ROOT, NO_NODE, 0
+    while True:
+        node, action, depth = _walk(tree, node, depth)
+        if node != cursor:
+            simulator.restore(node)
+        reward, player, key = simulator.step(action)
+        node = _arrive(tree, depth, reward, player, key)
+        if node == _EXPAND:
+            node = expand(tree, simulator, depth, player, key)
+        if node == NO_NODE:
+            return depth, player
+        cursor = node
+
+
+@inlined
+def expand(tree: Tree, simulator: Simulator, depth: int, player: int, key: int) -> int:
+    """Add the simulator's state to the tree, at the end of the path."""
+    node = add_node(tree, depth, player, key, simulator.legal(tree.actions, tree.priors))
+    simulator.save(node)
+    return node
+
+
+@inlined
+def evaluate(tree: Tree, simulator: Simulator, depth: int, player: int) -> float:
+    """The mean of the leaf's rollouts, for `player`. Each rollout also feeds RAVE."""
+    rollouts = 1 if player == ENDED else tree.settings["rollouts"]
+    spare_slot = len(tree.nodes)
+    if rollouts > 1:
+        simulator.save(spare_slot)
+    total = 0.0
+    for rollout in range(rollouts):
+        if rollout > 0:
+            simulator.restore(spare_slot)
+        value, move_count = 0.0, 0
+        if player != ENDED:
+            value, move_count = simulator.evaluate(tree.settings["horizon"] - depth, tree.moves)
+        if tree.settings["rave"] > 0:
+            credit_rave(tree, depth, move_count, value, player)
+        total += value
+    return total / rollouts
+
+
+@kernel
+def _walk(tree: Tree, node: int, depth: int) -> tuple[int, int, int]:
+    """Extend the path from `node` until only the simulator can say what comes next.
+
+    Return the last node, the action chosen there and the length of the path.
+    """
+    while True:
+        step = tree.path[depth]
+        step.node, step.edge = node, select(tree, tree.nodes[node])
+        edge = tree.edges[step.edge]
+        depth += 1
+        if edge.child == NO_NODE or not tree.settings.deterministic:
+            return node, edge.action, depth
+        node = edge.child
+        step.reward = tree.nodes[node].reward
+
+
+@kernel
+def _arrive(tree: Tree, depth: int, reward: float, player: int, key: int) -> int:
+    """Note the outcome of the path's last step. Return its node, _EXPAND, or NO_NODE at a leaf."""
+    step = tree.path[depth - 1]
+    step.reward = reward
+    if player == ENDED or depth == tree.settings.horizon:
+        return NO_NODE
+    edge = tree.edges[step.edge]
+    child = edge.child
+    while child != NO_NODE and tree.nodes[child].key != key:
+        child = tree.nodes[child].sibling
+    if child == NO_NODE and edge.visits >= tree.settings.expand_after and has_room(tree):
+        return _EXPAND
+    return child
+
+
+@kernel
+def is_settled(tree: Tree, budget_left: int) -> bool:
+    """Whether the root is solved, or its most visited move can no longer be overtaken."""
+    root = tree.nodes[ROOT]
+    first, second = 0, 0
+    for index in edge_range(root):
+        visits = tree.edges[index].visits
+        first, second = max(first, visits), max(second, min(first, visits))
+    return root.lower == root.upper or root.edge_count == 1 or first - second > budget_left

@@ -1,0 +1,119 @@
+"""Which edge a simulation follows.
+
+In the formulas N is the node's visits, n the edge's visits and P its prior. Values are on a scale
+where the node's returns span [0, 1]; the code multiplies the bonuses by that span instead.
+"""
+
+import math
+
+import numpy as np
+
+from mcts_rl.jit import Record, inlined
+from mcts_rl.search.solver import is_candidate
+from mcts_rl.search.tree import NO_EDGE, PUCT, UCB1, UCB1_TUNED, Tree, edge_range
+
+
+@inlined
+def ucb1(log_total: float, visits: float) -> float:
+    """sqrt(ln N / n). Auer, Cesa-Bianchi and Fischer (2002), who take c = sqrt(2)."""
+    return math.sqrt(log_total / visits)
+
+
+@inlined
+def ucb1_tuned(log_total: float, visits: float, variance: float) -> float:
+    """sqrt(ln N / n * min(1/4, variance + sqrt(2 ln N / n))). Same paper, section 4; c = 1."""
+    ratio = log_total / visits
+    return math.sqrt(ratio * min(0.25, variance + math.sqrt(2 * ratio)))
+
+
+@inlined
+def puct(root_total: float, visits: float, prior: float) -> float:
+    """P sqrt(N + 1) / (n + 1). After Silver et al. (2017); N + 1 lets the prior pick first."""
+    return prior * root_total / (visits + 1)
+
+
+@inlined
+def blend(
+    edge: Record, prior_value: float, rave_limit: float, prior_weight: float
+) -> tuple[float, float]:
+    """The weighted mean a Q + b RAVE + c prior, and the sum of its weights.
+
+    a : b : c is n : m k / (m + k) : `prior_weight`, for m RAVE visits and k = `rave_limit`. Only
+    the prior has weight at first, m then outruns n, and only n grows without limit. Without a
+    prior this is the minimum-error schedule of Gelly and Silver (2011).
+    """
+    rave_weight = 0.0
+    if edge.rave_visits > 0:
+        rave_weight = edge.rave_visits * rave_limit / (edge.rave_visits + rave_limit)
+    weight = edge.visits + rave_weight + prior_weight
+    total = edge.visits * edge.value + rave_weight * edge.rave_value + prior_weight * prior_value
+    return total / weight, weight
+
+
+@inlined
+def select(tree: Tree, node: Record) -> int:
+    """The index of the edge with the highest score."""
+    settings = tree.settings
+    extras = settings.bias + settings.rave + settings.blend + settings.widen > 0
+    if settings.selection == UCB1 and not extras and not settings.solver:
+        return _select_plain(tree, node)
+
+    lowest, span = _scale(node)
+    log_total, root_total = math.log(node.visits + 1), math.sqrt(node.visits + 1)
+    top_prior = tree.edges[node.first_edge].prior
+    width = node.edge_count
+    if settings.widen > 0:
+        width = math.ceil((node.visits + 1) ** settings.widen)
+
+    best, best_score = NO_EDGE, -np.inf
+    for index in edge_range(node):
+        edge = tree.edges[index]
+        if settings.solver and not is_candidate(node, edge):
+            continue
+        value, weight = edge.value, float(edge.visits)
+        if settings.rave + settings.blend > 0:
+            prior_value = lowest + span * edge.prior / top_prior
+            value, weight = blend(edge, prior_value, settings.rave, settings.blend)
+
+        if settings.selection == PUCT:
+            value = value if weight > 0 else node.value
+            bonus = puct(root_total, edge.visits, edge.prior)
+        elif weight == 0:
+            return index
+        elif settings.selection == UCB1_TUNED:
+            bonus = ucb1_tuned(log_total, max(edge.visits, 1), edge.variance / span**2)
+        else:
+            bonus = ucb1(log_total, max(edge.visits, 1))
+        # Progressive bias (Chaslot et al. 2008) fades as the edge is visited.
+        bias = settings.bias * edge.prior / (edge.visits + 1) if settings.bias > 0 else 0.0
+
+        score = value + span * (settings.c * bonus + bias)
+        if score > best_score or best == NO_EDGE:
+            best, best_score = index, score
+        width -= 1
+        if width == 0:
+            break
+    return best
+
+
+@inlined
+def _select_plain(tree: Tree, node: Record) -> int:
+    """`select` for pure UCT, where edges are first tried in order and no setting is consulted."""
+    if node.visits < node.edge_count:
+        return node.first_edge + node.visits
+    weight, log_total = tree.settings.c * _scale(node)[1], math.log(node.visits + 1)
+    best, best_score = np.int64(node.first_edge), -np.inf
+    for index in edge_range(node):
+        edge = tree.edges[index]
+        score = edge.value + weight * ucb1(log_total, edge.visits)
+        if score > best_score:
+            best, best_score = index, score
+    return int(best)
+
+
+@inlined
+def _scale(node: Record) -> tuple[float, float]:
+    """The lowest return and the span of returns. While all are equal, any span serves."""
+    if node.highest > node.lowest:
+        return node.lowest, node.highest - node.lowest
+    return node.value, abs(node.value) if node.value != 0 else 1.0

@@ -1,0 +1,214 @@
+"""The search tree: flat arrays of nodes and edges, filled in order of creation.
+
+A node is a state whose legal actions have been listed. Its edges lie side by side, shuffled and
+then sorted by prior, so a rule that keeps the first of several equal edges breaks ties at random.
+A leaf is an edge without a child. In a stochastic world an edge has a child for each outcome.
+
+Every value belongs to the player to move at the node, and is in reward units.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from mcts_rl.jit import Array, Record, inlined, kernel, new_record
+from mcts_rl.rng import RNG, random_below
+
+ROOT = 0
+NO_NODE = -1
+NO_EDGE = -1
+
+NODE = np.dtype(
+    [
+        ("visits", np.int64),  # the sum of its edges' visits
+        ("value", np.float64),  # mean return
+        ("lowest", np.float64),  # the range of returns, which sets the scale of exploration
+        ("highest", np.float64),
+        ("lower", np.float64),  # proven bounds on the value
+        ("upper", np.float64),
+        ("reward", np.float64),  # what the move that led here paid its player
+        ("key", np.int64),  # which outcome of that move this is
+        ("sibling", np.int32),  # the next outcome of that move
+        ("first_edge", np.int32),
+        ("edge_count", np.int32),
+        ("player", np.int32),
+    ],
+    align=True,
+)
+
+EDGE = np.dtype(
+    [
+        ("visits", np.int64),
+        ("value", np.float64),  # mean return
+        ("variance", np.float64),  # of the returns
+        ("lower", np.float64),  # proven bounds on the value
+        ("upper", np.float64),
+        ("prior", np.float32),
+        ("rave_visits", np.float32),
+        ("rave_value", np.float32),
+        ("action", np.int32),
+        ("child", np.int32),  # the newest outcome
+        ("proof_length", np.int32),  # moves to the end of the episode, once the bounds meet
+    ],
+    align=True,
+)
+
+STEP = np.dtype([("node", np.int32), ("edge", np.int32), ("reward", np.float64)], align=True)
+
+UCB1, UCB1_TUNED, PUCT = range(3)
+
+SETTINGS = np.dtype(
+    [
+        # The keys of an agent spec, described in docs/agents.md.
+        ("selection", np.int64),
+        ("c", np.float64),
+        ("bias", np.float64),
+        ("rave", np.float64),
+        ("blend", np.float64),
+        ("widen", np.float64),
+        ("gamma", np.float64),
+        ("horizon", np.int64),
+        ("expand_after", np.int64),
+        ("rollouts", np.int64),
+        ("solver", np.bool_),
+        ("settle", np.bool_),
+        # What is known of the world.
+        ("deterministic", np.bool_),
+        ("max_return", np.float64),  # no return lies further from 0; infinite if unknown
+    ],
+    align=True,
+)
+
+_USED = np.dtype([("nodes", np.int64), ("edges", np.int64), ("rave_stamp", np.int64)])
+
+
+class Tree(NamedTuple):
+    """N nodes and E edges at most, for a world of A actions searched H steps deep."""
+
+    nodes: Array  # NODE [N]
+    edges: Array  # EDGE [E]
+    used: Record
+    settings: Record
+    rng: Record
+    # Working space of one simulation.
+    path: Array  # STEP [H], from the root down
+    moves: Array  # int32 [H], the last rollout
+    actions: Array  # int32 [A], legal at the node being added
+    priors: Array  # float64 [A]
+    first_played: Array  # int64 [A], for RAVE
+
+
+def new_tree(settings: Record, node_limit: int, edge_limit: int, action_count: int) -> Tree:
+    """An empty tree. The system provides its memory only as it fills."""
+    return Tree(
+        nodes=np.empty(node_limit, NODE),
+        edges=np.empty(edge_limit, EDGE),
+        used=new_record(_USED),
+        settings=settings,
+        rng=new_record(RNG),
+        path=np.zeros(settings["horizon"], STEP),
+        moves=np.zeros(settings["horizon"], np.int32),
+        actions=np.zeros(action_count, np.int32),
+        priors=np.zeros(action_count, np.float64),
+        first_played=np.zeros(action_count, np.int64),
+    )
+
+
+def edges_of(tree: Tree, index: int) -> Array:
+    """A view of a node's edges, for Python."""
+    node = tree.nodes[index]
+    return tree.edges[node["first_edge"] : node["first_edge"] + node["edge_count"]]
+
+
+@inlined
+def edge_range(node: Record) -> range:
+    return range(np.int64(node.first_edge), np.int64(node.first_edge + node.edge_count))
+
+
+@inlined
+def has_room(tree: Tree) -> bool:
+    """Whether one more node fits, however many edges it has."""
+    edges_fit = tree.used.edges + len(tree.actions) <= len(tree.edges)
+    return edges_fit and tree.used.nodes < len(tree.nodes)
+
+
+@kernel
+def add_node(tree: Tree, depth: int, player: int, key: int, count: int) -> int:
+    """Add a node with the first `count` of `tree.actions`, below `depth` steps of the path."""
+    index, limit = tree.used.nodes, tree.settings.max_return
+    node = tree.nodes[index]
+    node.player, node.key = player, key
+    node.first_edge, node.edge_count = tree.used.edges, count
+    node.visits, node.value = 0, 0.0
+    node.lower, node.upper = -limit, limit
+    node.lowest, node.highest = (-limit, limit) if limit < np.inf else (np.inf, -np.inf)
+    node.sibling, node.reward = NO_NODE, 0.0
+    if depth > 0:
+        step = tree.path[depth - 1]
+        parent = tree.edges[step.edge]
+        node.sibling, node.reward = parent.child, step.reward
+        parent.child = index
+
+    _order_actions(tree, count)
+    for rank in range(count):
+        edge = tree.edges[node.first_edge + rank]
+        edge.action, edge.prior, edge.child = tree.actions[rank], tree.priors[rank], NO_NODE
+        edge.visits, edge.value, edge.variance = 0, 0.0, 0.0
+        edge.rave_visits, edge.rave_value = 0.0, 0.0
+        edge.lower, edge.upper, edge.proof_length = -limit, limit, 0
+    tree.used.nodes += 1
+    tree.used.edges += count
+    return index
+
+
+@inlined
+def _order_actions(tree: Tree, count: int) -> None:
+    """Shuffle the listed actions, then sort them by falling prior."""
+    actions, priors = tree.actions, tree.priors
+    for i in range(1, count):
+        j = random_below(tree.rng, i + 1)
+        actions[i], actions[j] = actions[j], actions[i]
+        priors[i], priors[j] = priors[j], priors[i]
+    for i in range(1, count):
+        action, prior, j = actions[i], priors[i], i
+        while j > 0 and priors[j - 1] < prior:
+            actions[j], priors[j] = actions[j - 1], priors[j - 1]
+            j -= 1
+        actions[j], priors[j] = action, prior
+
+
+@kernel
+def keep_subtree(tree: Tree, root: int, new_index: Array) -> None:
+    """Make `root` the root, and drop every node outside its subtree.
+
+    `new_index` (int32, one for each node) arrives full of NO_NODE and leaves with each kept node's
+    new place. Children are younger than their parents, so two passes in order do it in place.
+    """
+    new_index[root] = ROOT
+    tree.nodes[root].sibling = NO_NODE
+    kept = 0
+    for index in range(root, tree.used.nodes):
+        if new_index[index] != NO_NODE:
+            new_index[index] = kept
+            kept += 1
+            for edge_index in edge_range(tree.nodes[index]):
+                child = tree.edges[edge_index].child
+                while child != NO_NODE:
+                    new_index[child] = ROOT  # marked; numbered when the pass reaches it
+                    child = tree.nodes[child].sibling
+
+    tree.used.edges = 0
+    for index in range(root, tree.used.nodes):
+        if new_index[index] != NO_NODE:
+            node, first_edge = tree.nodes[index], tree.used.edges
+            for edge_index in edge_range(node):
+                edge = tree.edges[edge_index]
+                if edge.child != NO_NODE:
+                    edge.child = new_index[edge.child]
+                tree.edges[tree.used.edges] = edge
+                tree.used.edges += 1
+            node.first_edge = first_edge
+            if node.sibling != NO_NODE:
+                node.sibling = new_index[node.sibling]
+            tree.nodes[new_index[index]] = node
+    tree.used.nodes = kept

@@ -1,0 +1,146 @@
+"""The `Simulator` for compiled games. It reaches a game's kernels through their addresses."""
+
+import inspect
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numba
+import numpy as np
+from numba.extending import overload_method
+
+from mcts_rl.games.game import (
+    call_features,
+    call_legal,
+    call_play,
+    call_rollout,
+    header_of,
+    kernel_address,
+)
+from mcts_rl.games.position import Position
+from mcts_rl.jit import OPTIONS, Array, Record, copy_bytes, inlined, new_record
+from mcts_rl.models.patterns import PatternPrior, Weights, team_strength, weights_of
+from mcts_rl.rng import RNG, random_below, random_fraction
+from mcts_rl.search.simulator import ENDED
+
+ROLLOUTS = ("random", "prior", "none")
+_RANDOM, _PRIOR, _NONE = range(3)
+
+
+class CompiledGame(NamedTuple):
+    """A game of A actions and G feature groups. Its methods run only in compiled code."""
+
+    board: Record  # the cursor
+    slots: Array  # uint8 [slots, bytes of a board]
+    legal_at: int
+    play_at: int
+    rollout_at: int
+    features_at: int
+    tables: Record
+    weights: Weights
+    rollout: int
+    gamma: float
+    max_moves: int
+    rng: Record
+    # Working space.
+    actions: Array  # int32 [A]
+    strengths: Array  # float64 [A]
+    teams: Array  # int32 [A, G]
+
+    def save(self, slot: int) -> None:
+        copy_bytes(self.slots[slot], self.board, self.slots.shape[1])
+
+    def restore(self, slot: int) -> None:
+        copy_bytes(self.board, self.slots[slot], self.slots.shape[1])
+
+    def legal(self, actions: Array, priors: Array) -> int:
+        count = call_legal(self.legal_at, (self.board, actions))
+        total = _weigh(self, actions, count, priors)
+        for index in range(count):
+            priors[index] /= total
+        return count
+
+    def step(self, action: int) -> tuple[float, int, int]:
+        reward = call_play(self.play_at, (self.board, np.int64(action)))
+        return reward, ENDED if self.board.over else self.board.player, 0
+
+    def evaluate(self, steps_left: int, moves: Array) -> tuple[float, int]:
+        if self.rollout == _NONE:
+            return 0.0, 0
+        if self.rollout == _RANDOM and self.gamma == 1 and len(moves) >= self.max_moves:
+            return call_rollout(self.rollout_at, (self.board, self.rng, moves))
+        owner, discount, count = self.board.player, 1.0, 0
+        while count < steps_left:
+            action, player = _draw_action(self), self.board.player
+            reward = call_play(self.play_at, (self.board, np.int64(action)))
+            moves[count] = 2 * action + player
+            count += 1
+            if self.board.over:
+                return discount * (reward if player == owner else -reward), count
+            discount *= self.gamma
+        return 0.0, count
+
+
+@inlined
+def _weigh(game: CompiledGame, actions: Array, count: int, strengths: Array) -> float:
+    """Write the strength of each action and return their sum."""
+    if len(game.weights.offsets) == 0 or count == 1:
+        for index in range(count):
+            strengths[index] = 1.0
+        return float(count)
+    call_features(game.features_at, (game.board, game.tables, actions, count, game.teams))
+    total = 0.0
+    for index in range(count):
+        strengths[index] = team_strength(game.weights, game.teams[index])
+        total += strengths[index]
+    return total
+
+
+@inlined
+def _draw_action(game: CompiledGame) -> int:
+    count = call_legal(game.legal_at, (game.board, game.actions))
+    if game.rollout == _RANDOM:
+        return game.actions[random_below(game.rng, count)]
+    mark = random_fraction(game.rng) * _weigh(game, game.actions, count, game.strengths)
+    passed, index = 0.0, 0
+    for earlier in range(count - 1):
+        passed += game.strengths[earlier]
+        index += passed <= mark
+    return game.actions[index]
+
+
+def _expose(method: Callable[..., Any]) -> None:
+    """Let compiled code call `method` on a CompiledGame."""
+
+    def choose(self: Any, *_: Any) -> Any:
+        return method if self.instance_class is CompiledGame else None
+
+    choose.__signature__ = inspect.signature(method)  # type: ignore[attr-defined]
+    overload_method(numba.types.BaseNamedTuple, method.__name__, jit_options=OPTIONS)(choose)
+
+
+for _name in ("save", "restore", "legal", "step", "evaluate"):
+    _expose(getattr(CompiledGame, _name))
+
+
+def compile_game(
+    cursor: Position, slot_count: int, prior: PatternPrior | None, rollout: str, gamma: float
+) -> CompiledGame:
+    """A simulator that moves `cursor`."""
+    game, weights = cursor.game, weights_of(prior, cursor.game)
+    return CompiledGame(
+        board=header_of(cursor.board),
+        slots=np.empty((slot_count, game.board.itemsize), np.uint8),
+        legal_at=kernel_address(game, "legal"),
+        play_at=kernel_address(game, "play"),
+        rollout_at=kernel_address(game, "rollout"),
+        features_at=0 if prior is None else kernel_address(game, "features"),
+        tables=header_of(cursor.board if prior is None else game.tables),
+        weights=weights,
+        rollout=ROLLOUTS.index(rollout),
+        gamma=gamma,
+        max_moves=game.max_moves,
+        rng=new_record(RNG),
+        actions=np.zeros(game.action_count, np.int32),
+        strengths=np.zeros(game.action_count),
+        teams=np.zeros((game.action_count, len(weights.offsets)), np.int32),
+    )
