@@ -65,6 +65,11 @@ def new_record(dtype: np.dtype[Any], **fields: Any) -> Record:
     return record
 
 
+def prepare(function: Any, *arguments: Any) -> None:
+    """Compile a kernel, or load it from the cache, for arguments like these. It does not run."""
+    function.compile(tuple(map(numba.typeof, arguments)))
+
+
 def address(function: Any, signature: Any) -> int:
     """Compile a Numba `function` for `signature` and return where its machine code starts."""
     function.compile(signature)
@@ -107,6 +112,8 @@ def copy_bytes(_: Any, target: Any, source: Any, size: Any) -> Any:
                 value = context.make_array(kind)(context, builder, value).data
             return builder.bitcast(value, cgutils.voidptr_t)
 
-        cgutils.raw_memcpy(builder, start(target, values[0]), start(source, values[1]), values[2], 1)
+        cgutils.raw_memcpy(
+            builder, start(target, values[0]), start(source, values[1]), values[2], 1
+        )
 
     return numba.void(target, source, numba.intp), generate

@@ -4,7 +4,7 @@ The functions that take a simulator run two ways: compiled with a compiled game,
 with a Python environment. They leave all work on the tree to kernels, which are compiled in both.
 """
 
-from mcts_rl.jit import inlined, kernel
+from mcts_rl.jit import inlined, kernel, prepare
 from mcts_rl.search.backup import back_up, credit_rave
 from mcts_rl.search.selection import select
 from mcts_rl.search.simulator import ENDED, Simulator
@@ -24,6 +24,18 @@ def simulate(tree: Tree, simulator: Simulator, count: int, budget_left: int) -> 
 
 
 simulate_compiled = kernel(simulate)
+
+
+def prepare_interpreted(tree: Tree) -> None:
+    """Compile the kernels that `simulate` calls when it runs as Python."""
+    prepare(_walk, tree, 0, 0)
+    prepare(_arrive, tree, 0, 0.0, 0, 0)
+    prepare(add_node, tree, 0, 0, 0, 0)
+    prepare(back_up, tree, 0, 0.0, 0)
+    if tree.settings["rave"] > 0:
+        prepare(credit_rave, tree, 0, 0, 0.0, 0)
+    if tree.settings["settle"]:
+        prepare(is_settled, tree, 0)
 
 
 @inlined

@@ -7,6 +7,7 @@ A leaf is an edge without a child. In a stochastic world an edge has a child for
 Every value belongs to the player to move at the node, and is in reward units.
 """
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -118,6 +119,14 @@ def edges_of(tree: Tree, index: int) -> Array:
     """A view of a node's edges, for Python."""
     node = tree.nodes[index]
     return tree.edges[node["first_edge"] : node["first_edge"] + node["edge_count"]]
+
+
+def children_of(tree: Tree, index: int) -> Iterator[int]:
+    """The node of each outcome of each of a node's edges, for Python."""
+    for child in edges_of(tree, index)["child"].tolist():
+        while child != NO_NODE:
+            yield child
+            child = int(tree.nodes[child]["sibling"])
 
 
 @inlined

@@ -123,13 +123,13 @@ for _name in ("save", "restore", "legal", "step", "evaluate"):
 
 
 def compile_game(
-    cursor: Position, slot_count: int, prior: PatternPrior | None, rollout: str, gamma: float
+    cursor: Position, prior: PatternPrior | None, rollout: str, gamma: float
 ) -> CompiledGame:
-    """A simulator that moves `cursor`."""
+    """A simulator that moves `cursor`. It has no slots yet."""
     game, weights = cursor.game, weights_of(prior, cursor.game)
     return CompiledGame(
         board=header_of(cursor.board),
-        slots=np.empty((slot_count, game.board.itemsize), np.uint8),
+        slots=np.empty((0, game.board.itemsize), np.uint8),
         legal_at=kernel_address(game, "legal"),
         play_at=kernel_address(game, "play"),
         rollout_at=kernel_address(game, "rollout"),

@@ -1,0 +1,1 @@
+"""The Planner, its Plan, and the settings that an agent spec names."""

@@ -1,0 +1,72 @@
+"""The settings of a search."""
+
+import os
+from dataclasses import dataclass
+
+from mcts_rl.errors import SettingError, real_number, unknown, whole_number
+from mcts_rl.files import PathLike
+from mcts_rl.simulators.compiled import ROLLOUTS
+
+SELECTIONS = ("ucb1", "ucb1-tuned", "puct")  # in the order of the constants in search.tree
+FINALS = ("visits", "mean", "ucb")  # and in search.choice
+
+
+@dataclass(frozen=True, kw_only=True)
+class SearchConfig:
+    """The keys of an agent spec, described in docs/agents.md. The defaults are pure UCT."""
+
+    simulations: int | None = None
+    seconds: float | None = None
+    settle: bool = False
+
+    selection: str = "ucb1"
+    c: float | None = None
+    prior: PathLike | None = None
+    bias: float = 0.0
+    rave: float = 0.0
+    blend: float = 0.0
+
+    expand_after: int = 1
+    widen: float = 0.0
+    rollout: str | None = None
+    rollouts: int = 1
+    gamma: float = 1.0
+    horizon: int | None = None
+
+    solver: bool = False
+    final: str = "visits"
+    reuse: bool = True
+    memory: float = 512.0
+    threads: int = 1
+
+    def __post_init__(self) -> None:
+        counts = {"simulations": 2**53, "expand_after": 2**31, "rollouts": 10**6, "horizon": 10**7}
+        for key, high in counts.items():
+            if self._is_set(key):
+                whole_number(key, getattr(self, key), 1, high)
+        spans = dict.fromkeys(("c", "bias", "rave", "blend"), (0, 1e9)) | {
+            "seconds": (1e-6, 1e9),
+            "widen": (0, 1),
+            "gamma": (1e-6, 1),
+            "memory": (0.01, 10**5),
+        }
+        for key, (low, top) in spans.items():
+            if self._is_set(key):
+                real_number(key, getattr(self, key), low, top)
+        for key, words in {"selection": SELECTIONS, "rollout": ROLLOUTS, "final": FINALS}.items():
+            if self._is_set(key) and getattr(self, key) not in words:
+                raise unknown(key, getattr(self, key), words)
+        for key in ("settle", "solver", "reuse"):
+            if not isinstance(getattr(self, key), bool):
+                raise SettingError(f"{key} must be true or false, not {getattr(self, key)!r}")
+        if not isinstance(self.prior, str | os.PathLike | None):
+            raise SettingError(
+                "a SearchConfig's prior must be a path or 'default'; "
+                "pass any other to the Planner as prior="
+            )
+        if whole_number("threads", self.threads, 1) > 1:
+            raise SettingError("threads must be 1: one search runs on one core")
+
+    def _is_set(self, key: str) -> bool:
+        """Whether `key` holds anything but the None that leaves the choice to the planner."""
+        return getattr(self, key) is not None or getattr(SearchConfig, key) is not None

@@ -1,0 +1,53 @@
+"""What a search found."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from mcts_rl.jit import Array
+from mcts_rl.search.choice import best_line
+from mcts_rl.search.tree import ROOT, Tree, edges_of
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    """Values are returns of the player to move, in reward units, and NaN for untried actions."""
+
+    action: Any
+    value: float  # of `action`
+    proven: float | None  # the exact value, if the search proved it
+    simulations: int  # run by this call; `visits` also counts those kept from earlier calls
+    line: tuple[Any, ...]  # the best sequence, starting with `action`
+    # One entry for each legal action, in rising order:
+    actions: Array
+    visits: Array
+    values: Array
+    priors: Array
+
+
+def from_tree(tree: Tree, final: int, simulations: int, action: Callable[[int], Any]) -> Plan:
+    root, edges = tree.nodes[ROOT], edges_of(tree, ROOT)
+    values = np.minimum(np.maximum(edges["value"], edges["lower"]), edges["upper"]) + 0.0
+    values[edges["visits"] == 0] = math.nan
+    path = tree.moves[: best_line(tree, final, tree.moves)]
+    line = tuple(map(action, tree.edges["action"][path].tolist()))
+    order = np.argsort(edges["action"])
+    return Plan(
+        action=line[0],
+        value=float(values[path[0] - root["first_edge"]]),
+        proven=float(root["lower"]) + 0.0 if root["lower"] == root["upper"] else None,
+        simulations=simulations,
+        line=line,
+        actions=np.array([action(index) for index in edges["action"][order].tolist()]),
+        visits=edges["visits"][order],
+        values=values[order],
+        priors=edges["prior"][order].astype(np.float64),
+    )
+
+
+def without_search(chosen: Any, actions: Array, priors: Array) -> Plan:
+    visits, values = np.zeros(len(actions), np.int64), np.full(len(actions), math.nan)
+    return Plan(chosen, math.nan, None, 0, (chosen,), actions, visits, values, priors)

@@ -1,0 +1,89 @@
+"""Agent specs: `NAME` or `NAME:key=value,key=value`."""
+
+import dataclasses
+import re
+from typing import Any, NamedTuple
+
+from mcts_rl.agents.config import SearchConfig
+from mcts_rl.errors import SettingError, unknown
+
+NAMES = ("auto", "uct", "rave", "puct", "prior", "random")
+CUSTOM = "custom"  # the name of a SearchConfig
+
+_KEYS = tuple(field.name for field in dataclasses.fields(SearchConfig))
+_KEYS_WITHOUT_SEARCH = {"prior": ("prior",), "random": ()}
+_PAIR = re.compile(r'([^=,"]*)=\s*(?:"([^"]*)"\s*|([^,"]*))(?:,|$)')
+_TRUTHS = {"true": True, "on": True, "1": True, "false": False, "off": False, "0": False}
+
+
+class Spec(NamedTuple):
+    name: str
+    settings: dict[str, Any]  # only those given
+
+    @property
+    def searches(self) -> bool:
+        return self.name not in _KEYS_WITHOUT_SEARCH
+
+
+def parse(agent: str | SearchConfig) -> Spec:
+    if isinstance(agent, SearchConfig):
+        given = {key: getattr(agent, key) for key in _KEYS}
+        return Spec(CUSTOM, {k: v for k, v in given.items() if v != getattr(SearchConfig, k)})
+    if not isinstance(agent, str):
+        raise SettingError(f"an agent is a spec such as 'uct' or a SearchConfig, not {agent!r}")
+    name, _, rest = (part.strip() for part in agent.partition(":"))
+    if name not in NAMES:
+        raise unknown("agent", name, NAMES)
+    settings: dict[str, Any] = {}
+    while rest:
+        if not (pair := _PAIR.match(rest)):
+            raise SettingError(
+                f"cannot read {rest!r} in the agent {agent!r}; write key=value,key=value, "
+                "with double quotes round a value that holds a comma"
+            )
+        key, text = pair[1].strip(), pair[3].strip() if pair[2] is None else pair[2]
+        if key not in _KEYS:
+            raise unknown("key", key, _KEYS)
+        if key not in _KEYS_WITHOUT_SEARCH.get(name, _KEYS):
+            raise SettingError(f"the agent {name} does not search, so it takes no {key}")
+        if key in settings:
+            raise SettingError(f"the agent {agent!r} gives {key} twice; keep one")
+        settings[key], rest = _value(key, text), rest[pair.end() :].strip()
+    SearchConfig(**settings)
+    return Spec(name, settings)
+
+
+def _value(key: str, text: str) -> Any:
+    """What `text` means as a value of `key`. SearchConfig refuses one that makes no sense."""
+    if key == "prior":
+        if not text:
+            raise SettingError("prior= needs a file's path, default or none")
+        return text
+    if isinstance(getattr(SearchConfig, key), bool):
+        return _TRUTHS.get(text.lower(), text)
+    try:
+        number = float(text)
+    except ValueError:
+        return text
+    return int(number) if number.is_integer() else number
+
+
+def budget_for(
+    agent: str | SearchConfig, simulations: int | None, seconds: float | None
+) -> dict[str, Any]:
+    """A command's budget as Planner arguments. A budget in the spec overrides it."""
+    SearchConfig(simulations=simulations, seconds=seconds)
+    if parse(agent).settings.keys() & {"simulations", "seconds"}:
+        return {}
+    return {"simulations": simulations, "seconds": seconds}
+
+
+def describe(agent: str | SearchConfig) -> str:
+    """A spec that makes the same agent. A SearchConfig starts from pure UCT."""
+    if isinstance(agent, str):
+        return agent
+    words = [
+        f'{key}="{value}"' if key == "prior" else f"{key}={value}".lower()
+        for key, value in parse(agent).settings.items()
+    ]
+    return f"uct:{','.join(words)}" if words else "uct"

@@ -1,0 +1,147 @@
+"""Measuring one agent against another."""
+
+import functools
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from mcts_rl.agents.config import SearchConfig
+from mcts_rl.agents.specs import budget_for
+from mcts_rl.arena.board_games import Pairing, Played, Table, openings
+from mcts_rl.arena.episodes import Course, Episode
+from mcts_rl.arena.players import Clock, Player
+from mcts_rl.arena.statistics import elo, mean_interval, score_interval
+from mcts_rl.envs.registry import EnvLike, make
+from mcts_rl.errors import SettingError, whole_number
+from mcts_rl.files import PathLike, check_writable
+from mcts_rl.games.game import Game
+from mcts_rl.parallel import run_all
+from mcts_rl.progress import track
+from mcts_rl.records import transcripts
+from mcts_rl.rng import draw_seed, private_generator
+from mcts_rl.simulators.game_wrappers import is_game, position_of
+
+
+@dataclass(frozen=True)
+class Side:
+    spec: str
+    seconds_per_move: float
+    simulations_per_move: float
+    returns: tuple[float, ...]  # one a game, in order
+
+
+@dataclass(frozen=True, kw_only=True)
+class Evaluation:
+    """A two-player game fills the fields from `score` on, and one player `difference`."""
+
+    games: int
+    distinct_games: int
+    interval: tuple[float, float]  # 95%, for `score` or `difference`
+    agent: Side
+    baseline: Side
+    difference: float | None = None  # the agent's mean return less the baseline's
+    score: float | None = None  # the agent's share of the points, a draw counting half
+    elo: float | None = None
+    wins: int | None = None
+    draws: int | None = None
+    losses: int | None = None
+
+
+def evaluate(
+    env: EnvLike,
+    *,
+    agent: str | SearchConfig = "auto",
+    baseline: str | SearchConfig = "uct",
+    games: int = 200,
+    simulations: int | None = None,
+    seconds: float | None = None,
+    jobs: int = 1,
+    seed: int | None = None,
+    save: PathLike | None = None,
+    options: Mapping[str, Any] | None = None,
+) -> Evaluation:
+    """Play `agent` against `baseline`, or, with one player, both on the same `games` seeds.
+
+    The budget is for each move of either side, unless its spec has its own. `jobs` processes play
+    at once, -1 meaning one a core. `save` is a file for the games, which `read_records` reads.
+    """
+    count, generator = whole_number("games", games, 1, 10**7), private_generator(seed)
+    players = [Player(spec, budget_for(spec, simulations, seconds)) for spec in (agent, baseline)]
+    made = make(env, options)
+    try:
+        for player in players:
+            player.planner(made)  # refuses bad settings, and compiles once for every process
+        if is_game(made):
+            return _match(position_of(made).game, players, count, generator, jobs, save)
+    finally:
+        if made is not env:
+            made.close()
+    if save is not None:
+        raise SettingError("only board games can be saved as records; leave out save")
+    course = Course(functools.partial(make, env, options), players)
+    seeds = generator.integers(2**31, size=count).tolist()
+    return _compare(players, list(track(run_all(course, seeds, jobs), "Episode", count)))
+
+
+def _match(
+    game: Game,
+    players: list[Player],
+    count: int,
+    generator: np.random.Generator,
+    jobs: int,
+    save: PathLike | None,
+) -> Evaluation:
+    if save is not None:
+        check_writable(save)
+    starts = [
+        (moves, draw_seed(generator)) for moves in openings(game, (count + 1) // 2, generator)
+    ]
+    pairings = [Pairing(index % 2, *starts[index // 2]) for index in range(count)]
+    played: list[Played] = []
+    try:
+        for result in track(run_all(Table(game, players), pairings, jobs), "Game", count):
+            played.append(result)
+    finally:  # an interrupted match keeps its finished games
+        if save is not None and played:
+            names = [player.name for player in players]
+            seated = ((p.record, names[::-1] if i % 2 else names) for i, p in enumerate(played))
+            transcripts.write(save, game, seated)
+
+    results = [(p.record.result or 0.0) * (-1) ** index + 0.0 for index, p in enumerate(played)]
+    scores = [(result + 1) / 2 for result in results]
+    return Evaluation(
+        games=count,
+        distinct_games=len({p.record.moves for p in played}),
+        interval=score_interval(scores),
+        agent=_side(players[0], [p.clocks[0] for p in played], results),
+        baseline=_side(players[1], [p.clocks[1] for p in played], [0.0 - r for r in results]),
+        score=sum(scores) / count,
+        elo=elo(sum(scores) / count),
+        wins=results.count(1),
+        draws=results.count(0),
+        losses=results.count(-1),
+    )
+
+
+def _compare(players: list[Player], pairs: list[list[Episode]]) -> Evaluation:
+    agent, baseline = (
+        _side(player, [episode.clock for episode in own], [episode.total for episode in own])
+        for player, own in zip(players, zip(*pairs, strict=True), strict=True)
+    )
+    differences = [ours.total - theirs.total for ours, theirs in pairs]
+    return Evaluation(
+        games=len(pairs),
+        distinct_games=len({(ours.fingerprint, theirs.fingerprint) for ours, theirs in pairs}),
+        interval=mean_interval(differences),
+        agent=agent,
+        baseline=baseline,
+        difference=float(np.mean(differences)),
+    )
+
+
+def _side(player: Player, clocks: Sequence[Clock], returns: Sequence[float]) -> Side:
+    moves = max(1, sum(clock.moves for clock in clocks))
+    seconds, simulations = sum(c.seconds for c in clocks), sum(c.simulations for c in clocks)
+    return Side(player.name, seconds / moves, simulations / moves, tuple(returns))

@@ -1,0 +1,42 @@
+"""Agents on the clock."""
+
+import time
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import gymnasium as gym
+
+from mcts_rl.agents.config import SearchConfig
+from mcts_rl.agents.planner import Planner
+from mcts_rl.agents.specs import describe
+
+
+class Player(NamedTuple):
+    """What a process needs to make a planner."""
+
+    agent: str | SearchConfig
+    arguments: dict[str, Any]
+
+    @property
+    def name(self) -> str:
+        return describe(self.agent)
+
+    def planner(self, env: gym.Env[Any, Any], seed: int | None = None) -> Planner:
+        return Planner(env, self.agent, seed=seed, **self.arguments)
+
+
+@dataclass
+class Clock:
+    """What one side has spent."""
+
+    moves: int = 0
+    seconds: float = 0.0
+    simulations: int = 0
+
+    def ask(self, planner: Planner, observation: Any = None, info: Any = None) -> Any:
+        started = time.perf_counter()
+        plan = planner.plan(observation, info)
+        self.seconds += time.perf_counter() - started
+        self.moves += 1
+        self.simulations += plan.simulations
+        return plan.action

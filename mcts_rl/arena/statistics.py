@@ -1,0 +1,39 @@
+"""95% intervals for the results of a match."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from scipy import special
+
+_Z = float(special.ndtri(0.975))
+
+
+def score_interval(scores: Sequence[float]) -> tuple[float, float]:
+    """Wilson's interval for the mean of scores 0, 1/2 and 1, where games 2k and 2k + 1 are a pair.
+
+    An opening can tie a pair's results together. Where the pairs' totals vary more than those of
+    independent games would, the number of games is reduced by that ratio (Kish's design effect).
+    Draws and opposed results are given no credit, so the interval errs on the wide side.
+    """
+    count, mean = float(len(scores)), float(np.mean(scores))
+    totals = np.add.reduceat(np.subtract(scores, mean), np.arange(0, len(scores), 2))
+    if 0 < mean < 1:
+        count /= max(1.0, float(totals @ totals) / (count * mean * (1 - mean)))
+    centre = (mean + _Z**2 / (2 * count)) / (1 + _Z**2 / count)
+    half = _Z * math.sqrt(mean * (1 - mean) / count + _Z**2 / (4 * count**2)) / (1 + _Z**2 / count)
+    return 0.0 if mean == 0 else centre - half, 1.0 if mean == 1 else centre + half
+
+
+def mean_interval(samples: Sequence[float]) -> tuple[float, float]:
+    """Student's interval for a mean. One sample gives no bounds."""
+    if len(samples) < 2:
+        return -math.inf, math.inf
+    error = np.std(samples, ddof=1) / math.sqrt(len(samples))
+    mean, half = float(np.mean(samples)), float(special.stdtrit(len(samples) - 1, 0.975) * error)
+    return mean - half, mean + half
+
+
+def elo(score: float) -> float:
+    """The rating difference at which `score` is expected. It is infinite at 0 and 1."""
+    return float(special.logit(score)) * 400 / math.log(10)

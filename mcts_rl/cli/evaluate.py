@@ -1,0 +1,75 @@
+"""`mcts-rl evaluate`."""
+
+import statistics
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option
+
+from mcts_rl.cli import options as shared
+from mcts_rl.cli.output import counted, say, say_json, table, working
+
+if TYPE_CHECKING:
+    from mcts_rl.arena.evaluation import Evaluation
+
+
+def evaluate(
+    env: shared.Env,
+    agent: shared.Agent = "auto",
+    baseline: Annotated[str, Option(metavar="SPEC", help="The agent to compare with.")] = "uct",
+    games: Annotated[int, Option(metavar="N", help="Games, or episodes for each side.")] = 200,
+    simulations: shared.Simulations = None,
+    seconds: shared.Seconds = None,
+    jobs: shared.Jobs = 1,
+    save: Annotated[
+        str | None, Option(metavar="FILE", help="Write the games as records that train reads.")
+    ] = None,
+    set_: shared.Set = None,
+    seed: shared.Seed = None,
+    json: shared.Json = False,
+) -> None:
+    """Measure an agent against a baseline, with a 95% interval."""
+    from mcts_rl.arena import evaluation
+
+    with working():
+        result = evaluation.evaluate(
+            env,
+            agent=agent,
+            baseline=baseline,
+            games=games,
+            simulations=simulations,
+            seconds=seconds,
+            jobs=jobs,
+            seed=seed,
+            save=save,
+            options=shared.env_options(set_),
+        )
+    if json:
+        return say_json(result)
+    say(*report(result))
+
+
+def report(result: "Evaluation", names: tuple[str, str] | None = None) -> list[str]:
+    from mcts_rl.arena.statistics import elo
+
+    low, high = result.interval
+    names = names or (result.agent.spec, result.baseline.spec)
+    rows = [
+        (
+            name,
+            f"{statistics.fmean(side.returns):.4g}",
+            f"{1000 * side.seconds_per_move:,.2f}",
+            f"{side.simulations_per_move:,.0f}",
+        )
+        for name, side in zip(names, (result.agent, result.baseline), strict=True)
+    ]
+    lines = table([("", "mean return", "ms a move", "simulations a move"), *rows])
+    games = f"{counted(result.games, 'game')}, {result.distinct_games:,} distinct"
+    if result.score is None:
+        verdict = f"Difference: {result.difference:+.4g} (95% interval {low:+.4g} to {high:+.4g})"
+        return [*lines, games, verdict]
+    return [
+        *lines,
+        f"{games}: {result.wins:,} won, {result.draws:,} drawn, {result.losses:,} lost",
+        f"Score: {result.score:.1%} (95% interval {low:.1%} to {high:.1%})",
+        f"Elo: {result.elo:+.0f} ({elo(low):+.0f} to {elo(high):+.0f})",
+    ]

@@ -1,0 +1,70 @@
+"""`mcts-rl inspect`."""
+
+import itertools
+import textwrap
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from mcts_rl.cli import options as shared
+from mcts_rl.cli.output import say, say_json
+from mcts_rl.envs.registry import SHORT_NAMES
+from mcts_rl.errors import PriorError
+
+if TYPE_CHECKING:
+    from mcts_rl.models.ranking import Ranked
+
+_ACROSS, _WIDTH = 3, 26
+_KEY = "* the move, X the mover's, O the opponent's, - empty, . does not count"
+
+
+def inspect(
+    prior: Annotated[
+        str, Argument(metavar="PRIOR", help="A prior file, or a game's name for its shipped prior.")
+    ],
+    top: Annotated[int, Option(metavar="N", help="Patterns to show at each end.")] = 6,
+    group: Annotated[str | None, Option(metavar="NAME", help="Show one group only.")] = None,
+    out: Annotated[
+        str | None, Option(metavar="FILE", help="Also draw them to a .png, .svg or .pdf.")
+    ] = None,
+    json: shared.Json = False,
+) -> None:
+    """Draw a prior's strongest and weakest patterns."""
+    from mcts_rl.envs.lookup import game_of
+    from mcts_rl.models.patterns import load_prior, resolve
+    from mcts_rl.models.ranking import extremes
+
+    loaded = resolve("default", game_of(prior)) if prior in SHORT_NAMES else load_prior(prior)
+    if loaded.env not in SHORT_NAMES:
+        raise PriorError(f"{prior} is for the unknown game {loaded.env!r}; upgrade mcts-rl")
+    game = game_of(loaded.env, loaded.options)
+    strongest, weakest = extremes(resolve(loaded, game), game, top, group)
+    title = f"Patterns for {game.title}"
+    if out is not None:
+        from mcts_rl.plots import patterns, saving
+
+        saving.save(patterns.draw(title, strongest, weakest), out)
+
+    sizes = {name: len(learned.features) for name, learned in loaded.groups.items()}
+    if json:
+        about = {"env": loaded.env, "options": loaded.options, "training": loaded.training}
+        return say_json(about | {"groups": sizes, "strongest": strongest, "weakest": weakest})
+    say(title, "Training: " + ", ".join(f"{key} {value}" for key, value in loaded.training.items()))
+    say(*textwrap.wrap("Groups: " + ", ".join(sizes), _ACROSS * _WIDTH), _KEY)
+    say("", "Strongest", *_side_by_side(strongest), "Weakest", *_side_by_side(weakest))
+
+
+def _side_by_side(patterns: Sequence["Ranked"]) -> Iterator[str]:
+    for start in range(0, len(patterns), _ACROSS):
+        cards = map(_card, patterns[start : start + _ACROSS])
+        for parts in itertools.zip_longest(*cards, fillvalue=""):
+            yield "".join(f"{part:<{_WIDTH - 1}} " for part in parts).rstrip()
+        yield ""
+
+
+def _card(pattern: "Ranked") -> list[str]:
+    rows = [" ".join(row.replace(".", "-").replace(" ", ".")) for row in pattern.diagram]
+    counts = f"played {pattern.played:,}/{pattern.seen:,}"
+    words = textwrap.wrap(pattern.caption, _WIDTH - 2)
+    return [f"{pattern.strength:.3g}  {pattern.group}", counts, *rows, *words]

@@ -1,0 +1,45 @@
+"""The arguments that several commands share."""
+
+import json
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from mcts_rl.envs.registry import SHORT_NAMES
+from mcts_rl.errors import SettingError
+
+_NAMES = ", ".join(SHORT_NAMES)
+_AGENTS = "auto, uct, rave, puct, prior or random, then optionally :key=value,key=value"
+
+Env = Annotated[str, Argument(metavar="ENV", help=f"{_NAMES}, or any Gymnasium id.")]
+Set = Annotated[
+    list[str] | None,
+    Option("--set", metavar="KEY=VALUE", help="An option of the environment. May be repeated."),
+]
+Agent = Annotated[str, Option(metavar="SPEC", help=f"{_AGENTS}.")]
+Simulations = Annotated[
+    int | None, Option(metavar="N", help="Simulations a move; 1,000 if there is no budget.")
+]
+Seconds = Annotated[float | None, Option(metavar="S", help="Seconds a move.")]
+Records = Annotated[
+    list[str] | None,
+    Option(metavar="PATH...", help="WTHOR, PGN or transcript files, folders or archives."),
+]
+Jobs = Annotated[int, Option(metavar="N", help="Games at once; -1 for one a core.")]
+Seed = Annotated[int | None, Option(metavar="N", help="Makes a run with --simulations repeat.")]
+Json = Annotated[bool, Option("--json", help="Print one JSON object.")]
+
+
+def env_options(pairs: list[str] | None) -> dict[str, Any]:
+    """Values are read as JSON, or as Python's True, False and None. Any other is text."""
+    options = {}
+    for pair in pairs or ():
+        key, equals, text = (part.strip() for part in pair.partition("="))
+        if not key or not equals:
+            raise SettingError(f"--set takes KEY=VALUE, not {pair!r}")
+        words = {"true": True, "false": False, "none": None}
+        try:
+            options[key] = words[text.lower()] if text.lower() in words else json.loads(text)
+        except (ValueError, RecursionError):
+            options[key] = text
+    return options

@@ -1,0 +1,94 @@
+"""Results go to standard output, and everything else to standard error."""
+
+import contextlib
+import dataclasses
+import json
+import math
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+from mcts_rl import progress
+
+_PROBLEMS_SHOWN = 10
+
+
+def _printable(line: str, stream: Any) -> str:
+    """Control characters in a file's name or contents must not reach the terminal."""
+    text = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in line)
+    encoding = getattr(stream, "encoding", None) or "utf-8"
+    return text.encode(encoding, "backslashreplace").decode(encoding)
+
+
+def say(*lines: str) -> None:
+    print(*(_printable(line, sys.stdout) for line in lines), sep="\n", flush=True)
+
+
+def warn(line: str) -> None:
+    print(_printable(line, sys.stderr), file=sys.stderr)
+
+
+def warn_of_skipped(problems: Sequence[str]) -> None:
+    for problem in problems[:_PROBLEMS_SHOWN]:
+        warn(f"skipped {problem}")
+    if len(problems) > _PROBLEMS_SHOWN:
+        warn(f"skipped {len(problems) - _PROBLEMS_SHOWN:,} more; --json lists them all")
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def table(rows: Iterable[Sequence[str]]) -> list[str]:
+    """Lines with the first column aligned left, and the others right."""
+    cells = list(rows)
+    first, *widths = (max(map(len, column)) for column in zip(*cells, strict=True))
+    return ["  ".join([row[0].ljust(first), *map(str.rjust, row[1:], widths)]) for row in cells]
+
+
+def say_json(result: Any) -> None:
+    print(json.dumps(_plain(result), allow_nan=False))
+
+
+def _plain(value: Any) -> Any:
+    """`value` in JSON's types. A NaN or an infinity becomes null."""
+    if dataclasses.is_dataclass(value):
+        names = (f.name for f in dataclasses.fields(value) if f.metadata.get("json", True))
+        value = {name: getattr(value, name) for name in names}
+    if hasattr(value, "tolist"):
+        value = value.tolist()
+    if isinstance(value, dict):
+        return {key: _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+@contextlib.contextmanager
+def working() -> Iterator[None]:
+    """Show progress on a terminal, and keep an environment's printing out of the results."""
+    with contextlib.ExitStack() as stack:
+        if sys.stderr.isatty():
+            stack.enter_context(_progress_bar())
+        stack.enter_context(contextlib.redirect_stdout(sys.stderr))
+        yield
+
+
+@contextlib.contextmanager
+def _progress_bar() -> Iterator[None]:
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
+
+    columns = TextColumn("{task.description}", markup=False), BarColumn(), TimeElapsedColumn()
+    with Progress(
+        *columns, console=Console(stderr=True), transient=True, refresh_per_second=2
+    ) as bar:
+        task = bar.add_task("Starting (the first run compiles)", total=None)
+
+        def show(label: str, done: int, total: int | None) -> None:
+            bar.tasks[0].total = total
+            text = f"{label} {done:,}" + (f" of {total:,}" if total else "")
+            bar.update(task, description=text, completed=min(done, total - 1e-6) if total else 0)
+
+        with progress.listening(show):
+            yield

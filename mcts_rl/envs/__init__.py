@@ -1,0 +1,1 @@
+"""The Gymnasium environments. Importing this package loads no compiled code."""

@@ -1,0 +1,129 @@
+"""A compiled game as a Gymnasium environment."""
+
+import copy
+import operator
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+
+from mcts_rl.agents.config import SearchConfig
+from mcts_rl.agents.planner import Planner
+from mcts_rl.envs import rendering
+from mcts_rl.errors import EnvError, SettingError, unknown
+from mcts_rl.games.game import Game
+from mcts_rl.games.position import Position
+from mcts_rl.jit import Array
+from mcts_rl.records.notation import read_moves
+from mcts_rl.records.replay import Referee
+from mcts_rl.rng import draw_seed
+
+
+class GameEnv(gym.Env[Array, Any]):
+    """See docs/games.md for the options, observations and rewards."""
+
+    metadata = {"render_modes": ["ansi", "rgb_array", "human"], "render_fps": 2}  # noqa: RUF012
+
+    def __init__(
+        self,
+        game: Game,
+        *,
+        opponent: str | SearchConfig | None = "random",
+        seat: int | str = 0,
+        render_mode: str | None = None,
+    ) -> None:
+        if seat not in (0, 1, "random"):
+            raise SettingError(f"seat must be 0, 1 or 'random', not {seat!r}")
+        if render_mode not in (None, *self.metadata["render_modes"]):
+            raise unknown("render mode", render_mode, self.metadata["render_modes"])
+        self.position, self.render_mode = Position(game), render_mode
+        self.action_space = gym.spaces.Discrete(game.action_count)
+        self.observation_space = gym.spaces.Box(0, 1, (2, *game.shape), np.float32)
+        self._opponent, self._seat_option, self._seat = opponent, seat, 0
+        self._planner = None if opponent in (None, "random") else Planner(self, opponent)
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Array, dict[str, Any]]:
+        """`options` may give a `board` to start from, and `moves` to play first."""
+        position = _set_up(self.position.game, options or {})
+        super().reset(seed=seed)
+        self.position = position
+        if self._opponent is not None:
+            drawn = self._seat_option == "random"
+            self._seat = int(self.np_random.integers(2) if drawn else self._seat_option)
+            if self._planner:
+                self._planner.reset(seed=draw_seed(self.np_random))
+            self._let_opponent_move()
+        return self._report()
+
+    def step(self, action: Any) -> tuple[Array, float, bool, bool, dict[str, Any]]:
+        if self.position.over:
+            raise EnvError("the game is over; reset the environment")
+        try:
+            action = operator.index(action)
+        except TypeError:
+            raise SettingError(f"an action is a whole number, not {action!r}") from None
+        illegal = action not in self.position.legal_actions().tolist()
+        if illegal:
+            self.position.board["over"], reward = True, -1.0
+        else:
+            reward = self.position.play(action) - self._let_opponent_move()
+        observation, info = self._report()
+        return observation, reward, self.position.over, False, info | {"illegal_action": illegal}
+
+    def action_masks(self) -> Array:
+        """int8 [actions]: 1 for each legal action."""
+        return self.position.legal_mask()
+
+    def render(self) -> Any:
+        if self.render_mode == "rgb_array":
+            return rendering.picture(self.position)
+        if self.render_mode == "human":
+            print(rendering.text(self.position))
+        return rendering.text(self.position) if self.render_mode == "ansi" else None
+
+    def two_sided(self) -> "GameEnv":
+        """A new environment of the same game, in which the caller plays both sides."""
+        other = copy.copy(self)
+        other.position, other._np_random = Position(self.position.game), None
+        other._opponent = other._planner = other.render_mode = None
+        return other
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A planner holds addresses of machine code, so a copy gets a new one."""
+        return vars(self) | {"_planner": None}
+
+    def _let_opponent_move(self) -> float:
+        """Play on until it is the caller's turn. Return the opponent's reward."""
+        reward, position = 0.0, self.position
+        while self._opponent is not None and not position.over and position.player != self._seat:
+            if self._opponent == "random":
+                legal = position.legal_actions()
+                reward += position.play(legal[self.np_random.integers(len(legal))])
+                continue
+            if self._planner is None:
+                self._planner = Planner(self, self._opponent, seed=draw_seed(self.np_random))
+            reward += position.play(self._planner.plan().action)
+        return reward
+
+    def _report(self) -> tuple[Array, dict[str, Any]]:
+        if self.render_mode == "human":
+            self.render()
+        player = self.position.player if self._opponent is None else self._seat
+        return self.position.observe(player), {
+            "action_mask": self.action_masks(),
+            "to_play": player,
+        }
+
+
+def _set_up(game: Game, options: dict[str, Any]) -> Position:
+    if wrong := options.keys() - {"board", "moves"}:
+        raise unknown("reset option", wrong.pop(), ("board", "moves"))
+    if options.get("moves") is None:
+        return Position(game, options.get("board"))
+    if not isinstance(options["moves"], str):
+        raise SettingError(f"moves must be text, such as 'f5 d6', not {options['moves']!r}")
+    referee = Referee(game, options.get("board"))
+    referee.check(read_moves(game, options["moves"]))
+    return referee.position

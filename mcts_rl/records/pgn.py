@@ -1,0 +1,50 @@
+"""Portable Game Notation as Othello uses it: `[Tag "value"]` lines, then numbered moves."""
+
+import re
+from collections.abc import Iterator
+
+from mcts_rl.games.game import Game
+from mcts_rl.records.notation import read_moves
+from mcts_rl.records.record import Written
+
+_TAG = r'\[[ \t]*(?P<tag>\w+)[ \t]*"[^\r\n]*?"[ \t]*\]'
+_TOKEN = re.compile(
+    rf"{_TAG}|(?P<aside>\{{[^{{}}]*\}}|[;%#][^\r\n]*|\$\d+|[!?\ufeff\x1a]+)"
+    r"|(?P<broken_tag>\[[^\r\n]*)|(?P<word>[()]|[^\s()\[{;$!?\ufeff]+|\S)"
+)
+_RESULT = re.compile(r"\d+(/2)?-\d+(/2)?|\*")
+
+
+def looks_like(text: str) -> bool:
+    return re.search(rf"^\s*{_TAG}", text[:4096], re.MULTILINE) is not None
+
+
+def read(game: Game, text: str) -> Iterator[Written]:
+    for number, (tags, words) in enumerate(_games(text), 1):
+        if "fen" in tags:
+            yield Written(f"game {number}", fault="it starts from a set-up position")
+        else:
+            yield read_moves(game, " ".join(words), f"game {number}")
+
+
+def _games(text: str) -> Iterator[tuple[set[str], list[str]]]:
+    """Each game's tag names, and the words of its main line."""
+    tags: set[str] = set()
+    words: list[str] = []
+    depth, ended = 0, False  # how many variations are open, and whether the result has come
+    for token in _TOKEN.finditer(text):
+        tag, word = token["tag"] and token["tag"].lower(), token["word"]
+        is_header = tag or token["broken_tag"]
+        if (is_header and (words or tag in tags)) or (ended and (is_header or word)):
+            if tags or any(word[0].isdigit() or word[-1].isdigit() for word in words[:1]):
+                yield tags, words  # and not a title above the first game
+            tags, words, depth, ended = set(), [], 0, False
+        if tag:
+            tags.add(tag)
+        elif word in ("(", ")"):
+            depth = max(0, depth + (1 if word == "(" else -1))
+        elif word and depth == 0:
+            ended = _RESULT.fullmatch(word) is not None
+            words += [] if ended else [word]
+    if tags or words:
+        yield tags, words

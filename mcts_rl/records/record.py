@@ -1,0 +1,37 @@
+"""Games as they are written, and as they are once checked."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+
+class Written(NamedTuple):
+    """A game that nobody has checked. Forced passes may be left out."""
+
+    place: str  # where in its file it is, such as "game 7"
+    moves: Sequence[int] = ()
+    opening: int = 0  # how many of the moves were not a player's choice
+    fault: str = ""  # why no more of it can be read
+
+
+@dataclass(frozen=True, slots=True)
+class GameRecord:
+    moves: tuple[int, ...]  # every action from the start, passes included
+    result: float | None = None  # for the first player; None if the moves stop before the end
+    opening: int = 0  # how many of the moves were drawn at random, and so teach nothing
+
+
+@dataclass(frozen=True)
+class Records:
+    """Legal games of one environment. Iterating gives each `GameRecord`."""
+
+    env: str
+    options: dict[str, Any]
+    games: tuple[GameRecord, ...] = field(repr=False)
+    skipped: tuple[str, ...] = ()  # for each broken game: its file, its place and its fault
+
+    def __len__(self) -> int:
+        return len(self.games)
+
+    def __iter__(self) -> Iterator[GameRecord]:
+        return iter(self.games)

@@ -1,0 +1,44 @@
+"""The French Othello Federation's WTHOR format (.wtb).
+
+A 16-byte header holds the number of games at byte 4 and the board's size at byte 12. A game is 68
+bytes: 8 about the players and the score, then 60 moves as 10 * row + column, counted from 1 and
+padded with zeros.
+"""
+
+from collections.abc import Iterator
+
+from mcts_rl.games.game import Game
+from mcts_rl.records.record import Written
+
+_HEADER, _GAME, _BEFORE_MOVES = 16, 68, 8
+_NO_CELL = 255
+_ACTIONS = bytes(
+    8 * (row - 1) + column - 1 if 1 <= row <= 8 and 1 <= column <= 8 else _NO_CELL
+    for row, column in (divmod(code, 10) for code in range(256))
+)
+
+
+def looks_like(head: bytes) -> bool:
+    """Whether a date opens the header, and the first game opens on a legal cell."""
+    first = head[_HEADER + _BEFORE_MOVES :][:1]
+    return (
+        first != b"" and first in bytes([56, 65, 43, 34]) and head[0] in (19, 20) and head[2] <= 12
+    )
+
+
+def read(game: Game, data: bytes) -> Iterator[Written]:
+    if len(data) < _HEADER or data[12] not in (0, 8):
+        yield Written("header", fault="it is not a WTHOR file of 8x8 games")
+        return
+    if game.title != "othello size=8":
+        yield Written("header", fault=f"WTHOR holds 8x8 Othello, not {game.title}")
+        return
+    promised, whole = int.from_bytes(data[4:8], "little"), (len(data) - _HEADER) // _GAME
+    for index in range(whole):
+        start = _HEADER + index * _GAME
+        codes = data[start + _BEFORE_MOVES : start + _GAME].rstrip(b"\0")
+        moves, wrong, _ = codes.translate(_ACTIONS).partition(bytes([_NO_CELL]))
+        fault = f"move {len(moves) + 1}, code {codes[len(moves)]}, is not a cell" if wrong else ""
+        yield Written(f"game {index + 1}", list(moves), fault=fault)
+    if whole < promised:
+        yield Written(f"game {whole + 1}", fault=f"the file ends here, but promises {promised:,}")

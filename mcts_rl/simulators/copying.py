@@ -1,0 +1,239 @@
+"""Deep copies of an environment's state, and their comparison.
+
+Unlike `copy.deepcopy`, a copy never holds its original's random generator, window or log, does not
+go through Gymnasium's `EzPickle`, which would reset it, and shares what it is told to share.
+"""
+
+import collections
+import copy
+import enum
+import functools
+import io
+import logging
+import types
+from collections.abc import Callable
+from pathlib import PurePath
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+from gymnasium.envs.registration import EnvSpec
+
+from mcts_rl.simulators.chance import GENERATORS, Chance
+
+ATOMS = {type(None), bool, int, float, complex, str, bytes, range, type, frozenset}
+ATOMS |= set(np.sctypeDict.values()) - {np.void, np.object_}
+"""Types whose values never change."""
+
+_CONSTANT = (enum.Enum, type, types.ModuleType, np.dtype, PurePath, logging.Logger, EnvSpec)
+_DISPLAYS = ("pygame", "pyglet", "matplotlib", "tkinter", "gymnasium.envs.mujoco.mujoco_rendering")
+_HEAP_TYPE = 1 << 9  # the flag of a class written in Python
+
+
+class Copier:
+    """Makes one copy, in which objects refer to each other as their originals do.
+
+    `stand_ins` maps the id of an original to what the copy holds instead. With `owned`, the
+    original is itself a copy, so its spaces and functions need no copying again.
+    """
+
+    def __init__(
+        self, stand_ins: dict[int, Any], chance: Chance | None = None, owned: bool = False
+    ) -> None:
+        self._stand_ins, self._chance, self._owned = stand_ins, chance or Chance(), owned
+        self.copies: dict[int, Any] = {}  # by the id of their originals
+        self._alive: list[Any] = []  # originals whose ids must not be used again
+
+    def copy(self, value: Any) -> Any:
+        kind = type(value)
+        if kind in ATOMS:
+            return value
+        key = id(value)
+        if key in self._stand_ins:
+            return self._stand_ins[key]
+        if key not in self.copies:
+            self.copies[key] = _method_for(kind)(self, value)
+            self._alive.append(value)
+        return self.copies[key]
+
+    def fields(self, fields: dict[Any, Any]) -> dict[Any, Any]:
+        """A copy of an object's attributes."""
+        return self._fill(fields.copy())
+
+    def _fill(self, fields: dict[Any, Any]) -> dict[Any, Any]:
+        for name, value in fields.items():
+            if type(value) not in ATOMS:
+                fields[name] = self.copy(value)
+        return fields
+
+    def _dict(self, value: dict[Any, Any]) -> Any:
+        made = self.copies[id(value)] = value.copy()
+        if not ATOMS.issuperset(map(type, value)):
+            made.clear()
+            made.update({self.copy(key): item for key, item in value.items()})
+        return self._fill(made)
+
+    def _list(self, value: list[Any]) -> Any:
+        made = self.copies[id(value)] = value.copy()
+        if not ATOMS.issuperset(map(type, value)):
+            made.clear()
+            made.extend(map(self.copy, value))
+        return made
+
+    def _tuple(self, value: tuple[Any, ...]) -> Any:
+        if ATOMS.issuperset(map(type, value)):
+            return value
+        return tuple.__new__(type(value), map(self.copy, value))
+
+    def _set(self, value: set[Any]) -> Any:
+        return set(map(self.copy, value))
+
+    def _array(self, value: np.ndarray[Any, Any]) -> Any:
+        if not value.dtype.hasobject:
+            return value.copy("K")
+        made = self.copies[id(value)] = value.copy()
+        for index, item in np.ndenumerate(value):
+            made[index] = self.copy(item)
+        return made
+
+    def _instance(self, value: Any) -> Any:
+        made = self.copies[id(value)] = object.__new__(type(value))
+        vars(made).update(self.fields(vars(value)))
+        return made
+
+    def _space(self, value: gym.Space[Any]) -> Any:
+        if self._owned:
+            return value
+        made = self._instance(value)
+        made._np_random = self._chance.generator
+        return made
+
+    def _generator(self, value: Any) -> Any:
+        return self._chance.stand_in(value)
+
+    def _method(self, value: Any) -> Any:
+        """A bound method, such as `self.np_random.normal`, follows its object."""
+        owner = getattr(value, "__self__", None)
+        if owner is None or (made := self.copy(owner)) is owner:
+            return value
+        function = getattr(value, "__func__", None)
+        return types.MethodType(function, made) if function else getattr(made, value.__name__)
+
+    def _function(self, value: types.FunctionType) -> Any:
+        """A closure over a layer of the environment, or over a generator, follows it."""
+        if self._owned or not value.__closure__:
+            return value
+        cells = tuple(map(self._cell, value.__closure__))
+        made = types.FunctionType(
+            value.__code__, value.__globals__, None, value.__defaults__, cells
+        )
+        made.__kwdefaults__ = value.__kwdefaults__
+        vars(made).update(vars(value))
+        return made
+
+    def _cell(self, cell: types.CellType) -> types.CellType:
+        try:
+            held = cell.cell_contents
+        except ValueError:  # not assigned yet
+            return cell
+        follows = id(held) in self._stand_ins or isinstance(held, GENERATORS)
+        return types.CellType(self.copy(held)) if follows else cell
+
+    def _other(self, value: Any) -> Any:
+        return copy.deepcopy(value, _Memo(self, value))
+
+
+class _Memo(dict[int, Any]):
+    """Makes `copy.deepcopy` honour a Copier's stand-ins and earlier copies."""
+
+    def __init__(self, copier: Copier, value: Any) -> None:
+        self._known = copier._stand_ins, copier.copies
+        attributes = getattr(value, "__dict__", {}).values()
+        slots = [getattr(value, name, None) for name in getattr(value, "__slots__", ())]
+        for held in (*attributes, *slots):
+            if isinstance(held, GENERATORS):
+                copier.copy(held)
+
+    def get(self, key: int, default: Any = None) -> Any:
+        for known in (self, *self._known):
+            if key in known:
+                return known[key]
+        return default
+
+
+@functools.cache
+def _method_for(kind: Any) -> Callable[[Copier, Any], Any]:
+    if kind in (dict, collections.OrderedDict, collections.defaultdict):
+        return Copier._dict
+    if kind in (list, collections.deque):
+        return Copier._list
+    if kind is tuple or (issubclass(kind, tuple) and hasattr(kind, "_fields")):
+        return Copier._tuple
+    exact = {set: Copier._set, np.ndarray: Copier._array, types.FunctionType: Copier._function}
+    if kind in exact:
+        return exact[kind]
+    if issubclass(kind, types.MethodType | types.BuiltinFunctionType):
+        return Copier._method
+    if issubclass(kind, GENERATORS):
+        return Copier._generator
+    if issubclass(kind, gym.Space):
+        return Copier._space
+    if issubclass(kind, _CONSTANT):
+        return lambda _, value: value
+    if issubclass(kind, io.IOBase):
+        return _copy_stream
+    if kind.__module__.startswith(_DISPLAYS):
+        return lambda *_: None
+    return Copier._instance if _is_plain(kind) else Copier._other
+
+
+def _copy_stream(copier: Copier, stream: Any) -> Any:
+    """A log that an environment writes to becomes one that nobody reads."""
+    if isinstance(stream, io.StringIO | io.BytesIO) or stream.closed or stream.readable():
+        return stream if stream.closed else copier._other(stream)
+    return io.StringIO() if isinstance(stream, io.TextIOBase) else io.BytesIO()
+
+
+def _is_plain(kind: type) -> bool:
+    """Whether all of an instance's state is in its `__dict__`."""
+    classes = [cls for cls in kind.__mro__[:-1] if cls.__module__ not in ("typing", "abc")]
+    special = {"__deepcopy__", "__slots__", "__reduce__", "__reduce_ex__", "__getstate__"}
+    return (
+        kind.__new__ is object.__new__
+        and bool(classes)
+        and all(cls.__flags__ & _HEAP_TYPE for cls in classes)
+        and not any(special & set(vars(cls)) for cls in classes if cls is not gym.utils.EzPickle)
+    )
+
+
+def same(first: Any, second: Any, seen: set[tuple[int, int]] | None = None) -> bool:
+    """Whether two copies hold the same state. When in doubt, they do not."""
+    kind = type(first)
+    if first is second:
+        return True
+    if kind is not type(second):
+        return False
+    if kind in ATOMS:
+        return bool(first == second or (first != first and second != second))
+    if kind is np.ndarray and not first.dtype.hasobject:
+        return first.shape == second.shape and first.tobytes() == second.tobytes()
+    seen = set() if seen is None else seen
+    if (id(first), id(second)) in seen or isinstance(first, types.FunctionType):
+        return not isinstance(first, types.FunctionType) or first.__code__ is second.__code__
+    seen.add((id(first), id(second)))
+
+    if isinstance(first, dict):
+        return first.keys() == second.keys() and all(
+            same(item, second[key], seen) for key, item in first.items()
+        )
+    if isinstance(first, np.ndarray):
+        return first.shape == second.shape and same(first.tolist(), second.tolist())
+    if isinstance(first, list | tuple | collections.deque):
+        pairs = zip(first, second, strict=False)
+        return len(first) == len(second) and all(same(a, b, seen) for a, b in pairs)
+    if _method_for(kind) is Copier._instance:
+        return same(vars(first), vars(second), seen)
+    try:
+        return bool(first == second)
+    except Exception:
+        return False

@@ -1,0 +1,159 @@
+"""A compiled game as a `World`."""
+
+import contextlib
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+
+from mcts_rl.errors import EnvError
+from mcts_rl.games.position import Position
+from mcts_rl.jit import Array, kernel, prepare
+from mcts_rl.models.patterns import PatternPrior
+from mcts_rl.rng import draw_seed
+from mcts_rl.search.phases import expand, prepare_interpreted, simulate, simulate_compiled
+from mcts_rl.search.simulator import ENDED
+from mcts_rl.search.tree import NO_NODE, Tree
+from mcts_rl.simulators.compiled import CompiledGame, compile_game
+from mcts_rl.simulators.game_wrappers import check_wrappers, observer, position_of
+from mcts_rl.simulators.interpreted import Interpreted
+from mcts_rl.simulators.layers import check_running
+from mcts_rl.simulators.world import Function, Guidance
+
+_expand_compiled = kernel(expand)
+_legal, _evaluate = kernel(CompiledGame.legal), kernel(CompiledGame.evaluate)
+
+
+class GameWorld:
+    deterministic, max_return = True, 1.0
+
+    def __init__(self, env: gym.Env[Any, Any], guidance: Guidance) -> None:
+        check_wrappers(env)
+        self._env, game = env, position_of(env).game
+        self.action_count, self.branching = game.action_count, game.branching
+        self.horizon = game.max_moves
+        self._cursor = Position(game)
+        patterns = guidance.prior if isinstance(guidance.prior, PatternPrior) else None
+        self._compiled = compile_game(self._cursor, patterns, guidance.rollout, guidance.gamma)
+        self._interpreted = None
+        if callable(guidance.prior) or guidance.value is not None:
+            self._interpreted = _GuidedGame(self._compiled, self._cursor, guidance, observer(env))
+
+    def compile(self, tree: Tree) -> None:
+        game = self._compiled
+        prepare(_find, tree, game.slots, self._cursor.memory)
+        if self._interpreted:
+            prepare_interpreted(tree)
+            prepare(_legal, game, game.actions, game.strengths)
+            prepare(_evaluate, game, 0, tree.moves)
+        else:
+            prepare(_expand_compiled, tree, game, 0, 0, 0)
+            prepare(simulate_compiled, tree, game, 0, 0)
+
+    def reset(self, generator: np.random.Generator) -> None:
+        self._compiled.rng["state"] = draw_seed(generator)
+        if self._interpreted:
+            self._interpreted.random.seed(draw_seed(generator))
+
+    def choices(self, observation: Any, info: Any) -> tuple[Array, Array]:
+        with self.visit(observation, info):
+            actions, priors = np.empty(self.action_count, np.int32), np.empty(self.action_count)
+            if self._interpreted:
+                count = self._interpreted.legal(actions, priors)
+            else:
+                count = _legal(self._compiled, actions, priors)
+        return actions[:count], priors[:count]
+
+    @contextlib.contextmanager
+    def visit(self, observation: Any, info: Any) -> Iterator[None]:
+        check_running(self._env)
+        position = position_of(self._env)
+        if position.over:
+            raise EnvError("the game is over, so there is nothing to plan; reset the environment")
+        self._cursor.memory[:] = position.memory
+        yield
+
+    def state_bytes(self) -> int:
+        return len(self._cursor.memory)
+
+    def allocate(self, node_limit: int) -> None:
+        slots = np.empty((node_limit + 1, self.state_bytes()), np.uint8)
+        self._compiled = self._compiled._replace(slots=slots)
+        if self._interpreted:
+            self._interpreted.compiled = self._compiled
+
+    def plant(self, tree: Tree) -> None:
+        if self._interpreted:
+            expand(tree, self._interpreted, 0, self._cursor.player, 0)
+        else:
+            _expand_compiled(tree, self._compiled, 0, self._cursor.player, 0)
+
+    def find_present(self, tree: Tree) -> int:
+        return _find(tree, self._compiled.slots, self._cursor.memory)
+
+    def move_states(self, kept: Array) -> None:
+        self._compiled.slots[: len(kept)] = self._compiled.slots[kept]
+
+    def simulate(self, tree: Tree, count: int, budget_left: int) -> tuple[int, bool]:
+        if self._interpreted:
+            return simulate(tree, self._interpreted, count, budget_left)
+        return simulate_compiled(tree, self._compiled, count, budget_left)
+
+    def action(self, index: int) -> int:
+        return index
+
+
+@kernel
+def _find(tree: Tree, slots: Array, board: Array) -> int:
+    """The most visited node that holds `board`. Several do if their moves transpose."""
+    found, most = NO_NODE, -1
+    for node in range(tree.used.nodes):
+        if tree.nodes[node].visits > most:
+            differs = 0
+            for byte in range(len(board)):
+                differs |= slots[node, byte] ^ board[byte]
+            if not differs:
+                found, most = node, tree.nodes[node].visits
+    return found
+
+
+class _GuidedGame(Interpreted):
+    """A compiled game stepped from Python, so that a user's functions can see its positions."""
+
+    def __init__(
+        self, compiled: CompiledGame, cursor: Position, guidance: Guidance, wrap: Function
+    ) -> None:
+        super().__init__(guidance, cursor.game.action_count)
+        self.compiled, self._cursor, self._wrap = compiled, cursor, wrap
+
+    @property
+    def player(self) -> int:  # type: ignore[override]
+        return self._cursor.player
+
+    def save(self, slot: int) -> None:
+        self.compiled.slots[slot] = self._cursor.memory
+
+    def restore(self, slot: int) -> None:
+        self._cursor.memory[:] = self.compiled.slots[slot]
+
+    def step(self, action: int) -> tuple[float, int, int]:
+        reward = self._cursor.play(action)
+        return reward, ENDED if self._cursor.over else self.player, 0
+
+    def legal_actions(self) -> Sequence[int]:
+        return self._cursor.legal_actions().tolist()
+
+    def observation(self) -> Any:
+        return self._wrap(self._cursor.observe(self.player))
+
+    def probabilities(self, legal: Sequence[int]) -> Array:
+        if callable(self.guidance.prior):
+            return super().probabilities(legal)
+        game = self.compiled
+        return game.strengths[: _legal(game, game.actions, game.strengths)]
+
+    def evaluate(self, steps_left: int, moves: Array) -> tuple[float, int]:
+        if self.guidance.value is None and self.guidance.rollout == "random":
+            return _evaluate(self.compiled, steps_left, moves)
+        return super().evaluate(steps_left, moves)

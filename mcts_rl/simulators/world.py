@@ -1,0 +1,72 @@
+"""What a planner asks of an environment, whether it is compiled or plain Python."""
+
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from typing import Any, Protocol, TypeAlias
+
+import numpy as np
+
+from mcts_rl.jit import Array
+from mcts_rl.models.patterns import PatternPrior
+from mcts_rl.search.tree import Tree
+
+Function: TypeAlias = Callable[[Any], Any]
+"""A user's function of one observation."""
+
+
+@dataclass(frozen=True)
+class Guidance:
+    """How moves are weighed and leaves are valued."""
+
+    prior: PatternPrior | Function | None
+    value: Function | None
+    rollout: str
+    gamma: float
+
+
+class Restart(Exception):
+    """An assumption about the world proved false. It has been corrected; search afresh."""
+
+
+class World(Protocol):
+    """A user's environment together with a `Simulator` of it."""
+
+    action_count: int
+    branching: int  # a typical number of legal actions
+    horizon: int  # no episode is longer, as far as is known
+    max_return: float
+    deterministic: bool
+
+    def compile(self, tree: Tree) -> None:
+        """Compile the kernels that searching a tree like this one calls."""
+
+    def reset(self, generator: np.random.Generator) -> None:
+        """Forget what was learned about the world, and take randomness from `generator`."""
+
+    def choices(self, observation: Any, info: Any) -> tuple[Array, Array]:
+        """The indices of the actions that are legal now, and their prior probabilities."""
+
+    def visit(self, observation: Any, info: Any) -> AbstractContextManager[None]:
+        """Copy the present state to the simulator. Search happens only inside this context."""
+
+    def state_bytes(self) -> int:
+        """The memory that one stored state takes."""
+
+    def allocate(self, node_limit: int) -> None:
+        """Make room for the states of a tree."""
+
+    def plant(self, tree: Tree) -> None:
+        """Make the present state the root of an empty tree."""
+
+    def find_present(self, tree: Tree) -> int:
+        """A node that holds the present state, or NO_NODE."""
+
+    def move_states(self, kept: Array) -> None:
+        """Move the states of the `kept` nodes to slots 0, 1, 2 and so on."""
+
+    def simulate(self, tree: Tree, count: int, budget_left: int) -> tuple[int, bool]:
+        """`phases.simulate` with this world's simulator."""
+
+    def action(self, index: int) -> Any:
+        """The action as the environment takes it."""

@@ -1,0 +1,1 @@
+"""Learning priors from games, and measuring how well they predict other games."""

@@ -1,0 +1,50 @@
+"""How well a prior predicts the moves of recorded games."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from mcts_rl.envs.lookup import game_of
+from mcts_rl.envs.registry import EnvLike
+from mcts_rl.errors import FileError
+from mcts_rl.files import PathLike
+from mcts_rl.models.patterns import PatternPrior, resolve, weights_of
+from mcts_rl.train.data import RecordsLike, as_records, batches, count_positions
+
+
+@dataclass(frozen=True)
+class Prediction:
+    games: int
+    skipped: int
+    positions: int  # every move that a player made, passes aside
+    forced: int  # those of them that had no alternative
+    top1: float  # the share at which the prior's favourite was played; tied favourites share it
+    log_likelihood: float  # the mean natural logarithm of the played move's probability
+    problems: tuple[str, ...] = field(repr=False)  # why each game was skipped
+
+
+def predict(
+    env: EnvLike,
+    *,
+    prior: PathLike | PatternPrior,
+    records: RecordsLike,
+    options: Mapping[str, Any] | None = None,
+) -> Prediction:
+    """Score `prior` on `records`: paths, or what `read_records` or `self_play` returned."""
+    game = game_of(env, options)
+    weights = weights_of(resolve(prior, game), game)
+    data = as_records(game, records)
+    if not (positions := count_positions(game, data)):
+        raise FileError("the records hold only random openings; give games that players played")
+    forced, hits, likelihood = positions, 0.0, 0.0
+    for teams, counts, winners in batches(game, data.games):
+        strengths = weights.strengths[teams + weights.offsets].prod(axis=1, dtype=np.float64)
+        starts = np.cumsum(counts) - counts
+        is_best = strengths == np.repeat(np.maximum.reduceat(strengths, starts), counts)
+        hits += float((is_best[winners] / np.add.reduceat(is_best, starts, dtype=int)).sum())
+        likelihood += float(np.log(strengths[winners] / np.add.reduceat(strengths, starts)).sum())
+        forced -= len(counts)
+    top1, mean = (hits + forced) / positions, likelihood / positions
+    return Prediction(len(data), len(data.skipped), positions, forced, top1, mean, data.skipped)
