@@ -58,7 +58,8 @@ def openings(game: Game, count: int, generator: np.random.Generator) -> list[tup
     seen: set[bytes] = set()
     misses = 0
     while len(chosen) < count:
-        position, moves = Position(game), []
+        position = Position(game)
+        moves: list[int] = []
         while len(moves) < game.opening_moves and not position.over:
             legal = position.legal_actions()
             moves.append(int(legal[generator.integers(len(legal))]))

@@ -152,7 +152,7 @@ def counted(name: str, *factors: tuple[str, Sequence[object]]) -> FeatureGroup:
     sizes = [len(values) for _, values in factors]
 
     def describe(feature: int) -> Pattern:
-        picks = zip(factors, np.unravel_index(feature, sizes), strict=True)
+        picks = zip(factors, map(int, np.unravel_index(feature, sizes)), strict=True)
         return Pattern(", ".join(text.format(values[pick]) for (text, values), pick in picks))
 
     return FeatureGroup(name, int(np.prod(sizes)), describe)

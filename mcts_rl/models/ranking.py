@@ -33,9 +33,14 @@ def extremes(
 
     def ranked(index: int) -> Ranked:
         group = groups[owners[index]]
-        pattern = group.describe(int(features[index]))
+        caption, diagram = group.describe(int(features[index]))
         return Ranked(
-            group.name, *pattern, float(strengths[index]), int(seen[index]), int(played[index])
+            group.name,
+            caption,
+            diagram,
+            float(strengths[index]),
+            int(seen[index]),
+            int(played[index]),
         )
 
     order = np.argsort(strengths, kind="stable").tolist()

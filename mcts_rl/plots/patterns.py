@@ -2,6 +2,7 @@
 
 import textwrap
 from collections.abc import Sequence
+from typing import Any
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -18,7 +19,8 @@ def draw(title: str, strongest: Sequence[Ranked], weakest: Sequence[Ranked]) -> 
     figure = Figure(figsize=(2.1 * _COLUMNS, 5.6 * rows + 1), layout="constrained")
     figure.suptitle(title, fontsize=14, parse_math=False)
     figure.supxlabel(_KEY, fontsize=10)
-    halves = zip(figure.subfigures(2), ("Strongest", "Weakest"), (strongest, weakest), strict=True)
+    panels: Any = figure.subfigures(2)
+    halves = zip(panels, ("Strongest", "Weakest"), (strongest, weakest), strict=True)
     for half, heading, patterns in halves:
         half.suptitle(heading, x=0.005, ha="left", fontweight="bold")
         for index, axes in enumerate(half.subplots(rows, _COLUMNS, squeeze=False).flat):

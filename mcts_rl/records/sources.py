@@ -104,9 +104,9 @@ def _open(name: str, stream: IO[bytes], named: bool, depth: int) -> Iterator[Sou
             stream.seek(0)
             with tarfile.open(fileobj=stream, mode="r:") as tar:
                 for member in tar:
-                    if member.isfile() and not _is_stray(member.name):
-                        inner = tar.extractfile(member)
-                        yield from _open(f"{name}/{member.name}", inner, False, depth + 1)
+                    wanted = member.isfile() and not _is_stray(member.name)
+                    if wanted and (file := tar.extractfile(member)):
+                        yield from _open(f"{name}/{member.name}", file, False, depth + 1)
         else:
             yield Source(name, head, lambda: _read_all(name, stream, head), named)
 

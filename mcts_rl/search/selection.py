@@ -102,13 +102,13 @@ def _select_plain(tree: Tree, node: Record) -> int:
     if node.visits < node.edge_count:
         return node.first_edge + node.visits
     weight, log_total = tree.settings.c * _scale(node)[1], math.log(node.visits + 1)
-    best, best_score = np.int64(node.first_edge), -np.inf
+    best, best_score = NO_EDGE, -np.inf
     for index in edge_range(node):
         edge = tree.edges[index]
         score = edge.value + weight * ucb1(log_total, edge.visits)
         if score > best_score:
             best, best_score = index, score
-    return int(best)
+    return best if best != NO_EDGE else node.first_edge
 
 
 @inlined

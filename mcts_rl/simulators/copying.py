@@ -45,7 +45,7 @@ class Copier:
         self._alive: list[Any] = []  # originals whose ids must not be used again
 
     def copy(self, value: Any) -> Any:
-        kind = type(value)
+        kind: Any = type(value)
         if kind in ATOMS:
             return value
         key = id(value)
@@ -169,7 +169,11 @@ def _method_for(kind: Any) -> Callable[[Copier, Any], Any]:
         return Copier._list
     if kind is tuple or (issubclass(kind, tuple) and hasattr(kind, "_fields")):
         return Copier._tuple
-    exact = {set: Copier._set, np.ndarray: Copier._array, types.FunctionType: Copier._function}
+    exact: dict[type, Any] = {
+        set: Copier._set,
+        np.ndarray: Copier._array,
+        types.FunctionType: Copier._function,
+    }
     if kind in exact:
         return exact[kind]
     if issubclass(kind, types.MethodType | types.BuiltinFunctionType):
@@ -194,7 +198,7 @@ def _copy_stream(copier: Copier, stream: Any) -> Any:
     return io.StringIO() if isinstance(stream, io.TextIOBase) else io.BytesIO()
 
 
-def _is_plain(kind: type) -> bool:
+def _is_plain(kind: Any) -> bool:
     """Whether all of an instance's state is in its `__dict__`."""
     classes = [cls for cls in kind.__mro__[:-1] if cls.__module__ not in ("typing", "abc")]
     special = {"__deepcopy__", "__slots__", "__reduce__", "__reduce_ex__", "__getstate__"}
@@ -208,7 +212,7 @@ def _is_plain(kind: type) -> bool:
 
 def same(first: Any, second: Any, seen: set[tuple[int, int]] | None = None) -> bool:
     """Whether two copies hold the same state. When in doubt, they do not."""
-    kind = type(first)
+    kind: Any = type(first)
     if first is second:
         return True
     if kind is not type(second):
@@ -231,7 +235,7 @@ def same(first: Any, second: Any, seen: set[tuple[int, int]] | None = None) -> b
     if isinstance(first, list | tuple | collections.deque):
         pairs = zip(first, second, strict=False)
         return len(first) == len(second) and all(same(a, b, seen) for a, b in pairs)
-    if _method_for(kind) is Copier._instance:
+    if _is_plain(kind):
         return same(vars(first), vars(second), seen)
     try:
         return bool(first == second)

@@ -38,6 +38,7 @@ class GymWorld(Interpreted):
     """The world counts as deterministic until it draws a random number."""
 
     max_return, player = math.inf, 0
+    _legal: Sequence[int] | None  # at the cursor; None until asked for
 
     def __init__(self, env: gym.Env[Any, Any], guidance: Guidance) -> None:
         self._env, self._actions = env, Actions(env)
@@ -172,7 +173,7 @@ class GymWorld(Interpreted):
     def _load(self, stored: _Stored) -> None:
         self._replica.restore(stored.snapshot)
         self._observation = stored.observation
-        self._legal: Sequence[int] | None = stored.legal
+        self._legal = stored.legal
 
     def _copied_observation(self) -> Any:
         return Copier({}, self._chance).copy(self._observation)

@@ -64,15 +64,13 @@ def train_patterns(
         prior = _fit(game, games, {"source": "records"}, out)
     else:
         simulations = _SIMULATIONS if simulations is None else simulations
-        generator, games, prior = private_generator(seed), (), None
+        generator, games = private_generator(seed), ()
+        player = Player(_TEACHER, {"simulations": simulations, "prior": "none"})
         for number, count in enumerate(_shares(self_play, generations), 1):
-            player = Player(_TEACHER, {"simulations": simulations, "prior": prior or "none"})
-            games += play_itself(
-                game, player, count, draw_seed(generator), jobs, f"Generation {number}, game"
-            )
+            label = f"Generation {number}, game"
+            games += play_itself(game, player, count, draw_seed(generator), jobs, label)
             notes = {"source": "self-play", "generations": number, "simulations": simulations}
-            prior = _fit(game, games, notes, out)
-        assert prior is not None
+            prior = player.arguments["prior"] = _fit(game, games, notes, out)
     seconds = time.perf_counter() - started
     return Training(
         len(games), len(problems), count_positions(game, games), seconds, problems, prior

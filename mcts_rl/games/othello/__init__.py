@@ -1,7 +1,6 @@
 """Othello on a board of 4, 6 or 8 cells a side. Black is player 0."""
 
 import re
-from numbers import Integral
 from typing import Any
 
 from mcts_rl.errors import SettingError
@@ -19,7 +18,7 @@ class Othello(Game):
     features, feature_version = _features.features, 1
 
     def __init__(self, size: int = 8) -> None:
-        if not isinstance(size, Integral) or size not in (4, 6, 8):
+        if size not in (4, 6, 8):
             raise SettingError(f"Othello's size must be 4, 6 or 8, not {size!r}")
         self.size = size = int(size)
         self.shape = (size, size)

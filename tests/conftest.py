@@ -1,0 +1,61 @@
+import json
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from mcts_rl.cli import main
+
+settings.register_profile("quick", max_examples=60, deadline=None, derandomize=True, database=None)
+settings.load_profile("quick")
+
+FIXTURES = Path(__file__).parent / "fixtures"
+
+
+@pytest.fixture
+def data():
+    """The folder of real game data, which is not part of the repository."""
+    folder = Path(os.environ.get("MCTS_RL_DATA", Path(__file__).parents[2] / "shared" / "data"))
+    if not folder.is_dir():
+        pytest.skip("real game data is absent; set MCTS_RL_DATA to its folder")
+    return folder
+
+
+@pytest.fixture
+def fixtures():
+    return FIXTURES
+
+
+@pytest.fixture
+def matches_fixture():
+    """Compare text with a committed file. UPDATE_FIXTURES=1 rewrites the file instead."""
+
+    def compare(name, text):
+        path = FIXTURES / name
+        if os.environ.get("UPDATE_FIXTURES"):
+            path.parent.mkdir(exist_ok=True)
+            path.write_text(text)
+        return text == path.read_text()
+
+    return compare
+
+
+class Outcome:
+    def __init__(self, status, out, err):
+        self.status, self.out, self.err = status, out, err
+
+    @property
+    def json(self):
+        assert self.status == 0, self.err
+        return json.loads(self.out)
+
+
+@pytest.fixture
+def command(capsys):
+    def run(*words):
+        with pytest.raises(SystemExit) as stopped:
+            main([str(word) for word in words])
+        return Outcome(stopped.value.code, *capsys.readouterr())
+
+    return run

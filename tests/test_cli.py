@@ -1,0 +1,88 @@
+import dataclasses
+
+import matplotlib.image
+import pytest
+
+import mcts_rl
+from mcts_rl.cli import demo
+
+
+def test_plan_episodes(command):
+    words = "plan CartPole-v1 --episodes 2 --simulations 20 --set max_episode_steps=9 --seed 0"
+    assert command(*words.split(), "--json").json == {"returns": [9, 9]}
+    assert "Mean return: 9" in command(*words.split()).out
+
+
+def test_plan_one_state(command):
+    found = command("plan", "connect4", "--moves", "1 2 1 2 1 2", "--json").json
+    assert (found["action"], found["move"], found["value"], found["proven"]) == (0, "1", 1, 1)
+    board = ("plan", "othello", "--set", "size=4", "--board", "XO" + "-" * 14 + " X")
+    assert "Best: c1, value +1.000 (proven)" in command(*board).out
+    lake = "plan FrozenLake-v1 --set is_slippery=False --json --moves"
+    assert command(*lake.split(), "1 1 2 1 2").json["value"] == 1
+
+
+def test_json_stands_alone_when_the_environment_prints(command):
+    outcome = command("plan", "tictactoe", "--episodes", 1, "--set", "render_mode=human", "--json")
+    assert list(outcome.json) == ["returns"]
+    assert "to play" in outcome.err
+
+
+def test_evaluate_train_predict_and_inspect(command, tmp_path):
+    games, extra, prior = tmp_path / "games", tmp_path / "extra\x1b[2J", tmp_path / "prior"
+    match = command(
+        "evaluate", "othello", "--games", 4, "--simulations", 30, "--save", games, "--json"
+    )
+    assert match.json.keys() == {
+        f.name for f in dataclasses.fields(mcts_rl.evaluate("tictactoe", games=1))
+    }
+    assert match.json["agent"]["simulations_per_move"] == 30
+
+    extra.write_text("f5d6c3\nf5f5\n")
+    trained = command("train", "othello", "--records", games, extra, "--out", prior, "--json")
+    assert (trained.json["games"], trained.json["skipped"]) == (5, 1)
+    assert "extra\\x1b[2J, line 2: move 2, f5, is not legal" in trained.err
+
+    predicted = command(
+        "predict", "othello", f"--records={games}", extra, "--prior", prior, "--json"
+    )
+    assert predicted.json["positions"] == trained.json["positions"]
+    assert predicted.json["top1"] > 0.8
+
+    shown = command("inspect", prior, "--top", 4, "--out", tmp_path / "p.png", "--json").json
+    strengths = [pattern["strength"] for pattern in shown["strongest"] + shown["weakest"][::-1]]
+    assert strengths == sorted(strengths, reverse=True)
+    assert matplotlib.image.imread(tmp_path / "p.png").std() > 0.05
+    assert "Weakest" in command("inspect", "othello", "--group", "replies").out
+
+
+def test_demo(command, monkeypatch):
+    for name, value in {"_SIMULATIONS": 2, "_TRAINING_GAMES": 4, "_MATCH_GAMES": 2}.items():
+        monkeypatch.setattr(demo, name, value)
+    monkeypatch.setattr("mcts_rl.parallel.core_count", lambda: 1)
+    assert "Score: " in command("demo", "--seed", 0).out
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        ("plan Nothing-v0", "unknown environment"),
+        ("plan othello --set colour=red", "colour"),
+        ("plan othello --set size", "KEY=VALUE"),
+        ("plan othello --moves a1", "move 1, a1, is not legal"),
+        ("plan othello --moves f5 --episodes 2", "--episodes"),
+        ("plan CartPole-v1 --moves 7", "legal action"),
+        ("plan othello --simulations many", "--simulations"),
+        ("plan othello --agent uct:speed=9", "unknown key 'speed'"),
+        ("train othello --self-play 4", "--out"),
+        ("train othello --records absent --out x", "absent"),
+        ("predict connect4 --prior absent --records x", "absent"),
+        ("inspect othello --group edges", "nearest edge"),
+        ("inspect othello --out picture.bmp", ".png"),
+        ("fly", "fly"),
+    ],
+)
+def test_bad_input_is_one_line_and_status_2(words, cause, command):
+    outcome = command(*words.split())
+    assert (outcome.status, outcome.out, outcome.err.count("\n")) == (2, "", 1)
+    assert cause in outcome.err

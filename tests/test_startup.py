@@ -1,0 +1,44 @@
+"""What a new process loads and compiles."""
+
+import os
+import subprocess
+import sys
+
+SEARCH = """
+import gymnasium, mcts_rl
+from mcts_rl.search.phases import simulate_compiled
+env = gymnasium.make("mcts_rl/Othello-v0")
+plan = mcts_rl.Planner(env, simulations=200, seed=0).plan(*env.reset())
+print(plan.visits, plan.value)
+print(sum(simulate_compiled.stats.cache_misses.values()))
+"""
+
+
+def python(program, **variables):
+    command, environment = [sys.executable, "-c", program], os.environ | variables
+    done = subprocess.run(command, env=environment, capture_output=True, text=True, check=False)
+    assert done.returncode == 0, done.stderr
+    return done.stdout.splitlines()
+
+
+def test_help_loads_no_compiler():
+    program = """
+import atexit, sys
+from mcts_rl.cli import main
+atexit.register(lambda: print({"numba", "torch", "matplotlib"} & set(sys.modules)))
+main(["evaluate", "--help"])
+"""
+    assert python(program)[-1] == "set()"
+
+
+def test_importing_compiles_nothing(tmp_path):
+    program = "import mcts_rl; print(len([getattr(mcts_rl, name) for name in mcts_rl.__all__]))"
+    assert int(python(program, NUMBA_CACHE_DIR=str(tmp_path))[0]) > 5
+    assert not list(tmp_path.rglob("*.nbc"))
+
+
+def test_a_second_process_starts_from_the_cache_and_any_processor_agrees(tmp_path):
+    portable = {"NUMBA_CACHE_DIR": str(tmp_path), "NUMBA_CPU_NAME": "generic"}
+    first, second, native = python(SEARCH, **portable), python(SEARCH, **portable), python(SEARCH)
+    assert (first[1], second[1]) == ("1", "0")
+    assert first[0] == second[0] == native[0]

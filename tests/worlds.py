@@ -1,0 +1,60 @@
+"""Small environments whose right answers are known."""
+
+import gymnasium as gym
+
+import mcts_rl
+
+
+class Table(gym.Env):
+    """`moves[state][action]` is (reward, next state), or a list of equally likely such pairs.
+
+    The episode starts in state 0, and ends in a state that `moves` lacks.
+    """
+
+    def __init__(self, moves, start=0):
+        self.moves, self.first = moves, start
+        self.action_space = gym.spaces.Discrete(len(moves[0]), start=start)
+        self.observation_space = gym.spaces.Discrete(1000)
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.state = 0
+        return self.state, self.info()
+
+    def step(self, action):
+        outcome = self.moves[self.state][action - self.first]
+        if isinstance(outcome, list):
+            outcome = outcome[self.draw(len(outcome))]
+        reward, self.state = outcome
+        return self.state, reward, self.state not in self.moves, False, self.info()
+
+    def draw(self, count):
+        return self.np_random.integers(count)
+
+    def info(self):
+        return {}
+
+
+END = 999
+
+
+def bandit(*rewards):
+    return Table({0: [(reward, END) for reward in rewards]})
+
+
+def gamble(kind=Table):
+    """Action 0 pays nothing. Action 1 pays +1 with chance 0.4, and otherwise -1."""
+    return kind({0: [(0, END), [(1, END)] * 2 + [(-1, END)] * 3]})
+
+
+def first_plan(env, agent="auto", seed=0, **arguments):
+    observation, info = env.reset(seed=seed)
+    return mcts_rl.Planner(env, agent, seed=seed, **arguments).plan(observation, info)
+
+
+def game(name, moves="", **options):
+    """A two-sided board game after `moves`."""
+    board = options.pop("board", None)
+    env = gym.make(f"mcts_rl/{name}-v0", opponent=None, **options)
+    env.reset(options={"moves": moves, "board": board})
+    return env
