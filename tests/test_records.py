@@ -95,7 +95,8 @@ def test_how_text_is_saved_changes_nothing(text, saving, tmp_path):
 
 
 def test_annotations_are_not_moves(tmp_path):
-    text = """Club games\n[Event "1"]\n1.f5 {best\n[%eval 2]} 1...d6!? (1... f6 (1... f4) 2. e6) 2. c3 $1 d3 ; a1
+    text = """Club games\n[Event "1"]\n1.f5 {best\n[%eval 2]}
+        1...d6!? (1... f6 (1... f4) 2. e6) 2. c3 $1 d3 ; a1
         3. c4 *\n1. d3 c3 2. b3 b2 3. f5 a3 4. a1 c1 5. -- e3 0-1\n[Event "3"]\n"""
     assert whole(read(tmp_path, text + GAMES[2]))
     lines = [

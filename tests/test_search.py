@@ -223,21 +223,23 @@ def test_a_leaf_takes_the_mean_of_its_rollouts():
     assert np.std(many) < np.std(one) / 5
 
 
-def test_heavy_rollouts_draw_moves_with_the_priors_probabilities(fixtures):
+@pytest.mark.parametrize("sharpen", [1, 2])
+def test_heavy_rollouts_draw_moves_with_the_priors_probabilities(sharpen, fixtures):
     """The mean of many rollouts must be the exact expected result of playing by the prior."""
     path = fixtures / "prior-v1.safetensors"
 
     def expected(moves):
         env = game("TicTacToe", moves)
         plan, total = mcts_rl.Planner(env, "prior", prior=path).plan(), 0.0
-        for action, chance in zip(plan.actions, plan.priors, strict=True):
+        chances = plan.priors**sharpen
+        for action, chance in zip(plan.actions, chances / chances.sum(), strict=True):
             line = f"{moves} {env.unwrapped.position.game.move_name(action)}"
             _, reward, ended, _, _ = game("TicTacToe", moves).step(action)
             total += chance * (reward if ended else -expected(line))
         return total
 
     def estimate(rollout):
-        agent = f"uct:rollout={rollout},rollouts=20000,simulations=1"
+        agent = f"uct:rollout={rollout},sharpen={sharpen},rollouts=20000,simulations=1"
         return mcts_rl.Planner(game("TicTacToe", "a1 b2 c3 b1"), agent, prior=path, seed=0).plan()
 
     heavy, light = estimate("prior"), estimate("random")

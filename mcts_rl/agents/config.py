@@ -29,6 +29,7 @@ class SearchConfig:
     expand_after: int = 1
     widen: float = 0.0
     rollout: str | None = None
+    sharpen: float = 1.0
     rollouts: int = 1
     gamma: float = 1.0
     horizon: int | None = None
@@ -47,6 +48,7 @@ class SearchConfig:
         spans = dict.fromkeys(("c", "bias", "rave", "blend"), (0, 1e9)) | {
             "seconds": (1e-6, 1e9),
             "widen": (0, 1),
+            "sharpen": (0, 3),
             "gamma": (1e-6, 1),
             "memory": (0.01, 10**5),
         }

@@ -3,30 +3,26 @@
 from typing import Any
 
 _ANY_WORLD: dict[str, dict[str, Any]] = {
-    "uct": {},
     "rave": {"rave": 100},
-    "puct": {"selection": "puct"},
+    "puct": {"selection": "puct", "rollout": "prior"},
     "auto": {"solver": True},
 }
 
-_GAMES: dict[str, dict[str, dict[str, Any]]] = {
-    "othello": {},
-    "connect4": {},
-}
+_GAMES: dict[str, dict[str, dict[str, Any]]] = {}
 
 # The exploration constant of each selection rule, where an agent does not set its own.
 _C = {"ucb1": 0.7, "ucb1-tuned": 1.0, "puct": 1.5}
-_GAME_C: dict[str, dict[str, float]] = {
-    "othello": {},
-    "connect4": {},
+_GAME_C = {
+    "othello": {"ucb1": 0.35},
+    "connect4": {"ucb1": 0.5},
 }
 
 
 def preset(name: str, game: str | None, has_prior: bool) -> dict[str, Any]:
     """The settings that `name` stands for."""
     if name == "auto" and has_prior:
-        return {**preset("puct", game, has_prior), "solver": True}
-    return {**_ANY_WORLD.get(name, {}), **_GAMES.get(game or "", {}).get(name, {})}
+        return preset("puct", game, has_prior) | {"solver": True}
+    return _ANY_WORLD.get(name, {}) | _GAMES.get(game or "", {}).get(name, {})
 
 
 def tuned_c(selection: str, game: str | None) -> float:

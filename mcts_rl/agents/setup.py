@@ -41,7 +41,7 @@ def complete(
         user = "the agent prior" if spec.name == "prior" else "rollout=prior"
         raise PriorError(f"{user} needs a prior; give one with prior=FILE")
     config = SearchConfig(**settings)
-    return config, Guidance(prior, value, settings["rollout"], float(config.gamma))
+    return config, Guidance(prior, value, settings["rollout"], config.sharpen, float(config.gamma))
 
 
 def _prior(given: Any, agent: str, game: Game | None) -> PatternPrior | Function | None:

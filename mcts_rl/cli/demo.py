@@ -11,7 +11,10 @@ _SIMULATIONS, _TRAINING_GAMES, _MATCH_GAMES, _SECONDS = 50, 400, 40, 0.005
 
 
 def demo(seed: shared.Seed = None, json: shared.Json = False) -> None:
-    """Plan in CartPole, learn Othello patterns by self-play, and play them against pure UCT."""
+    """Plan, train and evaluate, in about a minute.
+
+    It plans in CartPole, learns Othello patterns by self-play, and plays them against pure UCT.
+    """
     from mcts_rl.arena.episodes import play_episodes
     from mcts_rl.arena.evaluation import evaluate
     from mcts_rl.arena.players import Player

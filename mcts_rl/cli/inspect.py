@@ -24,7 +24,9 @@ def inspect(
         str, Argument(metavar="PRIOR", help="A prior file, or a game's name for its shipped prior.")
     ],
     top: Annotated[int, Option(metavar="N", help="Patterns to show at each end.")] = 6,
-    group: Annotated[str | None, Option(metavar="NAME", help="Show one group only.")] = None,
+    group: Annotated[
+        str | None, Option(metavar="NAME", help="Show this group, not the shapes.")
+    ] = None,
     out: Annotated[
         str | None, Option(metavar="FILE", help="Also draw them to a .png, .svg or .pdf.")
     ] = None,

@@ -15,7 +15,7 @@ def predict(
     set_: shared.Set = None,
     json: shared.Json = False,
 ) -> None:
-    """Measure how often a prior's favourite is the move that was played."""
+    """Measure how well a prior predicts recorded moves."""
     from mcts_rl.train import prediction
 
     with working():

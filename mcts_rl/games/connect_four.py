@@ -95,8 +95,8 @@ _COUNTS = (
     counted(
         "threats",
         ("{} player", ["first", "second"]),
-        ("{} new threats on odd rows", [0, 1, "2 or more"]),
-        ("{} on even rows", [0, 1, "2 or more"]),
+        ("new threats on odd rows: {}", [0, 1, "2 or more"]),
+        ("on even rows: {}", [0, 1, "2 or more"]),
     ),
     counted("height", ("{} player", ["first", "second"]), ("row {} from the bottom", range(1, 7))),
 )

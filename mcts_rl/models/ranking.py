@@ -8,6 +8,8 @@ from mcts_rl.errors import unknown, whole_number
 from mcts_rl.games.game import Game
 from mcts_rl.models.patterns import PatternPrior
 
+_RARE = 1e-4  # as a share of all legal moves
+
 
 @dataclass(frozen=True)
 class Ranked:
@@ -22,11 +24,18 @@ class Ranked:
 def extremes(
     prior: PatternPrior, game: Game, count: int, only: str | None
 ) -> tuple[list[Ranked], list[Ranked]]:
-    """The `count` strongest and weakest features, of all groups or `only` one."""
+    """The `count` strongest and weakest features of `only` one group, or of all that are shapes.
+
+    Rare features are left out, as their strengths are mostly noise.
+    """
     whole_number("top", count, 1, 60)
     if only is not None and only not in prior.groups:
         raise unknown("group", only, prior.groups)
-    groups = [group for group in game.feature_groups if only in (None, group.name)]
+    groups = [
+        group
+        for group in game.feature_groups
+        if (group.name == only if only else group.describe(0).diagram)
+    ]
     learned = [prior.groups[group.name] for group in groups]
     owners = np.repeat(np.arange(len(groups)), [len(group.features) for group in learned])
     features, strengths, seen, played = map(np.concatenate, zip(*learned, strict=True))
@@ -43,5 +52,6 @@ def extremes(
             int(played[index]),
         )
 
-    order = np.argsort(strengths, kind="stable").tolist()
+    enough = min(_RARE * learned[0].seen.sum(), np.sort(seen)[-2 * count :].min(initial=2**32 - 1))
+    order = [i for i in np.argsort(strengths, kind="stable").tolist() if seen[i] >= enough]
     return [ranked(i) for i in order[::-1][:count]], [ranked(i) for i in order[:count]]

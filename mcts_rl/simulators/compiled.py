@@ -21,6 +21,7 @@ from mcts_rl.jit import OPTIONS, Array, Record, copy_bytes, inlined, new_record
 from mcts_rl.models.patterns import PatternPrior, Weights, team_strength, weights_of
 from mcts_rl.rng import RNG, random_below, random_fraction
 from mcts_rl.search.simulator import ENDED
+from mcts_rl.simulators.world import Guidance
 
 ROLLOUTS = ("random", "prior", "none")
 _RANDOM, _PRIOR, _NONE = range(3)
@@ -37,6 +38,7 @@ class CompiledGame(NamedTuple):
     features_at: int
     tables: Record
     weights: Weights
+    rollout_weights: Weights
     rollout: int
     gamma: float
     max_moves: int
@@ -54,7 +56,7 @@ class CompiledGame(NamedTuple):
 
     def legal(self, actions: Array, priors: Array) -> int:
         count = call_legal(self.legal_at, (self.board, actions))
-        total = _weigh(self, actions, count, priors)
+        total = _weigh(self, self.weights, actions, count, priors)
         for index in range(count):
             priors[index] /= total
         return count
@@ -81,16 +83,18 @@ class CompiledGame(NamedTuple):
 
 
 @inlined
-def _weigh(game: CompiledGame, actions: Array, count: int, strengths: Array) -> float:
+def _weigh(
+    game: CompiledGame, weights: Weights, actions: Array, count: int, strengths: Array
+) -> float:
     """Write the strength of each action and return their sum."""
-    if len(game.weights.offsets) == 0 or count == 1:
+    if len(weights.offsets) == 0 or count == 1:
         for index in range(count):
             strengths[index] = 1.0
         return float(count)
     call_features(game.features_at, (game.board, game.tables, actions, count, game.teams))
     total = 0.0
     for index in range(count):
-        strengths[index] = team_strength(game.weights, game.teams[index])
+        strengths[index] = team_strength(weights, game.teams[index])
         total += strengths[index]
     return total
 
@@ -100,7 +104,8 @@ def _draw_action(game: CompiledGame) -> int:
     count = call_legal(game.legal_at, (game.board, game.actions))
     if game.rollout == _RANDOM:
         return game.actions[random_below(game.rng, count)]
-    mark = random_fraction(game.rng) * _weigh(game, game.actions, count, game.strengths)
+    total = _weigh(game, game.rollout_weights, game.actions, count, game.strengths)
+    mark = random_fraction(game.rng) * total
     passed, index = 0.0, 0
     for earlier in range(count - 1):
         passed += game.strengths[earlier]
@@ -122,10 +127,9 @@ for _name in ("save", "restore", "legal", "step", "evaluate"):
     _expose(getattr(CompiledGame, _name))
 
 
-def compile_game(
-    cursor: Position, prior: PatternPrior | None, rollout: str, gamma: float
-) -> CompiledGame:
+def compile_game(cursor: Position, guidance: Guidance) -> CompiledGame:
     """A simulator that moves `cursor`. It has no slots yet."""
+    prior = guidance.prior if isinstance(guidance.prior, PatternPrior) else None
     game, weights = cursor.game, weights_of(prior, cursor.game)
     return CompiledGame(
         board=header_of(cursor.board),
@@ -136,8 +140,9 @@ def compile_game(
         features_at=0 if prior is None else kernel_address(game, "features"),
         tables=header_of(cursor.board if prior is None else game.tables),
         weights=weights,
-        rollout=ROLLOUTS.index(rollout),
-        gamma=gamma,
+        rollout_weights=weights._replace(strengths=weights.strengths ** float(guidance.sharpen)),
+        rollout=ROLLOUTS.index(guidance.rollout),
+        gamma=guidance.gamma,
         max_moves=game.max_moves,
         rng=new_record(RNG),
         actions=np.zeros(game.action_count, np.int32),

@@ -10,7 +10,6 @@ import numpy as np
 from mcts_rl.errors import EnvError
 from mcts_rl.games.position import Position
 from mcts_rl.jit import Array, kernel, prepare
-from mcts_rl.models.patterns import PatternPrior
 from mcts_rl.rng import draw_seed
 from mcts_rl.search.phases import expand, prepare_interpreted, simulate, simulate_compiled
 from mcts_rl.search.simulator import ENDED
@@ -34,8 +33,7 @@ class GameWorld:
         self.action_count, self.branching = game.action_count, game.branching
         self.horizon = game.max_moves
         self._cursor = Position(game)
-        patterns = guidance.prior if isinstance(guidance.prior, PatternPrior) else None
-        self._compiled = compile_game(self._cursor, patterns, guidance.rollout, guidance.gamma)
+        self._compiled = compile_game(self._cursor, guidance)
         self._interpreted = None
         if callable(guidance.prior) or guidance.value is not None:
             self._interpreted = _GuidedGame(self._compiled, self._cursor, guidance, observer(env))

@@ -61,7 +61,8 @@ class Interpreted(ABC):
         for count in range(1, 1 if rollout == "none" else steps_left + 1):
             legal = self.legal_actions()
             if rollout == "prior":
-                action = self.random.choices(legal, self.probabilities(legal).tolist())[0]
+                weights = self.probabilities(legal) ** self.guidance.sharpen
+                action = self.random.choices(legal, weights.tolist())[0]
             else:
                 action = legal[int(fraction() * len(legal))]
             moves[count - 1] = 2 * action + player

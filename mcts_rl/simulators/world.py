@@ -22,6 +22,7 @@ class Guidance:
     prior: PatternPrior | Function | None
     value: Function | None
     rollout: str
+    sharpen: float
     gamma: float
 
 

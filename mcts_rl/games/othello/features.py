@@ -59,27 +59,27 @@ _UP_TO_7 = [*range(7), "7 or more"]
 _COUNTS = (
     counted("place", _STAGE, ("at {}", _PLACE_NAMES)),
     counted("flips", _STAGE, ("flips {}", _UP_TO_7), ("{} on the frontier", _UP_TO_7)),
-    counted("replies", _STAGE, ("leaves {} replies", _UP_TO_15)),
-    counted("own moves", _STAGE, ("keeps {} moves", _UP_TO_15)),
-    counted("frontier", _STAGE, ("exposes {} new cells", _UP_TO_15)),
+    counted("replies", _STAGE, ("replies left: {}", _UP_TO_15)),
+    counted("own moves", _STAGE, ("own moves left: {}", _UP_TO_15)),
+    counted("frontier", _STAGE, ("cells newly exposed: {}", _UP_TO_15)),
     counted(
         "changed replies",
         _STAGE,
-        ("opens {} replies", _UP_TO_7),
-        ("closes {}", _UP_TO_3),
+        ("replies opened: {}", _UP_TO_7),
+        ("closed: {}", _UP_TO_3),
     ),
     counted(
         "corners",
         _STAGE,
-        ("offers {} corners", [0, 1, "2 or more"]),
-        ("threatens {}", [0, 1, "2 or more"]),
+        ("corners offered: {}", [0, 1, "2 or more"]),
+        ("threatened: {}", [0, 1, "2 or more"]),
         ("{}", ["the opponent cannot play here", "the opponent could play here"]),
     ),
     counted(
         "parity",
         _LATE,
         ("{} in its quarter", [*range(1, 8), "8 or more"]),
-        ("{} replies there", _UP_TO_3),
+        ("replies there: {}", _UP_TO_3),
     ),
 )
 
