@@ -8,13 +8,16 @@ _ANY_WORLD: dict[str, dict[str, Any]] = {
     "auto": {"solver": True},
 }
 
-_GAMES: dict[str, dict[str, dict[str, Any]]] = {}
+_GAMES: dict[str, dict[str, dict[str, Any]]] = {
+    "othello": {"puct": {"sharpen": 2}, "rave": {"rave": 10}},
+    "connect4": {"puct": {"sharpen": 1.5}, "rave": {"rave": 10}},
+}
 
 # The exploration constant of each selection rule, where an agent does not set its own.
 _C = {"ucb1": 0.7, "ucb1-tuned": 1.0, "puct": 1.5}
 _GAME_C = {
     "othello": {"ucb1": 0.35},
-    "connect4": {"ucb1": 0.5},
+    "connect4": {"ucb1": 0.5, "puct": 1.2},
 }
 
 
