@@ -10,18 +10,27 @@ if TYPE_CHECKING:
     from mcts_rl.agents.config import SearchConfig
     from mcts_rl.agents.plan import Plan
     from mcts_rl.agents.planner import Planner
+    from mcts_rl.arena.checking import check
     from mcts_rl.arena.evaluation import evaluate
     from mcts_rl.arena.self_play import self_play
+    from mcts_rl.envs.game_env import GameEnv
+    from mcts_rl.games.game import FeatureGroup, Game
     from mcts_rl.models.patterns import load_prior
+    from mcts_rl.snapshots.recording import Recorded
     from mcts_rl.train.data import read_records
     from mcts_rl.train.patterns import train_patterns
     from mcts_rl.train.prediction import predict
 
 __all__ = [
     "Error",
+    "FeatureGroup",
+    "Game",
+    "GameEnv",
     "Plan",
     "Planner",
+    "Recorded",
     "SearchConfig",
+    "check",
     "evaluate",
     "load_prior",
     "predict",
@@ -32,9 +41,14 @@ __all__ = [
 
 # Each name loads its module, and with it Numba, when it is first used.
 _HOMES = {
+    "FeatureGroup": "games.game",
+    "Game": "games.game",
+    "GameEnv": "envs.game_env",
     "Plan": "agents.plan",
     "Planner": "agents.planner",
+    "Recorded": "snapshots.recording",
     "SearchConfig": "agents.config",
+    "check": "arena.checking",
     "evaluate": "arena.evaluation",
     "load_prior": "models.patterns",
     "predict": "train.prediction",

@@ -1,13 +1,22 @@
-"""Writing files whole or not at all."""
+"""Checking paths, and writing files whole or not at all."""
 
 import os
 import secrets
+from collections.abc import Iterable
 from pathlib import Path
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
-from mcts_rl.errors import FileError
+from mcts_rl.errors import FileError, SettingError
 
 PathLike: TypeAlias = str | os.PathLike[str]
+
+
+def listed_paths(paths: Any) -> list[PathLike]:
+    """One path or several, as a list."""
+    listed = list(paths) if isinstance(paths, Iterable) and not isinstance(paths, str) else [paths]
+    if not listed or not all(isinstance(path, str | os.PathLike) and path for path in listed):
+        raise SettingError(f"records must be a path or several, not {paths!r}")
+    return listed
 
 
 def check_writable(path: PathLike) -> Path:

@@ -1,9 +1,11 @@
 """Running independent tasks on several cores."""
 
+import functools
 import signal
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, TypeVar
 
+import cloudpickle
 import loky
 
 from mcts_rl.errors import SettingError, whole_number
@@ -11,7 +13,7 @@ from mcts_rl.errors import SettingError, whole_number
 Task = TypeVar("Task")
 Result = TypeVar("Result")
 
-_work: Callable[[Any], Any]  # in a worker process, the function that it was started for
+_packed: bytes  # in a worker process, the function that it was started for
 
 
 def core_count() -> int:
@@ -35,7 +37,11 @@ def run_all(work: Callable[[Task], Result], tasks: Sequence[Task], jobs: int) ->
     if jobs <= 1:
         yield from map(work, tasks)
         return
-    pool = loky.ProcessPoolExecutor(jobs, initializer=_start_worker, initargs=(work,))
+    try:
+        packed = cloudpickle.dumps(work)
+    except Exception as error:
+        raise _cannot_send(error) from error
+    pool = loky.ProcessPoolExecutor(jobs, initializer=_start_worker, initargs=(packed,))
     try:
         chunk = max(1, len(tasks) // (200 * jobs))
         yield from pool.map(_run_task, tasks, chunksize=chunk)
@@ -45,11 +51,25 @@ def run_all(work: Callable[[Task], Result], tasks: Sequence[Task], jobs: int) ->
     pool.shutdown()
 
 
-def _start_worker(work: Callable[[Any], Any]) -> None:
-    global _work
-    _work = work
+def _cannot_send(error: Exception) -> SettingError:
+    return SettingError(
+        f"cannot send the work to another process ({error}); give the environment's id, or jobs=1"
+    )
+
+
+def _start_worker(packed: bytes) -> None:
+    global _packed
+    _packed = packed
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # on Ctrl-C the parent ends its workers
 
 
+@functools.cache
+def _work() -> Any:
+    try:
+        return cloudpickle.loads(_packed)
+    except Exception as error:
+        raise _cannot_send(error) from error
+
+
 def _run_task(task: Any) -> Any:
-    return _work(task)
+    return _work()(task)

@@ -22,6 +22,10 @@ def draw_seed(generator: np.random.Generator) -> int:
     return int(generator.integers(2**63))
 
 
+def seed_or_any(seed: int | None) -> int:
+    return draw_seed(private_generator(None)) if seed is None else whole_number("seed", seed, 0)
+
+
 @inlined
 def random_bits(rng: Record) -> np.uint64:
     """The next 64 bits of SplitMix64 (Steele, Lea and Flood 2014)."""

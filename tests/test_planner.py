@@ -186,7 +186,7 @@ def test_state_outside_the_environment_is_refused():
         def step(self, action):
             return 0, next(outside), False, False, {}
 
-    with pytest.raises(mcts_rl.Error, match="Leaky does not repeat"):
+    with pytest.raises(mcts_rl.Error, match="Leaky.*different results.*get_state.*Recorded"):
         first_plan(Leaky({0: [None]}))
 
 

@@ -32,7 +32,7 @@ ALGORITHMS = {
 
 def searched(env, agent, simulations):
     planner = mcts_rl.Planner(env, agent, simulations=simulations, seed=0)
-    return planner.plan(), planner._tree
+    return planner.plan(), planner._search.tree
 
 
 @pytest.mark.parametrize(
@@ -284,13 +284,14 @@ def describe(tree, node, depth):
 def test_reuse_keeps_exactly_the_subtree():
     env = game("Othello")
     planner = mcts_rl.Planner(env, "uct", simulations=3000, seed=0)
-    line, tree, node = planner.plan().line[:2], planner._tree, ROOT
+    line, tree, node = planner.plan().line[:2], planner._search.tree, ROOT
     for action in line:
         env.step(action)
         node = next(edge["child"] for edge in edges_of(tree, node) if edge["action"] == action)
     subtree, kept = describe(tree, node, 99), tree.nodes[node]["visits"]
     with planner._world.visit(None, None):
-        assert describe(planner._rooted_tree(), ROOT, 99) == subtree
+        planner._search.move_root(None)
+    assert describe(tree, ROOT, 99) == subtree
     assert planner.plan().visits.sum() == kept + 3000
     env.reset()
     assert planner.plan().visits.sum() == 3000
@@ -339,7 +340,7 @@ def test_any_settings_play_a_legal_game_with_a_sound_tree(kind, config):
     env = game(kind[0], **kind[1])
     planner, ended = mcts_rl.Planner(env, config, seed=0), False
     while not ended:
-        plan, tree = planner.plan(), planner._tree
+        plan, tree = planner.plan(), planner._search.tree
         assert -1 <= plan.value <= 1
         assert plan.actions.tolist() == np.flatnonzero(env.unwrapped.action_masks()).tolist()
         nodes = range(tree.used["nodes"])

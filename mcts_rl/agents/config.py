@@ -9,6 +9,7 @@ from mcts_rl.simulators.compiled import ROLLOUTS
 
 SELECTIONS = ("ucb1", "ucb1-tuned", "puct")  # in the order of the constants in search.tree
 FINALS = ("visits", "mean", "ucb")  # and in search.choice
+BACKUPS = ("mean", "max")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,6 +29,9 @@ class SearchConfig:
 
     expand_after: int = 1
     widen: float = 0.0
+    outcomes: float = 0.5
+    merge: bool = False
+    backup: str = "mean"
     rollout: str | None = None
     sharpen: float = 1.0
     rollouts: int = 1
@@ -48,6 +52,7 @@ class SearchConfig:
         spans = dict.fromkeys(("c", "bias", "rave", "blend"), (0, 1e9)) | {
             "seconds": (1e-6, 1e9),
             "widen": (0, 1),
+            "outcomes": (0, 1),
             "sharpen": (0, 3),
             "gamma": (1e-6, 1),
             "memory": (0.01, 10**5),
@@ -55,10 +60,11 @@ class SearchConfig:
         for key, (low, top) in spans.items():
             if self._is_set(key):
                 real_number(key, getattr(self, key), low, top)
-        for key, words in {"selection": SELECTIONS, "rollout": ROLLOUTS, "final": FINALS}.items():
+        choices = {"selection": SELECTIONS, "rollout": ROLLOUTS, "final": FINALS, "backup": BACKUPS}
+        for key, words in choices.items():
             if self._is_set(key) and getattr(self, key) not in words:
                 raise unknown(key, getattr(self, key), words)
-        for key in ("settle", "solver", "reuse"):
+        for key in ("settle", "solver", "reuse", "merge"):
             if not isinstance(getattr(self, key), bool):
                 raise SettingError(f"{key} must be true or false, not {getattr(self, key)!r}")
         if not isinstance(self.prior, str | os.PathLike | None):

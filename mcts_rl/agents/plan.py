@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from mcts_rl.jit import Array
-from mcts_rl.search.choice import best_line
 from mcts_rl.search.tree import ROOT, Tree, edges_of
 
 
@@ -28,11 +27,11 @@ class Plan:
     priors: Array
 
 
-def from_tree(tree: Tree, final: int, simulations: int, action: Callable[[int], Any]) -> Plan:
+def from_tree(tree: Tree, path: Array, simulations: int, action: Callable[[int], Any]) -> Plan:
+    """`path` holds the edges of the best line."""
     root, edges = tree.nodes[ROOT], edges_of(tree, ROOT)
     values = np.minimum(np.maximum(edges["value"], edges["lower"]), edges["upper"]) + 0.0
     values[edges["visits"] == 0] = math.nan
-    path = tree.moves[: best_line(tree, final, tree.moves)]
     line = tuple(map(action, tree.edges["action"][path].tolist()))
     order = np.argsort(edges["action"])
     return Plan(

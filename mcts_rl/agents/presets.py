@@ -1,11 +1,12 @@
-"""What each agent's name means in each game. docs/results.md says how the numbers were chosen."""
+"""What each agent's name means in each world. docs/results.md says how the numbers were chosen."""
 
 from typing import Any
+
+from mcts_rl.simulators.world import Findings
 
 _ANY_WORLD: dict[str, dict[str, Any]] = {
     "rave": {"rave": 100},
     "puct": {"selection": "puct", "rollout": "prior"},
-    "auto": {"solver": True},
 }
 
 _GAMES: dict[str, dict[str, dict[str, Any]]] = {
@@ -20,12 +21,27 @@ _GAME_C = {
     "connect4": {"ucb1": 0.5, "puct": 1.2},
 }
 
+SAMPLED_WIDENING = 0.25
 
-def preset(name: str, game: str | None, has_prior: bool) -> dict[str, Any]:
-    """The settings that `name` stands for."""
-    if name == "auto" and has_prior:
-        return preset("puct", game, has_prior) | {"solver": True}
-    return _ANY_WORLD.get(name, {}) | _GAMES.get(game or "", {}).get(name, {})
+
+def preset(
+    name: str, game: str | None, has_prior: bool, findings: Findings | None
+) -> dict[str, Any]:
+    """The settings that `name` stands for. `game` names a compiled game, if the world is one."""
+    if name != "auto":
+        return _ANY_WORLD.get(name, {}) | _GAMES.get(game or "", {}).get(name, {})
+    if findings and findings.repeats:
+        return {"merge": True, "rollout": "none", "solver": True}
+    settings = (preset("puct", game, True, findings) if has_prior else {}) | {"solver": True}
+    if findings is None or findings.players == 2:
+        return settings
+    if not findings.stochastic:
+        settings |= {"backup": "max", "final": "mean"}
+    if findings.dense:  # each step tells something, and a long random rollout only adds noise
+        settings["horizon"] = 25
+    elif not findings.ends and not findings.has_time_limit:
+        settings["horizon"] = 100
+    return settings
 
 
 def tuned_c(selection: str, game: str | None) -> float:

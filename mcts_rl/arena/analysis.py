@@ -6,10 +6,13 @@ from typing import Any, NamedTuple
 import gymnasium as gym
 
 from mcts_rl.agents.plan import Plan
+from mcts_rl.agents.planner import Planner
+from mcts_rl.arena import turns
 from mcts_rl.arena.players import Player
 from mcts_rl.envs import rendering
 from mcts_rl.errors import SettingError
-from mcts_rl.simulators.actions import Actions
+from mcts_rl.rng import seed_or_any
+from mcts_rl.search.simulator import ENDED
 from mcts_rl.simulators.game_wrappers import is_game, position_of
 
 
@@ -20,11 +23,11 @@ class Analysis(NamedTuple):
 
 
 def analyse(
-    env: gym.Env[Any, Any], player: Player, moves: str | None, board: str | None, seed: int | None
+    env: Any, player: Player, moves: str | None, board: str | None, seed: int | None
 ) -> Analysis:
     """`moves` are a game's own notation, or any other environment's action numbers."""
     if is_game(env):
-        env = env.unwrapped.two_sided()  # type: ignore[attr-defined]
+        env = env.unwrapped.two_sided()
         env.reset(options={"moves": moves, "board": board})
         position = position_of(env)
         plan = player.planner(env, seed).plan()
@@ -32,13 +35,19 @@ def analyse(
     if board is not None:
         raise SettingError("only a board game can start from a board; give the moves instead")
 
-    planner, actions = player.planner(env, seed), Actions(env)
-    observation, info = env.reset(seed=seed)
+    game = None if isinstance(env, gym.Env) else turns.start(env, seed_or_any(seed))
+    subject, state = (game.subject, ()) if game else (env, env.reset(seed=seed_or_any(seed)))
+    planner, lister = player.planner(subject, seed), Planner(subject, "random")
     for number, word in enumerate((moves or "").replace(",", " ").split(), 1):
-        legal = {str(a): a for a in map(actions.value, actions.legal(env, observation, info))}
+        legal = {str(action): action for action in lister.plan(*state).actions.tolist()}
         if word not in legal:
             raise SettingError(f"move {number}, {word!r}, is not the number of a legal action")
-        observation, _, terminated, truncated, info = env.step(legal[word])
-        if terminated or truncated:
+        if game:
+            game.play(legal[word])
+            ended = game.player == ENDED
+        else:
+            observation, _, terminated, truncated, info = env.step(legal[word])
+            state, ended = (observation, info), terminated or truncated
+        if ended:
             raise SettingError(f"the episode ends at move {number}; give fewer moves")
-    return Analysis(planner.plan(observation, info), "", str)
+    return Analysis(planner.plan(*state), "", str)

@@ -10,12 +10,11 @@ import gymnasium as gym
 
 from mcts_rl.agents.planner import Planner
 from mcts_rl.arena.players import Clock, Player
+from mcts_rl.arena.turns import MAX_STEPS, play_game
 from mcts_rl.errors import EnvError, whole_number
 from mcts_rl.progress import track
-from mcts_rl.rng import draw_seed, private_generator
-from mcts_rl.simulators.layers import time_limit
-
-MAX_STEPS = 100_000
+from mcts_rl.rng import seed_or_any
+from mcts_rl.snapshots.layers import time_limit
 
 
 class Episode(NamedTuple):
@@ -40,12 +39,12 @@ def steps(env: gym.Env[Any, Any], planner: Planner, seed: int, clock: Clock) -> 
     )
 
 
-def play_episodes(
-    env: gym.Env[Any, Any], player: Player, count: int, seed: int | None
-) -> list[float]:
+def play_episodes(env: Any, player: Player, count: int, seed: int | None) -> list[float]:
     """The returns of the episodes with the seeds `seed`, `seed` + 1 and so on."""
-    whole_number("episodes", count, 1)
-    first = draw_seed(private_generator(None)) if seed is None else whole_number("seed", seed, 0)
+    first, count = seed_or_any(seed), whole_number("episodes", count, 1)
+    if not isinstance(env, gym.Env):  # in a game for two, the other player moves at random
+        games = (play_game(env, [player, Player("random", {})], first + i) for i in range(count))
+        return [game.first_return for game in track(games, "Episode", count)]
     planner, returns = player.planner(env), []
     for index in range(count):
         episode = steps(env, planner, first + index, Clock())

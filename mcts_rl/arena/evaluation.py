@@ -1,19 +1,20 @@
 """Measuring one agent against another."""
 
-import functools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import gymnasium as gym
 import numpy as np
 
 from mcts_rl.agents.config import SearchConfig
 from mcts_rl.agents.specs import budget_for
+from mcts_rl.arena import turns
 from mcts_rl.arena.board_games import Pairing, Played, Table, openings
 from mcts_rl.arena.episodes import Course, Episode
 from mcts_rl.arena.players import Clock, Player
 from mcts_rl.arena.statistics import elo, mean_interval, score_interval
-from mcts_rl.envs.registry import EnvLike, make
+from mcts_rl.envs.registry import EnvLike, maker, opened
 from mcts_rl.errors import SettingError, whole_number
 from mcts_rl.files import PathLike, check_writable
 from mcts_rl.games.game import Game
@@ -69,20 +70,28 @@ def evaluate(
     """
     count, generator = whole_number("games", games, 1, 10**7), private_generator(seed)
     players = [Player(spec, budget_for(spec, simulations, seconds)) for spec in (agent, baseline)]
-    made = make(env, options)
-    try:
-        for player in players:
-            player.planner(made)  # refuses bad settings, and compiles once for every process
+    with opened(env, options) as made:
+        game = None if isinstance(made, gym.Env) else turns.start(made, 0)
+        for player in players:  # refuses bad settings, and compiles once for every process
+            player.planner(game.subject if game else made)
         if is_game(made):
             return _match(position_of(made).game, players, count, generator, jobs, save)
-    finally:
-        if made is not env:
-            made.close()
     if save is not None:
         raise SettingError("only board games can be saved as records; leave out save")
-    course = Course(functools.partial(make, env, options), players)
-    seeds = generator.integers(2**31, size=count).tolist()
-    return _compare(players, list(track(run_all(course, seeds, jobs), "Episode", count)))
+    make_env, seeds = maker(env, options), generator.integers(2**31, size=count)
+    if game is None:
+        episodes = run_all(Course(make_env, players), seeds.tolist(), jobs)
+        return _compare(players, list(track(episodes, "Episode", count)))
+
+    tasks = [(index % 2, int(seeds[index // 2])) for index in range(count * (3 - game.players))]
+    played = list(track(run_all(turns.Duel(make_env, players), tasks, jobs), "Game", len(tasks)))
+    if game.players == 2:
+        clocks = [p.clocks[::-1] if index % 2 else p.clocks for index, p in enumerate(played)]
+        return _score(
+            players, [p.first_return for p in played], clocks, {p.history for p in played}
+        )
+    solos = [Episode(p.first_return, p.clocks[0], p.history.encode()) for p in played]
+    return _compare(players, [solos[index : index + 2] for index in range(0, len(solos), 2)])
 
 
 def _match(
@@ -109,19 +118,27 @@ def _match(
             seated = ((p.record, names[::-1] if i % 2 else names) for i, p in enumerate(played))
             transcripts.write(save, game, seated)
 
-    results = [(p.record.result or 0.0) * (-1) ** index + 0.0 for index, p in enumerate(played)]
-    scores = [(result + 1) / 2 for result in results]
+    results, moves = [p.record.result or 0.0 for p in played], {p.record.moves for p in played}
+    return _score(players, results, [p.clocks for p in played], moves)
+
+
+def _score(
+    players: list[Player], results: list[float], clocks: list[list[Clock]], distinct: set[Any]
+) -> Evaluation:
+    """`results` are the first seat's, which is the agent's in every other game."""
+    returns = [result * (-1) ** index + 0.0 for index, result in enumerate(results)]
+    scores = [(float(np.sign(result)) + 1) / 2 for result in returns]
     return Evaluation(
-        games=count,
-        distinct_games=len({p.record.moves for p in played}),
+        games=len(scores),
+        distinct_games=len(distinct),
         interval=score_interval(scores),
-        agent=_side(players[0], [p.clocks[0] for p in played], results),
-        baseline=_side(players[1], [p.clocks[1] for p in played], [0.0 - r for r in results]),
-        score=sum(scores) / count,
-        elo=elo(sum(scores) / count),
-        wins=results.count(1),
-        draws=results.count(0),
-        losses=results.count(-1),
+        agent=_side(players[0], [own for own, _ in clocks], returns),
+        baseline=_side(players[1], [own for _, own in clocks], [0.0 - r for r in returns]),
+        score=sum(scores) / len(scores),
+        elo=elo(sum(scores) / len(scores)),
+        wins=scores.count(1),
+        draws=scores.count(0.5),
+        losses=scores.count(0),
     )
 
 

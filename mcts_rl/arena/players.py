@@ -4,8 +4,6 @@ import time
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-import gymnasium as gym
-
 from mcts_rl.agents.config import SearchConfig
 from mcts_rl.agents.planner import Planner
 from mcts_rl.agents.specs import describe
@@ -21,7 +19,7 @@ class Player(NamedTuple):
     def name(self) -> str:
         return describe(self.agent)
 
-    def planner(self, env: gym.Env[Any, Any], seed: int | None = None) -> Planner:
+    def planner(self, env: Any, seed: int | None = None) -> Planner:
         return Planner(env, self.agent, seed=seed, **self.arguments)
 
 

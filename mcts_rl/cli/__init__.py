@@ -1,5 +1,7 @@
 """The `mcts-rl` command. Each command imports its work when it runs, so `--help` is quick."""
 
+import os
+import re
 import sys
 from collections.abc import Sequence
 from importlib.metadata import version
@@ -7,13 +9,14 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from mcts_rl.cli import demo, evaluate, inspect, plan, predict, train
+from mcts_rl.cli import check, demo, evaluate, inspect, plan, predict, train
 from mcts_rl.cli.output import warn
 from mcts_rl.errors import Error
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 for _run in (
     demo.demo,
+    check.check,
     plan.plan,
     train.train,
     predict.predict,
@@ -40,6 +43,8 @@ def _start(
 
 def main(arguments: Sequence[str] | None = None) -> NoReturn:
     words = _repeat_records(sys.argv[1:] if arguments is None else arguments) or ["--help"]
+    if any(re.match(r"[\w.]+:[^=]+$", word) for word in words):  # module:Id, maybe of this folder
+        sys.path.append(os.getcwd())
     try:
         status = app(words, prog_name="mcts-rl", standalone_mode=False)
     except Error as error:

@@ -30,18 +30,24 @@ def inspect(
     out: Annotated[
         str | None, Option(metavar="FILE", help="Also draw them to a .png, .svg or .pdf.")
     ] = None,
+    env: Annotated[str | None, Option(metavar="ID", help="The id of a game of your own.")] = None,
     json: shared.Json = False,
 ) -> None:
     """Draw a prior's strongest and weakest patterns."""
     from mcts_rl.envs.lookup import game_of
-    from mcts_rl.models.patterns import load_prior, resolve
+    from mcts_rl.models.observations import features_of
+    from mcts_rl.models.patterns import Featured, check_fits, load_prior, resolve
     from mcts_rl.models.ranking import extremes
 
     loaded = resolve("default", game_of(prior)) if prior in SHORT_NAMES else load_prior(prior)
-    if loaded.env not in SHORT_NAMES:
-        raise PriorError(f"{prior} is for the unknown game {loaded.env!r}; upgrade mcts-rl")
-    game = game_of(loaded.env, loaded.options)
-    strongest, weakest = extremes(resolve(loaded, game), game, top, group)
+    game: Featured
+    if loaded.observations is not None:
+        game = features_of(loaded)
+    elif env is not None or loaded.env in SHORT_NAMES:
+        check_fits(loaded, game := game_of(env or loaded.env, loaded.options))
+    else:
+        raise PriorError(f"{prior} is for the game {loaded.env!r}; give its id with --env")
+    strongest, weakest = extremes(loaded, game, top, group)
     title = f"Patterns for {game.title}"
     if out is not None:
         from mcts_rl.plots import patterns, saving
@@ -53,7 +59,9 @@ def inspect(
         about = {"env": loaded.env, "options": loaded.options, "training": loaded.training}
         return say_json(about | {"groups": sizes, "strongest": strongest, "weakest": weakest})
     say(title, "Training: " + ", ".join(f"{key} {value}" for key, value in loaded.training.items()))
-    say(*textwrap.wrap("Groups: " + ", ".join(sizes), _ACROSS * _WIDTH), _KEY)
+    say(*textwrap.wrap("Groups: " + ", ".join(sizes), _ACROSS * _WIDTH))
+    if any(pattern.diagram for pattern in strongest):
+        say(_KEY)
     say("", "Strongest", *_side_by_side(strongest), "Weakest", *_side_by_side(weakest))
 
 

@@ -11,7 +11,10 @@ from mcts_rl.errors import SettingError
 _NAMES = ", ".join(SHORT_NAMES)
 _AGENTS = "auto, uct, rave, puct, prior or random, then optionally :key=value,key=value"
 
-Env = Annotated[str, Argument(metavar="ENV", help=f"{_NAMES}, or any Gymnasium id.")]
+Env = Annotated[
+    str,
+    Argument(metavar="ENV", help=f"{_NAMES}, any Gymnasium id, openspiel/NAME or pettingzoo/NAME."),
+]
 Set = Annotated[
     list[str] | None,
     Option("--set", metavar="KEY=VALUE", help="An option of the environment. May be repeated."),
@@ -23,7 +26,7 @@ Simulations = Annotated[
 Seconds = Annotated[float | None, Option(metavar="S", help="Seconds a move.")]
 Records = Annotated[
     list[str] | None,
-    Option(metavar="PATH...", help="WTHOR, PGN or transcript files, folders or archives."),
+    Option(metavar="PATH...", help="WTHOR, PGN, transcript or .npz files; folders; archives."),
 ]
 Jobs = Annotated[int, Option(metavar="N", help="Games at once; -1 for one a core.")]
 Seed = Annotated[int | None, Option(metavar="N", help="Makes a run with --simulations repeat.")]

@@ -42,14 +42,14 @@ def plan(
     from mcts_rl.arena.analysis import analyse
     from mcts_rl.arena.episodes import play_episodes
     from mcts_rl.arena.players import Player
-    from mcts_rl.envs.registry import make
+    from mcts_rl.envs.registry import opened
     from mcts_rl.simulators.game_wrappers import is_game
 
     has_state = moves is not None or board is not None
     if episodes is not None and has_state:
         raise SettingError("--episodes plays from the start; leave it out to analyse one state")
     player = Player(agent, budget_for(agent, simulations, seconds))
-    with working(), make(env, shared.env_options(set_)) as made:
+    with working(), opened(env, shared.env_options(set_)) as made:
         plays = episodes is not None or not (has_state or is_game(made))
         if plays:
             returns = play_episodes(made, player, 1 if episodes is None else episodes, seed)

@@ -18,10 +18,10 @@ def train(
     ] = None,
     model: Annotated[str, Option(metavar="NAME", help="The kind of prior.")] = "patterns",
     generations: Annotated[
-        int | None, Option(metavar="N", help="Rounds of playing and fitting; 4 by default.")
+        int | None, Option(metavar="N", help="Rounds of playing and fitting.")
     ] = None,
     simulations: Annotated[
-        int | None, Option(metavar="N", help="Simulations a move in self-play; 200 by default.")
+        int | None, Option(metavar="N", help="Self-play's budget of search.")
     ] = None,
     jobs: shared.Jobs = 1,
     set_: shared.Set = None,

@@ -11,6 +11,7 @@ from mcts_rl.agents.config import SearchConfig
 from mcts_rl.agents.planner import Planner
 from mcts_rl.envs import rendering
 from mcts_rl.errors import EnvError, SettingError, unknown
+from mcts_rl.games.contract import check_contract
 from mcts_rl.games.game import Game
 from mcts_rl.games.position import Position
 from mcts_rl.jit import Array
@@ -32,6 +33,7 @@ class GameEnv(gym.Env[Array, Any]):
         seat: int | str = 0,
         render_mode: str | None = None,
     ) -> None:
+        check_contract(game)
         if seat not in (0, 1, "random"):
             raise SettingError(f"seat must be 0, 1 or 'random', not {seat!r}")
         if render_mode not in (None, *self.metadata["render_modes"]):

@@ -13,7 +13,7 @@ def game_of(env: EnvLike, options: Mapping[str, Any] | None = None) -> Game:
     made = make(env, options)
     if not is_game(made):
         raise EnvError(
-            f"{made.spec.id if made.spec else made} is not a board game; records and pattern "
-            f"priors are for {', '.join(SHORT_NAMES)}"
+            f"{env} is not a compiled game, such as {', '.join(SHORT_NAMES)}; "
+            "train and predict take other environments and their .npz files directly"
         )
     return position_of(made).game

@@ -1,15 +1,23 @@
 """The environments' ids and short names, and making an environment from either."""
 
-from collections.abc import Mapping
+import contextlib
+import functools
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any, TypeAlias
 
 import gymnasium as gym
 
+from mcts_rl.envs.others import make_openspiel, make_pettingzoo
 from mcts_rl.errors import EnvError, Error, SettingError
+from mcts_rl.snapshots.layers import descends_from
+from mcts_rl.snapshots.recording import Recorded
 
-EnvLike: TypeAlias = str | gym.Env[Any, Any]
+EnvLike: TypeAlias = Any
+"""A short name, an id, a Gymnasium or PettingZoo environment, or an OpenSpiel game."""
 
 SHORT_NAMES = {"tictactoe": "TicTacToe", "connect4": "ConnectFour", "othello": "Othello"}
+_OTHERS = {"openspiel": make_openspiel, "pettingzoo": make_pettingzoo}
+_OTHER_TYPES = (("pyspiel", "Game"), ("pettingzoo", "AECEnv"), ("pettingzoo", "ParallelEnv"))
 
 
 def register() -> None:
@@ -18,17 +26,55 @@ def register() -> None:
             gym.register(f"mcts_rl/{name}-v0", f"mcts_rl.envs.boards:{name}Env")
 
 
-def make(env: EnvLike, options: Mapping[str, Any] | None = None) -> gym.Env[Any, Any]:
+def make(env: EnvLike, options: Mapping[str, Any] | None = None) -> Any:
     """The environment that a short name or an id stands for, or `env` itself."""
-    if isinstance(env, gym.Env):
+    if isinstance(env, gym.Env) or any(descends_from(env, *kind) for kind in _OTHER_TYPES):
         if options:
             raise SettingError("options go with an environment's name, not with one already made")
         return env
     if not isinstance(env, str):
-        raise SettingError(f"env must be a name, an id or a Gymnasium environment, not {env!r}")
-    short = SHORT_NAMES.get(env.lower())
+        raise SettingError(f"env must be a name, an id or an environment, not {env!r}")
+    library, _, name = env.partition("/")
+    if library in _OTHERS:
+        return _OTHERS[library](name, options or {})
+    made = _make_gymnasium(env, dict(options or {}))
+    return made if hasattr(made.unwrapped, "two_sided") else Recorded(made)
+
+
+def maker(env: EnvLike, options: Mapping[str, Any] | None) -> Callable[[], Any]:
+    """`make` for another process, which has not run the script that registered the id."""
+    spec = gym.registry.get(env) if isinstance(env, str) else None
+    return functools.partial(_make_elsewhere, spec, env, options)
+
+
+def _make_elsewhere(spec: Any, env: EnvLike, options: Mapping[str, Any] | None) -> Any:
+    if spec is not None:
+        gym.registry.setdefault(spec.id, spec)
+    return make(env, options)
+
+
+@contextlib.contextmanager
+def opened(env: EnvLike, options: Mapping[str, Any] | None = None) -> Iterator[Any]:
+    """`make`, closing afterwards what it made."""
+    made = make(env, options)
     try:
-        return gym.make(f"mcts_rl/{short}-v0" if short else env, **(options or {}))
+        yield made
+    finally:
+        if made is not env and hasattr(made, "close"):
+            made.close()
+
+
+def _make_gymnasium(env: str, options: dict[str, Any]) -> gym.Env[Any, Any]:
+    short = SHORT_NAMES.get(env.lower())
+    for start, module in (
+        ("ALE/", "ale_py:"),
+        ("MiniGrid-", "minigrid:"),
+        ("BabyAI-", "minigrid:"),
+    ):
+        if env.startswith(start):  # these register themselves only when imported
+            env = module + env
+    try:
+        return gym.make(f"mcts_rl/{short}-v0" if short else env, **options)
     except Error:
         raise
     except gym.error.UnregisteredEnv as error:
@@ -39,6 +85,5 @@ def make(env: EnvLike, options: Mapping[str, Any] | None = None) -> gym.Env[Any,
         if not options and not isinstance(error, gym.error.Error | ImportError):
             raise
         cause = str(error).partition(" was raised from the environment creator")[0]
-        raise EnvError(
-            f"cannot make {env} with the options {dict(options or {})}: {cause}"
-        ) from error
+        given = f" with the options {options}" if options else ""
+        raise EnvError(f"cannot make {env}{given}: {cause}") from error

@@ -8,8 +8,8 @@ board, and its rules are four kernels:
     play(board, action) -> reward
         Make a legal move, update `player` and `over`, and return the mover's reward.
     rollout(board, rng, moves) -> (result, count)
-        Play uniformly to the end, writing each move as 2 * action + player. The result is for
-        the player who was to move. The board may be left in any state.
+        Optional, for speed. Play uniformly to the end, writing each move as 2 * action + player.
+        The result is for the player who was to move. The board may be left in any state.
     features(board, tables, actions, count, teams)
         Write to teams[i, g] which feature of group g describes actions[i].
 """
@@ -34,6 +34,9 @@ HEADER = np.dtype([("player", np.int32), ("over", np.int32)])
 """The fields with which every board starts: all that other code knows of it."""
 
 
+_NO_TABLES = np.zeros(1, HEADER)[0]
+
+
 def board_dtype(*fields: tuple[str, type]) -> np.dtype[Any]:
     return np.dtype([*HEADER.descr, *fields], align=True)
 
@@ -56,7 +59,11 @@ class FeatureGroup:
 
     name: str
     size: int
-    describe: Callable[[int], Pattern]
+    describe: Callable[[int], Pattern | str] = str  # what `inspect` shows for a feature
+
+    def pattern(self, feature: int) -> Pattern:
+        described = self.describe(feature)
+        return Pattern(described) if isinstance(described, str) else described
 
 
 class Game(ABC):
@@ -66,17 +73,17 @@ class Game(ABC):
     board: ClassVar[np.dtype[Any]]
     legal: ClassVar[Callable[..., int]]
     play: ClassVar[Callable[..., float]]
-    rollout: ClassVar[Callable[..., tuple[float, int]]]
-    features: ClassVar[Callable[..., None]]
-    feature_version: ClassVar[int]  # raise it when a feature changes its meaning or number
+    rollout: ClassVar[Callable[..., tuple[float, int]] | None] = None
+    features: ClassVar[Callable[..., None] | None] = None
+    feature_version: ClassVar[int] = 1  # raise it when a feature changes its meaning or number
     move_pattern: ClassVar[re.Pattern[str]] = re.compile(r"[a-z]\d")  # one move, in lower case
 
     shape: tuple[int, int]  # rows and columns
     action_count: int
     pass_action: int = NO_ACTION  # a forced pass, which records leave out
     max_moves: int
-    branching: int  # a typical number of legal moves, to divide the tree's memory
-    opening_moves: int  # random moves that vary a match's games without deciding them
+    branching: int = 8  # a typical number of legal moves, to divide the tree's memory
+    opening_moves: int = 2  # random moves that vary a match's games without deciding them
 
     @property
     def options(self) -> dict[str, Any]:
@@ -87,13 +94,13 @@ class Game(ABC):
         return title(self.name, self.options)
 
     @property
-    @abstractmethod
-    def feature_groups(self) -> tuple[FeatureGroup, ...]: ...
+    def feature_groups(self) -> tuple[FeatureGroup, ...]:
+        return ()
 
     @property
-    @abstractmethod
     def tables(self) -> Record:
         """Read-only data for the `features` kernel."""
+        return _NO_TABLES
 
     @abstractmethod
     def cells(self, board: Record) -> Array:
@@ -141,7 +148,9 @@ call_legal, call_play, call_rollout, call_features = map(
 
 
 def kernel_address(game: Game, name: str) -> int:
-    """Compile one of the game's kernels, for the `call_` function of the same name."""
+    """Compile one of the game's kernels, for the `call_` function of the same name. 0 if absent."""
+    if getattr(type(game), name) is None:
+        return 0
     tables = game.tables.dtype if name == "features" else HEADER
     return _kernel_address(getattr(type(game), name), name, game.board, tables)
 

@@ -1,21 +1,36 @@
-"""A game's move features with their Bradley-Terry strengths."""
+"""Move features with their Bradley-Terry strengths."""
 
 import functools
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
 from mcts_rl.errors import PriorError, SettingError
 from mcts_rl.files import PathLike
-from mcts_rl.games.game import Game, title
+from mcts_rl.games.game import FeatureGroup, Game, title
 from mcts_rl.jit import Array, inlined
 from mcts_rl.models import prior_file
 from mcts_rl.models.bradley_terry import GroupFit
 
 _STRONGEST = 1e12  # keeps every team's product finite and above zero
+
+
+class Featured(Protocol):
+    """Whatever supplies features: a game, or the bins of an environment's observations."""
+
+    @property
+    def name(self) -> str: ...
+    @property
+    def options(self) -> dict[str, Any]: ...
+    @property
+    def title(self) -> str: ...
+    @property
+    def feature_version(self) -> int: ...
+    @property
+    def feature_groups(self) -> Sequence[FeatureGroup]: ...
 
 
 class LearnedGroup(NamedTuple):
@@ -43,6 +58,7 @@ class PatternPrior:
     training: dict[str, Any]
     feature_version: int = field(repr=False)
     groups: dict[str, LearnedGroup] = field(repr=False)
+    observations: dict[str, Any] | None = field(default=None, repr=False)  # their bins, if no game
     source: str = field(default="the prior", repr=False)  # its name in error messages
 
     def save(self, path: PathLike) -> None:
@@ -55,6 +71,8 @@ class PatternPrior:
             "feature_version": self.feature_version,
             "training": self.training,
         }
+        if self.observations is not None:
+            header["observations"] = self.observations
         tensors = {
             f"{name}/{part}": array
             for name, group in self.groups.items()
@@ -63,7 +81,7 @@ class PatternPrior:
         prior_file.write(path, header, tensors)
 
 
-def from_fit(game: Game, fits: Sequence[GroupFit], training: dict[str, Any]) -> PatternPrior:
+def from_fit(game: Featured, fits: Sequence[GroupFit], training: dict[str, Any]) -> PatternPrior:
     groups = {}
     for group, fit in zip(game.feature_groups, fits, strict=True):
         met = np.flatnonzero(fit.seen).astype(np.int32)
@@ -85,7 +103,8 @@ def load_prior(path: PathLike) -> PatternPrior:
             for name in header["feature_set"]
         }
         details = dict(header["options"]), dict(header["training"]), int(header["feature_version"])
-        return PatternPrior(str(header["env"]), *details, groups, str(path))
+        bins = dict(header["observations"]) if "observations" in header else None
+        return PatternPrior(str(header["env"]), *details, groups, bins, str(path))
     except KeyError as error:
         raise prior_file.damaged(path, f"it lacks {error}") from error
     except (TypeError, ValueError, OverflowError) as error:
@@ -125,11 +144,11 @@ def resolve(prior: PathLike | PatternPrior, game: Game) -> PatternPrior:
         loaded = shipped
     else:
         raise PriorError(f"no prior ships for {game.title}; make one with `mcts-rl train`")
-    _check_fits(loaded, game)
+    check_fits(loaded, game)
     return loaded
 
 
-def _check_fits(prior: PatternPrior, game: Game) -> None:
+def check_fits(prior: PatternPrior, game: Featured) -> None:
     if (prior.env, prior.options) != (game.name, game.options):
         raise PriorError(
             f"{prior.source} is for {title(prior.env, prior.options)}, not {game.title}; "
@@ -146,7 +165,7 @@ def _check_fits(prior: PatternPrior, game: Game) -> None:
             raise prior_file.damaged(prior.source, f"{name} has a feature past {sizes[name]}")
 
 
-def weights_of(prior: PatternPrior | None, game: Game) -> Weights:
+def weights_of(prior: PatternPrior | None, game: Featured) -> Weights:
     """Lay out a prior that fits `game`. No prior has no groups, so every move has strength 1."""
     if prior is None:
         return Weights(np.ones(0, np.float32), np.zeros(0, np.int32))

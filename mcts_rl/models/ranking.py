@@ -5,8 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from mcts_rl.errors import unknown, whole_number
-from mcts_rl.games.game import Game
-from mcts_rl.models.patterns import PatternPrior
+from mcts_rl.models.patterns import Featured, PatternPrior
 
 _RARE = 1e-4  # as a share of all legal moves
 
@@ -22,7 +21,7 @@ class Ranked:
 
 
 def extremes(
-    prior: PatternPrior, game: Game, count: int, only: str | None
+    prior: PatternPrior, game: Featured, count: int, only: str | None
 ) -> tuple[list[Ranked], list[Ranked]]:
     """The `count` strongest and weakest features of `only` one group, or of all that are shapes.
 
@@ -34,15 +33,16 @@ def extremes(
     groups = [
         group
         for group in game.feature_groups
-        if (group.name == only if only else group.describe(0).diagram)
+        if (group.name == only if only else group.pattern(0).diagram)
     ]
+    groups = groups or list(game.feature_groups)
     learned = [prior.groups[group.name] for group in groups]
     owners = np.repeat(np.arange(len(groups)), [len(group.features) for group in learned])
     features, strengths, seen, played = map(np.concatenate, zip(*learned, strict=True))
 
     def ranked(index: int) -> Ranked:
         group = groups[owners[index]]
-        caption, diagram = group.describe(int(features[index]))
+        caption, diagram = group.pattern(int(features[index]))
         return Ranked(
             group.name,
             caption,

@@ -18,7 +18,8 @@ def draw(title: str, strongest: Sequence[Ranked], weakest: Sequence[Ranked]) -> 
     rows = max(1, -(-len(strongest) // _COLUMNS))
     figure = Figure(figsize=(2.1 * _COLUMNS, 5.6 * rows + 1), layout="constrained")
     figure.suptitle(title, fontsize=14, parse_math=False)
-    figure.supxlabel(_KEY, fontsize=10)
+    if any(pattern.diagram for pattern in strongest):
+        figure.supxlabel(_KEY, fontsize=10)
     panels: Any = figure.subfigures(2)
     halves = zip(panels, ("Strongest", "Weakest"), (strongest, weakest), strict=True)
     for half, heading, patterns in halves:

@@ -1,11 +1,10 @@
 """From paths to checked games, whatever their formats."""
 
 import codecs
-import os
 from collections.abc import Iterable, Iterator
 
 from mcts_rl.errors import FileError, SettingError
-from mcts_rl.files import PathLike
+from mcts_rl.files import PathLike, listed_paths
 from mcts_rl.games.game import Game
 from mcts_rl.progress import track
 from mcts_rl.records import pgn, transcripts, wthor
@@ -22,9 +21,7 @@ _MARKS = {
 
 
 def read(game: Game, paths: PathLike | Iterable[PathLike]) -> Records:
-    listed = list(paths) if isinstance(paths, Iterable) and not isinstance(paths, str) else [paths]
-    if not listed or not all(isinstance(path, str | os.PathLike) and path for path in listed):
-        raise SettingError(f"records must be a path or several, not {paths!r}")
+    listed = listed_paths(paths)
     referee, games, skipped = Referee(game), [], []
     for source in track((source for path in listed for source in sources(path)), "Reading, file"):
         for written in _written_games(game, source):

@@ -20,7 +20,10 @@ def back_up(tree: Tree, depth: int, value: float, owner: int) -> None:
 
         edge.visits += 1
         surprise = value - edge.value
-        edge.value += surprise / edge.visits
+        if not settings.max_backup:
+            edge.value += surprise / edge.visits
+        elif surprise > 0 or edge.visits == 1:
+            edge.value = value
         if settings.selection == UCB1_TUNED:
             edge.variance += (surprise * (value - edge.value) - edge.variance) / edge.visits
         if settings.solver and edge.value < node.lower:

@@ -4,7 +4,7 @@ The functions that take a simulator run two ways: compiled with a compiled game,
 with a Python environment. They leave all work on the tree to kernels, which are compiled in both.
 """
 
-from mcts_rl.jit import inlined, kernel, prepare
+from mcts_rl.jit import Record, inlined, kernel, prepare
 from mcts_rl.search.backup import back_up, credit_rave
 from mcts_rl.search.selection import select
 from mcts_rl.search.simulator import ENDED, Simulator
@@ -47,12 +47,12 @@ def descend(tree: Tree, simulator: Simulator) -> tuple[int, int]:
         if node != cursor:
             simulator.restore(node)
         reward, player, key = simulator.step(action)
-        node = _arrive(tree, depth, reward, player, key)
+        node, diverted = _arrive(tree, depth, reward, player, key)
         if node == _EXPAND:
             node = expand(tree, simulator, depth, player, key)
         if node == NO_NODE:
             return depth, player
-        cursor = node
+        cursor = NO_NODE if diverted else node
 
 
 @inlined
@@ -101,19 +101,42 @@ def _walk(tree: Tree, node: int, depth: int) -> tuple[int, int, int]:
 
 
 @kernel
-def _arrive(tree: Tree, depth: int, reward: float, player: int, key: int) -> int:
-    """Note the outcome of the path's last step. Return its node, _EXPAND, or NO_NODE at a leaf."""
+def _arrive(tree: Tree, depth: int, reward: float, player: int, key: int) -> tuple[int, bool]:
+    """Note the outcome of the path's last step.
+
+    Return its node, _EXPAND, or NO_NODE at a leaf; and whether that node is another outcome's.
+    """
     step = tree.path[depth - 1]
     step.reward = reward
     if player == ENDED or depth == tree.settings.horizon:
-        return NO_NODE
+        return NO_NODE, False
     edge = tree.edges[step.edge]
-    child = edge.child
-    while child != NO_NODE and tree.nodes[child].key != key:
-        child = tree.nodes[child].sibling
+    child, diverted = (key, False) if tree.settings.information_sets else _outcome(tree, edge, key)
     if child == NO_NODE and edge.visits >= tree.settings.expand_after and has_room(tree):
-        return _EXPAND
-    return child
+        return _EXPAND, False
+    return child, diverted
+
+
+@inlined
+def _outcome(tree: Tree, edge: Record, key: int) -> tuple[int, bool]:
+    """The edge's child for `key`, or NO_NODE; and whether it is in fact another outcome's.
+
+    Outcomes that never repeat would keep the tree one level deep. So while none has, an edge of n
+    visits gets n ** `outcomes` children, and a further outcome goes on from the least visited
+    (double progressive widening, Couëtoux et al. 2011).
+    """
+    child, count, repeats, least = int(edge.child), 0, False, int(edge.child)
+    while child != NO_NODE:
+        node = tree.nodes[child]
+        if node.key == key:
+            node.repeated = True
+            return child, False
+        count, repeats = count + 1, repeats or node.repeated
+        least = child if node.visits < tree.nodes[least].visits else least
+        child = node.sibling
+    if count > 0 and not repeats and count >= (edge.visits + 1) ** tree.settings.outcomes:
+        return least, True
+    return NO_NODE, False
 
 
 @kernel

@@ -28,6 +28,7 @@ class Simulator(Protocol):
         """Act. Return the mover's reward, who moves next (or ENDED), and the outcome's key.
 
         The key tells the outcomes of one action apart. A deterministic world may leave it 0.
+        In a world of information sets, it is the slot in which the set was saved, or -1.
         """
 
     def evaluate(self, steps_left: int, moves: Array) -> tuple[float, int]:

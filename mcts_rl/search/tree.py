@@ -32,7 +32,8 @@ NODE = np.dtype(
         ("sibling", np.int32),  # the next outcome of that move
         ("first_edge", np.int32),
         ("edge_count", np.int32),
-        ("player", np.int32),
+        ("player", np.int16),
+        ("repeated", np.bool_),  # whether that outcome has come up again
     ],
     align=True,
 )
@@ -71,10 +72,14 @@ SETTINGS = np.dtype(
         ("horizon", np.int64),
         ("expand_after", np.int64),
         ("rollouts", np.int64),
+        ("outcomes", np.float64),
+        ("max_backup", np.bool_),
         ("solver", np.bool_),
         ("settle", np.bool_),
         # What is known of the world.
         ("deterministic", np.bool_),
+        ("information_sets", np.bool_),  # a step's key is a node, which many paths may reach
+        ("ordered", np.bool_),  # actions are listed in the order in which to try them
         ("max_return", np.float64),  # no return lies further from 0; infinite if unknown
     ],
     align=True,
@@ -151,14 +156,15 @@ def add_node(tree: Tree, depth: int, player: int, key: int, count: int) -> int:
     node.visits, node.value = 0, 0.0
     node.lower, node.upper = -limit, limit
     node.lowest, node.highest = (-limit, limit) if limit < np.inf else (np.inf, -np.inf)
-    node.sibling, node.reward = NO_NODE, 0.0
+    node.sibling, node.reward, node.repeated = NO_NODE, 0.0, False
     if depth > 0:
         step = tree.path[depth - 1]
         parent = tree.edges[step.edge]
         node.sibling, node.reward = parent.child, step.reward
         parent.child = index
 
-    _order_actions(tree, count)
+    if not tree.settings.ordered:
+        _order_actions(tree, count)
     for rank in range(count):
         edge = tree.edges[node.first_edge + rank]
         edge.action, edge.prior, edge.child = tree.actions[rank], tree.priors[rank], NO_NODE

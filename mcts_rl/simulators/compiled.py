@@ -68,7 +68,8 @@ class CompiledGame(NamedTuple):
     def evaluate(self, steps_left: int, moves: Array) -> tuple[float, int]:
         if self.rollout == _NONE:
             return 0.0, 0
-        if self.rollout == _RANDOM and self.gamma == 1 and len(moves) >= self.max_moves:
+        plain = self.rollout == _RANDOM and self.gamma == 1 and len(moves) >= self.max_moves
+        if plain and self.rollout_at:
             return call_rollout(self.rollout_at, (self.board, self.rng, moves))
         owner, discount, count = self.board.player, 1.0, 0
         while count < steps_left:

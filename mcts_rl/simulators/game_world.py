@@ -1,6 +1,7 @@
 """A compiled game as a `World`."""
 
 import contextlib
+import time
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -13,30 +14,32 @@ from mcts_rl.jit import Array, kernel, prepare
 from mcts_rl.rng import draw_seed
 from mcts_rl.search.phases import expand, prepare_interpreted, simulate, simulate_compiled
 from mcts_rl.search.simulator import ENDED
-from mcts_rl.search.tree import NO_NODE, Tree
+from mcts_rl.search.tree import NO_NODE, ROOT, Tree
 from mcts_rl.simulators.compiled import CompiledGame, compile_game
 from mcts_rl.simulators.game_wrappers import check_wrappers, observer, position_of
 from mcts_rl.simulators.interpreted import Interpreted
-from mcts_rl.simulators.layers import check_running
-from mcts_rl.simulators.world import Function, Guidance
+from mcts_rl.simulators.world import Findings, Function, Guidance
+from mcts_rl.snapshots.layers import check_running
 
 _expand_compiled = kernel(expand)
 _legal, _evaluate = kernel(CompiledGame.legal), kernel(CompiledGame.evaluate)
 
 
 class GameWorld:
-    deterministic, max_return = True, 1.0
+    deterministic, max_return, players = True, 1.0, 2
+    information_sets = sampled_actions = False
 
-    def __init__(self, env: gym.Env[Any, Any], guidance: Guidance) -> None:
+    def __init__(self, env: gym.Env[Any, Any]) -> None:
         check_wrappers(env)
-        self._env, game = env, position_of(env).game
-        self.action_count, self.branching = game.action_count, game.branching
-        self.horizon = game.max_moves
-        self._cursor = Position(game)
-        self._compiled = compile_game(self._cursor, guidance)
-        self._interpreted = None
+        self._env, self.game = env, position_of(env).game
+        self.action_count, self.branching = self.game.action_count, self.game.branching
+        self.horizon, self._cursor = self.game.max_moves, Position(self.game)
+
+    def guide(self, guidance: Guidance) -> None:
+        self._compiled, self._interpreted = compile_game(self._cursor, guidance), None
         if callable(guidance.prior) or guidance.value is not None:
-            self._interpreted = _GuidedGame(self._compiled, self._cursor, guidance, observer(env))
+            wrap = observer(self._env)
+            self._interpreted = _GuidedGame(self._compiled, self._cursor, guidance, wrap)
 
     def compile(self, tree: Tree) -> None:
         game = self._compiled
@@ -71,6 +74,26 @@ class GameWorld:
             raise EnvError("the game is over, so there is nothing to plan; reset the environment")
         self._cursor.memory[:] = position.memory
         yield
+
+    def survey(self) -> Findings:
+        return Findings("compiled", players=2, stochastic=False)
+
+    def costs(self) -> tuple[float, float]:
+        """Timed in compiled code, over random games from the present position."""
+        self.allocate(1)
+        self._compiled.slots[ROOT] = self._cursor.memory
+        moves, seconds = np.empty(self.horizon, np.int32), []
+        for plays in (False, False, True):  # the first call compiles
+            started = time.perf_counter()
+            count = _exercise(self._compiled, plays, moves)
+            seconds.append((time.perf_counter() - started) / count)
+        return seconds[1], seconds[2]
+
+    def check_not_over(self) -> None:
+        pass
+
+    def note_choice(self, index: int) -> None:
+        pass
 
     def state_bytes(self) -> int:
         return len(self._cursor.memory)
@@ -116,13 +139,24 @@ def _find(tree: Tree, slots: Array, board: Array) -> int:
     return found
 
 
+@kernel
+def _exercise(game: CompiledGame, plays: bool, moves: Array) -> int:
+    count = 0
+    while count < 100_000:
+        game.restore(ROOT)
+        game.save(ROOT + 1)
+        count += game.evaluate(len(moves), moves)[1] if plays else 1
+    return count
+
+
 class _GuidedGame(Interpreted):
     """A compiled game stepped from Python, so that a user's functions can see its positions."""
 
     def __init__(
         self, compiled: CompiledGame, cursor: Position, guidance: Guidance, wrap: Function
     ) -> None:
-        super().__init__(guidance, cursor.game.action_count)
+        super().__init__(cursor.game.action_count)
+        self.guidance = guidance
         self.compiled, self._cursor, self._wrap = compiled, cursor, wrap
 
     @property

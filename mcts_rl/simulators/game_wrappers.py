@@ -12,16 +12,17 @@ from gymnasium import wrappers
 
 from mcts_rl.errors import EnvError
 from mcts_rl.games.position import Position
-from mcts_rl.simulators.copying import Copier
-from mcts_rl.simulators.layers import active_layers
 from mcts_rl.simulators.world import Function
+from mcts_rl.snapshots.chance import Chance
+from mcts_rl.snapshots.copying import Copier
+from mcts_rl.snapshots.layers import active_layers
 
 _HARMLESS = (wrappers.TimeLimit, wrappers.Autoreset, wrappers.FrameStackObservation)
 _REMEDY = "search plays the game itself, so give it the environment without that wrapper"
 
 
-def is_game(env: gym.Env[Any, Any]) -> bool:
-    return hasattr(env.unwrapped, "two_sided")
+def is_game(env: object) -> bool:
+    return isinstance(env, gym.Env) and hasattr(env.unwrapped, "two_sided")
 
 
 def position_of(env: gym.Env[Any, Any]) -> Position:
@@ -72,7 +73,7 @@ def _passes_on(wrapper: Any) -> bool:
 
 def _copy_over(wrapper: Any, inner: gym.Env[Any, Any]) -> Any:
     """A private copy of one wrapper, around `inner`."""
-    return Copier(stand_ins={id(wrapper.env): inner}).copy(wrapper)
+    return Copier({id(wrapper.env): inner}, Chance()).copy(wrapper)
 
 
 def _changes_games(wrapper: Any) -> bool:

@@ -19,8 +19,8 @@ class Interpreted(ABC):
 
     player: int  # to move at the cursor
 
-    def __init__(self, guidance: Guidance, action_count: int) -> None:
-        self.guidance, self.action_count = guidance, action_count
+    def __init__(self, action_count: int) -> None:
+        self.guidance, self.action_count = Guidance(), action_count
         self.random = random.Random()  # picks the actions of rollouts
 
     @abstractmethod
@@ -42,6 +42,10 @@ class Interpreted(ABC):
         """`step` for rollouts, which need no key."""
         return self.step(action)[:2]
 
+    def candidates(self) -> Sequence[int]:
+        """The actions that a new node gets."""
+        return self.legal_actions()
+
     def probabilities(self, legal: Sequence[int]) -> Array:
         prior = self.guidance.prior
         if callable(prior):
@@ -49,7 +53,7 @@ class Interpreted(ABC):
         return np.full(len(legal), 1 / len(legal))
 
     def legal(self, actions: Array, priors: Array) -> int:
-        legal = self.legal_actions()
+        legal = self.candidates()
         actions[: len(legal)], priors[: len(legal)] = legal, self.probabilities(legal)
         return len(legal)
 

@@ -3,13 +3,15 @@
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from typing import Any, Protocol, TypeAlias
+from typing import Any, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 
 from mcts_rl.jit import Array
 from mcts_rl.models.patterns import PatternPrior
 from mcts_rl.search.tree import Tree
+
+DEFAULT_HORIZON = 1000
 
 Function: TypeAlias = Callable[[Any], Any]
 """A user's function of one observation."""
@@ -19,11 +21,25 @@ Function: TypeAlias = Callable[[Any], Any]
 class Guidance:
     """How moves are weighed and leaves are valued."""
 
-    prior: PatternPrior | Function | None
-    value: Function | None
-    rollout: str
-    sharpen: float
-    gamma: float
+    prior: PatternPrior | Function | None = None
+    value: Function | None = None
+    rollout: str = "random"
+    sharpen: float = 1.0
+    gamma: float = 1.0
+
+
+class Findings(NamedTuple):
+    """What kind of world this is. The last three come from a few hundred random steps."""
+
+    method: str  # of taking snapshots
+    players: int
+    stochastic: bool
+    redraws_hidden: bool = False
+    sampled_actions: bool = False
+    has_time_limit: bool = True
+    repeats: bool = False  # most steps lead to a state met before
+    dense: bool = False  # episodes are long, and most steps pay differently from the one before
+    ends: bool = True  # an episode ended
 
 
 class Restart(Exception):
@@ -37,7 +53,15 @@ class World(Protocol):
     branching: int  # a typical number of legal actions
     horizon: int  # no episode is longer, as far as is known
     max_return: float
-    deterministic: bool
+    players: int
+    information_sets: bool  # as in the tree's settings
+    sampled_actions: bool  # a node lists only some actions, in the order in which to try them
+
+    @property
+    def deterministic(self) -> bool: ...
+
+    def guide(self, guidance: Guidance) -> None:
+        """Say how to weigh moves and value leaves, before any search."""
 
     def compile(self, tree: Tree) -> None:
         """Compile the kernels that searching a tree like this one calls."""
@@ -50,6 +74,17 @@ class World(Protocol):
 
     def visit(self, observation: Any, info: Any) -> AbstractContextManager[None]:
         """Copy the present state to the simulator. Search happens only inside this context."""
+
+    def survey(self) -> Findings: ...
+
+    def costs(self) -> tuple[float, float]:
+        """The seconds that one snapshot, saved and restored, and one step take."""
+
+    def check_not_over(self) -> None:
+        """Called where the present state was not foreseen, to refuse it if it ends the episode."""
+
+    def note_choice(self, index: int) -> None:
+        """The action that the plan recommends."""
 
     def state_bytes(self) -> int:
         """The memory that one stored state takes."""

@@ -1,24 +1,18 @@
 """Training a pattern prior, from records or from generations of self-play."""
 
 import time
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from mcts_rl.arena.players import Player
-from mcts_rl.arena.self_play import play_itself
-from mcts_rl.envs.lookup import game_of
-from mcts_rl.envs.registry import EnvLike
-from mcts_rl.errors import FileError, SettingError, whole_number
+from mcts_rl.envs.registry import EnvLike, opened
+from mcts_rl.errors import SettingError, whole_number
 from mcts_rl.files import PathLike, check_writable
-from mcts_rl.games.game import Game
-from mcts_rl.models.bradley_terry import Contests, fit
-from mcts_rl.models.patterns import PatternPrior, from_fit
-from mcts_rl.records.record import GameRecord
-from mcts_rl.rng import draw_seed, private_generator
-from mcts_rl.train.data import RecordsLike, as_records, batches, count_positions
-
-_TEACHER, _GENERATIONS, _SIMULATIONS = "auto:settle=true", 4, 200
+from mcts_rl.models.patterns import PatternPrior
+from mcts_rl.rng import private_generator
+from mcts_rl.simulators.game_wrappers import is_game, position_of
+from mcts_rl.train.data import RecordsLike
+from mcts_rl.train.teachers import EpisodeTeacher, GameTeacher
 
 
 @dataclass(frozen=True)
@@ -45,11 +39,10 @@ def train_patterns(
 ) -> Training:
     """Fit a pattern prior to `records`, or to `self_play` games, and save it to `out` if given.
 
-    Self-play shares its games among `generations` (4), at `simulations` (200) a move. The first
-    knows only the rules, and each later one searches with the prior fitted to the games so far.
-    `out` is written after every generation.
+    Self-play shares its games among `generations`. The first knows only the rules, and each later
+    one plays with the prior fitted so far. `out` is written after every generation.
     """
-    started, game = time.perf_counter(), game_of(env, options)
+    started = time.perf_counter()
     if (records is None) == (self_play is None):
         raise SettingError("give either records to learn from or a number of self-play games")
     if records is not None and (generations, simulations) != (None, None):
@@ -57,43 +50,37 @@ def train_patterns(
     if out is not None:
         check_writable(out)
 
-    problems: tuple[str, ...] = ()
-    if records is not None:
-        data = as_records(game, records)
-        games, problems = data.games, data.skipped
-        prior = _fit(game, games, {"source": "records"}, out)
-    else:
-        simulations = _SIMULATIONS if simulations is None else simulations
-        generator, games = private_generator(seed), ()
-        player = Player(_TEACHER, {"simulations": simulations, "prior": "none"})
-        for number, count in enumerate(_shares(self_play, generations), 1):
-            label = f"Generation {number}, game"
-            games += play_itself(game, player, count, draw_seed(generator), jobs, label)
-            notes = {"source": "self-play", "generations": number, "simulations": simulations}
-            prior = player.arguments["prior"] = _fit(game, games, notes, out)
-    seconds = time.perf_counter() - started
-    return Training(
-        len(games), len(problems), count_positions(game, games), seconds, problems, prior
-    )
+    with opened(env, options) as made:
+        game = position_of(made).game if is_game(made) else None
+        teacher = GameTeacher(game) if game else EpisodeTeacher(made, env, options)
+        if records is not None:
+            teacher.read(records)
+            priors = iter([teacher.fit({"source": "records"})])
+        else:
+            games = whole_number("self_play", self_play, 1, 10**8)
+            priors = _generations(teacher, games, generations, simulations, jobs, seed)
+        for prior in priors:
+            if out is not None:
+                prior.save(out)
+    games, positions = prior.training["games"], prior.training["positions"]
+    seconds, problems = time.perf_counter() - started, teacher.problems
+    return Training(games, len(problems), positions, seconds, problems, prior)
 
 
-def _shares(games: int | None, generations: int | None) -> list[int]:
-    """How many games each generation plays."""
-    total = whole_number("self_play", games, 1, 10**8)
-    count = min(_GENERATIONS, total) if generations is None else generations
-    whole_number("generations", count, 1, total)
-    return [(total + index) // count for index in range(count)]
-
-
-def _fit(
-    game: Game, games: tuple[GameRecord, ...], notes: dict[str, Any], out: PathLike | None
-) -> PatternPrior:
-    sizes = [group.size for group in game.feature_groups]
-    contests = [Contests(*batch, sizes) for batch in batches(game, games)]
-    if not contests:
-        raise FileError("no player chose a move in these games; give longer ones")
-    counts = {"games": len(games), "positions": count_positions(game, games)}
-    prior = from_fit(game, fit(contests, sizes), notes | counts)
-    if out is not None:
-        prior.save(out)
-    return prior
+def _generations(
+    teacher: GameTeacher | EpisodeTeacher,
+    games: int,
+    generations: int | None,
+    simulations: int | None,
+    jobs: int,
+    seed: int | None,
+) -> Iterator[PatternPrior]:
+    generator, prior = private_generator(seed), None
+    usual = teacher.defaults(games, generator)
+    count = whole_number("generations", usual[0] if generations is None else generations, 1, games)
+    budget = whole_number("simulations", usual[1] if simulations is None else simulations, 1)
+    for number in range(1, count + 1):
+        share, label = (games + number - 1) // count, f"Generation {number} of {count}, game"
+        teacher.play(prior, share, budget, generator, jobs, label)
+        prior = teacher.fit({"source": "self-play", "generations": number, "simulations": budget})
+        yield prior

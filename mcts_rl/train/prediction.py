@@ -6,11 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from mcts_rl.envs.lookup import game_of
-from mcts_rl.envs.registry import EnvLike
+from mcts_rl.envs.registry import EnvLike, opened
 from mcts_rl.errors import FileError
 from mcts_rl.files import PathLike
+from mcts_rl.models.observations import policy_for
 from mcts_rl.models.patterns import PatternPrior, resolve, weights_of
+from mcts_rl.simulators.game_wrappers import is_game, position_of
+from mcts_rl.train.choices import contests, listed_actions, read_choices
 from mcts_rl.train.data import RecordsLike, as_records, batches, count_positions
 
 
@@ -33,13 +35,22 @@ def predict(
     options: Mapping[str, Any] | None = None,
 ) -> Prediction:
     """Score `prior` on `records`: paths, or what `read_records` or `self_play` returned."""
-    game = game_of(env, options)
-    weights = weights_of(resolve(prior, game), game)
-    data = as_records(game, records)
-    if not (positions := count_positions(game, data)):
+    with opened(env, options) as made:
+        if is_game(made):
+            game = position_of(made).game
+            weights, data = weights_of(resolve(prior, game), game), as_records(game, records)
+            games, problems, positions = len(data), data.skipped, count_positions(game, data)
+            examples = batches(game, data.games)
+        else:
+            policy = policy_for(prior, made, listed_actions(made).count)
+            weights, choices = policy.weights, read_choices(made, records)
+            policy.check_size(choices.observations.shape[1])
+            games, problems, positions = choices.episodes, (), len(choices.chosen)
+            examples = contests(policy.features, choices)
+    if not positions:
         raise FileError("the records hold only random openings; give games that players played")
     forced, hits, likelihood = positions, 0.0, 0.0
-    for teams, counts, winners in batches(game, data.games):
+    for teams, counts, winners in examples:
         strengths = weights.strengths[teams + weights.offsets].prod(axis=1, dtype=np.float64)
         starts = np.cumsum(counts) - counts
         is_best = strengths == np.repeat(np.maximum.reduceat(strengths, starts), counts)
@@ -47,4 +58,4 @@ def predict(
         likelihood += float(np.log(strengths[winners] / np.add.reduceat(strengths, starts)).sum())
         forced -= len(counts)
     top1, mean = (hits + forced) / positions, likelihood / positions
-    return Prediction(len(data), len(data.skipped), positions, forced, top1, mean, data.skipped)
+    return Prediction(games, len(problems), positions, forced, top1, mean, problems)

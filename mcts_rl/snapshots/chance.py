@@ -3,6 +3,7 @@
 import contextlib
 import random
 import sys
+import types
 from collections.abc import Iterator
 from typing import Any
 
@@ -20,7 +21,7 @@ class Chance:
         self._bits = np.random.PCG64(0)
         self.generator = np.random.Generator(self._bits)
         self._legacy = np.random.RandomState(self._bits)
-        self._python = random.Random(0)
+        self._python, self._seed = random.Random(0), 0
 
     def stand_in(self, original: object) -> object:
         own = (self.generator, self._legacy, self._bits, self._python)
@@ -28,9 +29,25 @@ class Chance:
             x for kind, x in zip(GENERATORS, own, strict=True) if isinstance(original, kind)
         )
 
+    def lend_to(self, holder: object, depth: int = 4) -> list[tuple[Any, Any, object]]:
+        """Put these generators in place of any within `holder`. Return (where, key, original)s."""
+        inside = holder if isinstance(holder, dict | list) else getattr(holder, "__dict__", None)
+        if not isinstance(inside, dict | list) or callable(holder) or depth == 0:
+            return []
+        replaced = []
+        for key, held in list(inside.items() if isinstance(inside, dict) else enumerate(inside)):
+            if not isinstance(held, GENERATORS):
+                replaced += (
+                    [] if isinstance(held, types.ModuleType) else self.lend_to(held, depth - 1)
+                )
+            elif held is not self.stand_in(held):
+                inside[key] = self.stand_in(held)
+                replaced.append((inside, key, held))
+        return replaced
+
     def seed(self, seed: int) -> None:
         """Seed these generators and the process's global ones. Call it inside `borrowed`."""
-        self._bits.state = np.random.PCG64(seed).state
+        self._seed, self._bits.state = seed, np.random.PCG64(seed).state
         self._legacy.set_state({**self._bits.state, "has_gauss": 0, "gauss": 0.0})
         python, numpy, process, tensors = self.generator.integers(2**32, size=4).tolist()
         self._python.seed(python)
@@ -38,6 +55,10 @@ class Chance:
         random.seed(process)
         if torch := sys.modules.get("torch"):
             torch.default_generator.manual_seed(tensors)
+
+    def reseed(self) -> None:
+        """Go back to where the last `seed` left every generator."""
+        self.seed(self._seed)
 
     def mark(self) -> object:
         """A value that changes whenever a random number is drawn."""

@@ -1,4 +1,4 @@
-"""Deep copies of an environment's state, and their comparison.
+"""Deep copies of an environment's state.
 
 Unlike `copy.deepcopy`, a copy never holds its original's random generator, window or log, does not
 go through Gymnasium's `EzPickle`, which would reset it, and shares what it is told to share.
@@ -19,7 +19,7 @@ import gymnasium as gym
 import numpy as np
 from gymnasium.envs.registration import EnvSpec
 
-from mcts_rl.simulators.chance import GENERATORS, Chance
+from mcts_rl.snapshots.chance import GENERATORS, Chance
 
 ATOMS = {type(None), bool, int, float, complex, str, bytes, range, type, frozenset}
 ATOMS |= set(np.sctypeDict.values()) - {np.void, np.object_}
@@ -27,6 +27,7 @@ ATOMS |= set(np.sctypeDict.values()) - {np.void, np.object_}
 
 _CONSTANT = (enum.Enum, type, types.ModuleType, np.dtype, PurePath, logging.Logger, EnvSpec)
 _DISPLAYS = ("pygame", "pyglet", "matplotlib", "tkinter", "gymnasium.envs.mujoco.mujoco_rendering")
+_SCENERY = {f"minigrid.core.world_object.{name}" for name in ("Wall", "Floor", "Lava", "Goal")}
 _HEAP_TYPE = 1 << 9  # the flag of a class written in Python
 
 
@@ -37,10 +38,8 @@ class Copier:
     original is itself a copy, so its spaces and functions need no copying again.
     """
 
-    def __init__(
-        self, stand_ins: dict[int, Any], chance: Chance | None = None, owned: bool = False
-    ) -> None:
-        self._stand_ins, self._chance, self._owned = stand_ins, chance or Chance(), owned
+    def __init__(self, stand_ins: dict[int, Any], chance: Chance, owned: bool = False) -> None:
+        self.stand_ins, self._chance, self._owned = stand_ins, chance, owned
         self.copies: dict[int, Any] = {}  # by the id of their originals
         self._alive: list[Any] = []  # originals whose ids must not be used again
 
@@ -49,8 +48,8 @@ class Copier:
         if kind in ATOMS:
             return value
         key = id(value)
-        if key in self._stand_ins:
-            return self._stand_ins[key]
+        if key in self.stand_ins:
+            return self.stand_ins[key]
         if key not in self.copies:
             self.copies[key] = _method_for(kind)(self, value)
             self._alive.append(value)
@@ -90,7 +89,12 @@ class Copier:
 
     def _array(self, value: np.ndarray[Any, Any]) -> Any:
         if not value.dtype.hasobject:
-            return value.copy("K")
+            whole = value.base
+            if type(whole) is not np.ndarray or not whole.flags.forc or not value.size:
+                return value.copy("K")
+            offset = value.ctypes.data - whole.ctypes.data  # a view stays a view
+            memory = self.copy(whole).ravel("K")
+            return np.ndarray(value.shape, value.dtype, memory, offset, value.strides)
         made = self.copies[id(value)] = value.copy()
         for index, item in np.ndenumerate(value):
             made[index] = self.copy(item)
@@ -136,7 +140,7 @@ class Copier:
             held = cell.cell_contents
         except ValueError:  # not assigned yet
             return cell
-        follows = id(held) in self._stand_ins or isinstance(held, GENERATORS)
+        follows = id(held) in self.stand_ins or isinstance(held, GENERATORS)
         return types.CellType(self.copy(held)) if follows else cell
 
     def _other(self, value: Any) -> Any:
@@ -147,7 +151,7 @@ class _Memo(dict[int, Any]):
     """Makes `copy.deepcopy` honour a Copier's stand-ins and earlier copies."""
 
     def __init__(self, copier: Copier, value: Any) -> None:
-        self._known = copier._stand_ins, copier.copies
+        self._known = copier.stand_ins, copier.copies
         attributes = getattr(value, "__dict__", {}).values()
         slots = [getattr(value, name, None) for name in getattr(value, "__slots__", ())]
         for held in (*attributes, *slots):
@@ -182,13 +186,36 @@ def _method_for(kind: Any) -> Callable[[Copier, Any], Any]:
         return Copier._generator
     if issubclass(kind, gym.Space):
         return Copier._space
-    if issubclass(kind, _CONSTANT):
+    if is_constant(kind):
         return lambda _, value: value
     if issubclass(kind, io.IOBase):
         return _copy_stream
-    if kind.__module__.startswith(_DISPLAYS):
+    if _module(kind).startswith(_DISPLAYS):
         return lambda *_: None
-    return Copier._instance if _is_plain(kind) else Copier._other
+    if hasattr(kind, "__del__") and is_plain(kind):
+        return _refuse
+    return Copier._instance if is_plain(kind) else Copier._other
+
+
+def _module(kind: type) -> str:
+    return getattr(kind, "__module__", "")  # SWIG's types have none
+
+
+def _refuse(_: Copier, value: Any) -> Any:
+    raise TypeError(f"a {type(value).__name__} owns a resource that its copy would release")
+
+
+@functools.cache
+def is_constant(kind: Any) -> bool:
+    """Whether a step never changes an object of this type."""
+    return issubclass(kind, _CONSTANT) or f"{_module(kind)}.{kind.__name__}" in _SCENERY
+
+
+def never_changes(value: Any) -> bool:
+    """Whether snapshots of one private copy can all hold this same object."""
+    if type(value) is tuple:
+        return ATOMS.issuperset(map(type, value))
+    return isinstance(value, gym.Space | types.FunctionType) or is_constant(type(value))
 
 
 def _copy_stream(copier: Copier, stream: Any) -> Any:
@@ -198,9 +225,10 @@ def _copy_stream(copier: Copier, stream: Any) -> Any:
     return io.StringIO() if isinstance(stream, io.TextIOBase) else io.BytesIO()
 
 
-def _is_plain(kind: Any) -> bool:
+@functools.cache
+def is_plain(kind: Any) -> bool:
     """Whether all of an instance's state is in its `__dict__`."""
-    classes = [cls for cls in kind.__mro__[:-1] if cls.__module__ not in ("typing", "abc")]
+    classes = [cls for cls in kind.__mro__[:-1] if _module(cls) not in ("typing", "abc")]
     special = {"__deepcopy__", "__slots__", "__reduce__", "__reduce_ex__", "__getstate__"}
     return (
         kind.__new__ is object.__new__
@@ -208,36 +236,3 @@ def _is_plain(kind: Any) -> bool:
         and all(cls.__flags__ & _HEAP_TYPE for cls in classes)
         and not any(special & set(vars(cls)) for cls in classes if cls is not gym.utils.EzPickle)
     )
-
-
-def same(first: Any, second: Any, seen: set[tuple[int, int]] | None = None) -> bool:
-    """Whether two copies hold the same state. When in doubt, they do not."""
-    kind: Any = type(first)
-    if first is second:
-        return True
-    if kind is not type(second):
-        return False
-    if kind in ATOMS:
-        return bool(first == second or (first != first and second != second))
-    if kind is np.ndarray and not first.dtype.hasobject:
-        return first.shape == second.shape and first.tobytes() == second.tobytes()
-    seen = set() if seen is None else seen
-    if (id(first), id(second)) in seen or isinstance(first, types.FunctionType):
-        return not isinstance(first, types.FunctionType) or first.__code__ is second.__code__
-    seen.add((id(first), id(second)))
-
-    if isinstance(first, dict):
-        return first.keys() == second.keys() and all(
-            same(item, second[key], seen) for key, item in first.items()
-        )
-    if isinstance(first, np.ndarray):
-        return first.shape == second.shape and same(first.tolist(), second.tolist())
-    if isinstance(first, list | tuple | collections.deque):
-        pairs = zip(first, second, strict=False)
-        return len(first) == len(second) and all(same(a, b, seen) for a, b in pairs)
-    if _is_plain(kind):
-        return same(vars(first), vars(second), seen)
-    try:
-        return bool(first == second)
-    except Exception:
-        return False

@@ -1,0 +1,76 @@
+"""Planning with one tree, kept from move to move."""
+
+import functools
+
+import numpy as np
+
+from mcts_rl.agents.config import FINALS, SELECTIONS, SearchConfig
+from mcts_rl.agents.plan import Plan, from_tree
+from mcts_rl.jit import new_record, prepare
+from mcts_rl.rng import draw_seed
+from mcts_rl.search.choice import best_line
+from mcts_rl.search.driver import spend
+from mcts_rl.search.tree import EDGE, NO_NODE, NODE, ROOT, SETTINGS, Tree, keep_subtree, new_tree
+from mcts_rl.simulators.world import World
+
+
+def compile_tree_search(world: World, config: SearchConfig) -> None:
+    sample = _new_tree(world, config, 1, 1)
+    world.compile(sample)
+    prepare(keep_subtree, sample, 0, sample.moves)
+    prepare(best_line, sample, 0, sample.moves)
+
+
+def _new_tree(world: World, config: SearchConfig, node_limit: int, edge_limit: int) -> Tree:
+    settings = {key: getattr(config, key) for key in SETTINGS.names or () if hasattr(config, key)}
+    settings["selection"] = SELECTIONS.index(config.selection)
+    settings["horizon"] = config.horizon or world.horizon
+    settings["information_sets"], settings["ordered"] = (
+        world.information_sets,
+        world.sampled_actions,
+    )
+    record = new_record(SETTINGS, max_return=world.max_return, **settings)
+    return new_tree(record, node_limit, edge_limit, world.action_count)
+
+
+class TreeSearch:
+    """Make it, and call it, inside `world.visit`."""
+
+    def __init__(self, world: World, config: SearchConfig) -> None:
+        self._world, self._config = world, config
+        node_bytes = NODE.itemsize + world.state_bytes() + world.branching * EDGE.itemsize
+        nodes = max(
+            1, int((config.memory * 2**20 - world.action_count * EDGE.itemsize) / node_bytes)
+        )
+        self.tree = _new_tree(world, config, nodes, nodes * world.branching + world.action_count)
+        world.allocate(nodes)
+
+    def forget(self) -> None:
+        self.tree.used["nodes"] = self.tree.used["edges"] = 0
+
+    def plan(self, generator: np.random.Generator, deadline: float | None) -> Plan:
+        world, config, tree = self._world, self._config, self.tree
+        self.move_root(generator)
+        done = spend(functools.partial(world.simulate, tree), config.simulations, deadline)
+        path = tree.moves[: best_line(tree, FINALS.index(config.final), tree.moves)]
+        world.note_choice(int(tree.edges[path[0]]["action"]))
+        return from_tree(tree, path, done, world.action)
+
+    def move_root(self, generator: np.random.Generator) -> None:
+        """Put the present state at the root, with whatever is known below it."""
+        world, config, tree = self._world, self._config, self.tree
+        # A horizon moves with the root, so returns from an earlier root would be too short.
+        reusable = config.reuse and config.horizon is None and tree.used["nodes"] > 0
+        root = world.find_present(tree) if reusable else NO_NODE
+        if root == NO_NODE:
+            world.check_not_over()
+            self.forget()
+            tree.rng["state"] = draw_seed(generator)
+            tree.settings["deterministic"] = sure = world.deterministic
+            tree.settings["solver"] = sure and config.solver and not world.sampled_actions
+            tree.settings["max_backup"] = sure and config.backup == "max"
+            world.plant(tree)
+        elif root != ROOT:
+            new_index = np.full(tree.used["nodes"], NO_NODE, np.int32)
+            keep_subtree(tree, root, new_index)
+            world.move_states(np.flatnonzero(new_index != NO_NODE))

@@ -1,0 +1,45 @@
+"""`mcts-rl check`."""
+
+from mcts_rl.cli import options as shared
+from mcts_rl.cli.output import say, say_json, working
+
+_METHODS = {
+    "atari": "the emulator's state, with sticky actions drawn afresh",
+    "compiled": "the board's bytes",
+    "copy": "a copy of its attributes that shares tables and spaces",
+    "hook": "its own get_state and set_state",
+    "mujoco": "the physics state",
+    "openspiel": "OpenSpiel's clone",
+    "replay": "playing the episode again, which costs more with every step",
+}
+
+
+def check(
+    env: shared.Env, set_: shared.Set = None, seed: shared.Seed = None, json: shared.Json = False
+) -> None:
+    """Say whether and how an environment can be searched."""
+    from mcts_rl.arena import checking
+
+    with working():
+        found = checking.check(env, seed=seed, options=shared.env_options(set_))
+    if json:
+        return say_json(found)
+    hidden = "redrawn for every simulation"
+    if found.method in ("compiled", "openspiel") and not found.redraws_hidden:
+        hidden = "none"
+    elif not found.redraws_hidden:
+        hidden = "not redrawn: the planner sees any state that the observation hides"
+    say(
+        f"Snapshots:     {found.method}, {_METHODS[found.method]}",
+        f"Cost:          {_microseconds(found.snapshot_seconds)} to save and restore, "
+        f"{_microseconds(found.step_seconds)} a step",
+        f"Players:       {found.players}",
+        f"Stochastic:    {'yes, it draws random numbers' if found.stochastic else 'no'}",
+        f"States repeat: {'often' if found.repeats else 'seldom, or they cannot be merged'}",
+        f"Hidden state:  {hidden}",
+        f"auto uses:     {found.auto}",
+    )
+
+
+def _microseconds(seconds: float) -> str:
+    return f"{seconds * 1e6:,.{0 if seconds > 1e-5 else 3}f} µs"

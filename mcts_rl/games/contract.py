@@ -1,0 +1,54 @@
+"""Checking a user's own game, since compiled code trusts it and checks no bounds."""
+
+import functools
+
+import numpy as np
+
+from mcts_rl.errors import EnvError
+from mcts_rl.games.game import HEADER, Game
+from mcts_rl.games.position import Position
+
+_GAMES, _ROOM = 20, 4096  # how many to play, and spare entries for a kernel that writes too far
+
+
+def check_contract(game: Game) -> None:
+    if not isinstance(game, Game):
+        raise EnvError(f"GameEnv needs an instance of a subclass of mcts_rl.Game, not {game!r}")
+    if not type(game).__module__.startswith("mcts_rl.") and (fault := _first_fault(game)):
+        raise EnvError(f"the game {type(game).__name__} is not valid: {fault}")
+
+
+def _first_fault(game: Game) -> str:
+    kind = type(game)
+    for name in ("name", "board", "shape", "action_count", "max_moves", "legal", "play"):
+        if not hasattr(game, name):
+            return f"it lacks `{name}`"
+    if np.dtype(kind.board).descr[:2] != HEADER.descr:
+        return "its board must start with the int32 fields `player` and `over`"
+    for name in ("legal", "play", *(["features"] if game.feature_groups else [])):
+        if not hasattr(getattr(kind, name), "overloads"):
+            return f"`{name}` must be a function compiled with numba.njit"
+    play = functools.partial(_fault_in_play, game, np.random.default_rng(0))
+    return next(filter(None, (play() for _ in range(_GAMES))), "")
+
+
+def _fault_in_play(game: Game, generator: np.random.Generator) -> str:
+    position, sizes = Position(game), [group.size for group in game.feature_groups]
+    room, features = game.action_count + _ROOM, type(game).features
+    actions, teams = np.zeros(room, np.int32), np.zeros((room, len(sizes)), np.int32)
+    for _ in range(game.max_moves):
+        if position.player not in (0, 1) or np.shape(game.cells(position.board)) != game.shape:
+            return "`player` must be 0 or 1, and `cells` must have the game's shape"
+        legal = actions[: type(game).legal(position.board, actions)].tolist()
+        if not legal or len(set(legal) & set(range(game.action_count))) != len(legal):
+            return f"`legal` must give distinct actions below {game.action_count}, not {legal}"
+        if features and sizes:
+            features(position.board, game.tables, actions, len(legal), teams)
+            if (teams < 0).any() or (teams >= sizes).any():
+                return "`features` gave a number outside its group's size"
+        reward = position.play(generator.choice(legal))
+        if reward not in ((-1, 0, 1) if position.over else (0,)):
+            return f"`play` must pay -1, 0 or 1 at the end and 0 before it, not {reward}"
+        if position.over:
+            return ""
+    return f"a game outlasted max_moves, {game.max_moves}"

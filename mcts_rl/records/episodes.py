@@ -1,0 +1,117 @@
+"""Episodes of a one-player environment, from NumPy's .npz files."""
+
+import os
+import zipfile
+import zlib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from mcts_rl.errors import FileError
+from mcts_rl.jit import Array
+
+MAX_BYTES = 2 * 2**30  # of one file's arrays, once unpacked
+
+_NAMES = {
+    "observations": ("observations", "observation", "obs", "states"),
+    "actions": ("actions", "action", "acts"),
+    "masks": ("action_masks", "action_mask", "masks"),
+    "starts": ("episode_starts",),
+    "ends": ("dones", "terminals", "terminations", "terminated"),
+    "cuts": ("truncations", "truncated", "timeouts"),
+    "splits": ("indices",),
+}
+
+
+class Steps(NamedTuple):
+    """N steps, in which an observation is D numbers and there are A actions."""
+
+    episodes: int
+    observations: Array  # float64 [N, D]
+    actions: Array  # [N, parts of an action], as the environment takes them
+    masks: Array | None  # bool [N, A]
+
+
+def npz_files(path: Any) -> Iterator[Path]:
+    top = Path(os.path.expanduser(path))
+    if not os.path.isdir(top):
+        yield top
+    for file in sorted(top.rglob("*")) if os.path.isdir(top) else ():
+        hidden = any(part.startswith((".", "__MACOSX")) for part in file.relative_to(top).parts)
+        if file.suffix.lower() == ".npz" and not hidden and file.is_file():
+            yield file
+
+
+def read(path: Path, numbers: int, parts: int, action_count: int) -> Steps:
+    """Arrays may have any leading shape: one row a step, or [episodes, steps]."""
+    found = _arrays(path)
+    actions, observations = found["actions"], found["observations"]
+    if not actions.size or actions.size % parts or observations.size % numbers:
+        raise FileError(
+            f"{path} has observations {observations.shape} and actions {actions.shape}, but here "
+            f"an observation is {numbers} numbers and an action is {parts}; check the environment"
+        )
+    count = actions.size // parts
+    rows = actions.shape[0] if actions.ndim > 1 and actions.shape[0] < count else 1
+    starts = _starts(found, count, rows)
+    observations = observations.reshape(-1, numbers).astype(np.float64)
+    if len(observations) == count + len(starts):  # each episode also holds its last observation
+        lasts = np.append(starts[1:], count) + np.arange(len(starts))
+        observations = np.delete(observations, lasts, axis=0)
+    if len(observations) != count:
+        raise FileError(
+            f"{path} has {len(observations):,} observations of {numbers} numbers for {count:,} "
+            "actions; give the observation before each action"
+        )
+    if not (finite := np.isfinite(observations).all(axis=1)).all():
+        raise FileError(f"{path}, step {finite.argmin() + 1}: the observation is not finite")
+    masks = found.get("masks")
+    if masks is not None and masks.size != count * action_count:
+        raise FileError(f"{path} has masks {masks.shape}; they need {action_count} entries a step")
+    masks = None if masks is None else masks.reshape(count, -1) != 0
+    return Steps(len(starts), observations, actions.reshape(count, parts), masks)
+
+
+def _starts(found: dict[str, Array], count: int, rows: int) -> Array:
+    """The first step of each episode."""
+    starts = set(range(0, count, count // rows))
+    for name, shift in (("starts", 0), ("ends", 1), ("cuts", 1)):
+        if name in found and found[name].size == count:
+            starts |= set((np.flatnonzero(found[name]) + shift).tolist())
+    starts |= set(found.get("splits", np.zeros(0)).ravel().tolist())
+    return np.array(sorted(start for start in starts if 0 <= start < count), np.int64)
+
+
+def _arrays(path: Path) -> dict[str, Array]:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            if sum(entry.file_size for entry in archive.infolist()) > MAX_BYTES:
+                raise FileError(f"{path} is over the limit of {MAX_BYTES >> 30} GB; split it")
+        with np.load(path, allow_pickle=False) as file:
+            keys = {key.strip().lower(): key for key in file.files}
+            chosen = {role: [keys[n] for n in names if n in keys] for role, names in _NAMES.items()}
+            found = {role: np.asarray(file[names[0]]) for role, names in chosen.items() if names}
+    except OSError as error:
+        raise FileError(f"cannot read {path}: {error.strerror or error}") from error
+    except (
+        ValueError,
+        EOFError,
+        RuntimeError,
+        MemoryError,
+        zipfile.BadZipFile,
+        zlib.error,
+    ) as error:
+        raise FileError(
+            f"cannot read {path} ({error}); save plain arrays with "
+            "numpy.savez(file, observations=..., actions=...)"
+        ) from error
+    for role in ("observations", "actions"):
+        if role not in found:
+            raise FileError(
+                f"{path} has no array named {role}, only {', '.join(keys) or 'nothing'}"
+            )
+    if wrong := [role for role, array in found.items() if array.dtype.kind not in "biuf"]:
+        raise FileError(f"{path} has {wrong[0]} that are not numbers")
+    return found

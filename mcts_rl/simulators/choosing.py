@@ -1,0 +1,27 @@
+"""Which kind of `World` an environment is."""
+
+from typing import Any
+
+import gymnasium as gym
+
+from mcts_rl.errors import EnvError
+from mcts_rl.simulators.cursor import EnvCursor
+from mcts_rl.simulators.env_world import EnvWorld
+from mcts_rl.simulators.game_world import GameWorld
+from mcts_rl.simulators.game_wrappers import is_game
+from mcts_rl.simulators.openspiel import OpenSpielWorld, is_openspiel
+from mcts_rl.simulators.pettingzoo import PettingZooCursor, is_pettingzoo
+from mcts_rl.simulators.world import World
+
+
+def world_of(env: Any) -> World:
+    if isinstance(env, gym.Env):
+        return GameWorld(env) if is_game(env) else EnvWorld(EnvCursor(env))
+    if is_pettingzoo(env):
+        return EnvWorld(PettingZooCursor(env))
+    if is_openspiel(env, "State"):
+        return OpenSpielWorld(env)
+    raise EnvError(
+        "a Planner needs one Gymnasium environment, a PettingZoo AEC environment or an OpenSpiel "
+        f"state, not a {type(env).__name__}"
+    )

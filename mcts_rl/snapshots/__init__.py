@@ -1,0 +1,1 @@
+"""Private copies of a user's environment, and snapshots of their state. Start with `replica`."""

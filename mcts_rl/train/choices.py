@@ -1,0 +1,82 @@
+"""The choices made in a one-player environment, as contests between its actions."""
+
+import copy
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import gymnasium as gym
+import numpy as np
+
+from mcts_rl.errors import EnvError, FileError
+from mcts_rl.files import listed_paths
+from mcts_rl.jit import Array
+from mcts_rl.models.observations import ObservationFeatures, as_numbers
+from mcts_rl.records import episodes
+from mcts_rl.simulators.actions import Actions, actions_of
+from mcts_rl.train.data import Batch
+
+_BATCH_TEAMS = 2**18
+
+
+class Choices(NamedTuple):
+    """N steps, in which an observation is D numbers and there are A actions."""
+
+    episodes: int
+    observations: Array  # float64 [N, D]
+    chosen: Array  # int64 [N], the index of the action taken
+    legal: Array  # bool [N, A]
+
+
+def joined(parts: Sequence[Choices]) -> Choices:
+    counts, *arrays = zip(*parts, strict=True)
+    return Choices(sum(counts), *map(np.concatenate, arrays))
+
+
+def listed_actions(env: Any) -> Actions:
+    if not isinstance(env, gym.Env):
+        raise EnvError("pattern priors are for Gymnasium environments; give a function instead")
+    if (actions := actions_of(env.action_space)).sampled:
+        raise EnvError(
+            f"a prior needs actions that can be listed, not {env.action_space}; "
+            "wrap the environment in gymnasium.wrappers.DiscretizeAction"
+        )
+    return actions
+
+
+def index_table(actions: Actions) -> dict[tuple[float, ...], int]:
+    return {tuple(np.ravel(actions.value(i, ())).tolist()): i for i in range(actions.count)}
+
+
+def read_choices(env: gym.Env[Any, Any], paths: Any) -> Choices:
+    """The steps in .npz files, and in folders of them."""
+    actions, parts = listed_actions(env), []
+    paths = listed_paths(paths)
+    indices, size = index_table(actions), len(as_numbers(_some_observation(env)))
+    for file in (file for path in paths for file in episodes.npz_files(path)):
+        steps = episodes.read(file, size, len(next(iter(indices))), actions.count)
+        chosen = np.array([indices.get(tuple(action), -1) for action in steps.actions.tolist()])
+        legal = np.ones((len(chosen), actions.count), bool) if steps.masks is None else steps.masks
+        if not (allowed := (chosen >= 0) & legal[np.arange(len(chosen)), chosen]).all():
+            step = int(allowed.argmin())
+            action = steps.actions[step].squeeze().tolist()
+            raise FileError(f"{file}, step {step + 1}: {action} is not a legal action there")
+        parts.append(Choices(steps.episodes, steps.observations, chosen, legal))
+    if not parts:
+        raise FileError(f"no .npz file in {', '.join(map(str, paths))}")
+    return joined(parts)
+
+
+def _some_observation(env: gym.Env[Any, Any]) -> Any:
+    return copy.deepcopy(env.observation_space).sample()
+
+
+def contests(features: ObservationFeatures, choices: Choices) -> Iterator[Batch]:
+    """The steps at which more than one action was legal."""
+    open_steps = np.flatnonzero(choices.legal.sum(axis=1) > 1)
+    size = max(1, _BATCH_TEAMS // features.action_count)
+    for steps in (open_steps[start : start + size] for start in range(0, len(open_steps), size)):
+        rows, actions = choices.legal[steps].nonzero()
+        teams = features.teams(choices.observations[steps[rows]], actions)
+        yield Batch(
+            teams, np.bincount(rows), np.flatnonzero(actions == choices.chosen[steps[rows]])
+        )

@@ -1,0 +1,97 @@
+"""Self-play with one player: games that do better than the present prior, to learn from."""
+
+import functools
+import itertools
+import random
+from collections.abc import Callable
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+
+from mcts_rl.agents.planner import Planner
+from mcts_rl.jit import Array
+from mcts_rl.models.observations import as_numbers, policy_for
+from mcts_rl.models.patterns import PatternPrior
+from mcts_rl.simulators.masks import find_mask
+from mcts_rl.simulators.world import DEFAULT_HORIZON
+from mcts_rl.snapshots.layers import time_limit
+from mcts_rl.train.choices import Choices, index_table, listed_actions
+
+Chooser = Callable[[Any, Any, list[int]], int]
+"""From an observation, its info and the legal indices to the index to take."""
+
+
+class Practice:
+    """Plays the game of one seed at each call.
+
+    Where states repeat, search is cheap and exact, and a game is the planner's own. Elsewhere one
+    step's worth drowns in the noise of long rollouts, so whole episodes compete instead:
+    `simulations` of them are drawn from the prior, from one start, and the best is the game.
+    """
+
+    def __init__(
+        self,
+        make_env: Callable[[], gym.Env[Any, Any]],
+        prior: PatternPrior | None,
+        simulations: int,
+        plans: bool,
+    ) -> None:
+        self._make_env, self._prior, self._simulations, self._plans = (
+            make_env,
+            prior,
+            simulations,
+            plans,
+        )
+
+    @functools.cached_property
+    def _env(self) -> gym.Env[Any, Any]:
+        return self._make_env()
+
+    def __call__(self, seed: int) -> Choices:
+        if self._plans:
+            return self._episode(seed, self._planned(seed))[1]
+        choose = self._drawn(random.Random(seed))
+        tries = (self._episode(seed, choose) for _ in range(self._simulations))
+        return max(tries, key=lambda episode: episode[0])[1]
+
+    def _planned(self, seed: int) -> Chooser:
+        planner = Planner(self._env, "auto:merge=true", simulations=self._simulations, seed=seed)
+        indices = index_table(listed_actions(self._env))
+        return lambda seen, info, _: indices[
+            tuple(np.ravel(planner.plan(seen, info).action).tolist())
+        ]
+
+    def _drawn(self, chooser: random.Random) -> Chooser:
+        if self._prior is None:
+            return lambda _, __, legal: chooser.choice(legal)
+        policy = policy_for(self._prior, self._env, listed_actions(self._env).count)
+
+        def choose(observation: Any, _: Any, legal: list[int]) -> int:
+            strengths = policy(observation).tolist()
+            return chooser.choices(legal, [strengths[index] + 1e-300 for index in legal])[0]
+
+        return choose
+
+    def _episode(self, seed: int, choose: Chooser) -> tuple[float, Choices]:
+        env, actions, total = self._env, listed_actions(self._env), 0.0
+        masker = env if env.has_wrapper_attr("action_masks") else None
+        (observation, info), steps = env.reset(seed=seed), []
+        for _ in range(time_limit(env) or DEFAULT_HORIZON):
+            legal = list(actions.legal(find_mask(observation, info, masker)))
+            steps.append(
+                (as_numbers(observation), index := choose(observation, info, legal), legal)
+            )
+            observation, reward, terminated, truncated, info = env.step(actions.value(index, legal))
+            total += float(reward)
+            if terminated or truncated:
+                break
+        seen, chosen, legals = zip(*steps, strict=True)
+        return total, Choices(1, np.array(seen), np.array(chosen), _as_masks(legals, actions.count))
+
+
+def _as_masks(legals: tuple[list[int], ...], count: int) -> Array:
+    masks = np.zeros((len(legals), count), bool)
+    rows = np.repeat(np.arange(len(legals)), [len(legal) for legal in legals])
+    masks[rows, list(itertools.chain(*legals))] = True
+    return masks

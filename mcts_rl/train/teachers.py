@@ -1,0 +1,111 @@
+"""Where a pattern prior's examples come from, in a board game and in any other environment."""
+
+import dataclasses
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+
+from mcts_rl.arena.checking import check
+from mcts_rl.arena.players import Player
+from mcts_rl.arena.self_play import play_itself
+from mcts_rl.envs.registry import EnvLike, maker
+from mcts_rl.errors import EnvError, FileError
+from mcts_rl.games.game import Game
+from mcts_rl.models.bradley_terry import Contests, fit
+from mcts_rl.models.observations import env_name, features_for
+from mcts_rl.models.patterns import Featured, PatternPrior, from_fit
+from mcts_rl.parallel import run_all
+from mcts_rl.progress import track
+from mcts_rl.records.record import GameRecord
+from mcts_rl.rng import draw_seed
+from mcts_rl.train.choices import Choices, contests, joined, listed_actions, read_choices
+from mcts_rl.train.data import Batch, RecordsLike, as_records, batches, count_positions
+from mcts_rl.train.practice import Practice
+
+
+def _fit(features: Featured, examples: Iterable[Batch], notes: dict[str, Any]) -> PatternPrior:
+    sizes = [group.size for group in features.feature_groups]
+    if not (stored := [Contests(*batch, sizes) for batch in examples]):
+        raise FileError("nobody had a choice of move in these games; give longer ones")
+    return from_fit(features, fit(stored, sizes), notes)
+
+
+class GameTeacher:
+    """Every game so far counts in the fit."""
+
+    problems: tuple[str, ...] = ()
+
+    def __init__(self, game: Game) -> None:
+        if not game.feature_groups:
+            raise EnvError(f"{game.name} has no features; give it `features` and `feature_groups`")
+        self._game = game
+        self._games: tuple[GameRecord, ...] = ()
+
+    def defaults(self, games: int, generator: np.random.Generator) -> tuple[int, int]:
+        """The generations and simulations of self-play."""
+        return min(4, games), 200
+
+    def read(self, records: RecordsLike) -> None:
+        data = as_records(self._game, records)
+        self._games, self.problems = data.games, data.skipped
+
+    def play(
+        self,
+        prior: PatternPrior | None,
+        games: int,
+        simulations: int,
+        generator: np.random.Generator,
+        jobs: int,
+        label: str,
+    ) -> None:
+        player = Player("auto:settle=true", {"simulations": simulations, "prior": prior or "none"})
+        self._games += play_itself(self._game, player, games, draw_seed(generator), jobs, label)
+
+    def fit(self, notes: dict[str, Any]) -> PatternPrior:
+        counts = {"games": len(self._games), "positions": count_positions(self._game, self._games)}
+        return _fit(self._game, batches(self._game, self._games), notes | counts)
+
+
+class EpisodeTeacher:
+    """Episodes drawn from a prior are only a little better than it, so only the latest count."""
+
+    problems: tuple[str, ...] = ()
+
+    def __init__(self, made: Any, env: EnvLike, options: Mapping[str, Any] | None) -> None:
+        self._env, self._make_env = made, maker(env, options)
+        self._action_count, self._plans = listed_actions(made).count, False
+        self._kept: list[Choices] = []
+        self._counts = {"games": 0, "positions": 0}
+
+    def defaults(self, games: int, generator: np.random.Generator) -> tuple[int, int]:
+        self._plans = check(self._env, seed=draw_seed(generator)).repeats
+        return (1, 1000) if self._plans else (min(20, -(-games // 5)), 16)
+
+    def read(self, records: RecordsLike) -> None:
+        self._keep([read_choices(self._env, records)])
+
+    def play(
+        self,
+        prior: PatternPrior | None,
+        games: int,
+        simulations: int,
+        generator: np.random.Generator,
+        jobs: int,
+        label: str,
+    ) -> None:
+        practice = Practice(self._make_env, prior, simulations, self._plans)
+        seeds = generator.integers(2**31, size=games).tolist()
+        self._keep(list(track(run_all(practice, seeds, jobs), label, games)))
+
+    def _keep(self, played: list[Choices]) -> None:
+        latest = joined(played)
+        self._kept = [*self._kept, latest] if self._plans else [*self._kept[-1:], latest]
+        self._counts["games"] += latest.episodes
+        self._counts["positions"] += len(latest.chosen)
+
+    def fit(self, notes: dict[str, Any]) -> PatternPrior:
+        choices = joined(self._kept)
+        features = features_for(env_name(self._env), choices.observations, self._action_count)
+        prior = _fit(features, contests(features, choices), notes | self._counts)
+        return dataclasses.replace(prior, observations=features.details)
