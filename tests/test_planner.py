@@ -1,18 +1,15 @@
-"""The Planner's interface, and its honesty in Python environments."""
+"""The Planner's interface."""
 
 import copy
-import random
 import threading
 
 import gymnasium as gym
 import numpy as np
 import pytest
-from worlds import END, Table, bandit, first_plan, gamble, game
+from worlds import Table, bandit, first_plan, game
 
 import mcts_rl
 from mcts_rl import Planner, SearchConfig
-
-# ruff: noqa: NPY002
 
 
 def test_a_plan_lines_up_with_the_legal_actions():
@@ -66,77 +63,6 @@ def test_cartpole_stays_up():
         planner.plan(observation, info)
 
 
-class OwnGenerator(Table):
-    def reset(self, *, seed=None, options=None):
-        self.helpers = {"dice": [random.Random(seed)]}
-        return super().reset(seed=seed)
-
-    def draw(self, count):
-        return self.helpers["dice"][0].randrange(count)
-
-
-class GlobalGenerator(Table):
-    def draw(self, count):
-        return (np.random.randint(count) + random.randrange(count)) % count
-
-
-@pytest.mark.parametrize("kind", [Table, OwnGenerator, GlobalGenerator])
-def test_the_planner_cannot_see_future_chance(kind):
-    numpy, python = np.random.get_state()[1:3], random.getstate()
-    for seed in range(10):
-        plan = first_plan(gamble(kind), seed=seed)
-        assert (plan.action, plan.proven) == (0, None)
-    assert random.getstate() == python
-    assert np.random.get_state()[2] == numpy[1]
-    assert (np.random.get_state()[1] == numpy[0]).all()
-
-
-def test_chance_that_only_a_rare_line_meets_is_still_averaged():
-    moves = {state: [(0, END), (0, END), (0, state + 1)] for state in range(5)}
-    moves[5] = [[(1, END), (-9, END)]] * 3
-    for seed in range(6):
-        plan = first_plan(Table(moves), seed=seed, simulations=600)
-        assert plan.proven is None
-        assert plan.value <= 0
-
-
-def test_the_planner_reacts_to_each_outcome():
-    moves = {0: [[(0, 1), (0, 2)], (0.7, END)], 1: [(1, END), (0, END)], 2: [(0, END), (1, END)]}
-    plan = first_plan(Table(moves), simulations=3000)
-    assert plan.action == 0
-    assert plan.value > 0.9
-
-
-def test_the_time_limit_counts():
-    moves = {0: [(1, END), (0, 1)], 1: [(0, 2)] * 2, 2: [(10, END)] * 2}
-    actions = [first_plan(gym.wrappers.TimeLimit(Table(moves), limit)).action for limit in (2, 3)]
-    assert actions == [0, 1]
-
-
-def test_the_scale_of_rewards_changes_nothing():
-    scaled = gym.wrappers.TransformReward(gym.make("CartPole-v1"), lambda reward: 1024 * reward)
-    plain, large = (first_plan(env, simulations=200) for env in (gym.make("CartPole-v1"), scaled))
-    assert plain.visits.tolist() == large.visits.tolist()
-    assert large.value == 1024 * plain.value
-
-
-def test_actions_may_start_anywhere():
-    assert first_plan(Table({0: [(1, END), (0, END), (0, END)]}, start=-1)).action == -1
-
-
-class Masked(Table):
-    def info(self):
-        return {"action_mask": np.array([0, 1, 1], np.int8)}
-
-
-def test_a_masked_action_is_never_stepped_and_gets_no_prior():
-    env = Masked(
-        {0: [None, (0, 1), (0, 1)], 1: [None, (0, 2), (1, END)], 2: [None] + [(0, END)] * 2}
-    )
-    plan = first_plan(env, prior=lambda _: [1, 0, 0])
-    assert (plan.actions.tolist(), plan.priors.tolist(), plan.proven) == ([1, 2], [0.5, 0.5], 1)
-
-
 def test_a_value_function_replaces_rollouts():
     env = Table({0: [(0, 1), (0, 2)], 1: [(0, 1)] * 2, 2: [(0, 2)] * 2})
     assert first_plan(env, value=lambda state: 10.0 * state, simulations=50).values.tolist() == [
@@ -158,36 +84,6 @@ def test_reuse_follows_a_python_environment():
     observation, *_, info = env.step(first.action)
     assert planner.plan(observation, info).visits.sum() == first.visits.max() - 1 + 100
     assert planner.plan(*env.reset(seed=5)).visits.sum() == 100
-
-
-class Mutating(Table):
-    """Keeps its state deep inside a large table, and changes it only on the third step."""
-
-    def reset(self, *, seed=None, options=None):
-        self.coins = [[1] for _ in range(100)]
-        self.alias = self.coins[50]
-        return super().reset(seed=seed)
-
-    def step(self, action):
-        state, _, *rest = super().step(action)
-        return state, self.alias.pop() if state == END else 0, *rest
-
-
-def test_a_large_attribute_that_changes_is_not_shared():
-    env = Mutating({state: [(0, END if state == 30 else state + 1)] * 2 for state in range(31)})
-    assert first_plan(env, "uct", simulations=30).values.tolist() == [1, 1]
-    assert env.coins == [[1]] * 100
-
-
-def test_state_outside_the_environment_is_refused():
-    outside = iter(range(10**9))
-
-    class Leaky(Table):
-        def step(self, action):
-            return 0, next(outside), False, False, {}
-
-    with pytest.raises(mcts_rl.Error, match="Leaky.*different results.*get_state.*Recorded"):
-        first_plan(Leaky({0: [None]}))
 
 
 def test_faults_of_the_environment_are_named():

@@ -15,13 +15,13 @@ _GAMES: dict[str, dict[str, dict[str, Any]]] = {
 }
 
 # The exploration constant of each selection rule, where an agent does not set its own.
-_C = {"ucb1": 0.7, "ucb1-tuned": 1.0, "puct": 1.5}
+_C = {"ucb1": 1.0, "ucb1-tuned": 1.0, "puct": 1.5}
 _GAME_C = {
     "othello": {"ucb1": 0.35},
     "connect4": {"ucb1": 0.5, "puct": 1.2},
 }
 
-SAMPLED_WIDENING = 0.25
+SAMPLED_WIDENING = 0.5
 
 
 def preset(
@@ -38,7 +38,7 @@ def preset(
     if not findings.stochastic:
         settings |= {"backup": "max", "final": "mean"}
     if findings.dense:  # each step tells something, and a long random rollout only adds noise
-        settings["horizon"] = 25
+        settings |= {"horizon": 15} | ({"widen": 0.25} if findings.sampled_actions else {})
     elif not findings.ends and not findings.has_time_limit:
         settings["horizon"] = 100
     return settings

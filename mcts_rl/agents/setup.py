@@ -51,7 +51,7 @@ class Setup:
                 "random"  # a user's function may be too slow to call at every step
             )
         if world.sampled_actions:
-            settings["widen"] = SAMPLED_WIDENING
+            settings.setdefault("widen", SAMPLED_WIDENING)
         settings = {"rollout": "random"} | settings | given
         if not settings.keys() & {"simulations", "seconds"}:
             settings["simulations"] = DEFAULT_SIMULATIONS

@@ -43,8 +43,8 @@ def check(
         while True:
             with contextlib.suppress(Restart):
                 with world.visit(*state):
-                    found, costs = world.survey(), world.costs()
+                    found, (snapshot, step) = world.survey(), world.costs()
                 break
         config, _ = Setup(parse("auto"), world, {}, None).complete(found)
     facts = found.players, found.stochastic, found.repeats, found.redraws_hidden
-    return Check(found.method, *costs, *facts, describe(replace(config, simulations=None)))
+    return Check(found.method, snapshot, step, *facts, describe(replace(config, simulations=None)))

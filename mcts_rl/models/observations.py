@@ -201,6 +201,8 @@ def _weigh(layout: _Layout, weights: Weights, numbers: Array, strengths: Array) 
         first = weights.offsets[group] + count * _cell(layout, group, numbers)
         for action in range(count):
             strengths[action] += np.log(weights.strengths[first + action])
-    top = strengths.max()
+    top = -np.inf
+    for action in range(count):
+        top = max(top, strengths[action])
     for action in range(count):
         strengths[action] = np.exp(strengths[action] - top)

@@ -39,7 +39,7 @@ def _best_edge(tree: Tree, node: Record, final: int) -> int:
             score = (_score(tree, node, edge, final), edge.value)
             if best == NO_EDGE or score > best_score:
                 best, best_score = index, score
-    if tree.settings.solver and tree.edges[best].value < node.lower:
+    if node.lower > -tree.settings.max_return and tree.edges[best].value <= node.lower:
         return _secured_edge(tree, node)
     return best
 

@@ -157,7 +157,7 @@ def _in_box(space: spaces.Box, points: Array) -> Array:
     low, high = space.low.ravel().astype(float), space.high.ravel().astype(float)
     low = np.where(np.isfinite(low), low, np.where(np.isfinite(high), high - 2, -1))
     high = np.where(np.isfinite(high), high, low + 2)
-    whole = space.dtype.kind != "f"  # type: ignore[union-attr]
+    whole = space.dtype.kind != "f"
     values = low * (1 - points) + (high + whole) * points
     values = np.clip(np.floor(values) if whole else values, low, high)
     return values.astype(space.dtype).reshape(-1, *space.shape)

@@ -130,12 +130,13 @@ class EnvWorld:
                 replica.engine.finish()
 
     def _refusal(self, faults: list[str]) -> EnvError:
+        name, tried = type(all_layers(self._env)[-1]).__name__, "; ".join(dict.fromkeys(faults))
         remedy = "Give it get_state() and set_state(state)"
         if self.players == 1 and not any(fault.startswith("replay") for fault in faults):
             remedy += ", or wrap it in mcts_rl.Recorded before resetting it"
         return EnvError(
-            f"cannot take snapshots of {type(all_layers(self._env)[-1]).__name__} "
-            f"({'; '.join(dict.fromkeys(faults))}). {remedy}. It must draw random numbers from self.np_random"
+            f"cannot take snapshots of {name} ({tried}). {remedy}. "
+            "It must draw random numbers from self.np_random"
         )
 
     def _can_merge(self) -> bool:

@@ -23,7 +23,7 @@ def _random_play(cursor: EnvCursor, start: Stored, picker: np.random.Generator) 
     cursor.resume(start)
     while cursor.player != ENDED:
         legal = cursor.legal_actions()
-        yield cursor.advance(legal[picker.integers(len(legal))])[0]
+        yield cursor.advance(legal[int(picker.integers(len(legal)))])[0]
 
 
 def verify(cursor: EnvCursor, start: Stored, seed: int) -> set[tuple[int, str]]:
@@ -62,7 +62,8 @@ def _survey(cursor: EnvCursor, start: Stored, seed: int, can_merge: bool) -> Fin
     cursor.chance.seed(seed)
     mark, picker = cursor.chance.mark(), np.random.default_rng([seed, 1])
     seen: set[Hashable] = set()
-    rewards, revisits, endings, episodes = [], [], 0, 0
+    rewards: list[float] = []
+    revisits, endings, episodes = [], 0, 0
     while len(rewards) < _SURVEY_STEPS:
         for reward in itertools.islice(_random_play(cursor, start, picker), _EPISODE_STEPS):
             rewards.append(reward)
@@ -80,7 +81,7 @@ def _survey(cursor: EnvCursor, start: Stored, seed: int, can_merge: bool) -> Fin
         redraws_hidden=cursor.hidden is not None,
         sampled_actions=cursor.actions.sampled,
         repeats=can_merge and 2 * sum(late) >= len(late),
-        dense=2 * np.count_nonzero(np.diff(rewards)) > len(rewards) > 10 * episodes,
+        dense=2 * int(np.count_nonzero(np.diff(rewards))) > len(rewards) > 10 * episodes,
         ends=endings > 0,
         has_time_limit=time_limit(cursor.real) is not None,
     )

@@ -5,7 +5,7 @@ import functools
 import pickle
 import types
 from collections.abc import Container, Hashable
-from typing import Any
+from typing import Any, cast
 
 import gymnasium as gym
 import numpy as np
@@ -44,7 +44,7 @@ def same(first: Any, second: Any, seen: set[tuple[int, int]] | None = None) -> b
     if isinstance(first, list | tuple | collections.deque):
         pairs = zip(first, second, strict=False)
         return len(first) == len(second) and all(same(a, b, seen) for a, b in pairs)
-    if is_plain(kind):
+    if is_plain(cast(Any, kind)):
         return same(vars(first), vars(second), seen)
     try:
         return bool(first == second)

@@ -213,9 +213,10 @@ def is_constant(kind: Any) -> bool:
 
 def never_changes(value: Any) -> bool:
     """Whether snapshots of one private copy can all hold this same object."""
-    if type(value) is tuple:
+    kind: Any = type(value)
+    if kind is tuple:
         return ATOMS.issuperset(map(type, value))
-    return isinstance(value, gym.Space | types.FunctionType) or is_constant(type(value))
+    return isinstance(value, gym.Space | types.FunctionType) or is_constant(kind)
 
 
 def _copy_stream(copier: Copier, stream: Any) -> Any:

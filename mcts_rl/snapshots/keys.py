@@ -25,8 +25,9 @@ class _Guard:
     def __init__(self, unread: set[tuple[int, str]], depth: int, name: str) -> None:
         self._unread, self._place = unread, (depth, name)
 
-    def __get__(self, instance: Any, owner: Any = None) -> Any:
+    def __get__(self, instance: Any, owner: Any) -> Any:
         self._unread.discard(self._place)
+        delattr(owner, self._place[1])
         raise Needed
 
 

@@ -29,6 +29,7 @@ class Replay(Engine):
 
     def _another(self) -> Any:
         original, spec = self._original, self._original.spec
+        made: Any
         try:
             if isinstance(original, EzPickle):
                 made = type(original)(*original._ezpickle_args, **original._ezpickle_kwargs)
