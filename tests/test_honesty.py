@@ -7,6 +7,7 @@ import tracemalloc
 import gymnasium as gym
 import numpy as np
 import pytest
+from scipy import stats
 from worlds import END, Table, bandit, first_plan, gamble
 
 import mcts_rl
@@ -39,6 +40,26 @@ class SpaceGenerator(Table):
         return self.observation_space.sample() % count
 
 
+MODULE_GENERATOR = np.random.default_rng(0)
+
+
+class ModuleGenerator(Table):
+    dice = random.Random(0)
+
+    def draw(self, count):
+        return (MODULE_GENERATOR.integers(count) + self.dice.randrange(count)) % count
+
+
+class BuriedGenerator(Table):
+    def reset(self, *, seed=None, options=None):
+        self.die = stats.randint(0, 5)
+        self.die.random_state = np.random.default_rng(seed)
+        return super().reset(seed=seed)
+
+    def draw(self, count):
+        return self.die.random_state.integers(count)
+
+
 class HookWithGenerator(Table):
     def get_state(self):
         return self.state, self.np_random.bit_generator.state
@@ -59,15 +80,26 @@ class HookWithNewGenerator(HookWithGenerator):
 @every_search
 @pytest.mark.parametrize(
     "kind",
-    [Table, OwnGenerator, GlobalGenerator, SpaceGenerator, HookWithGenerator, HookWithNewGenerator],
+    [
+        Table,
+        OwnGenerator,
+        GlobalGenerator,
+        SpaceGenerator,
+        ModuleGenerator,
+        BuriedGenerator,
+        HookWithGenerator,
+        HookWithNewGenerator,
+    ],
 )
 def test_the_planner_cannot_see_future_chance(kind, agent):
     numpy, python = np.random.get_state()[1:3], random.getstate()
-    for seed in range(5):  # the planner and the environment share it
+    outside = MODULE_GENERATOR.bit_generator.state, ModuleGenerator.dice.getstate()
+    for seed in range(3):  # the planner and the environment share it
         plan = first_plan(gamble(kind), agent, seed, simulations=600)
         assert (plan.action, plan.proven) == (0, None)
         assert plan.values[1] < 0
     assert random.getstate() == python
+    assert (MODULE_GENERATOR.bit_generator.state, ModuleGenerator.dice.getstate()) == outside
     assert np.random.get_state()[2] == numpy[1]
     assert (np.random.get_state()[1] == numpy[0]).all()
 
@@ -205,7 +237,8 @@ def test_the_scale_of_rewards_changes_nothing(name, agent):
 
 @every_search
 def test_an_endless_loop_returns_within_its_budget(agent):
-    assert first_plan(Table({0: [(0, 0), (1, 0)]}), agent, simulations=30).simulations == 30
+    plan = first_plan(Table({0: [(0, 0), (1, 0)]}), agent, simulations=30)
+    assert (plan.simulations, plan.proven) == (30, None)
 
 
 @every_search

@@ -47,13 +47,13 @@ class GraphSearch:
         closing = time.perf_counter()
         graph.update()
         self._closing_seconds = time.perf_counter() - closing
-        return self._read(graph, done)
+        return self._read(graph, done, cut_short and not graph.solution.settled)
 
-    def _read(self, graph: Graph, simulations: int) -> Plan:
+    def _read(self, graph: Graph, simulations: int, unfinished: bool) -> Plan:
         world, line = self._world, graph.best_line()
         values = dict(zip(graph.root.edges, graph.solution.values.tolist(), strict=False))
         edges = sorted(values, key=lambda edge: edge.action)
-        exact = self._config.solver and world.deterministic and graph.complete
+        exact = self._config.solver and world.deterministic and graph.complete and not unfinished
         world.note_choice(line[0].action)
         return Plan(
             action=world.action(line[0].action),

@@ -5,7 +5,7 @@ number through fine bins, or at two through coarse ones.
 """
 
 import itertools
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -161,6 +161,11 @@ class ObservationPolicy:
         self.check_size(len(numbers))
         _weigh(self.features.layout, self.weights, numbers, strengths)
         return strengths
+
+    def weights_among(self, observation: Any, legal: Sequence[int], power: float) -> list[float]:
+        """The strengths of the `legal` actions to a power. None is quite 0, so one can be drawn."""
+        strengths = self(observation).tolist()
+        return [strengths[index] ** power + 1e-300 for index in legal]
 
 
 def policy_for(prior: PathLike | PatternPrior, env: Any, action_count: int) -> ObservationPolicy:

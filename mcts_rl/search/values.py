@@ -29,6 +29,7 @@ class Solution(NamedTuple):
     best: Array  # int64 [S], each state's best edge, or -1
     occupancy: Array  # float64 [S], how often nearly best play is there soon
     work: Array  # float64 [4, S]
+    settled: bool = False  # whether more steps would change no value
 
 
 @functools.cache
@@ -48,15 +49,15 @@ def solve(model: Model, steps_left: int, gamma: float, bootstraps: bool) -> Solu
     found = Solution(np.zeros(edges), np.full(states, -1), np.zeros(states), np.zeros((4, states)))
     found.work[:2] = model.estimates * bootstraps
     curiosity = 1e-6 * (float(np.abs(model.rewards).max()) or 1.0)
-    _iterate(model, found, steps_left, float(gamma), curiosity)
+    settled = _iterate(model, found, steps_left, float(gamma), curiosity)
     _spread(model, found, min(steps_left, _LOOKAHEAD))
-    return found
+    return found._replace(settled=settled)
 
 
 @kernel
 def _iterate(
     model: Model, found: Solution, steps_left: int, gamma: float, curiosity: float
-) -> None:
+) -> bool:
     """After sweep t, `value` holds each state's best expected return with t steps left.
 
     Without a discount, a sure gain is worth the same now as later, and an agent would dawdle. So
@@ -85,7 +86,8 @@ def _iterate(
                 top_haste,
             )
         if settled:
-            break
+            return True
+    return False
 
 
 @inlined

@@ -19,7 +19,7 @@ from mcts_rl.snapshots.chance import Chance
 from mcts_rl.snapshots.copying import Copier
 from mcts_rl.snapshots.hidden import hidden_state
 from mcts_rl.snapshots.keys import StateKeys
-from mcts_rl.snapshots.layers import check_running
+from mcts_rl.snapshots.layers import active_layers, check_running
 from mcts_rl.snapshots.replica import Replica, Snapshot
 
 
@@ -45,7 +45,7 @@ class EnvCursor(Interpreted):
     def __init__(self, env: Any) -> None:
         self.real, self.actions = env, actions_of(self._action_space(env))
         super().__init__(self.actions.count)
-        self.chance, self.hidden = Chance(), hidden_state(env)
+        self.chance, self.hidden = Chance(map(type, active_layers(env))), hidden_state(env)
         self.slots: dict[int, Stored] = {}
         self._has_mask_method = self.players == 1 and env.has_wrapper_attr("action_masks")
         self._legal: Sequence[int] | None = None  # at the cursor; None until asked for

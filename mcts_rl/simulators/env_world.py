@@ -18,7 +18,6 @@ from mcts_rl.simulators import trials
 from mcts_rl.simulators.costs import time_costs
 from mcts_rl.simulators.cursor import EnvCursor, Stored, View
 from mcts_rl.simulators.world import DEFAULT_HORIZON, Findings, Guidance, Restart
-from mcts_rl.snapshots.chance import borrowed
 from mcts_rl.snapshots.engines import Unsuitable
 from mcts_rl.snapshots.keys import Needed, StateKeys
 from mcts_rl.snapshots.layers import all_layers, episode_is_over, time_limit
@@ -67,7 +66,7 @@ class EnvWorld:
     def visit(self, observation: Any, info: Any) -> Iterator[None]:
         cursor = self.cursor
         self._view = cursor.view_real(observation, info)
-        with borrowed():
+        with cursor.chance.borrowing():
             if not self._verified:
                 self._choose_method()
             try:

@@ -10,6 +10,7 @@ import numpy as np
 
 from mcts_rl.errors import PriorError
 from mcts_rl.jit import Array
+from mcts_rl.models.observations import ObservationPolicy
 from mcts_rl.search.simulator import ENDED
 from mcts_rl.simulators.world import Function, Guidance
 
@@ -52,6 +53,12 @@ class Interpreted(ABC):
             return masked_prior(prior, self.observation(), legal, self.action_count)
         return np.full(len(legal), 1 / len(legal))
 
+    def _rollout_weights(self, legal: Sequence[int]) -> list[float]:
+        prior, power = self.guidance.prior, self.guidance.sharpen
+        if isinstance(prior, ObservationPolicy):  # our own, so it needs no checking
+            return prior.weights_among(self.observation(), legal, power)
+        return (self.probabilities(legal) ** power).tolist()
+
     def legal(self, actions: Array, priors: Array) -> int:
         legal = self.candidates()
         actions[: len(legal)], priors[: len(legal)] = legal, self.probabilities(legal)
@@ -65,8 +72,7 @@ class Interpreted(ABC):
         for count in range(1, 1 if rollout == "none" else steps_left + 1):
             legal = self.legal_actions()
             if rollout == "prior":
-                weights = self.probabilities(legal) ** self.guidance.sharpen
-                action = self.random.choices(legal, weights.tolist())[0]
+                action = self.random.choices(legal, self._rollout_weights(legal))[0]
             else:
                 action = legal[int(fraction() * len(legal))]
             moves[count - 1] = 2 * action + player

@@ -81,7 +81,7 @@ def _survey(cursor: EnvCursor, start: Stored, seed: int, can_merge: bool) -> Fin
         redraws_hidden=cursor.hidden is not None,
         sampled_actions=cursor.actions.sampled,
         repeats=can_merge and 2 * sum(late) >= len(late),
-        dense=2 * int(np.count_nonzero(np.diff(rewards))) > len(rewards) > 10 * episodes,
+        dense=2 * int(np.count_nonzero(np.diff(rewards))) > len(rewards) > 50 * episodes,
         ends=endings > 0,
         has_time_limit=time_limit(cursor.real) is not None,
     )

@@ -1,33 +1,43 @@
 """The random numbers that a simulated environment draws, in place of its own."""
 
 import contextlib
+import pickle
 import random
 import sys
 import types
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
 
 GENERATORS = (np.random.Generator, np.random.RandomState, np.random.BitGenerator, random.Random)
 
-# ruff: noqa: NPY002  (environments do use NumPy's global generator)
+
+def is_generator(kind: type) -> bool:
+    torch = sys.modules.get("torch")
+    return issubclass(kind, (*GENERATORS, torch.Generator) if torch else GENERATORS)
 
 
 class Chance:
-    """One generator of each kind. A copy of an environment gets these, never its original's."""
+    """One generator of each kind. A copy of an environment gets these, never its original's.
 
-    def __init__(self) -> None:
+    Generators that a copy reaches without holding them cannot be replaced: the process's global
+    ones, and any in the `classes` or their modules. Those are borrowed, reseeded and put back.
+    """
+
+    def __init__(self, classes: Iterable[type] = ()) -> None:
         self._bits = np.random.PCG64(0)
         self.generator = np.random.Generator(self._bits)
         self._legacy = np.random.RandomState(self._bits)
         self._python, self._seed = random.Random(0), 0
+        self._outside = [random, np.random, *_within_reach(classes)]
 
     def stand_in(self, original: object) -> object:
         own = (self.generator, self._legacy, self._bits, self._python)
-        return next(
-            x for kind, x in zip(GENERATORS, own, strict=True) if isinstance(original, kind)
-        )
+        for kind, generator in zip(GENERATORS, own, strict=True):
+            if isinstance(original, kind):
+                return generator
+        return sys.modules["torch"].default_generator
 
     def lend_to(self, holder: object, depth: int = 4) -> list[tuple[Any, Any, object]]:
         """Put these generators in place of any within `holder`. Return (where, key, original)s."""
@@ -36,23 +46,37 @@ class Chance:
             return []
         replaced = []
         for key, held in list(inside.items() if isinstance(inside, dict) else enumerate(inside)):
-            if not isinstance(held, GENERATORS):
-                replaced += (
-                    [] if isinstance(held, types.ModuleType) else self.lend_to(held, depth - 1)
-                )
-            elif held is not self.stand_in(held):
+            if not isinstance(held, (*GENERATORS, types.ModuleType)):
+                replaced += self.lend_to(held, depth - 1)
+            elif isinstance(held, GENERATORS) and held is not self.stand_in(held):
                 inside[key] = self.stand_in(held)
                 replaced.append((inside, key, held))
         return replaced
 
+    @contextlib.contextmanager
+    def borrowing(self) -> Iterator[None]:
+        """Put the outside generators back as they were, afterwards."""
+        torch = sys.modules.get("torch")
+        tensors = torch.get_rng_state() if torch else None
+        states = list(map(_state_of, self._outside))
+        try:
+            yield
+        finally:
+            for generator, state in zip(self._outside, states, strict=True):
+                _set_state(generator, state)
+            if torch:
+                torch.set_rng_state(tensors)
+
     def seed(self, seed: int) -> None:
-        """Seed these generators and the process's global ones. Call it inside `borrowed`."""
+        """Seed every generator. Call it while `borrowing`."""
         self._seed, self._bits.state = seed, np.random.PCG64(seed).state
         self._legacy.set_state({**self._bits.state, "has_gauss": 0, "gauss": 0.0})
-        python, numpy, process, tensors = self.generator.integers(2**32, size=4).tolist()
-        self._python.seed(python)
-        np.random.seed(numpy)
-        random.seed(process)
+        *seeds, tensors = self.generator.integers(2**32, size=len(self._outside) + 2).tolist()
+        for generator, own in zip((self._python, *self._outside), seeds, strict=True):
+            if isinstance(generator, np.random.Generator):
+                _set_state(generator, type(generator.bit_generator)(own).state)
+            else:
+                generator.seed(own)
         if torch := sys.modules.get("torch"):
             torch.default_generator.manual_seed(tensors)
 
@@ -62,23 +86,33 @@ class Chance:
 
     def mark(self) -> object:
         """A value that changes whenever a random number is drawn."""
-        numpy: Any = np.random.get_state(legacy=True)
         torch = sys.modules.get("torch")
         tensors = torch.get_rng_state().numpy().tobytes() if torch else None
-        pythons = self._python.getstate(), random.getstate()
-        return self._bits.state, pythons, numpy[1].tobytes(), numpy[2:], tensors
+        states = map(_state_of, (self.generator, self._python, *self._outside))
+        return tensors, [pickle.dumps(x) if isinstance(x, dict) else x for x in states]
 
 
-@contextlib.contextmanager
-def borrowed() -> Iterator[None]:
-    """Put the process's global generators back as they were, afterwards."""
-    torch = sys.modules.get("torch")
-    numpy, python = np.random.get_state(), random.getstate()
-    tensors = torch.get_rng_state() if torch else None
-    try:
-        yield
-    finally:
-        np.random.set_state(numpy)
-        random.setstate(python)
-        if torch:
-            torch.set_rng_state(tensors)
+def _state_of(generator: Any) -> Any:
+    if isinstance(generator, np.random.Generator):
+        return generator.bit_generator.state
+    return generator.getstate() if hasattr(generator, "getstate") else generator.get_state(False)
+
+
+def _set_state(generator: Any, state: Any) -> None:
+    if isinstance(generator, np.random.Generator):
+        generator.bit_generator.state = state
+    else:
+        (generator.setstate if hasattr(generator, "setstate") else generator.set_state)(state)
+
+
+def _within_reach(classes: Iterable[type]) -> list[Any]:
+    """The generators that methods can name: in their class, their module or their closure."""
+    members = [x for kind in classes for base in kind.__mro__ for x in vars(base).values()]
+    methods = [member for member in members if isinstance(member, types.FunctionType)]
+    for names in {id(method.__globals__): method.__globals__ for method in methods}.values():
+        members += names.values()
+    for cell in (cell for method in methods for cell in method.__closure__ or ()):
+        with contextlib.suppress(ValueError):  # not assigned yet
+            members.append(cell.cell_contents)
+    kinds = (np.random.Generator, np.random.RandomState, random.Random)
+    return list({id(member): member for member in members if type(member) in kinds}.values())

@@ -10,13 +10,13 @@ from typing import Any, cast
 import gymnasium as gym
 import numpy as np
 
-from mcts_rl.snapshots.chance import GENERATORS
+from mcts_rl.snapshots.chance import is_generator
 from mcts_rl.snapshots.copying import ATOMS, is_constant, is_plain
 
 
 @functools.cache
 def _is_not_state(kind: Any) -> bool:
-    return issubclass(kind, (*GENERATORS, gym.Space))
+    return is_generator(kind) or issubclass(kind, gym.Space)
 
 
 def same(first: Any, second: Any, seen: set[tuple[int, int]] | None = None) -> bool:
@@ -47,6 +47,8 @@ def same(first: Any, second: Any, seen: set[tuple[int, int]] | None = None) -> b
     if is_plain(cast(Any, kind)):
         return same(vars(first), vars(second), seen)
     try:
+        if hasattr(kind, "__array__"):  # a data frame or a tensor
+            return same(np.asarray(first), np.asarray(second))
         return bool(first == second)
     except Exception:
         return False

@@ -19,7 +19,7 @@ import gymnasium as gym
 import numpy as np
 from gymnasium.envs.registration import EnvSpec
 
-from mcts_rl.snapshots.chance import GENERATORS, Chance
+from mcts_rl.snapshots.chance import Chance, is_generator
 
 ATOMS = {type(None), bool, int, float, complex, str, bytes, range, type, frozenset}
 ATOMS |= set(np.sctypeDict.values()) - {np.void, np.object_}
@@ -140,23 +140,23 @@ class Copier:
             held = cell.cell_contents
         except ValueError:  # not assigned yet
             return cell
-        follows = id(held) in self.stand_ins or isinstance(held, GENERATORS)
+        follows = id(held) in self.stand_ins or is_generator(type(held))
         return types.CellType(self.copy(held)) if follows else cell
 
     def _other(self, value: Any) -> Any:
-        return copy.deepcopy(value, _Memo(self, value))
+        """`copy.deepcopy`, done again if it met generators, which then have stand-ins."""
+        made = copy.deepcopy(value, memo := _Memo(self.stand_ins, self.copies))
+        generators = [met for met in memo.get(id(memo), ()) if is_generator(type(met))]
+        for generator in generators:
+            self.copy(generator)
+        return copy.deepcopy(value, _Memo(self.stand_ins, self.copies)) if generators else made
 
 
 class _Memo(dict[int, Any]):
     """Makes `copy.deepcopy` honour a Copier's stand-ins and earlier copies."""
 
-    def __init__(self, copier: Copier, value: Any) -> None:
-        self._known = copier.stand_ins, copier.copies
-        attributes = getattr(value, "__dict__", {}).values()
-        slots = [getattr(value, name, None) for name in getattr(value, "__slots__", ())]
-        for held in (*attributes, *slots):
-            if isinstance(held, GENERATORS):
-                copier.copy(held)
+    def __init__(self, *known: dict[int, Any]) -> None:
+        self._known = known
 
     def get(self, key: int, default: Any = None) -> Any:
         for known in (self, *self._known):
@@ -182,7 +182,7 @@ def _method_for(kind: Any) -> Callable[[Copier, Any], Any]:
         return exact[kind]
     if issubclass(kind, types.MethodType | types.BuiltinFunctionType):
         return Copier._method
-    if issubclass(kind, GENERATORS):
+    if is_generator(kind):
         return Copier._generator
     if issubclass(kind, gym.Space):
         return Copier._space

@@ -66,12 +66,9 @@ class Practice:
         if self._prior is None:
             return lambda _, __, legal: chooser.choice(legal)
         policy = policy_for(self._prior, self._env, listed_actions(self._env).count)
-
-        def choose(observation: Any, _: Any, legal: list[int]) -> int:
-            strengths = policy(observation).tolist()
-            return chooser.choices(legal, [strengths[index] + 1e-300 for index in legal])[0]
-
-        return choose
+        return lambda seen, _, legal: chooser.choices(legal, policy.weights_among(seen, legal, 1))[
+            0
+        ]
 
     def _episode(self, seed: int, choose: Chooser) -> tuple[float, Choices]:
         env, actions, total = self._env, listed_actions(self._env), 0.0
