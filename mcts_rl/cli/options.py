@@ -9,7 +9,7 @@ from mcts_rl.envs.registry import SHORT_NAMES
 from mcts_rl.errors import SettingError
 
 _NAMES = ", ".join(SHORT_NAMES)
-_AGENTS = "auto, uct, rave, puct, prior or random, then optionally :key=value,key=value"
+AGENTS = "auto, uct, rave, puct, prior or random, then optionally :key=value,key=value"
 
 Env = Annotated[
     str,
@@ -19,7 +19,7 @@ Set = Annotated[
     list[str] | None,
     Option("--set", metavar="KEY=VALUE", help="An option of the environment. May be repeated."),
 ]
-Agent = Annotated[str, Option(metavar="SPEC", help=f"{_AGENTS}.")]
+Agent = Annotated[str, Option(metavar="SPEC", help=f"{AGENTS}.")]
 Simulations = Annotated[
     int | None, Option(metavar="N", help="Simulations a move; 1,000 if there is no budget.")
 ]

@@ -20,7 +20,7 @@ _MOVES_SHOWN = 12
 
 def plan(
     env: shared.Env,
-    agent: shared.Agent = "auto",
+    agent: Annotated[str | None, Option(metavar="SPEC", help=f"{shared.AGENTS}.")] = None,
     simulations: shared.Simulations = None,
     seconds: shared.Seconds = None,
     episodes: Annotated[int | None, Option(metavar="N", help="Play this many episodes.")] = None,
@@ -37,6 +37,7 @@ def plan(
     """Play episodes, or analyse one state.
 
     By default it analyses a board game's opening, and plays one episode of any other environment.
+    The agent is auto. For episodes with no agent and no budget given, it is auto:settle=true.
     """
     from mcts_rl.agents.specs import budget_for
     from mcts_rl.arena.analysis import analyse
@@ -48,9 +49,11 @@ def plan(
     has_state = moves is not None or board is not None
     if episodes is not None and has_state:
         raise SettingError("--episodes plays from the start; leave it out to analyse one state")
-    player = Player(agent, budget_for(agent, simulations, seconds))
     with working(), opened(env, shared.env_options(set_)) as made:
         plays = episodes is not None or not (has_state or is_game(made))
+        unset = plays and (agent, simulations, seconds) == (None, None, None)
+        spec = "auto:settle=true" if unset else "auto" if agent is None else agent
+        player = Player(spec, budget_for(spec, simulations, seconds))
         if plays:
             returns = play_episodes(made, player, 1 if episodes is None else episodes, seed)
         else:

@@ -16,6 +16,7 @@ EnvLike: TypeAlias = Any
 """A short name, an id, a Gymnasium or PettingZoo environment, or an OpenSpiel game."""
 
 SHORT_NAMES = {"tictactoe": "TicTacToe", "connect4": "ConnectFour", "othello": "Othello"}
+_FAMILIES = {"ALE/": "ale_py:", "MiniGrid-": "minigrid:", "BabyAI-": "minigrid:"}
 _OTHERS = {"openspiel": make_openspiel, "pettingzoo": make_pettingzoo}
 _OTHER_TYPES = (("pyspiel", "Game"), ("pettingzoo", "AECEnv"), ("pettingzoo", "ParallelEnv"))
 
@@ -43,7 +44,7 @@ def make(env: EnvLike, options: Mapping[str, Any] | None = None) -> Any:
 
 def maker(env: EnvLike, options: Mapping[str, Any] | None) -> Callable[[], Any]:
     """`make` for another process, which has not run the script that registered the id."""
-    spec = gym.registry.get(env) if isinstance(env, str) else None
+    spec = gym.registry.get(env) if isinstance(env, str) and not _module_for(env) else None
     return functools.partial(_make_elsewhere, spec, env, options)
 
 
@@ -64,15 +65,14 @@ def opened(env: EnvLike, options: Mapping[str, Any] | None = None) -> Iterator[A
             made.close()
 
 
+def _module_for(env: str) -> str:
+    """The `module:` that registers this id, for families that must be imported first."""
+    return next((module for start, module in _FAMILIES.items() if env.startswith(start)), "")
+
+
 def _make_gymnasium(env: str, options: dict[str, Any]) -> gym.Env[Any, Any]:
     short = SHORT_NAMES.get(env.lower())
-    for start, module in (
-        ("ALE/", "ale_py:"),
-        ("MiniGrid-", "minigrid:"),
-        ("BabyAI-", "minigrid:"),
-    ):
-        if env.startswith(start):  # these register themselves only when imported
-            env = module + env
+    env = _module_for(env) + env
     try:
         return gym.make(f"mcts_rl/{short}-v0" if short else env, **options)
     except Error:

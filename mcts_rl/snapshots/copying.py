@@ -110,6 +110,11 @@ class Copier:
             return value
         made = self._instance(value)
         made._np_random = self._chance.generator
+        if type(made) is gym.spaces.Discrete:
+            made.__class__, made.span = (
+                _QuickDiscrete,
+                range(int(made.start), int(made.start) + int(made.n)),
+            )
         return made
 
     def _generator(self, value: Any) -> Any:
@@ -150,6 +155,15 @@ class Copier:
         for generator in generators:
             self.copy(generator)
         return copy.deepcopy(value, _Memo(self.stand_ins, self.copies)) if generators else made
+
+
+class _QuickDiscrete(gym.spaces.Discrete[Any]):
+    """Many environments assert that each action is in their space: half of CartPole's step."""
+
+    span: range
+
+    def contains(self, x: Any) -> bool:
+        return x in self.span if type(x) is int else super().contains(x)
 
 
 class _Memo(dict[int, Any]):
