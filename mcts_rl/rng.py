@@ -23,7 +23,10 @@ def draw_seed(generator: np.random.Generator) -> int:
 
 
 def seed_or_any(seed: int | None) -> int:
-    return draw_seed(private_generator(None)) if seed is None else whole_number("seed", seed, 0)
+    """A seed for an environment, which may hand it to a generator that takes only 32 bits."""
+    if seed is None:
+        return int(private_generator(None).integers(2**31))
+    return whole_number("seed", seed, 0)
 
 
 @inlined

@@ -1,5 +1,7 @@
 import math
+import threading
 
+import gymnasium as gym
 import numpy as np
 import pytest
 from scipy import stats
@@ -83,6 +85,19 @@ def test_one_player_gets_paired_returns():
     assert set(gains) == {0, 1}  # both met the same luck
     assert result.interval[0] < result.difference == gains.mean() < result.interval[1]
     assert result.score is None
+
+
+def test_other_processes_know_an_id_that_a_script_registered(monkeypatch):
+    spec = gym.envs.registration.EnvSpec("Local-v0", lambda: gym.make("CartPole-v1").unwrapped)
+    monkeypatch.setitem(gym.registry, spec.id, spec)
+    result = mcts_rl.evaluate(spec.id, agent="random", baseline="random", games=2, jobs=2)
+    assert result.difference == 0
+
+
+def test_an_environment_that_cannot_be_sent_is_named():
+    (env := gym.make("CartPole-v1")).lock = threading.Lock()
+    with pytest.raises(mcts_rl.Error, match="another process"):
+        mcts_rl.evaluate(env, games=2, jobs=2)
 
 
 def test_saved_games_survive_odd_names_and_passes(tmp_path):

@@ -22,6 +22,12 @@ def test_plan_one_state(command):
     assert command(*lake.split(), "1 1 2 1 2").json["value"] == 1
 
 
+def test_plan_in_a_box_and_for_both_sides(command):
+    assert "Best: [" in command("plan", "Hopper-v5", "--moves", "", "--simulations", 3).out
+    both = "plan tictactoe --set opponent=none --agent random --episodes 30 --seed 0 --json"
+    assert set(command(*both.split()).json["returns"]) == {-1, 0, 1}
+
+
 def test_json_stands_alone_when_the_environment_prints(command):
     outcome = command("plan", "tictactoe", "--episodes", 1, "--set", "render_mode=human", "--json")
     assert list(outcome.json) == ["returns"]

@@ -136,6 +136,10 @@ def test_commands_take_openspiel_games(name, command):
     assert (result.json["score"] is None) == (name == "catch")
 
 
+def test_a_whole_number_serves_for_a_real_option():
+    assert mcts_rl.check("openspiel/go", options={"board_size": 5, "komi": 7}).players == 2
+
+
 @pytest.mark.parametrize(
     ("name", "cause"),
     [

@@ -239,6 +239,13 @@ def test_without_either_it_is_refused_with_the_remedy():
         mcts_rl.Planner(mcts_rl.Recorded(env)).plan()
 
 
+def test_state_in_slots_is_replayed():
+    class Slotted(Handled):
+        __slots__ = ("handle",)
+
+    assert mcts_rl.check(mcts_rl.Recorded(Slotted())).method == "replay"
+
+
 def test_a_hook_that_forgets_something_is_not_trusted():
     class Forgetful(Tiring):
         def get_state(self):
@@ -331,6 +338,8 @@ def test_check_reports_what_it_finds(command):
     assert (lake["method"], lake["stochastic"], lake["repeats"]) == ("copy", True, True)
     assert lake["snapshot_seconds"] > 0
     assert "merge=true" in lake["auto"]
+    taxi = mcts_rl.check("Taxi-v4")
+    assert (taxi.stochastic, taxi.draws_random) == (False, True)
     pole = command("check", "CartPole-v1").out
     assert "Stochastic:    no" in pole
     assert "the planner sees any state that the observation hides" in pole

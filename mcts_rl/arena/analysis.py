@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import gymnasium as gym
+import numpy as np
 
 from mcts_rl.agents.plan import Plan
 from mcts_rl.agents.planner import Planner
@@ -50,4 +51,8 @@ def analyse(
             state, ended = (observation, info), terminated or truncated
         if ended:
             raise SettingError(f"the episode ends at move {number}; give fewer moves")
-    return Analysis(planner.plan(*state), "", str)
+    return Analysis(planner.plan(*state), "", _plain_name)
+
+
+def _plain_name(action: Any) -> str:
+    return np.array2string(np.ravel(action).squeeze(), max_line_width=10**6, precision=3)

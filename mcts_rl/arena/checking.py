@@ -13,6 +13,7 @@ from mcts_rl.arena import turns
 from mcts_rl.envs.registry import EnvLike, opened
 from mcts_rl.rng import private_generator, seed_or_any
 from mcts_rl.simulators.choosing import world_of
+from mcts_rl.simulators.env_world import EnvWorld
 from mcts_rl.simulators.world import Guidance, Restart
 
 
@@ -22,7 +23,8 @@ class Check:
     snapshot_seconds: float  # to save one and restore one
     step_seconds: float
     players: int
-    stochastic: bool
+    stochastic: bool  # whether the same actions were seen to end differently
+    draws_random: bool  # search allows for chance wherever random numbers are drawn
     repeats: bool  # whether most steps lead to a state met before
     redraws_hidden: bool  # if not, the planner sees any state that the observation hides
     auto: str  # a spec with the settings that `auto` takes here, its prior aside
@@ -44,7 +46,10 @@ def check(
             with contextlib.suppress(Restart):
                 with world.visit(*state):
                     found, (snapshot, step) = world.survey(), world.costs()
+                    varies = found.stochastic
+                    if varies and isinstance(world, EnvWorld) and not found.redraws_hidden:
+                        varies = world.outcomes_vary()
                 break
         config, _ = Setup(parse("auto"), world, {}, None).complete(found)
-    facts = found.players, found.stochastic, found.repeats, found.redraws_hidden
+    facts = found.players, varies, found.stochastic, found.repeats, found.redraws_hidden
     return Check(found.method, snapshot, step, *facts, describe(replace(config, simulations=None)))

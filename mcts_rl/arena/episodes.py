@@ -14,6 +14,7 @@ from mcts_rl.arena.turns import MAX_STEPS, play_game
 from mcts_rl.errors import EnvError, whole_number
 from mcts_rl.progress import track
 from mcts_rl.rng import seed_or_any
+from mcts_rl.simulators.game_wrappers import is_game
 from mcts_rl.snapshots.layers import time_limit
 
 
@@ -27,10 +28,12 @@ def steps(env: gym.Env[Any, Any], planner: Planner, seed: int, clock: Clock) -> 
     """Play one episode. Yield the observation, the action and the reward of each step."""
     observation, info = env.reset(seed=seed)
     planner.reset(seed=seed)
+    both_sides = is_game(env) and env.get_wrapper_attr("opponent") is None  # count the first's gain
     for _ in range(time_limit(env) or MAX_STEPS):
         before, action = observation, clock.ask(planner, observation, info)
+        sign = -1 if both_sides and info["to_play"] == 1 else 1
         observation, reward, terminated, truncated, info = env.step(action)
-        yield before, action, float(reward)
+        yield before, action, sign * float(reward)
         if terminated or truncated:
             return
     raise EnvError(

@@ -6,7 +6,7 @@ from mcts_rl.cli.output import say, say_json, working
 _METHODS = {
     "atari": "the emulator's state, with sticky actions drawn afresh",
     "compiled": "the board's bytes",
-    "copy": "a copy of its attributes that shares tables and spaces",
+    "copy": "its attributes, sharing tables and spaces",
     "hook": "its own get_state and set_state",
     "mujoco": "the physics state",
     "openspiel": "OpenSpiel's clone",
@@ -24,17 +24,20 @@ def check(
         found = checking.check(env, seed=seed, options=shared.env_options(set_))
     if json:
         return say_json(found)
+    chance = "yes" if found.stochastic else "no"
+    if found.draws_random and not found.stochastic:
+        chance += ", as far as was seen; it draws random numbers, so search allows for chance"
     hidden = "redrawn for every simulation"
     if found.method in ("compiled", "openspiel") and not found.redraws_hidden:
         hidden = "none"
     elif not found.redraws_hidden:
         hidden = "not redrawn: the planner sees any state that the observation hides"
     say(
-        f"Snapshots:     {found.method}, {_METHODS[found.method]}",
+        f"Snapshots:     {found.method}: {_METHODS[found.method]}",
         f"Cost:          {_microseconds(found.snapshot_seconds)} to save and restore, "
         f"{_microseconds(found.step_seconds)} a step",
         f"Players:       {found.players}",
-        f"Stochastic:    {'yes, it draws random numbers' if found.stochastic else 'no'}",
+        f"Stochastic:    {chance}",
         f"States repeat: {'often' if found.repeats else 'seldom, or they cannot be merged'}",
         f"Hidden state:  {hidden}",
         f"auto uses:     {found.auto}",

@@ -77,4 +77,4 @@ def _card(pattern: "Ranked") -> list[str]:
     rows = [" ".join(row.replace(".", "-").replace(" ", ".")) for row in pattern.diagram]
     counts = f"played {pattern.played:,}/{pattern.seen:,}"
     words = textwrap.wrap(pattern.caption, _WIDTH - 2)
-    return [f"{pattern.strength:.3g}  {pattern.group}", counts, *rows, *words]
+    return [f"{pattern.strength:.4g}  {pattern.group}", counts, *rows, *words]

@@ -75,8 +75,8 @@ def _report(found: "Plan", name: Callable[[Any], str]) -> list[str]:
     def number(value: float) -> str:
         return "-" if math.isnan(value) else f"{value:+.3f}"
 
-    columns = zip(found.actions.tolist(), found.visits, found.values, found.priors, strict=True)
-    ranked = sorted(columns, key=lambda row: (row[0] != found.action, -row[1], -row[3]))
+    columns = zip(found.actions, found.visits, found.values, found.priors, strict=True)
+    ranked = sorted(columns, key=lambda row: (name(row[0]) != name(found.action), -row[1], -row[3]))
     rows = [(name(a), f"{n:,}", number(q), f"{p:.1%}") for a, n, q, p in ranked[:_MOVES_SHOWN]]
     verdict = f"Best: {name(found.action)}"
     if found.simulations:

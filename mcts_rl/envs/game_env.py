@@ -41,7 +41,7 @@ class GameEnv(gym.Env[Array, Any]):
         self.position, self.render_mode = Position(game), render_mode
         self.action_space = gym.spaces.Discrete(game.action_count)
         self.observation_space = gym.spaces.Box(0, 1, (2, *game.shape), np.float32)
-        self._opponent, self._seat_option, self._seat = opponent, seat, 0
+        self.opponent, self._seat_option, self._seat = opponent, seat, 0
         self._planner = None if opponent in (None, "random") else Planner(self, opponent)
 
     def reset(
@@ -51,7 +51,7 @@ class GameEnv(gym.Env[Array, Any]):
         position = _set_up(self.position.game, options or {})
         super().reset(seed=seed)
         self.position = position
-        if self._opponent is not None:
+        if self.opponent is not None:
             drawn = self._seat_option == "random"
             self._seat = int(self.np_random.integers(2) if drawn else self._seat_option)
             if self._planner:
@@ -89,7 +89,7 @@ class GameEnv(gym.Env[Array, Any]):
         """A new environment of the same game, in which the caller plays both sides."""
         other = copy.copy(self)
         other.position, other._np_random = Position(self.position.game), None
-        other._opponent = other._planner = other.render_mode = None
+        other.opponent = other._planner = other.render_mode = None
         return other
 
     def __getstate__(self) -> dict[str, Any]:
@@ -99,20 +99,20 @@ class GameEnv(gym.Env[Array, Any]):
     def _let_opponent_move(self) -> float:
         """Play on until it is the caller's turn. Return the opponent's reward."""
         reward, position = 0.0, self.position
-        while self._opponent is not None and not position.over and position.player != self._seat:
-            if self._opponent == "random":
+        while self.opponent is not None and not position.over and position.player != self._seat:
+            if self.opponent == "random":
                 legal = position.legal_actions()
                 reward += position.play(legal[self.np_random.integers(len(legal))])
                 continue
             if self._planner is None:
-                self._planner = Planner(self, self._opponent, seed=draw_seed(self.np_random))
+                self._planner = Planner(self, self.opponent, seed=draw_seed(self.np_random))
             reward += position.play(self._planner.plan().action)
         return reward
 
     def _report(self) -> tuple[Array, dict[str, Any]]:
         if self.render_mode == "human":
             self.render()
-        player = self.position.player if self._opponent is None else self._seat
+        player = self.position.player if self.opponent is None else self._seat
         return self.position.observe(player), {
             "action_mask": self.action_masks(),
             "to_play": player,

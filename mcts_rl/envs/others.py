@@ -21,8 +21,10 @@ def make_openspiel(name: str, options: Mapping[str, Any]) -> Any:
         raise unknown("OpenSpiel game", name, kinds)
     if wrong := options.keys() - kinds[name].parameter_specification.keys():
         raise unknown("option", wrong.pop(), kinds[name].parameter_specification)
+    usual = kinds[name].parameter_specification
+    reals = {k: float(v) for k, v in options.items() if (type(v), type(usual[k])) == (int, float)}
     try:
-        return pyspiel.load_game(name, dict(options))
+        return pyspiel.load_game(name, {**options, **reals})
     except (RuntimeError, TypeError, IndexError) as error:
         raise EnvError(f"cannot make openspiel/{name}: {str(error).splitlines()[0]}") from error
 

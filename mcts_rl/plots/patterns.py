@@ -33,7 +33,7 @@ def draw(title: str, strongest: Sequence[Ranked], weakest: Sequence[Ranked]) -> 
 
 def _draw_pattern(axes: Axes, pattern: Ranked) -> None:
     counts = f"played {pattern.played:,} of {pattern.seen:,}"
-    heading = f"{pattern.group}\nstrength {pattern.strength:.3g}\n{counts}"
+    heading = f"{pattern.group}\nstrength {pattern.strength:.4g}\n{counts}"
     axes.set_title(heading, fontsize=9, parse_math=False)
     diagram = pattern.diagram
     width, height = (len(diagram[0]), len(diagram)) if diagram else (1, 1)

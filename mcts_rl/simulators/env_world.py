@@ -153,6 +153,9 @@ class EnvWorld:
         self._reseed()
         return findings
 
+    def outcomes_vary(self) -> bool:
+        return trials.outcomes_vary(self.cursor, self._present)
+
     def costs(self) -> tuple[float, float]:
         cursor, legal = self.cursor, self._view.legal
         cursor.slots[ROOT] = self._present

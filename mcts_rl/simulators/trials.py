@@ -15,7 +15,7 @@ from mcts_rl.snapshots.engines import Unsuitable
 from mcts_rl.snapshots.keys import Needed
 from mcts_rl.snapshots.layers import time_limit
 
-_TRIAL_STEPS, _SURVEY_STEPS, _EPISODE_STEPS = 25, 300, 100
+_TRIAL_STEPS, _SURVEY_STEPS, _EPISODE_STEPS, _PAIRS = 25, 300, 100, 40
 
 
 def _random_play(cursor: EnvCursor, start: Stored, picker: np.random.Generator) -> Iterator[float]:
@@ -26,30 +26,40 @@ def _random_play(cursor: EnvCursor, start: Stored, picker: np.random.Generator) 
         yield cursor.advance(legal[int(picker.integers(len(legal)))])[0]
 
 
+def _trial(cursor: EnvCursor, start: Stored, chance: int, actions: int) -> list[Any]:
+    """What some random steps show, given a seed for the world and one for the actions."""
+    cursor.chance.seed(chance)
+    mark = cursor.chance.mark()
+    rewards = _random_play(cursor, start, np.random.default_rng([actions, 1]))
+    steps = [
+        (cursor.kept_observation(), reward, cursor.player)
+        for reward in itertools.islice(rewards, _TRIAL_STEPS)
+    ]
+    cursor.deterministic &= cursor.chance.mark() == mark
+    return steps
+
+
 def verify(cursor: EnvCursor, start: Stored, seed: int) -> set[tuple[int, str]]:
     """Check that the same snapshot, chance and actions end alike, whatever was played in between.
 
     Return the attributes, by depth and name, that were seen to change.
     """
-    varying = set()
-
-    def trial(seed: int) -> list[Any]:
-        cursor.chance.seed(seed)
-        mark, steps = cursor.chance.mark(), []
-        rewards = _random_play(cursor, start, np.random.default_rng([seed, 1]))
-        for reward in itertools.islice(rewards, _TRIAL_STEPS):
-            steps.append((cursor.kept_observation(), reward, cursor.player))
-        cursor.deterministic &= cursor.chance.mark() == mark
+    varying, results = set(), []
+    for own in (seed, seed + 1) * 2:
+        results.append(_trial(cursor, start, own, own))
         for depth, before in enumerate(start.snapshot.fields):
             for name, value in vars(cursor.replica.layers[depth]).items():
                 if name not in before or not same(value, before[name]):
                     varying.add((depth, name))
-        return steps
-
-    first, second = trial(seed), trial(seed + 1)
-    if not (same(first, trial(seed)) and same(second, trial(seed + 1))):
+    if not same(results[:2], results[2:]):
         raise Unsuitable("the same state, random numbers and actions led to different results")
     return varying
+
+
+def outcomes_vary(cursor: EnvCursor, start: Stored) -> bool:
+    """Whether other random numbers ever change what the same actions lead to."""
+    pairs = ([_trial(cursor, start, 2 * n + k, n) for k in (0, 1)] for n in range(_PAIRS))
+    return not all(same(first, second) for first, second in pairs)
 
 
 def survey(cursor: EnvCursor, start: Stored, seed: int, can_merge: bool) -> Findings:

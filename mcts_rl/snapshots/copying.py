@@ -111,10 +111,8 @@ class Copier:
         made = self._instance(value)
         made._np_random = self._chance.generator
         if type(made) is gym.spaces.Discrete:
-            made.__class__, made.span = (
-                _QuickDiscrete,
-                range(int(made.start), int(made.start) + int(made.n)),
-            )
+            span = range(int(made.start), int(made.start) + int(made.n))
+            made.__class__, vars(made)["span"] = _QuickDiscrete, span
         return made
 
     def _generator(self, value: Any) -> Any:

@@ -28,7 +28,8 @@ class Replica:
     def __init__(self, env: Any, engine: type[Engine], chance: Chance) -> None:
         self.engine, self._chance = engine(env, chance), chance
         self._real, self.originals = env, active_layers(env)
-        self.layers = [_blank(layer) for layer in self.originals]
+        own_base = engine.owns_attributes and self.engine.stand_ins().get(id(self.originals[-1]))
+        self.layers = [*map(_blank, self.originals[:-1]), own_base or _blank(self.originals[-1])]
         self._copied = self.layers[:-1] if engine.owns_attributes else self.layers
         self.shared: dict[int, Any] = {}  # by id, what snapshots do not copy
         self.tables = Tables(self.originals)
@@ -106,6 +107,8 @@ class Replica:
 def _blank(layer: Any) -> Any:
     """An empty instance of the layer's class, whose end closes nothing of the original's."""
     kind = type(layer)
+    if any(vars(base).get("__slots__") for base in kind.__mro__):
+        raise Unsuitable(f"{kind.__name__} keeps state outside its __dict__")
     if hasattr(kind, "__del__"):
         kind = type(kind.__name__, (kind,), {"__del__": lambda _: None})
     return object.__new__(kind)
