@@ -262,6 +262,21 @@ def test_a_finished_episode_is_an_error(make, agent):
     assert planner.plan(*env.reset()).simulations == 50
 
 
+def test_an_episode_may_start_where_the_last_one_ended():
+    class Queue(Table):
+        state = 0
+
+        def reset(self, *, seed=None, options=None):
+            return self.state, {}
+
+        def step(self, action):
+            self.state += 1
+            return self.state, float(action == self.state % 2), True, False, {}
+
+    planner = mcts_rl.Planner(env := Queue({0: [None, None]}), simulations=9)
+    assert [env.step(planner.plan(*env.reset()).action)[1] for _ in range(3)] == [1, 1, 1]
+
+
 @every_search
 def test_faults_of_the_environment(agent):
     with pytest.raises(mcts_rl.Error, match="reward of nan"):

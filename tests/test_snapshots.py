@@ -144,6 +144,16 @@ def test_planning_leaves_no_trace(name):
     assert data_equivalence(tuple(episode(True)), tuple(episode(False)), exact=True)
 
 
+def test_a_mujoco_tree_is_kept_until_the_model_changes():
+    env = gym.make("InvertedPendulum-v5")
+    planner = mcts_rl.Planner(env, "uct", simulations=40, seed=0)
+    plan = planner.plan(*env.reset(seed=0))
+    plan = planner.plan(*env.step(plan.action)[::4])
+    assert plan.visits.sum() > 40
+    env.unwrapped.model.opt.gravity[2] = -1
+    assert planner.plan(*env.step(plan.action)[::4]).visits.sum() == 40
+
+
 def test_sticky_actions_are_drawn_afresh_at_the_real_rate():
     env = gym.make("ALE/Breakout-v5", obs_type="ram", frameskip=1)
     env.reset(seed=0)

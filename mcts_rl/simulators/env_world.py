@@ -164,23 +164,24 @@ class EnvWorld:
     def check_not_over(self) -> None:
         """Refuse a state in which a step from the last root ends the episode.
 
-        Gymnasium keeps no record of an ending. Without a time limit to show that there was no reset
-        since, chance could make an ending look like a new start, so that case is let through.
+        Gymnasium keeps no record of an ending, so where a reset could explain the state as well,
+        it is let through. Chance allows that unless a time limit shows that there was none.
         """
         cursor, earlier, present = self.cursor, self._earlier, self._present.snapshot
-        if (
-            earlier is None
-            or not cursor.replica.engine.has_keys
-            or earlier.snapshot.equals(present)
-        ):
+        replica, knowable = cursor.replica, cursor.deterministic or time_limit(self._env)
+        if earlier is None or self.players == 2 or not (replica.engine.has_keys and knowable):
             return
-        if cursor.deterministic or time_limit(self._env):
-            legal = earlier.view.legal if len(earlier.view.legal) <= 16 else [self._chosen or 0]
-            for action in list(legal) * (1 if cursor.deterministic else 8):
-                cursor.load(earlier)
-                if cursor.advance(action)[1] == ENDED and cursor.replica.capture().equals(present):
+        if earlier.snapshot.equals(present):
+            return
+        legal = earlier.view.legal
+        tries = [action for action in legal if len(legal) <= 16 or action == self._chosen]
+        for action in tries * (1 if cursor.deterministic else 8):
+            cursor.load(earlier)
+            if cursor.advance(action)[1] == ENDED and replica.capture().equals(present):
+                replica.env.reset()
+                if not replica.capture().equals(present):
                     raise episode_is_over()
-            cursor.load(self._present)
+        cursor.load(self._present)
 
     def check_chance(self) -> None:
         if self.cursor.deterministic and self.cursor.chance.mark() != self._mark:

@@ -60,23 +60,28 @@ class Hook(Engine):
 
     def read_original(self, copier: Copier, action: Any) -> Any:
         self._base, self._hooked = copier.copy(self._original), copier.copy(self._owner)
-        state, fields = self._owner.get_state(), {}
-        for name, value in vars(self._original).items():
+        self._shared = {id(layer): layer for layer in copier.stand_ins.values()}
+        state = self._owner.get_state()
+        for value in vars(self._original).values():
             try:
-                fields[name] = Copier(copier.stand_ins, self._chance).copy(value)
+                Copier(copier.stand_ins, self._chance).copy(value)
             except Exception:
-                fields[name], self._borrowed = value, [_copied(state, copy.deepcopy)]
-        self._base.__dict__ = made_private(fields, self._chance)
+                copier.stand_ins[id(value)] = self._shared[id(value)] = value
+                self._borrowed = [_copied(state, copy.deepcopy)]
+        self._base.__dict__ = made_private(copier.fields(vars(self._original)), self._chance)
         return _copied(state, copier.copy)
 
+    def _copier(self) -> Copier:
+        return Copier(self._shared, self._chance, owned=True)
+
     def capture(self) -> Any:
-        return _copied(self._hooked.get_state(), Copier({}, self._chance, owned=True).copy)
+        return _copied(self._hooked.get_state(), self._copier().copy)
 
     def restore(self, state: Any) -> None:
-        state, chance = _copied(state, Copier({}, self._chance, owned=True).copy), self._chance
+        state, chance = _copied(state, self._copier().copy), self._chance
         if self._rewinds is None:
             before = chance.mark()
-            self._hooked.set_state(_copied(state, Copier({}, chance).copy))
+            self._hooked.set_state(_copied(state, self._copier().copy))
             self._rewinds = bool(chance.lend_to(self._base)) or chance.mark() != before
             self.has_keys = not self._rewinds
             chance.reseed()
@@ -91,7 +96,7 @@ class Hook(Engine):
             self._owner.set_state(self._borrowed.pop())
 
     def state_bytes(self) -> int:
-        copier = Copier({}, self._chance, owned=True)
+        copier = self._copier()
         state = _copied(self._hooked.get_state(), copier.copy)
         return sum(map(sys.getsizeof, (state, *copier.copies.values())))
 

@@ -23,12 +23,15 @@ class WholeMujoco(Engine):
         import mujoco
 
         super().__init__(env, chance)
-        self._mujoco = mujoco
+        self._mujoco, self._saved_model = mujoco, np.zeros(0, np.uint8)
 
     def stand_ins(self) -> dict[int, Any]:
-        """The model is copied for each search, since a reset may randomise it."""
-        self._model = copy.copy(self._original.model)
-        self._data = self._mujoco.MjData(self._model)
+        """The model is copied again whenever it has changed, as a reset may randomise it."""
+        saved = np.zeros(self._mujoco.mj_sizeModel(self._original.model), np.uint8)
+        self._mujoco.mj_saveModel(self._original.model, None, saved)
+        if not np.array_equal(saved, self._saved_model):
+            self._saved_model, self._model = saved, copy.copy(self._original.model)
+            self._data = self._mujoco.MjData(self._model)
         return {id(self._original.model): self._model, id(self._original.data): self._data}
 
     def read_original(self, copier: Copier, action: Any) -> Any:
