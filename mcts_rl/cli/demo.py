@@ -7,7 +7,7 @@ from mcts_rl.cli import options as shared
 from mcts_rl.cli.evaluate import report
 from mcts_rl.cli.output import say, say_json, working
 
-_SIMULATIONS, _TRAINING_GAMES, _MATCH_GAMES, _SECONDS = 50, 400, 40, 0.005
+_SIMULATIONS, _TRAINING_GAMES, _MATCH_GAMES, _SECONDS = 30, 400, 30, 0.005
 
 
 def demo(seed: shared.Seed = None, json: shared.Json = False) -> None:
@@ -35,7 +35,13 @@ def demo(seed: shared.Seed = None, json: shared.Json = False) -> None:
         tell(f"2. Learning Othello patterns from {_TRAINING_GAMES} games of self-play")
         with working():
             training = train_patterns(
-                "othello", self_play=_TRAINING_GAMES, out=prior, jobs=jobs, seed=seed
+                "othello",
+                self_play=_TRAINING_GAMES,
+                generations=2,
+                simulations=120,
+                out=prior,
+                jobs=jobs,
+                seed=seed,
             )
         tell(f"Fitted {training.positions:,} positions in {training.seconds:.0f} s", "")
 
