@@ -43,8 +43,11 @@ def run_all(work: Callable[[Task], Result], tasks: Sequence[Task], jobs: int) ->
         raise _cannot_send(error) from error
     pool = loky.ProcessPoolExecutor(jobs, initializer=_start_worker, initargs=(packed,))
     try:
-        chunk = max(1, len(tasks) // (200 * jobs))
-        yield from pool.map(_run_task, tasks, chunksize=chunk)
+        # Not `pool.map`: it cancels its futures on an error, and loky then fails to end them.
+        size = max(1, len(tasks) // (200 * jobs))
+        chunks = (tasks[start : start + size] for start in range(0, len(tasks), size))
+        for future in [pool.submit(_run_tasks, chunk) for chunk in chunks]:
+            yield from future.result()
     except BaseException:
         pool.shutdown(kill_workers=True)
         raise
@@ -71,5 +74,5 @@ def _work() -> Any:
         raise _cannot_send(error) from error
 
 
-def _run_task(task: Any) -> Any:
-    return _work()(task)
+def _run_tasks(tasks: Sequence[Any]) -> list[Any]:
+    return list(map(_work(), tasks))

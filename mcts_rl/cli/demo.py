@@ -37,8 +37,8 @@ def demo(seed: shared.Seed = None, json: shared.Json = False) -> None:
             training = train_patterns(
                 "othello",
                 self_play=_TRAINING_GAMES,
-                generations=2,
-                simulations=120,
+                generations=3,
+                simulations=180,
                 out=prior,
                 jobs=jobs,
                 seed=seed,
