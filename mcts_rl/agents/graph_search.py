@@ -33,9 +33,7 @@ class GraphSearch:
             world.start_merging()
         horizon = config.horizon or steps_left or DEFAULT_HORIZON
         cut_short = steps_left is None or horizon < steps_left  # by us, not by the time limit
-        bootstraps = (
-            cut_short and config.rollout == "none"
-        )  # where estimates are a value function's
+        bootstraps = cut_short and config.rollout == "none"  # estimates are a value function's
         graph.start(key, min(horizon, steps_left or horizon), bootstraps, config.reuse)
 
         def run(count: int, _: int) -> tuple[int, bool]:

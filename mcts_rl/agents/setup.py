@@ -42,14 +42,11 @@ class Setup:
         if findings and "merge" in given:
             findings = findings._replace(repeats=given["merge"])
         settings = preset(self._name, game, prior is not None, findings)
+        is_quick = isinstance(prior, PatternPrior | ObservationPolicy)  # a function may be slow
         if self._value is not None or given.get("merge"):
             settings["rollout"] = "none"
-        elif settings.get("rollout") == "prior" and not isinstance(
-            prior, PatternPrior | ObservationPolicy
-        ):
-            settings["rollout"] = (
-                "random"  # a user's function may be too slow to call at every step
-            )
+        elif settings.get("rollout") == "prior" and not is_quick:
+            settings["rollout"] = "random"
         if world.sampled_actions:
             settings.setdefault("widen", SAMPLED_WIDENING)
         settings = {"rollout": "random"} | settings | given

@@ -25,10 +25,8 @@ def _new_tree(world: World, config: SearchConfig, node_limit: int, edge_limit: i
     settings = {key: getattr(config, key) for key in SETTINGS.names or () if hasattr(config, key)}
     settings["selection"] = SELECTIONS.index(config.selection)
     settings["horizon"] = config.horizon or world.horizon
-    settings["information_sets"], settings["ordered"] = (
-        world.information_sets,
-        world.sampled_actions,
-    )
+    settings["information_sets"] = world.information_sets
+    settings["ordered"] = world.sampled_actions
     record = new_record(SETTINGS, max_return=world.max_return, **settings)
     return new_tree(record, node_limit, edge_limit, world.action_count)
 

@@ -1,7 +1,6 @@
 """Self-play with one player: games that do better than the present prior, to learn from."""
 
 import functools
-import itertools
 import random
 from collections.abc import Callable
 from typing import Any
@@ -10,9 +9,9 @@ import gymnasium as gym
 import numpy as np
 
 from mcts_rl.agents.planner import Planner
-from mcts_rl.jit import Array
 from mcts_rl.models.observations import as_numbers, policy_for
 from mcts_rl.models.patterns import PatternPrior
+from mcts_rl.simulators.actions import Actions
 from mcts_rl.simulators.masks import find_mask
 from mcts_rl.simulators.world import DEFAULT_HORIZON
 from mcts_rl.snapshots.layers import time_limit
@@ -37,16 +36,16 @@ class Practice:
         simulations: int,
         plans: bool,
     ) -> None:
-        self._make_env, self._prior, self._simulations, self._plans = (
-            make_env,
-            prior,
-            simulations,
-            plans,
-        )
+        self._make_env, self._prior = make_env, prior
+        self._simulations, self._plans = simulations, plans
 
     @functools.cached_property
     def _env(self) -> gym.Env[Any, Any]:
         return self._make_env()
+
+    @functools.cached_property
+    def _actions(self) -> Actions:
+        return listed_actions(self._env)
 
     def __call__(self, seed: int) -> Choices:
         if self._plans:
@@ -57,38 +56,34 @@ class Practice:
 
     def _planned(self, seed: int) -> Chooser:
         planner = Planner(self._env, "auto:merge=true", simulations=self._simulations, seed=seed)
-        indices = index_table(listed_actions(self._env))
-        return lambda seen, info, _: indices[
-            tuple(np.ravel(planner.plan(seen, info).action).tolist())
-        ]
+        indices = index_table(self._actions)
+
+        def choose(observation: Any, info: Any, legal: list[int]) -> int:
+            return indices[tuple(np.ravel(planner.plan(observation, info).action).tolist())]
+
+        return choose
 
     def _drawn(self, chooser: random.Random) -> Chooser:
         if self._prior is None:
             return lambda _, __, legal: chooser.choice(legal)
-        policy = policy_for(self._prior, self._env, listed_actions(self._env).count)
-        return lambda seen, _, legal: chooser.choices(legal, policy.weights_among(seen, legal, 1))[
-            0
-        ]
+        policy = policy_for(self._prior, self._env, self._actions.count)
+
+        def choose(observation: Any, info: Any, legal: list[int]) -> int:
+            return chooser.choices(legal, policy.weights_among(observation, legal, 1))[0]
+
+        return choose
 
     def _episode(self, seed: int, choose: Chooser) -> tuple[float, Choices]:
-        env, actions, total = self._env, listed_actions(self._env), 0.0
+        env, actions, total = self._env, self._actions, 0.0
         masker = env if env.has_wrapper_attr("action_masks") else None
         (observation, info), steps = env.reset(seed=seed), []
         for _ in range(time_limit(env) or DEFAULT_HORIZON):
             legal = list(actions.legal(find_mask(observation, info, masker)))
-            steps.append(
-                (as_numbers(observation), index := choose(observation, info, legal), legal)
-            )
+            index, mask = choose(observation, info, legal), np.zeros(actions.count, bool)
+            mask[legal] = True
+            steps.append((as_numbers(observation), index, mask))
             observation, reward, terminated, truncated, info = env.step(actions.value(index, legal))
             total += float(reward)
             if terminated or truncated:
                 break
-        seen, chosen, legals = zip(*steps, strict=True)
-        return total, Choices(1, np.array(seen), np.array(chosen), _as_masks(legals, actions.count))
-
-
-def _as_masks(legals: tuple[list[int], ...], count: int) -> Array:
-    masks = np.zeros((len(legals), count), bool)
-    rows = np.repeat(np.arange(len(legals)), [len(legal) for legal in legals])
-    masks[rows, list(itertools.chain(*legals))] = True
-    return masks
+        return total, Choices(1, *map(np.array, zip(*steps, strict=True)))
