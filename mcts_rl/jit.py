@@ -1,7 +1,8 @@
-"""How the project uses Numba: two decorators, a disk cache, and calls through addresses.
+"""How the project uses Numba: three decorators, a disk cache, and calls through addresses.
 
 Compiled code runs without Numba's reference counting, so it cannot allocate: Python allocates and
-validates, and kernels loop. Nothing is compiled before its first call.
+validates, and kernels loop. An index never counts from the end. Nothing is compiled before its
+first call.
 """
 
 import contextlib
@@ -18,13 +19,15 @@ from numba.core import cgutils
 from numba.extending import intrinsic, register_jitable
 from numpy.typing import NDArray
 
+from mcts_rl.pipeline import Compiler
+
 Array: TypeAlias = NDArray[Any]
 Record: TypeAlias = Any
 """One element of a structured array. Kernels receive it as a pointer and may write to it."""
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-OPTIONS = {"_nrt": False, "error_model": "numpy", "forceinline": True}
+OPTIONS = {"_nrt": False, "error_model": "numpy", "forceinline": True, "pipeline_class": Compiler}
 
 
 def kernel(function: F) -> F:
@@ -45,13 +48,27 @@ def inlined(function: F) -> F:
     return register_jitable(**OPTIONS)(function)
 
 
+def outlined(function: F) -> F:
+    """`inlined` for a long function with several callers, which share one copy of its code."""
+    return register_jitable(**OPTIONS | {"forceinline": False})(function)
+
+
+@inlined
+def wide(number: Any) -> Any:
+    """An integer as int64, so that what it is passed to is compiled for only one type."""
+    return np.int64(number)
+
+
 @functools.cache
 def _cache_folder() -> Path:
     """A folder named after every compiled source, as Numba misses edits to a callee's file."""
     digest = hashlib.sha256(f"{numba.__version__} {numba.config.BOUNDSCHECK}".encode())
     for path in sorted(Path(__file__).parent.rglob("*.py")):
         source = path.read_bytes()
-        if any(mark in source for mark in (b"@kernel", b"@inlined", b"@intrinsic")):
+        if any(
+            mark in source
+            for mark in (b"@kernel", b"@inlined", b"@outlined", b"@intrinsic", b"register_pass")
+        ):
             digest.update(source)
     home = numba.config.CACHE_DIR or os.environ.get("XDG_CACHE_HOME") or "~/.cache"
     return Path(os.path.expanduser(home), "mcts-rl", digest.hexdigest()[:16])
@@ -117,3 +134,19 @@ def copy_bytes(_: Any, target: Any, source: Any, size: Any) -> Any:
         )
 
     return numba.void(target, source, numba.intp), generate
+
+
+def _on_stack(context: Any, builder: Any, signature: Any, _: Any) -> Any:
+    with builder.goto_entry_block():
+        place = builder.alloca(context.get_data_type(signature.return_type))
+    place.align = 32
+    return place
+
+
+def local(dtype: np.dtype[Any]) -> Callable[[], Record]:
+    """Make a compiled function that gives its caller a record on the stack, with any contents."""
+    return intrinsic(lambda _: (numba.from_dtype(dtype)(), _on_stack))
+
+
+local_like = intrinsic(lambda _, record: (record(record), _on_stack))
+"""`local` for a record of the same type as another."""

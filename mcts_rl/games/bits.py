@@ -37,7 +37,7 @@ count_bits = _instruction("llvm.ctpop.i64", numba.int64, 1)
 
 @inlined
 def lowest_index(bits: Bits) -> int:
-    return count_bits(~bits & (bits - ONE))
+    return count_bits(~np.uint64(bits) & (np.uint64(bits) - ONE))
 
 
 @inlined

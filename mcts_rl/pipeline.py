@@ -1,0 +1,41 @@
+"""Numba's compiler with one more pass, which makes array indices unsigned.
+
+Otherwise every access tests for a negative index, to count it from the end.
+"""
+
+from typing import Any
+
+from numba.core import compiler, compiler_machinery, ir, typed_passes, types
+
+
+def _unsigned(index: Any) -> Any:
+    if isinstance(index, types.BaseTuple) and all(isinstance(i, types.Integer) for i in index):
+        return types.UniTuple(types.uintp, len(index))
+    return types.uintp if isinstance(index, types.Integer) else index
+
+
+@compiler_machinery.register_pass(mutates_CFG=False, analysis_only=False)
+class _UnsignedIndices(compiler_machinery.FunctionPass):
+    _name = "mcts_rl_unsigned_indices"
+
+    def __init__(self) -> None:
+        super().__init__()
+
+    def run_pass(self, state: Any) -> bool:
+        for use, signature in list(state.calltypes.items()):
+            reads = isinstance(use, ir.Expr) and use.op == "getitem"
+            if (reads or isinstance(use, ir.SetItem)) and isinstance(
+                signature.args[0], types.Array
+            ):
+                array, index, *value = signature.args
+                del state.calltypes[use]
+                state.calltypes[use] = signature.replace(args=(array, _unsigned(index), *value))
+        return True
+
+
+class Compiler(compiler.CompilerBase):
+    def define_pipelines(self) -> list[Any]:
+        passes = compiler.DefaultPassBuilder.define_nopython_pipeline(self.state)
+        passes.add_pass_after(_UnsignedIndices, typed_passes.NopythonRewrites)
+        passes.finalize()
+        return [passes]
