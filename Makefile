@@ -1,16 +1,22 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint
+.PHONY: demo test test-kernels test-others lint
 
 demo: .venv/installed
 	$(BIN)/mcts-rl demo
 
-# Compiled code checks no array bounds, so the tests of the kernels run again with checks on.
+# Compiled code checks no array bounds, so the kernels' tests run with checks on, beside the rest.
+KERNELS := $(patsubst %,tests/test_%.py,bradley_terry games go gtp hex records search sgf shapes)
+
 test: .venv/installed-for-tests
-	$(BIN)/pytest
-	NUMBA_BOUNDSCHECK=1 $(BIN)/pytest -q tests/test_games.py tests/test_search.py \
-		tests/test_records.py tests/test_bradley_terry.py
+	@$(MAKE) --no-print-directory --jobs 2 --keep-going test-kernels test-others
+
+test-kernels:
+	NUMBA_BOUNDSCHECK=1 $(BIN)/pytest -q $(KERNELS)
+
+test-others:
+	$(BIN)/pytest -q $(addprefix --ignore=,$(KERNELS))
 
 lint: .venv/installed-for-tests
 	$(BIN)/ruff check .

@@ -1,4 +1,4 @@
-"""Simulations a second of `uct` and of OpenSpiel's C++ MCTSBot, from the opening, on one core."""
+"""Simulations a second of ours and of OpenSpiel's C++ MCTSBot, from the opening, on one core."""
 
 import statistics
 import time
@@ -7,9 +7,17 @@ import gymnasium as gym
 import pyspiel
 
 import mcts_rl
+from mcts_rl.agents.presets import tuned_c
 
 SIMULATIONS, RUNS = 20_000, 5
-GAMES = {"mcts_rl/Othello-v0": ("othello", 0.35), "mcts_rl/ConnectFour-v0": ("connect_four", 0.5)}
+CASES = [
+    ("Othello", {}, "uct", "othello"),
+    ("ConnectFour", {}, "uct", "connect_four"),
+    ("Go", {"size": 9}, "uct", "go(board_size=9)"),
+    ("Go", {"size": 9}, "auto", "go(board_size=9)"),
+    ("Go", {"size": 19}, "uct", "go(board_size=19)"),
+    ("Hex", {"size": 11}, "uct", "hex(board_size=11)"),
+]
 
 
 def rate(search, *arguments):
@@ -18,10 +26,8 @@ def rate(search, *arguments):
     return SIMULATIONS / (time.perf_counter() - started)
 
 
-def ours(name, c, seed):
-    env = gym.make(name)
-    planner = mcts_rl.Planner(env, f"uct:c={c}", simulations=SIMULATIONS, seed=seed)
-    return rate(planner.plan, *env.reset())
+def ours(env, agent, seed):
+    return rate(mcts_rl.Planner(env, agent, simulations=SIMULATIONS, seed=seed).plan, *env.reset())
 
 
 def openspiel(name, c, seed):
@@ -32,11 +38,15 @@ def openspiel(name, c, seed):
 
 
 if __name__ == "__main__":
-    for name, (their_name, c) in GAMES.items():
-        runs = [(ours(name, c, seed), openspiel(their_name, c, seed)) for seed in range(RUNS)]
+    for name, options, agent, theirs in CASES:
+        env = gym.make(f"mcts_rl/{name}-v0", **options)
+        game = env.unwrapped.position.game
+        c = tuned_c("ucb1", game.name)
+        runs = [(ours(env, agent, seed), openspiel(theirs, c, seed)) for seed in range(RUNS)]
         fast, slow = map(statistics.median, zip(*runs, strict=True))
         ratios = [a / b for a, b in runs]
         print(
-            f"{name}: {fast:,.0f} against {slow:,.0f} a second, {fast / slow:.0f}x "
-            f"(single runs {min(ratios):.0f}x to {max(ratios):.0f}x)"
+            f"{game.title}, {agent}: {fast:,.0f} against {slow:,.0f} a second, {fast / slow:.1f}x "
+            f"(single runs {min(ratios):.1f}x to {max(ratios):.1f}x)",
+            flush=True,
         )

@@ -26,6 +26,10 @@ class PriorError(Error):
     """A prior or a value function does not fit the environment."""
 
 
+class EngineError(Error):
+    """Another program hung, died or broke the rules."""
+
+
 def whole_number(name: str, value: object, low: int, high: float = math.inf) -> int:
     """Return `value` as an int, or refuse it if it is not one from `low` to `high`."""
     if isinstance(value, bool) or not isinstance(value, Integral) or not low <= int(value) <= high:

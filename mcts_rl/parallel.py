@@ -2,7 +2,7 @@
 
 import functools
 import signal
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from typing import Any, TypeVar
 
 import cloudpickle
@@ -28,7 +28,9 @@ def job_count(jobs: int) -> int:
     return core_count() if jobs == -1 else int(jobs)
 
 
-def run_all(work: Callable[[Task], Result], tasks: Sequence[Task], jobs: int) -> Iterator[Result]:
+def run_all(
+    work: Callable[[Task], Result], tasks: Sequence[Task], jobs: int
+) -> Generator[Result, None, None]:
     """Yield `work(task)` for each task, in order. Each process receives `work` once and keeps it.
 
     The caller's script needs no `__main__` guard, and `work` may hold lambdas and local classes.

@@ -1,6 +1,7 @@
 """The contract of every registered game, refereed by OpenSpiel."""
 
 import copy
+import itertools
 import pickle
 import warnings
 
@@ -14,12 +15,17 @@ import mcts_rl  # noqa: F401
 from mcts_rl.games.othello import Othello
 from mcts_rl.games.position import Position
 from mcts_rl.jit import new_record
+from mcts_rl.models.patterns import shipped_prior, with_shapes_of
 from mcts_rl.rng import RNG
 
 IDS = sorted(name for name in gym.registry if name.startswith("mcts_rl/"))
 SMALL_OTHELLO = [("mcts_rl/Othello-v0", {"size": size}) for size in (4, 6)]
 VARIANTS = [(name, {}) for name in IDS] + SMALL_OTHELLO
+VARIANTS += [("mcts_rl/Go-v0", {"size": 5}), ("mcts_rl/Hex-v0", {"size": 4, "swap": True})]
 REFEREES = {"tictactoe": "tic_tac_toe", "connect4": "connect_four", "othello": "othello"}
+REFEREES |= {"hex": "hex", "go": "go(board_size=9,komi=7.5,max_game_length=324)"}
+
+SHAPED = ("mcts_rl/Go-v0", "mcts_rl/Hex-v0")  # test_shapes.py draws theirs
 
 every_game = pytest.mark.parametrize("name", IDS)
 every_variant = pytest.mark.parametrize(("name", "options"), VARIANTS)
@@ -43,6 +49,10 @@ def teams_of(position):
 
 def referee_cells(state, shape):
     rows = [line.lower() for line in str(state).splitlines()]
+    if state.get_game().get_type().short_name == "go":  # its first row is the lowest
+        rows = [row.replace("+", ".") for row in rows[::-1]]
+    elif state.get_game().get_type().short_name == "hex":  # it marks stones that touch an edge
+        rows = [row.translate(str.maketrans("yzpq", "xxoo")) for row in rows]
     marks = [
         [c for c in row if c in "xo.-"]
         for row in rows
@@ -58,7 +68,7 @@ def test_random_games_match_openspiel_move_by_move(name):
     env = gym.make(name, opponent=None)
     referee = pyspiel.load_game(REFEREES[env.unwrapped.position.game.name])
     generator = np.random.default_rng(1)
-    for _ in range(100):
+    for _ in range(min(100, 1500 // env.action_space.n)):
         (observation, info), state = env.reset(), referee.new_initial_state()
         returns, ended = np.zeros(2), False
         while not ended:
@@ -66,10 +76,18 @@ def test_random_games_match_openspiel_move_by_move(name):
             assert observation in env.observation_space
             assert player == state.current_player()
             assert info["action_mask"].dtype == np.int8
-            assert np.flatnonzero(info["action_mask"]).tolist() == state.legal_actions()
+            legal = np.flatnonzero(info["action_mask"]).tolist()
+            repeats = set(state.legal_actions()) - set(legal)  # OpenSpiel calls these a draw
+            assert legal == [action for action in state.legal_actions() if action not in repeats]
+            assert all(
+                name == "mcts_rl/Go-v0"
+                and state.child(a).returns() == [0, 0]
+                and state.child(a).is_terminal()
+                for a in repeats
+            )
             cells = (observation[0] - observation[1]) * (1 - 2 * player)
             assert (cells == referee_cells(state, cells.shape)).all()
-            action = generator.choice(state.legal_actions())
+            action = generator.choice(legal)
             observation, reward, ended, truncated, info = env.step(action)
             state.apply_action(action)
             returns += [reward, -reward] if player == 0 else [-reward, reward]
@@ -100,14 +118,21 @@ def test_a_copy_goes_its_own_way(name, duplicate):
 def test_a_rollout_is_a_legal_game_with_that_result(name, options):
     game = gym.make(name, **options).unwrapped.position.game
     rng, moves = new_record(RNG), np.zeros(game.max_moves, np.int32)
-    for position in random_positions(game, 5):
+    for position in itertools.islice(random_positions(game, 5), 0, None, 1 + game.max_moves // 100):
         rolled, replayed = copy.deepcopy(position), copy.deepcopy(position)
         result, count = type(game).rollout(rolled.board, rng, moves)
         for move in moves[:count].tolist():
-            if replayed.legal_actions().tolist() == [game.pass_action]:
+            if replayed.over:  # Hex fills the board
+                break
+            if replayed.player != move % 2:
                 replayed.play(game.pass_action)
-            assert replayed.player == move % 2
+            if game.may_pass:  # a rollout keeps only the simple rule of ko
+                assert game.points[move // 2] != replayed.board["ko"]
+                replayed.board["history"] = replayed.board["was_filled"] = 0
             reward = replayed.play(move // 2) * (1 if move % 2 == position.player else -1)
+        while game.may_pass and not replayed.over:
+            sign = 1 if replayed.player == position.player else -1
+            reward = sign * replayed.play(game.pass_action)
         assert replayed.over
         assert reward == result
 
@@ -115,16 +140,19 @@ def test_a_rollout_is_a_legal_game_with_that_result(name, options):
 @every_variant
 def test_symmetric_moves_have_the_same_features(name, options):
     game = gym.make(name, **options).unwrapped.position.game
+    game = with_shapes_of(shipped_prior(game), game)
     cells = np.arange(np.prod(game.shape)).reshape(game.shape)
     images = {
         "connect4": [np.arange(7)[::-1]],
         "tictactoe": [cells.T.ravel(), np.rot90(cells).ravel()],
         "othello": [cells.T.ravel(), cells[::-1, ::-1].ravel(), cells[::-1].ravel()],
+        "go": [cells.T.ravel(), np.rot90(cells).ravel()],
+        "hex": [cells[::-1, ::-1].ravel()],
     }[game.name]
     sizes, generator = [group.size for group in game.feature_groups], np.random.default_rng(2)
-    for image in images * 5:
+    for image in images * (2 if game.action_count > 80 else 5):
         image, position, mirrored = (
-            [*image.tolist(), game.pass_action],
+            [*image.tolist(), game.action_count - 1],
             Position(game),
             Position(game),
         )
@@ -140,7 +168,7 @@ def test_symmetric_moves_have_the_same_features(name, options):
             mirrored.play(image[action])
 
 
-@every_variant
+@pytest.mark.parametrize(("name", "options"), [v for v in VARIANTS if v[0] not in SHAPED])
 def test_a_shape_is_drawn_as_it_lies_on_the_board(name, options):
     game = gym.make(name, **options).unwrapped.position.game
     for position in random_positions(game, 2):

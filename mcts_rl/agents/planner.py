@@ -9,8 +9,9 @@ from mcts_rl.agents.config import SearchConfig
 from mcts_rl.agents.graph_search import GraphSearch
 from mcts_rl.agents.plan import Plan, without_search
 from mcts_rl.agents.setup import Setup
-from mcts_rl.agents.specs import parse
+from mcts_rl.agents.specs import GTP, parse
 from mcts_rl.agents.tree_search import TreeSearch, compile_tree_search
+from mcts_rl.errors import SettingError
 from mcts_rl.files import PathLike
 from mcts_rl.models.patterns import PatternPrior
 from mcts_rl.rng import private_generator
@@ -49,6 +50,10 @@ class Planner:
         arguments["threads"] = None if threads == 1 else threads
         arguments = {key: given for key, given in arguments.items() if given is not None}
         self._spec, self._world = parse(agent), world_of(env)
+        if self._spec.name == GTP:
+            raise SettingError(
+                "a Planner cannot be a gtp: engine; use it in evaluate, or as opponent"
+            )
         self._setup = Setup(self._spec, self._world, arguments, value)
         self._config, guidance = self._setup.complete(None)
         self._world.guide(guidance)
@@ -71,8 +76,7 @@ class Planner:
         """Search from the environment's present state, given what it last returned."""
         if not self._spec.searches:
             return self._pick(observation, info)
-        seconds = self._config.seconds
-        deadline = None if seconds is None else time.perf_counter() + seconds
+        deadline = self._deadline()
         while True:
             try:
                 with self._world.visit(observation, info):
@@ -83,6 +87,10 @@ class Planner:
             except BaseException:
                 self._forget()  # a simulation may have stopped half way
                 raise
+
+    def _deadline(self) -> float | None:
+        seconds = self._config.seconds
+        return None if seconds is None else time.perf_counter() + seconds
 
     def _pick(self, observation: Any, info: Any) -> Plan:
         indices, priors = self._world.choices(observation, info)

@@ -12,13 +12,24 @@ _ANY_WORLD: dict[str, dict[str, Any]] = {
 _GAMES: dict[str, dict[str, dict[str, Any]]] = {
     "othello": {"puct": {"sharpen": 2}, "rave": {"rave": 10}},
     "connect4": {"puct": {"sharpen": 1.5}, "rave": {"rave": 10}},
+    "go": {
+        "puct": {"rave": 1000, "expand_after": 8, "widen": 0.4, "sharpen": 1.3},
+        "rave": {"rave": 1000, "c": 0.03, "expand_after": 4},
+    },
+    "hex": {
+        "puct": {"rave": 300, "expand_after": 6, "widen": 0.4},
+        "rave": {"rave": 1000, "c": 0.0, "expand_after": 8},
+    },
 }
+_RAVE_PAYS = ("go", "hex")  # so `auto` takes it when there is no prior
 
 # The exploration constant of each selection rule, where an agent does not set its own.
 _C = {"ucb1": 1.0, "ucb1-tuned": 1.0, "puct": 1.5}
 _GAME_C = {
     "othello": {"ucb1": 0.35},
     "connect4": {"ucb1": 0.5, "puct": 1.2},
+    "go": {"ucb1": 0.3, "puct": 0.8},
+    "hex": {"ucb1": 0.3, "puct": 0.8},
 }
 
 SAMPLED_WIDENING = 0.5
@@ -32,7 +43,8 @@ def preset(
         return _ANY_WORLD.get(name, {}) | _GAMES.get(game or "", {}).get(name, {})
     if findings and findings.repeats:
         return {"merge": True, "rollout": "none", "solver": True}
-    settings = (preset("puct", game, True, findings) if has_prior else {}) | {"solver": True}
+    method = "puct" if has_prior else "rave" if game in _RAVE_PAYS else "uct"
+    settings = preset(method, game, has_prior, findings) | {"solver": True}
     if findings is None or findings.players == 2:
         return settings
     if not findings.stochastic:

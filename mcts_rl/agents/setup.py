@@ -59,7 +59,8 @@ class Setup:
             raise PriorError(f"{user} needs a prior; give one with prior=FILE")
         config = SearchConfig(**settings)
         rollout, gamma = settings["rollout"], float(config.gamma)
-        return config, Guidance(prior, self._value, rollout, config.sharpen, gamma)
+        is_cut = config.horizon is not None and config.horizon < world.horizon
+        return config, Guidance(prior, self._value, rollout, config.sharpen, gamma, is_cut)
 
 
 def _prior(given: Any, agent: str, world: World) -> PatternPrior | Function | None:

@@ -1,4 +1,4 @@
-"""Agent specs: `NAME` or `NAME:key=value,key=value`."""
+"""Agent specs: `NAME`, `NAME:key=value,key=value` or `gtp:COMMAND`."""
 
 import dataclasses
 import re
@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 from mcts_rl.agents.config import SearchConfig
 from mcts_rl.errors import SettingError, unknown
 
-NAMES = ("auto", "uct", "rave", "puct", "prior", "random")
+GTP = "gtp"
+NAMES = ("auto", "uct", "rave", "puct", "prior", "random", GTP)
 CUSTOM = "custom"  # the name of a SearchConfig
 
 _KEYS = tuple(field.name for field in dataclasses.fields(SearchConfig))
@@ -34,6 +35,8 @@ def parse(agent: str | SearchConfig) -> Spec:
     name, _, rest = (part.strip() for part in agent.partition(":"))
     if name not in NAMES:
         raise unknown("agent", name, NAMES)
+    if name == GTP:
+        return Spec(name, {"command": rest})
     settings: dict[str, Any] = {}
     while rest:
         if not (pair := _PAIR.match(rest)):
@@ -71,9 +74,9 @@ def _value(key: str, text: str) -> Any:
 def budget_for(
     agent: str | SearchConfig, simulations: int | None, seconds: float | None
 ) -> dict[str, Any]:
-    """A command's budget as Planner arguments. A budget in the spec overrides it."""
+    """A command's budget as Planner arguments. A spec's own overrides it, as does an engine's."""
     SearchConfig(simulations=simulations, seconds=seconds)
-    if parse(agent).settings.keys() & {"simulations", "seconds"}:
+    if parse(agent).settings.keys() & {"simulations", "seconds", "command"}:
         return {}
     return {"simulations": simulations, "seconds": seconds}
 

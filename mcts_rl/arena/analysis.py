@@ -6,12 +6,13 @@ from typing import Any, NamedTuple
 import gymnasium as gym
 import numpy as np
 
+from mcts_rl.agents.engine import RESIGN
 from mcts_rl.agents.plan import Plan
 from mcts_rl.agents.planner import Planner
 from mcts_rl.arena import turns
 from mcts_rl.arena.players import Player
-from mcts_rl.envs import rendering
 from mcts_rl.errors import SettingError
+from mcts_rl.games.position import Position
 from mcts_rl.rng import seed_or_any
 from mcts_rl.search.simulator import ENDED
 from mcts_rl.simulators.game_wrappers import is_game, position_of
@@ -19,7 +20,7 @@ from mcts_rl.simulators.game_wrappers import is_game, position_of
 
 class Analysis(NamedTuple):
     plan: Plan
-    picture: str  # of the state, if it has one
+    position: Position | None  # of a board game
     name: Callable[[Any], str]  # of an action
 
 
@@ -31,8 +32,9 @@ def analyse(
         env = env.unwrapped.two_sided()
         env.reset(options={"moves": moves, "board": board})
         position = position_of(env)
-        plan = player.planner(env, seed).plan()
-        return Analysis(plan, rendering.text(position), position.game.move_name)
+        names = {RESIGN: "resign"}
+        plan, name = player.planner(env, seed).plan(), position.game.move_name
+        return Analysis(plan, position, lambda action: names.get(action) or name(action))
     if board is not None:
         raise SettingError("only a board game can start from a board; give the moves instead")
 
@@ -51,7 +53,7 @@ def analyse(
             state, ended = (observation, info), terminated or truncated
         if ended:
             raise SettingError(f"the episode ends at move {number}; give fewer moves")
-    return Analysis(planner.plan(*state), "", _plain_name)
+    return Analysis(planner.plan(*state), None, _plain_name)
 
 
 def _plain_name(action: Any) -> str:

@@ -1,17 +1,26 @@
 """Playing whole games between two agents."""
 
+import contextlib
 import functools
-from collections.abc import Sequence
+import math
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from mcts_rl.agents.planner import Planner
+from mcts_rl.agents.counting import count_area
+from mcts_rl.agents.engine import RESIGN, Engine
+from mcts_rl.agents.making import Agent
 from mcts_rl.arena.players import Clock, Player
 from mcts_rl.envs.game_env import GameEnv
+from mcts_rl.errors import EngineError
 from mcts_rl.games.game import Game
 from mcts_rl.games.position import Position
+from mcts_rl.parallel import run_all
+from mcts_rl.progress import track
 from mcts_rl.records.record import GameRecord
+
+_HOPELESS, _MOST_FAULTS = -0.85, 3
 
 
 class Pairing(NamedTuple):
@@ -23,33 +32,68 @@ class Pairing(NamedTuple):
 class Played(NamedTuple):
     record: GameRecord
     clocks: list[Clock]  # in the order of the players, not of their seats
+    fault: str = ""  # of an engine, which leaves the game without a result
 
 
 class Table:
-    """Plays one pairing at each call. A single player takes both seats, with one tree."""
+    """Plays one pairing at each call. A single player takes both seats, with one tree.
 
-    def __init__(self, game: Game, players: Sequence[Player]) -> None:
-        self._env, self._players = GameEnv(game, opponent=None), players
+    If it `resigns`, a game ends once a player's search finds it all but lost.
+    """
+
+    def __init__(self, game: Game, players: Sequence[Player], resigns: bool = False) -> None:
+        self.game, self._env = game, GameEnv(game, opponent=None)
+        self._players, self._hopeless = players, _HOPELESS if resigns else -math.inf
 
     @functools.cached_property
-    def _planners(self) -> list[Planner]:
+    def _planners(self) -> list[Agent]:
         return [player.planner(self._env) for player in self._players]
+
+    def close(self) -> None:
+        vars(self).pop("_planners", None)  # which ends any engine's process
 
     def __call__(self, pairing: Pairing) -> Played:
         self._env.reset()
         position, planners = self._env.position, self._planners
-        clocks = [Clock() for _ in planners]
+        clocks, fault = [Clock() for _ in planners], ""
         sides = [(pairing.first + seat) % len(planners) for seat in (0, 1)]
         for seat, side in enumerate(sides):
             planners[side].reset(seed=pairing.seed + seat)
-        moves, result = list(pairing.opening), 0.0
-        for action in moves:
+        for action in pairing.opening:
             position.play(action)
+        details = {"black": self._players[sides[0]].name, "white": self._players[sides[1]].name}
+        try:
+            result, words = self._play([(planners[side], clocks[side]) for side in sides])
+        except EngineError as error:
+            result, words, fault = None, "Void", str(error)
+        details |= {"result": words} if words else {}
+        record = GameRecord(tuple(position.moves), result, len(pairing.opening), None, details)
+        return Played(record, clocks, fault)
+
+    def _play(self, seats: list[tuple[Agent, Clock]]) -> tuple[float, str]:
+        """The first player's result, and how SGF puts it if the rules alone do not tell."""
+        position, result = self._env.position, 0.0
         while not position.over:
-            seat = position.player
-            moves.append(clocks[sides[seat]].ask(planners[sides[seat]]))
-            result += (1 - 2 * seat) * position.play(moves[-1])
-        return Played(GameRecord(tuple(moves), result, len(pairing.opening)), clocks)
+            (planner, clock), sign = seats[position.player], 1.0 - 2 * position.player
+            plan = clock.ask(planner)
+            if plan.action == RESIGN or plan.value < self._hopeless:
+                return -sign, f"{'WB'[position.player]}+R"
+            result += sign * position.play(plan.action)
+        if any(isinstance(planner, Engine) for planner, _ in seats):  # it leaves dead stones
+            counted = count_area(position)
+            return float(np.sign(counted.margin)), counted.score
+        return result, ""
+
+
+def play_all(table: Table, pairings: Sequence[Pairing], jobs: int, label: str) -> Iterator[Played]:
+    """An engine that fails in the first game, or in several running, ends the match."""
+    running = 0
+    with contextlib.closing(table), contextlib.closing(run_all(table, pairings, jobs)) as games:
+        for number, played in enumerate(track(games, label, len(pairings)), 1):
+            yield played
+            running = running + 1 if played.fault else 0
+            if running in (number, _MOST_FAULTS):
+                raise EngineError(f"in game {number}, {played.fault}")
 
 
 def openings(game: Game, count: int, generator: np.random.Generator) -> list[tuple[int, ...]]:
@@ -61,7 +105,7 @@ def openings(game: Game, count: int, generator: np.random.Generator) -> list[tup
         position = Position(game)
         moves: list[int] = []
         while len(moves) < game.opening_moves and not position.over:
-            legal = position.legal_actions()
+            legal = game.opening_actions(position.legal_actions())
             moves.append(int(legal[generator.integers(len(legal))]))
             position.play(moves[-1])
         if position.over or position.memory.tobytes() in seen:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import gymnasium as gym
 
-from mcts_rl.agents.planner import Planner
+from mcts_rl.agents.making import Agent
 from mcts_rl.arena.players import Clock, Player
 from mcts_rl.arena.turns import MAX_STEPS, play_game
 from mcts_rl.errors import EnvError, whole_number
@@ -24,13 +24,13 @@ class Episode(NamedTuple):
     fingerprint: bytes  # of its observations and actions
 
 
-def steps(env: gym.Env[Any, Any], planner: Planner, seed: int, clock: Clock) -> Iterator[Any]:
+def steps(env: gym.Env[Any, Any], planner: Agent, seed: int, clock: Clock) -> Iterator[Any]:
     """Play one episode. Yield the observation, the action and the reward of each step."""
     observation, info = env.reset(seed=seed)
     planner.reset(seed=seed)
     both_sides = is_game(env) and env.get_wrapper_attr("opponent") is None  # count the first's gain
     for _ in range(time_limit(env) or MAX_STEPS):
-        before, action = observation, clock.ask(planner, observation, info)
+        before, action = observation, clock.ask(planner, observation, info).action
         sign = -1 if both_sides and info["to_play"] == 1 else 1
         observation, reward, terminated, truncated, info = env.step(action)
         yield before, action, sign * float(reward)
@@ -69,13 +69,13 @@ class Course:
         return self._make_env()
 
     @functools.cached_property
-    def _planners(self) -> list[Planner]:
+    def _planners(self) -> list[Agent]:
         return [player.planner(self._env) for player in self._players]
 
     def __call__(self, seed: int) -> list[Episode]:
         return [self._play(planner, seed) for planner in self._planners]
 
-    def _play(self, planner: Planner, seed: int) -> Episode:
+    def _play(self, planner: Agent, seed: int) -> Episode:
         clock, total, digest = Clock(), 0.0, hashlib.blake2b()
         for observation, action, reward in steps(self._env, planner, seed, clock):
             digest.update(pickle.dumps((observation, action)))

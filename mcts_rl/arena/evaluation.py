@@ -1,26 +1,27 @@
 """Measuring one agent against another."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import gymnasium as gym
 import numpy as np
 
 from mcts_rl.agents.config import SearchConfig
-from mcts_rl.agents.specs import budget_for
+from mcts_rl.agents.engine import DEFAULT_TIMEOUT
+from mcts_rl.agents.specs import GTP, budget_for, parse
 from mcts_rl.arena import turns
-from mcts_rl.arena.board_games import Pairing, Played, Table, openings
+from mcts_rl.arena.board_games import Pairing, Played, Table, openings, play_all
 from mcts_rl.arena.episodes import Course, Episode
 from mcts_rl.arena.players import Clock, Player
 from mcts_rl.arena.statistics import elo, mean_interval, score_interval
 from mcts_rl.envs.registry import EnvLike, maker, opened
 from mcts_rl.errors import SettingError, whole_number
-from mcts_rl.files import PathLike, check_writable
+from mcts_rl.files import PathLike
 from mcts_rl.games.game import Game
 from mcts_rl.parallel import run_all
 from mcts_rl.progress import track
-from mcts_rl.records import transcripts
+from mcts_rl.records import saving
 from mcts_rl.rng import draw_seed, private_generator
 from mcts_rl.simulators.game_wrappers import is_game, position_of
 
@@ -48,6 +49,7 @@ class Evaluation:
     wins: int | None = None
     draws: int | None = None
     losses: int | None = None
+    faults: tuple[str, ...] = ()  # why each game that an engine spoiled is left out
 
 
 def evaluate(
@@ -61,15 +63,19 @@ def evaluate(
     jobs: int = 1,
     seed: int | None = None,
     save: PathLike | None = None,
+    timeout: float = DEFAULT_TIMEOUT,
     options: Mapping[str, Any] | None = None,
 ) -> Evaluation:
     """Play `agent` against `baseline`, or, with one player, both on the same `games` seeds.
 
     The budget is for each move of either side, unless its spec has its own. `jobs` processes play
     at once, -1 meaning one a core. `save` is a file for the games, which `read_records` reads.
+    A `gtp:` engine has `timeout` seconds for each reply.
     """
     count, generator = whole_number("games", games, 1, 10**7), private_generator(seed)
     players = [Player(spec, budget_for(spec, simulations, seconds)) for spec in (agent, baseline)]
+    for player in players:
+        player.arguments.update({"timeout": timeout} if parse(player.agent).name == GTP else {})
     with opened(env, options) as made:
         game = None if isinstance(made, gym.Env) else turns.start(made, 0)
         for player in players:  # refuses bad settings, and compiles once for every process
@@ -87,9 +93,8 @@ def evaluate(
     played = list(track(run_all(turns.Duel(make_env, players), tasks, jobs), "Game", len(tasks)))
     if game.players == 2:
         clocks = [p.clocks[::-1] if index % 2 else p.clocks for index, p in enumerate(played)]
-        return _score(
-            players, [p.first_return for p in played], clocks, {p.history for p in played}
-        )
+        returns = [p.first_return * (-1) ** index for index, p in enumerate(played)]
+        return _score(players, returns, clocks, {p.history for p in played})
     solos = [Episode(p.first_return, p.clocks[0], p.history.encode()) for p in played]
     return _compare(players, [solos[index : index + 2] for index in range(0, len(solos), 2)])
 
@@ -103,30 +108,32 @@ def _match(
     save: PathLike | None,
 ) -> Evaluation:
     if save is not None:
-        check_writable(save)
+        saving.check_saveable(save, game)
     starts = [
         (moves, draw_seed(generator)) for moves in openings(game, (count + 1) // 2, generator)
     ]
     pairings = [Pairing(index % 2, *starts[index // 2]) for index in range(count)]
     played: list[Played] = []
     try:
-        for result in track(run_all(Table(game, players), pairings, jobs), "Game", count):
-            played.append(result)
+        played.extend(play_all(Table(game, players), pairings, jobs, "Game"))
     finally:  # an interrupted match keeps its finished games
         if save is not None and played:
-            names = [player.name for player in players]
-            seated = ((p.record, names[::-1] if i % 2 else names) for i, p in enumerate(played))
-            transcripts.write(save, game, seated)
+            saving.save(save, game, (p.record for p in played))
 
-    results, moves = [p.record.result or 0.0 for p in played], {p.record.moves for p in played}
-    return _score(players, results, [p.clocks for p in played], moves)
+    faults = {index: p.fault for index, p in enumerate(played) if p.fault}
+    # The interval takes games two by two, so those whose partner is left out go last.
+    scored = sorted((i for i in range(count) if i not in faults), key=lambda i: i ^ 1 in faults)
+    returns = [(played[i].record.result or 0.0) * (-1) ** i for i in scored]
+    moves = {played[i].record.moves for i in scored}
+    result = _score(players, returns, [played[i].clocks for i in scored], moves)
+    return replace(result, faults=tuple(f"game {i + 1}: {why}" for i, why in faults.items()))
 
 
 def _score(
-    players: list[Player], results: list[float], clocks: list[list[Clock]], distinct: set[Any]
+    players: list[Player], returns: list[float], clocks: list[list[Clock]], distinct: set[Any]
 ) -> Evaluation:
-    """`results` are the first seat's, which is the agent's in every other game."""
-    returns = [result * (-1) ** index + 0.0 for index, result in enumerate(results)]
+    """`returns` are the agent's."""
+    returns = [result + 0.0 for result in returns]
     scores = [(float(np.sign(result)) + 1) / 2 for result in returns]
     return Evaluation(
         games=len(scores),

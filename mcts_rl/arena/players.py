@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from mcts_rl.agents.config import SearchConfig
-from mcts_rl.agents.planner import Planner
+from mcts_rl.agents.making import Agent, make_agent
+from mcts_rl.agents.plan import Plan
 from mcts_rl.agents.specs import describe
 
 
@@ -19,8 +20,8 @@ class Player(NamedTuple):
     def name(self) -> str:
         return describe(self.agent)
 
-    def planner(self, env: Any, seed: int | None = None) -> Planner:
-        return Planner(env, self.agent, seed=seed, **self.arguments)
+    def planner(self, env: Any, seed: int | None = None) -> Agent:
+        return make_agent(env, self.agent, seed, **self.arguments)
 
 
 @dataclass
@@ -31,10 +32,10 @@ class Clock:
     seconds: float = 0.0
     simulations: int = 0
 
-    def ask(self, planner: Planner, observation: Any = None, info: Any = None) -> Any:
+    def ask(self, planner: Agent, observation: Any = None, info: Any = None) -> Plan:
         started = time.perf_counter()
         plan = planner.plan(observation, info)
         self.seconds += time.perf_counter() - started
         self.moves += 1
         self.simulations += plan.simulations
-        return plan.action
+        return plan

@@ -5,16 +5,13 @@ from typing import Any
 
 from mcts_rl.agents.config import SearchConfig
 from mcts_rl.agents.specs import budget_for
-from mcts_rl.arena.board_games import Pairing, Table, openings
+from mcts_rl.arena.board_games import Pairing, Table, openings, play_all
 from mcts_rl.arena.players import Player
 from mcts_rl.envs.lookup import game_of
 from mcts_rl.envs.registry import EnvLike
 from mcts_rl.errors import whole_number
-from mcts_rl.files import PathLike, check_writable
-from mcts_rl.games.game import Game
-from mcts_rl.parallel import run_all
-from mcts_rl.progress import track
-from mcts_rl.records import transcripts
+from mcts_rl.files import PathLike
+from mcts_rl.records import saving
 from mcts_rl.records.record import GameRecord, Records
 from mcts_rl.rng import draw_seed, private_generator
 
@@ -34,19 +31,20 @@ def self_play(
     """Play `games` games from random openings, and write them to `save` if it is given."""
     game, player = game_of(env, options), Player(agent, budget_for(agent, simulations, seconds))
     if save is not None:
-        check_writable(save)
-    played = play_itself(game, player, whole_number("games", games, 1, 10**8), seed, jobs)
+        saving.check_saveable(save, game)
+    played = play_itself(Table(game, [player]), whole_number("games", games, 1, 10**8), seed, jobs)
     if save is not None:
-        transcripts.write(save, game, ((record, [player.name] * 2) for record in played))
+        saving.save(save, game, played)
     return Records(game.name, game.options, played)
 
 
 def play_itself(
-    game: Game, player: Player, count: int, seed: int | None, jobs: int, label: str = "Game"
+    table: Table, count: int, seed: int | None, jobs: int, label: str = "Game"
 ) -> tuple[GameRecord, ...]:
     generator = private_generator(seed)
     pairings = [
-        Pairing(0, moves, draw_seed(generator)) for moves in openings(game, count, generator)
+        Pairing(0, moves, draw_seed(generator)) for moves in openings(table.game, count, generator)
     ]
-    results = run_all(Table(game, [player]), pairings, jobs)
-    return tuple(played.record for played in track(results, label, count))
+    return tuple(
+        played.record for played in play_all(table, pairings, jobs, label) if not played.fault
+    )

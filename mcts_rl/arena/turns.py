@@ -73,7 +73,7 @@ def play_game(env: Any, seats: Sequence[Player], seed: int) -> Finished:
     while (seat := turns.player) != ENDED:
         if len(turns.history) > MAX_STEPS:
             raise EnvError(f"a game has not ended after {MAX_STEPS:,} moves; give it a limit")
-        turns.play(clocks[seat].ask(planners[seat]))
+        turns.play(clocks[seat].ask(planners[seat]).action)
     return Finished(turns.first_return, clocks, repr(turns.history))
 
 

@@ -9,7 +9,7 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from mcts_rl.cli import check, demo, evaluate, inspect, plan, predict, train
+from mcts_rl.cli import check, demo, evaluate, gtp, inspect, plan, predict, train
 from mcts_rl.cli.output import warn
 from mcts_rl.errors import Error
 
@@ -22,6 +22,7 @@ for _run in (
     predict.predict,
     evaluate.evaluate,
     inspect.inspect,
+    gtp.gtp,
 ):
     app.command()(_run)
 
@@ -43,7 +44,9 @@ def _start(
 
 def main(arguments: Sequence[str] | None = None) -> NoReturn:
     words = _repeat_records(sys.argv[1:] if arguments is None else arguments) or ["--help"]
-    if any(re.match(r"[\w.]+:[^=]+$", word) for word in words):  # module:Id, maybe of this folder
+    if any(
+        re.match(r"(?!gtp:)[\w.]+:[^=]+$", word) for word in words
+    ):  # module:Id, maybe of this folder
         sys.path.append(os.getcwd())
     try:
         status = app(words, prog_name="mcts-rl", standalone_mode=False)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 from mcts_rl.cli import options as shared
-from mcts_rl.cli.output import counted, say, say_json, table, working
+from mcts_rl.cli.output import counted, say, say_json, table, warn_of_skipped, working
 
 if TYPE_CHECKING:
     from mcts_rl.arena.evaluation import Evaluation
@@ -21,8 +21,11 @@ def evaluate(
     seconds: shared.Seconds = None,
     jobs: shared.Jobs = 1,
     save: Annotated[
-        str | None, Option(metavar="FILE", help="Write the games as records that train reads.")
+        str | None, Option(metavar="FILE", help="Write the games as text, or as .sgf.")
     ] = None,
+    timeout: Annotated[
+        float, Option(metavar="S", help="Seconds that a gtp: engine has for a reply.")
+    ] = 60.0,
     set_: shared.Set = None,
     seed: shared.Seed = None,
     json: shared.Json = False,
@@ -41,8 +44,10 @@ def evaluate(
             jobs=jobs,
             seed=seed,
             save=save,
+            timeout=timeout,
             options=shared.env_options(set_),
         )
+    warn_of_skipped(result.faults)
     if json:
         return say_json(result)
     say(*report(result))
@@ -64,6 +69,8 @@ def report(result: "Evaluation", names: tuple[str, str] | None = None) -> list[s
     ]
     lines = table([("", "mean return", "ms a move", "simulations a move"), *rows])
     games = f"{counted(result.games, 'game')}, {result.distinct_games:,} distinct"
+    if result.faults:
+        games += f", and {len(result.faults):,} left out for an engine's faults"
     if result.score is None:
         verdict = f"Difference: {result.difference:+.4g} (95% interval {low:+.4g} to {high:+.4g})"
         return [*lines, games, verdict]

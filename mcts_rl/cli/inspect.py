@@ -3,7 +3,7 @@
 import itertools
 import textwrap
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
@@ -16,7 +16,13 @@ if TYPE_CHECKING:
     from mcts_rl.models.ranking import Ranked
 
 _ACROSS, _WIDTH = 3, 26
-_KEY = "* the move, X the mover's, O the opponent's, - empty, . does not count"
+_KEY = {
+    "*": "* the move, X the mover's, O the opponent's, - empty",
+    "@": "@ the last move",
+    "xo": "x and o in atari",
+    "#": "# off the board",
+    " ": ". does not count",
+}
 
 
 def inspect(
@@ -48,33 +54,52 @@ def inspect(
     else:
         raise PriorError(f"{prior} is for the game {loaded.env!r}; give its id with --env")
     strongest, weakest = extremes(loaded, game, top, group)
-    title = f"Patterns for {game.title}"
+    title, drawing = f"Patterns for {game.title}", getattr(game, "drawing", "cells")
     if out is not None:
         from mcts_rl.plots import patterns, saving
 
-        saving.save(patterns.draw(title, strongest, weakest), out)
+        saving.save(patterns.draw(title, drawing, strongest, weakest), out)
 
     sizes = {name: len(learned.features) for name, learned in loaded.groups.items()}
     if json:
         about = {"env": loaded.env, "options": loaded.options, "training": loaded.training}
         return say_json(about | {"groups": sizes, "strongest": strongest, "weakest": weakest})
-    say(title, "Training: " + ", ".join(f"{key} {value}" for key, value in loaded.training.items()))
+    say(title, f"Training: {_in_words(loaded.training)}")
     say(*textwrap.wrap("Groups: " + ", ".join(sizes), _ACROSS * _WIDTH))
-    if any(pattern.diagram for pattern in strongest):
-        say(_KEY)
-    say("", "Strongest", *_side_by_side(strongest), "Weakest", *_side_by_side(weakest))
+    skewed = drawing == "hexagons"
+    used = {mark for pattern in (*strongest, *weakest) for mark in "".join(pattern.diagram)}
+    used -= {" "} if skewed else set()
+    if key := ", ".join(words for marks, words in _KEY.items() if used & set(marks)):
+        say(*textwrap.wrap(key, _ACROSS * _WIDTH))
+    say(
+        "",
+        "Strongest",
+        *_side_by_side(strongest, skewed),
+        "Weakest",
+        *_side_by_side(weakest, skewed),
+    )
 
 
-def _side_by_side(patterns: Sequence["Ranked"]) -> Iterator[str]:
+def _in_words(notes: dict[str, Any]) -> str:
+    words = (
+        f"{k} ({_in_words(v)})" if isinstance(v, dict) else f"{k} {v}" for k, v in notes.items()
+    )
+    return ", ".join(words)
+
+
+def _side_by_side(patterns: Sequence["Ranked"], skewed: bool) -> Iterator[str]:
     for start in range(0, len(patterns), _ACROSS):
-        cards = map(_card, patterns[start : start + _ACROSS])
+        cards = [_card(pattern, skewed) for pattern in patterns[start : start + _ACROSS]]
+        width = max(_WIDTH - 3, *(len(line) for card in cards for line in card))
         for parts in itertools.zip_longest(*cards, fillvalue=""):
-            yield "".join(f"{part:<{_WIDTH - 1}} " for part in parts).rstrip()
+            yield "".join(f"{part:<{width}}   " for part in parts).rstrip()
         yield ""
 
 
-def _card(pattern: "Ranked") -> list[str]:
-    rows = [" ".join(row.replace(".", "-").replace(" ", ".")) for row in pattern.diagram]
+def _card(pattern: "Ranked", skewed: bool) -> list[str]:
+    marks = (row.replace(".", "-").replace(" ", " " if skewed else ".") for row in pattern.diagram)
+    rows = [(" " * skewed * down + " ".join(row)).rstrip() for down, row in enumerate(marks)]
+    rows = textwrap.dedent("\n".join(rows)).splitlines()
     counts = f"played {pattern.played:,}/{pattern.seen:,}"
     words = textwrap.wrap(pattern.caption, _WIDTH - 2)
     return [f"{pattern.strength:.4g}  {pattern.group}", counts, *rows, *words]

@@ -9,7 +9,9 @@ from mcts_rl.envs.registry import SHORT_NAMES
 from mcts_rl.errors import SettingError
 
 _NAMES = ", ".join(SHORT_NAMES)
-AGENTS = "auto, uct, rave, puct, prior or random, then optionally :key=value,key=value"
+AGENTS = (
+    "auto, uct, rave, puct, prior or random, then optionally :key=value,key=value; or gtp:COMMAND"
+)
 
 Env = Annotated[
     str,
@@ -26,7 +28,7 @@ Simulations = Annotated[
 Seconds = Annotated[float | None, Option(metavar="S", help="Seconds a move.")]
 Records = Annotated[
     list[str] | None,
-    Option(metavar="PATH...", help="WTHOR, PGN, transcript or .npz files; folders; archives."),
+    Option(metavar="PATH...", help="SGF, WTHOR, PGN, text or .npz files; folders; archives."),
 ]
 Jobs = Annotated[int, Option(metavar="N", help="Games at once; -1 for one a core.")]
 Seed = Annotated[int | None, Option(metavar="N", help="Makes a run with --simulations repeat.")]

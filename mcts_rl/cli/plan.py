@@ -28,7 +28,15 @@ def plan(
         str | None, Option(metavar="TEXT", help='Analyse the state after these, as in "f5 d6".')
     ] = None,
     board: Annotated[
-        str | None, Option(metavar="TEXT", help="Start from this Othello board, as in .obf files.")
+        str | None,
+        Option(metavar="TEXT", help="Start from these cells, each X, O or -, then the mover."),
+    ] = None,
+    sgf: Annotated[
+        str | None, Option(metavar="FILE", help="Start from the end of this game of Go or Hex.")
+    ] = None,
+    at: Annotated[int | None, Option(metavar="N", help="Take only its first N moves.")] = None,
+    heatmap: Annotated[
+        str | None, Option(metavar="FILE", help="Draw the prior and visits to .png, .svg or .pdf.")
     ] = None,
     set_: shared.Set = None,
     seed: shared.Seed = None,
@@ -43,13 +51,25 @@ def plan(
     from mcts_rl.arena.analysis import analyse
     from mcts_rl.arena.episodes import play_episodes
     from mcts_rl.arena.players import Player
+    from mcts_rl.envs import rendering
     from mcts_rl.envs.registry import opened
     from mcts_rl.simulators.game_wrappers import is_game
 
-    has_state = moves is not None or board is not None
+    options = shared.env_options(set_)
+    if sgf is not None and board is None:
+        options, board, moves = _from_sgf(env, options, sgf, at, moves)
+    elif (sgf, at) != (None, None):
+        raise SettingError("--at needs --sgf, which takes the place of --board")
+    if heatmap is not None:
+        from mcts_rl.plots import heat_map, saving
+
+        saving.check_drawable(heatmap)
+    has_state = (moves, board, heatmap) != (None, None, None)
     if episodes is not None and has_state:
         raise SettingError("--episodes plays from the start; leave it out to analyse one state")
-    with working(), opened(env, shared.env_options(set_)) as made:
+    with working(), opened(env, options) as made:
+        if heatmap is not None and not is_game(made):
+            raise SettingError("only a board game has a heat map; leave out --heatmap")
         plays = episodes is not None or not (has_state or is_game(made))
         unset = plays and (agent, simulations, seconds) == (None, None, None)
         spec = "auto:settle=true" if unset else "auto" if agent is None else agent
@@ -57,7 +77,9 @@ def plan(
         if plays:
             returns = play_episodes(made, player, 1 if episodes is None else episodes, seed)
         else:
-            found, picture, name = analyse(made, player, moves, board, seed)
+            found, position, name = analyse(made, player, moves, board, seed)
+            if heatmap is not None and position:
+                saving.save(heat_map.draw(position, found), heatmap)
 
     if plays and json:
         say_json({"returns": returns})
@@ -68,7 +90,22 @@ def plan(
     elif json:
         say_json(dataclasses.asdict(found) | {"move": name(found.action)})
     else:
-        say(*picture.splitlines(), *_report(found, name))
+        say(*(rendering.text(position).splitlines() if position else ()), *_report(found, name))
+
+
+def _from_sgf(
+    env: str, options: dict[str, Any], path: str, at: int | None, more: str | None
+) -> tuple[dict[str, Any], str | None, str]:
+    """The environment's options, the board and the moves. `--set` overrules the file's komi."""
+    from mcts_rl.envs.lookup import game_of
+    from mcts_rl.records.notation import write_moves
+    from mcts_rl.records.positions import recorded_position
+
+    stated, record = recorded_position(game_of(env).name, path, at)
+    if options.get("size", stated["size"]) != stated["size"]:
+        raise SettingError(f"{path} has size {stated['size']}; leave out --set size")
+    moves = write_moves(game_of(env, stated), record)
+    return stated | options, record.board, f"{moves} {more or ''}"
 
 
 def _report(found: "Plan", name: Callable[[Any], str]) -> list[str]:

@@ -17,6 +17,9 @@ def train(
         int | None, Option(metavar="GAMES", help="Learn from this many games of self-play.")
     ] = None,
     model: Annotated[str, Option(metavar="NAME", help="The kind of prior.")] = "patterns",
+    prior: Annotated[
+        str | None, Option(metavar="FILE", help="Go on from this prior, or from default.")
+    ] = None,
     generations: Annotated[
         int | None, Option(metavar="N", help="Rounds of playing and fitting.")
     ] = None,
@@ -38,6 +41,7 @@ def train(
             env,
             records=records or None,
             self_play=self_play,
+            prior=prior,
             out=out,
             generations=generations,
             simulations=simulations,

@@ -8,7 +8,9 @@ import gymnasium as gym
 import numpy as np
 
 from mcts_rl.agents.config import SearchConfig
-from mcts_rl.agents.planner import Planner
+from mcts_rl.agents.counting import count_area
+from mcts_rl.agents.engine import RESIGN, Engine
+from mcts_rl.agents.making import make_agent
 from mcts_rl.envs import rendering
 from mcts_rl.errors import EnvError, SettingError, unknown
 from mcts_rl.games.contract import check_contract
@@ -42,7 +44,7 @@ class GameEnv(gym.Env[Array, Any]):
         self.action_space = gym.spaces.Discrete(game.action_count)
         self.observation_space = gym.spaces.Box(0, 1, (2, *game.shape), np.float32)
         self.opponent, self._seat_option, self._seat = opponent, seat, 0
-        self._planner = None if opponent in (None, "random") else Planner(self, opponent)
+        self._planner = None if opponent in (None, "random") else make_agent(self, opponent)
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -71,6 +73,8 @@ class GameEnv(gym.Env[Array, Any]):
             self.position.board["over"], reward = True, -1.0
         else:
             reward = self.position.play(action) - self._let_opponent_move()
+            if isinstance(self._planner, Engine) and self.position.board["passes"] == 2:
+                reward = float(np.sign(count_area(self.position).margin * (1 - 2 * self._seat)))
         observation, info = self._report()
         return observation, reward, self.position.over, False, info | {"illegal_action": illegal}
 
@@ -84,6 +88,9 @@ class GameEnv(gym.Env[Array, Any]):
         if self.render_mode == "human":
             print(rendering.text(self.position))
         return rendering.text(self.position) if self.render_mode == "ansi" else None
+
+    def close(self) -> None:
+        self._planner = None  # which ends an engine's process
 
     def two_sided(self) -> "GameEnv":
         """A new environment of the same game, in which the caller plays both sides."""
@@ -105,8 +112,11 @@ class GameEnv(gym.Env[Array, Any]):
                 reward += position.play(legal[self.np_random.integers(len(legal))])
                 continue
             if self._planner is None:
-                self._planner = Planner(self, self.opponent, seed=draw_seed(self.np_random))
-            reward += position.play(self._planner.plan().action)
+                self._planner = make_agent(self, self.opponent, draw_seed(self.np_random))
+            if (action := self._planner.plan().action) == RESIGN:
+                position.board["over"] = True
+                return -1.0
+            reward += position.play(action)
         return reward
 
     def _report(self) -> tuple[Array, dict[str, Any]]:

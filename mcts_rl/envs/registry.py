@@ -15,7 +15,13 @@ from mcts_rl.snapshots.recording import Recorded
 EnvLike: TypeAlias = Any
 """A short name, an id, a Gymnasium or PettingZoo environment, or an OpenSpiel game."""
 
-SHORT_NAMES = {"tictactoe": "TicTacToe", "connect4": "ConnectFour", "othello": "Othello"}
+SHORT_NAMES = {
+    "tictactoe": "TicTacToe",
+    "connect4": "ConnectFour",
+    "othello": "Othello",
+    "go": "Go",
+    "hex": "Hex",
+}
 _FAMILIES = {"ALE/": "ale_py:", "MiniGrid-": "minigrid:", "BabyAI-": "minigrid:"}
 _OTHERS = {"openspiel": make_openspiel, "pettingzoo": make_pettingzoo}
 _OTHER_TYPES = (("pyspiel", "Game"), ("pettingzoo", "AECEnv"), ("pettingzoo", "ParallelEnv"))

@@ -2,35 +2,76 @@
 
 import numpy as np
 
+from mcts_rl.games.game import Game
 from mcts_rl.games.position import Position
 from mcts_rl.jit import Array
 
 _CELL = 48  # pixels
 _GREEN, _LINE, _DARK, _LIGHT = (46, 125, 82), (24, 72, 46), (20, 20, 24), (244, 242, 234)
+_WOOD, _INK, _MARGIN = (222, 184, 110), (96, 74, 40), (150, 150, 150)
 
 
-def _first_players_view(position: Position) -> Array:
+def first_players_view(position: Position) -> Array:
     return position.game.cells(position.board) * (1 - 2 * position.player)
 
 
+def labels(game: Game) -> tuple[list[str], list[str]]:
+    """Of the columns, and of the rows unless a move names only its column."""
+    rows, columns = game.shape
+    by_cell = game.action_count >= rows * columns
+    numbers = [game.move_name(row * columns)[1:] if by_cell else "" for row in range(rows)]
+    return [game.move_name(column)[0] for column in range(columns)], numbers
+
+
 def text(position: Position) -> str:
-    game, cells = position.game, _first_players_view(position)
-    by_cell = game.action_count >= cells.size  # otherwise a move names only its column
-    lines = ["   " + " ".join(game.move_name(column)[0] for column in range(game.shape[1]))]
-    for number, row in enumerate(cells, 1):
-        lines.append(f"{number if by_cell else '':>2} " + " ".join(".XO"[cell] for cell in row))
+    letters, numbers = labels(position.game)
+    lines, skew = ["   " + " ".join(letters)], " " * (position.game.drawing == "hexagons")
+    for row, cells in enumerate(first_players_view(position)):
+        lines.append(f"{skew * row}{numbers[row]:>2} " + " ".join(".XO"[cell] for cell in cells))
     lines.append("The game is over" if position.over else f"{'XO'[position.player]} to play")
     return "\n".join(lines) + "\n"
 
 
 def picture(position: Position) -> Array:
     """uint8 [height, width, 3]."""
-    offsets = np.arange(_CELL) - (_CELL - 1) / 2
-    across, down = np.meshgrid(offsets, offsets)
-    border = np.maximum(abs(across), abs(down))[..., None] > _CELL / 2 - 1
-    empty = np.where(border, _LINE, _GREEN)
-    cover = np.clip(0.41 * _CELL - np.hypot(across, down), 0, 1)[..., None]
-    tiles = np.array([empty, *(empty + cover * (colour - empty) for colour in (_DARK, _LIGHT))])
-    return np.vstack([np.hstack(tiles[row]) for row in _first_players_view(position)]).astype(
+    game, cells = position.game, first_players_view(position)
+    row, column, distance, ground = (_hexagons if game.drawing == "hexagons" else _squares)(game)
+    pieces = np.pad(cells, 1)[row.clip(-1, game.shape[0]) + 1, column.clip(-1, game.shape[1]) + 1]
+    cover = (np.clip(0.41 * _CELL - distance, 0, 1) * abs(pieces))[..., None]
+    return (ground + cover * (np.where(pieces[..., None] > 0, _DARK, _LIGHT) - ground)).astype(
         np.uint8
     )
+
+
+def _squares(game: Game) -> tuple[Array, ...]:
+    """Each pixel's row and column, its distance from their centre, and its colour when empty."""
+    places, offsets = np.divmod(np.indices([length * _CELL for length in game.shape]), _CELL)
+    down, across = offsets - (_CELL - 1) / 2
+    if game.drawing == "points":
+        past = [
+            (p == 0) & (o < -1) | (p == game.shape[0] - 1) & (o > 1)
+            for p, o in zip(places, (down, across), strict=True)
+        ]
+        on_line = (np.minimum(abs(down), abs(across)) < 1) & ~past[0] & ~past[1]
+        ground = np.where(on_line[..., None], _INK, _WOOD)
+    else:
+        on_border = np.maximum(abs(down), abs(across)) > _CELL / 2 - 1
+        ground = np.where(on_border[..., None], _LINE, _GREEN)
+    return places[0], places[1], np.hypot(down, across), ground
+
+
+def _hexagons(game: Game) -> tuple[Array, ...]:
+    size, rise = game.shape[0], np.sqrt(3) / 2
+    y, x = np.indices((int((size + 1) * rise * _CELL), (3 * size + 3) * _CELL // 2)) / _CELL
+    down = y / rise - 1
+    across = x - down / 2 - 1.5
+    corners = np.indices((2, 2)).reshape(2, 4, 1, 1) + np.floor([down, across]).astype(int)[:, None]
+    distances = np.hypot((down - corners[0]) * rise, across - corners[1] + (down - corners[0]) / 2)
+    row, column = np.take_along_axis(corners, distances.argmin(axis=0)[None, None], 1)[:, 0]
+    nearest, second = np.sort(distances, axis=0)[:2] * _CELL
+    ground = np.where((second**2 - nearest**2 < 2 * _CELL)[..., None], _INK, _WOOD)
+    depth, side = abs(down - (size - 1) / 2), abs(across - (size - 1) / 2)
+    outside = (np.minimum(row, column) < 0) | (np.maximum(row, column) >= size)
+    ground[outside] = np.where((depth > side)[outside, None], _DARK, _LIGHT)
+    ground[np.maximum(depth, side) > size / 2 + 0.35] = _MARGIN
+    return row, column, nearest, ground

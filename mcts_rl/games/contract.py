@@ -23,7 +23,7 @@ def _first_fault(game: Game) -> str:
     for name in ("name", "board", "shape", "action_count", "max_moves", "legal", "play"):
         if not hasattr(game, name):
             return f"it lacks `{name}`"
-    if np.dtype(kind.board).descr[:2] != HEADER.descr:
+    if np.dtype(game.board).descr[:2] != HEADER.descr:
         return "its board must start with the int32 fields `player` and `over`"
     for name in ("legal", "play", *(["features"] if game.feature_groups else [])):
         if not hasattr(getattr(kind, name), "overloads"):

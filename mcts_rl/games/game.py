@@ -15,9 +15,10 @@ board, and its rules are four kernels:
 """
 
 import functools
+import math
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple
 
@@ -37,7 +38,7 @@ HEADER = np.dtype([("player", np.int32), ("over", np.int32)])
 _NO_TABLES = np.zeros(1, HEADER)[0]
 
 
-def board_dtype(*fields: tuple[str, type]) -> np.dtype[Any]:
+def board_dtype(*fields: tuple[str, Any]) -> np.dtype[Any]:
     return np.dtype([*HEADER.descr, *fields], align=True)
 
 
@@ -50,7 +51,9 @@ class Pattern(NamedTuple):
     """A feature as people see it."""
 
     caption: str
-    diagram: tuple[str, ...] = ()  # rows of * the move, X the mover, O the opponent, . empty
+    # Rows of * the move, X the mover, O the opponent, . empty, and a space for what does not count.
+    # Go and Hex add # off the board, @ the opponent's last move, and x and o in atari.
+    diagram: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -66,21 +69,36 @@ class FeatureGroup:
         return Pattern(described) if isinstance(described, str) else described
 
 
+def product_group(name: str, words: str, *choices: Sequence[Any], absent: str = "") -> FeatureGroup:
+    """A feature for each way to fill `words` from the `choices`, after any `absent` one."""
+    shape, first = [len(choice) for choice in choices], int(bool(absent))
+
+    def describe(feature: int) -> str:
+        if feature < first:
+            return absent
+        picks = np.unravel_index(feature - first, shape)
+        return words.format(*(choice[int(i)] for choice, i in zip(choices, picks, strict=True)))
+
+    return FeatureGroup(name, first + math.prod(shape), describe)
+
+
 class Game(ABC):
     """The rules of a game under one choice of options. It holds no position."""
 
     name: ClassVar[str]
-    board: ClassVar[np.dtype[Any]]
+    board: np.dtype[Any]
     legal: ClassVar[Callable[..., int]]
     play: ClassVar[Callable[..., float]]
     rollout: ClassVar[Callable[..., tuple[float, int]] | None] = None
     features: ClassVar[Callable[..., None] | None] = None
     feature_version: ClassVar[int] = 1  # raise it when a feature changes its meaning or number
     move_pattern: ClassVar[re.Pattern[str]] = re.compile(r"[a-z]\d")  # one move, in lower case
+    may_pass: ClassVar[bool] = False  # by choice; otherwise a pass is forced, and goes unwritten
+    drawing: ClassVar[str] = "cells"  # or stones on "points", or "hexagons"
 
     shape: tuple[int, int]  # rows and columns
     action_count: int
-    pass_action: int = NO_ACTION  # a forced pass, which records leave out
+    pass_action: int = NO_ACTION
     max_moves: int
     branching: int = 8  # a typical number of legal moves, to divide the tree's memory
     opening_moves: int = 2  # random moves that vary a match's games without deciding them
@@ -120,6 +138,10 @@ class Game(ABC):
         row, column = divmod(action, self.shape[1])
         return f"{chr(ord('a') + column)}{row + 1}"
 
+    def opening_actions(self, legal: Array) -> Array:
+        """Those of the legal actions from which a random opening draws."""
+        return legal
+
     @functools.cached_property
     def actions_by_name(self) -> dict[str, int]:
         return {self.move_name(action): action for action in range(self.action_count)}
@@ -127,7 +149,7 @@ class Game(ABC):
 
 def title(name: str, options: dict[str, Any]) -> str:
     """A game and its options in a few words, such as `othello size=8`."""
-    return " ".join([name, *(f"{key}={value}" for key, value in sorted(options.items()))])
+    return " ".join([name, *(f"{key}={value}".lower() for key, value in sorted(options.items()))])
 
 
 def _signatures(board: np.dtype[Any], tables: np.dtype[Any]) -> dict[str, Any]:
@@ -138,21 +160,25 @@ def _signatures(board: np.dtype[Any], tables: np.dtype[Any]) -> dict[str, Any]:
         "play": numba.float64(record(board), integer),
         "rollout": result(record(board), record(RNG), list_),
         "features": numba.void(record(board), record(tables), list_, integer, numba.int32[:, ::1]),
+        "heavy_rollout": result(
+            record(board), record(tables), numba.float32[::1], list_, record(RNG), list_
+        ),
     }
 
 
 # A record travels as a pointer, so one signature calls the kernels of every game.
-call_legal, call_play, call_rollout, call_features = map(
+call_legal, call_play, call_rollout, call_features, call_heavy_rollout = map(
     caller, _signatures(HEADER, HEADER).values()
 )
 
 
 def kernel_address(game: Game, name: str) -> int:
     """Compile one of the game's kernels, for the `call_` function of the same name. 0 if absent."""
-    if getattr(type(game), name) is None:
+    if (function := getattr(type(game), name, None)) is None:
         return 0
-    tables = game.tables.dtype if name == "features" else HEADER
-    return _kernel_address(getattr(type(game), name), name, game.board, tables)
+    tables = HEADER if name in ("legal", "play", "rollout") else game.tables.dtype
+    kind = "features" if name in ("rollout_features", "surroundings") else name
+    return _kernel_address(function, kind, game.board, tables)
 
 
 @functools.cache

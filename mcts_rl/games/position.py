@@ -8,8 +8,11 @@ from mcts_rl.jit import Array, Record
 
 
 class Position:
+    """`moves` have been played from the `origin`: a board as text, or None for the opening."""
+
     def __init__(self, game: Game, board: str | None = None) -> None:
-        self.game = game
+        self.game, self.origin = game, board
+        self.moves: list[int] = []
         self._boards = np.zeros(1, game.board)
         if board is None:
             game.start(self.board)
@@ -46,6 +49,7 @@ class Position:
         """Make a move and return the mover's reward."""
         if action not in self.legal_actions().tolist():
             raise SettingError(f"action {action} is not legal here; see the action mask")
+        self.moves.append(int(action))
         return type(self.game).play(self.board, int(action))
 
     def observe(self, player: int) -> Array:

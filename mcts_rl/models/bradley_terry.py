@@ -21,6 +21,8 @@ from mcts_rl.jit import Array, kernel
 from mcts_rl.parallel import core_count
 from mcts_rl.progress import track
 
+_EARLIER_WINS = 4
+
 
 class Contests:
     """A batch of contests, stored by group in the smallest integers that serve.
@@ -48,12 +50,25 @@ class GroupFit:
 
 
 def fit(
-    batches: Sequence[Contests], sizes: Sequence[int], tolerance: float = 2e-4, sweeps: int = 200
+    batches: Sequence[Contests],
+    sizes: Sequence[int],
+    tolerance: float = 2e-4,
+    sweeps: int = 200,
+    earlier: Sequence[Array] = (),
 ) -> list[GroupFit]:
-    """Sweep over the groups until the mean log-likelihood changes by less than `tolerance`."""
+    """Sweep over the groups until the mean log-likelihood changes by less than `tolerance`.
+
+    With each group's `earlier` strengths, a feature has instead drawn level with its earlier self
+    over several games.
+    """
     groups = [_tally(batches, group, size) for group, size in enumerate(sizes)]
+    rivals, draws = (earlier, _EARLIER_WINS) if earlier else ([1.0] * len(sizes), 1)
     for batch in batches:
         batch.team_strengths[:] = 1
+    for index, strengths in enumerate(earlier):
+        groups[index].strengths[:] = strengths
+        for batch in batches:
+            batch.team_strengths *= strengths[batch.columns[index]]
     contest_count = sum(len(batch.counts) for batch in batches)
     changed, ratios, likelihood = 0, np.ones(sizes[0], np.float32), -np.inf
 
@@ -71,7 +86,7 @@ def fit(
             for index, group in enumerate(groups):
                 expected = sum(pool.map(expect, batches))
                 old = group.strengths
-                exact = (group.wins + 1) / (expected + 2 * old / (old + 1))
+                exact = (group.wins + draws) / (expected + 2 * draws * old / (old + rivals[index]))
                 changed, ratios = index, exact.astype(np.float32)
                 old *= ratios
             before, likelihood = likelihood, sum(pool.map(score, batches)) / contest_count

@@ -146,7 +146,7 @@ class ObservationPolicy:
                 f"{prior.source} is for {self.features.action_count} actions, not {action_count}; "
                 "train one with the same options and wrappers"
             )
-        self.weights = weights_of(prior, self.features)
+        self.weights = weights_of(prior, self.features.feature_groups)
         prepare(_weigh, self.features.layout, self.weights, np.zeros(1), np.zeros(1))
 
     def check_size(self, size: int) -> None:

@@ -4,13 +4,15 @@ import functools
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
 from mcts_rl.errors import PriorError, SettingError
 from mcts_rl.files import PathLike
 from mcts_rl.games.game import FeatureGroup, Game, title
+from mcts_rl.games.rings import is_tree
+from mcts_rl.games.shaped import ShapedGame
 from mcts_rl.jit import Array, inlined
 from mcts_rl.models import prior_file
 from mcts_rl.models.bradley_terry import GroupFit
@@ -31,6 +33,9 @@ class Featured(Protocol):
     def feature_version(self) -> int: ...
     @property
     def feature_groups(self) -> Sequence[FeatureGroup]: ...
+
+
+F = TypeVar("F", bound=Featured)
 
 
 class LearnedGroup(NamedTuple):
@@ -60,6 +65,7 @@ class PatternPrior:
     groups: dict[str, LearnedGroup] = field(repr=False)
     observations: dict[str, Any] | None = field(default=None, repr=False)  # their bins, if no game
     source: str = field(default="the prior", repr=False)  # its name in error messages
+    shapes: Array | None = field(default=None, repr=False)  # the keys of those harvested
 
     def save(self, path: PathLike) -> None:
         """Write one safetensors file, atomically."""
@@ -78,16 +84,42 @@ class PatternPrior:
             for name, group in self.groups.items()
             for part, array in group._asdict().items()
         }
+        if self.shapes is not None:
+            tensors["shapes"] = self.shapes
         prior_file.write(path, header, tensors)
 
 
-def from_fit(game: Featured, fits: Sequence[GroupFit], training: dict[str, Any]) -> PatternPrior:
+def all_groups(game: Featured) -> list[FeatureGroup]:
+    return [*game.feature_groups, *(game.rollout_groups if isinstance(game, ShapedGame) else ())]
+
+
+def with_shapes_of(prior: PatternPrior | None, game: F) -> F:
+    """The game whose features are the ones that `prior` weighs."""
+    if isinstance(game, ShapedGame) and prior is not None and prior.shapes is not None:
+        return game.with_shapes(prior.shapes)
+    return game
+
+
+def from_fit(
+    game: Featured,
+    fits: Sequence[GroupFit],
+    training: dict[str, Any],
+    earlier: PatternPrior | None = None,
+) -> PatternPrior:
     groups = {}
-    for group, fit in zip(game.feature_groups, fits, strict=True):
+    for group, fit in zip(all_groups(game), fits, strict=True):
+        if earlier is not None:
+            known = earlier.groups[group.name]
+            fit.seen[known.features] += known.seen
+            fit.wins[known.features] += known.played
         met = np.flatnonzero(fit.seen).astype(np.int32)
         counts = (np.minimum(c[met], 2**32 - 1).astype(np.uint32) for c in (fit.seen, fit.wins))
-        groups[group.name] = LearnedGroup(met, fit.strengths[met].astype(np.float32), *counts)
-    return PatternPrior(game.name, game.options, training, game.feature_version, groups)
+        strengths = fit.strengths[met].clip(2 / _STRONGEST, _STRONGEST / 2).astype(np.float32)
+        groups[group.name] = LearnedGroup(met, strengths, *counts)
+    shapes = game.shapes if isinstance(game, ShapedGame) else None
+    return PatternPrior(
+        game.name, game.options, training, game.feature_version, groups, shapes=shapes
+    )
 
 
 def load_prior(path: PathLike) -> PatternPrior:
@@ -104,7 +136,9 @@ def load_prior(path: PathLike) -> PatternPrior:
         }
         details = dict(header["options"]), dict(header["training"]), int(header["feature_version"])
         bins = dict(header["observations"]) if "observations" in header else None
-        return PatternPrior(str(header["env"]), *details, groups, bins, str(path))
+        if (shapes := tensors.get("shapes")) is not None and not is_tree(shapes):
+            raise ValueError("its shapes do not form a tree")
+        return PatternPrior(str(header["env"]), *details, groups, bins, str(path), shapes)
     except KeyError as error:
         raise prior_file.damaged(path, f"it lacks {error}") from error
     except (TypeError, ValueError, OverflowError) as error:
@@ -123,6 +157,9 @@ def _checked(group: LearnedGroup) -> LearnedGroup:
 
 def shipped_prior(game: Game) -> PatternPrior | None:
     """The prior that comes with the package for this game, if there is one."""
+    if isinstance(game, ShapedGame):
+        size = min(game.shipped_sizes, key=lambda size: abs(size - game.size))
+        return _shipped(f"{game.name}-{size}")
     return _shipped("-".join([game.name, *map(str, game.options.values())]))
 
 
@@ -149,12 +186,14 @@ def resolve(prior: PathLike | PatternPrior, game: Game) -> PatternPrior:
 
 
 def check_fits(prior: PatternPrior, game: Featured) -> None:
-    if (prior.env, prior.options) != (game.name, game.options):
+    """Go's and Hex's features mean the same under any options."""
+    options_fit = prior.options == game.options or isinstance(game, ShapedGame)
+    if prior.env != game.name or not options_fit:
         raise PriorError(
             f"{prior.source} is for {title(prior.env, prior.options)}, not {game.title}; "
             "train one for this game"
         )
-    sizes = {group.name: group.size for group in game.feature_groups}
+    sizes = {group.name: group.size for group in all_groups(with_shapes_of(prior, game))}
     if (prior.feature_version, list(prior.groups)) != (game.feature_version, list(sizes)):
         raise PriorError(
             f"{prior.source} uses another feature set (version {prior.feature_version}) than "
@@ -165,14 +204,15 @@ def check_fits(prior: PatternPrior, game: Featured) -> None:
             raise prior_file.damaged(prior.source, f"{name} has a feature past {sizes[name]}")
 
 
-def weights_of(prior: PatternPrior | None, game: Featured) -> Weights:
-    """Lay out a prior that fits `game`. No prior has no groups, so every move has strength 1."""
+def weights_of(prior: PatternPrior | None, groups: Sequence[FeatureGroup]) -> Weights:
+    """Lay out some of a prior's groups. No prior has no groups, so every move has strength 1."""
     if prior is None:
         return Weights(np.ones(0, np.float32), np.zeros(0, np.int32))
-    offsets = np.cumsum([0, *(group.size for group in game.feature_groups)], dtype=np.int32)
+    offsets = np.cumsum([0, *(group.size for group in groups)], dtype=np.int32)
     strengths = np.ones(offsets[-1], np.float32)
-    for offset, group in zip(offsets, prior.groups.values(), strict=False):
-        strengths[offset + group.features] = group.strengths
+    for offset, group in zip(offsets, groups, strict=False):
+        learned = prior.groups[group.name]
+        strengths[offset + learned.features] = learned.strengths
     return Weights(strengths, offsets[:-1])
 
 

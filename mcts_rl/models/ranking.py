@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from mcts_rl.errors import unknown, whole_number
-from mcts_rl.models.patterns import Featured, PatternPrior
+from mcts_rl.models.patterns import Featured, PatternPrior, all_groups, with_shapes_of
 
 _RARE = 1e-4  # as a share of all legal moves
 
@@ -30,11 +30,9 @@ def extremes(
     whole_number("top", count, 1, 60)
     if only is not None and only not in prior.groups:
         raise unknown("group", only, prior.groups)
-    groups = [
-        group
-        for group in game.feature_groups
-        if (group.name == only if only else group.pattern(0).diagram)
-    ]
+    game = with_shapes_of(prior, game)
+    groups = [group for group in all_groups(game) if group.name == only]
+    groups = groups or [g for g in game.feature_groups if g.pattern(g.size - 1).diagram]
     groups = groups or list(game.feature_groups)
     learned = [prior.groups[group.name] for group in groups]
     owners = np.repeat(np.arange(len(groups)), [len(group.features) for group in learned])

@@ -6,20 +6,32 @@ from typing import Any
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.patches import Circle, Rectangle
+from matplotlib.patches import Rectangle
 
 from mcts_rl.models.ranking import Ranked
+from mcts_rl.plots.boards import draw_marks
 
 _COLUMNS = 6
-_KEY = "Gold star: the move.  Black: the mover's.  White: the opponent's.  Grey cells do not count."
+_KEY = {
+    "*": "Gold star: the move.  Black: the mover's.  White: the opponent's.",
+    "@": "Red dot: the last move.",
+    "xo": "Triangle: in atari.",
+    "#": "Dark grey: off the board.",
+    " ": "Pale cells do not count.",
+}
 
 
-def draw(title: str, strongest: Sequence[Ranked], weakest: Sequence[Ranked]) -> Figure:
+def draw(
+    title: str, drawing: str, strongest: Sequence[Ranked], weakest: Sequence[Ranked]
+) -> Figure:
     rows = max(1, -(-len(strongest) // _COLUMNS))
     figure = Figure(figsize=(2.1 * _COLUMNS, 5.6 * rows + 1), layout="constrained")
     figure.suptitle(title, fontsize=14, parse_math=False)
-    if any(pattern.diagram for pattern in strongest):
-        figure.supxlabel(_KEY, fontsize=10)
+    used = {mark for pattern in (*strongest, *weakest) for mark in "".join(pattern.diagram)}
+    used -= {" "} if drawing == "hexagons" else set()
+    figure.supxlabel(
+        "  ".join(words for marks, words in _KEY.items() if used & set(marks)), size=10
+    )
     panels: Any = figure.subfigures(2)
     halves = zip(panels, ("Strongest", "Weakest"), (strongest, weakest), strict=True)
     for half, heading, patterns in halves:
@@ -27,26 +39,17 @@ def draw(title: str, strongest: Sequence[Ranked], weakest: Sequence[Ranked]) -> 
         for index, axes in enumerate(half.subplots(rows, _COLUMNS, squeeze=False).flat):
             axes.set_axis_off()
             if index < len(patterns):
-                _draw_pattern(axes, patterns[index])
+                _draw_pattern(axes, drawing, patterns[index])
     return figure
 
 
-def _draw_pattern(axes: Axes, pattern: Ranked) -> None:
+def _draw_pattern(axes: Axes, drawing: str, pattern: Ranked) -> None:
     counts = f"played {pattern.played:,} of {pattern.seen:,}"
     heading = f"{pattern.group}\nstrength {pattern.strength:.4g}\n{counts}"
     axes.set_title(heading, fontsize=9, parse_math=False)
-    diagram = pattern.diagram
-    width, height = (len(diagram[0]), len(diagram)) if diagram else (1, 1)
-    axes.set(xlim=(0, width), ylim=(height, 0), aspect="equal")
-    if not diagram:
-        axes.add_patch(Rectangle((0, 0), 1, 1, color="#eeeeee"))
-        words = "\n".join(textwrap.fill(part, 22) for part in pattern.caption.split(", "))
-        axes.text(0.5, 0.5, words, ha="center", va="center", fontsize=9, parse_math=False)
-    for row, marks in enumerate(diagram):
-        for column, mark in enumerate(marks):
-            colour, centre = "#dddddd" if mark == " " else "#2e7d52", (column + 0.5, row + 0.5)
-            axes.add_patch(Rectangle((column, row), 1, 1, fc=colour, ec="white", lw=0.5))
-            if mark in "XO":
-                axes.add_patch(Circle(centre, 0.4, fc="black" if mark == "X" else "white"))
-            elif mark == "*":
-                axes.plot(*centre, "*", color="gold", markersize=100 / width)
+    if pattern.diagram:
+        return draw_marks(axes, drawing, pattern.diagram)
+    axes.set(xlim=(0, 1), ylim=(1, 0), aspect="equal")
+    axes.add_patch(Rectangle((0, 0), 1, 1, color="#eeeeee"))
+    words = "\n".join(textwrap.fill(part, 22) for part in pattern.caption.split(", "))
+    axes.text(0.5, 0.5, words, ha="center", va="center", fontsize=9, parse_math=False)

@@ -44,4 +44,4 @@ def write_moves(game: Game, record: GameRecord) -> str:
     words = [game.move_name(action) for action in record.moves]
     if record.opening:
         words.insert(record.opening, _OPENING_ENDS)
-    return " ".join(word for word in words if word != "pass")
+    return " ".join(word for word in words if word != "pass" or game.may_pass)

@@ -1,23 +1,19 @@
 """From paths to checked games, whatever their formats."""
 
-import codecs
+import re
 from collections.abc import Iterable, Iterator
 
 from mcts_rl.errors import FileError, SettingError
 from mcts_rl.files import PathLike, listed_paths
 from mcts_rl.games.game import Game
 from mcts_rl.progress import track
-from mcts_rl.records import pgn, transcripts, wthor
+from mcts_rl.records import pgn, sgf, transcripts, wthor
 from mcts_rl.records.record import Records, Written
 from mcts_rl.records.replay import Referee
 from mcts_rl.records.sources import Source, sources
+from mcts_rl.records.text import decode
 
-_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-}
+_FORMATS = "SGF, WTHOR, PGN or one game a line"
 
 
 def read(game: Game, paths: PathLike | Iterable[PathLike]) -> Records:
@@ -26,13 +22,13 @@ def read(game: Game, paths: PathLike | Iterable[PathLike]) -> Records:
     for source in track((source for path in listed for source in sources(path)), "Reading, file"):
         for written in _written_games(game, source):
             try:
-                if not (written.moves or written.fault):
+                if not (written.moves or written.fault or written.details):
                     raise SettingError("it has no moves")
                 games.append(referee.check(written))
             except SettingError as fault:
                 skipped.append(f"{source.name}, {written.place}: {fault}")
     if not games:
-        detail = "expected WTHOR, PGN or one game a line"
+        detail = f"expected {_FORMATS}"
         if skipped:
             detail = f"{len(skipped):,} skipped, starting with {skipped[0]}"
         raise FileError(
@@ -43,24 +39,22 @@ def read(game: Game, paths: PathLike | Iterable[PathLike]) -> Records:
 
 def _written_games(game: Game, source: Source) -> Iterator[Written]:
     """The games in one file. Its contents decide its format, or failing that its name."""
-    name, head = source.name.lower(), _decode(source.head)
+    name, head = source.name.lower(), decode(source.head)
     is_text = "\0" not in head
     if wthor.looks_like(source.head) or (name.endswith(".wtb") and not is_text):
         yield from wthor.read(game, source.read())
+    elif _is_sgf(name, head):
+        yield from sgf.read(game, source.read())
     elif (is_text and pgn.looks_like(head)) or (is_text and name.endswith(".pgn") and "." in head):
-        yield from pgn.read(game, _decode(source.read()))
+        yield from pgn.read(game, decode(source.read()))
     elif is_text and (source.named or transcripts.looks_like(game, head)):
-        yield from transcripts.read(game, _decode(source.read()), source.name)
-    elif source.named or name.endswith((".wtb", ".pgn")):
-        yield Written("start", fault="the file is not WTHOR, PGN or one game a line")
+        yield from transcripts.read(game, decode(source.read()), source.name)
+    elif source.named or name.endswith((".wtb", ".pgn", ".sgf")):
+        yield Written("start", fault=f"the file is not {_FORMATS}")
 
 
-def _decode(data: bytes) -> str:
-    """Moves are ASCII, so a name in an unknown encoding does no harm."""
-    encoding = next((name for mark, name in _MARKS.items() if data.startswith(mark)), "utf-8-sig")
-    if encoding == "utf-8-sig" and len(start := data[:16]) > 3:
-        if not any(start[1::2]) and all(start[::2]):
-            encoding = "utf-16-le"
-        elif not any(start[::2]) and all(start[1::2]):
-            encoding = "utf-16-be"
-    return data.decode(encoding, "replace")
+def _is_sgf(name: str, head: str) -> bool:
+    """The other formats can quote SGF in a comment, so it must come first or be named."""
+    if name.endswith(".sgf"):
+        return sgf.looks_like(head) or "[" in head
+    return sgf.looks_like(head) and not re.search(r'^\s*(#|\[\w+ ")', head.partition("(")[0], re.M)

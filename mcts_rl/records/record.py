@@ -1,6 +1,6 @@
 """Games as they are written, and as they are once checked."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -12,13 +12,18 @@ class Written(NamedTuple):
     moves: Sequence[int] = ()
     opening: int = 0  # how many of the moves were not a player's choice
     fault: str = ""  # why no more of it can be read
+    board: str | None = None
+    result: float | None = None  # as stated: None leaves it to the rules, and NaN means unknown
+    details: Mapping[str, Any] = {}
 
 
 @dataclass(frozen=True, slots=True)
 class GameRecord:
     moves: tuple[int, ...]  # every action from the start, passes included
-    result: float | None = None  # for the first player; None if the moves stop before the end
+    result: float | None = None  # for the first player; None if it is not known
     opening: int = 0  # how many of the moves were drawn at random, and so teach nothing
+    board: str | None = None  # the position before the moves, if stones were set up
+    details: Mapping[str, Any] = field(default_factory=dict, compare=False)  # such as the players
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,7 @@
 """Checking a written game against the rules."""
 
+import math
+
 import numpy as np
 
 from mcts_rl.errors import SettingError
@@ -14,7 +16,7 @@ class Referee:
 
     def __init__(self, game: Game, board: str | None = None) -> None:
         self.position = Position(game, board)
-        self._game, self._start = game, self.position.memory.copy()
+        self._game, self._origin, self._start = game, board, self.position.memory.copy()
         self._board = header_of(self.position.board)
         self._rules = kernel_address(game, "legal"), kernel_address(game, "play"), game.pass_action
         self._moves = np.empty(game.max_moves, np.int32)
@@ -24,8 +26,11 @@ class Referee:
         """The game with its passes put in, or an error that names its first wrong move."""
         opening = 0
         if written.opening:
-            opening = len(self.check(Written("", written.moves[: written.opening])).moves)
-        self.position.memory[:] = self._start
+            first_moves = Written("", written.moves[: written.opening], board=written.board)
+            opening = len(self.check(first_moves).moves)
+        self.position.origin = written.board or self._origin
+        start = Position(self._game, written.board).memory if written.board else self._start
+        self.position.memory[:] = start
         given = np.array(written.moves, np.int32)
         read, count, result = _replay(self._board, *self._rules, given, self._moves, self._legal)
         if read < len(given):
@@ -33,8 +38,11 @@ class Referee:
             raise SettingError(f"move {read + 1}, {self._game.move_name(given[read])}, {fault}")
         if written.fault:
             raise SettingError(written.fault)
-        moves = tuple(self._moves[:count].tolist())
-        return GameRecord(moves, result + 0.0 if self.position.over else None, opening)
+        self.position.moves = moves = self._moves[:count].tolist()
+        if written.result is not None or not self.position.over:
+            result = math.nan if written.result is None else written.result
+        known = None if math.isnan(result) else result + 0.0
+        return GameRecord(tuple(moves), known, opening, written.board, written.details or {})
 
 
 @kernel

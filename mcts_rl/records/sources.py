@@ -9,7 +9,7 @@ import os
 import tarfile
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from pathlib import Path, PurePosixPath
 from typing import IO, Any, NamedTuple
 
@@ -37,7 +37,7 @@ class Source(NamedTuple):
     named: bool  # by the user, rather than found beside others
 
 
-def sources(path: PathLike) -> Iterator[Source]:
+def sources(path: PathLike) -> Generator[Source, None, None]:
     top = Path(os.path.expanduser(path))
     if not os.path.isdir(top):
         yield from _open_file(top, named=True)
@@ -62,7 +62,7 @@ def _is_stray(name: str, folder: bool = False) -> bool:
     if not parts or any(part == "__macosx" or (part[0] == "." and part != "..") for part in parts):
         return True
     last = parts[-1]
-    is_note = last.partition(".")[0] in _NOTES and not last.endswith((".pgn", ".wtb"))
+    is_note = last.partition(".")[0] in _NOTES and not last.endswith((".pgn", ".wtb", ".sgf"))
     return not folder and (is_note or last.endswith((*_DOCUMENTS, "~")))
 
 

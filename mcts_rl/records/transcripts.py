@@ -3,9 +3,9 @@
 import json
 import re
 from collections.abc import Iterable, Iterator
+from typing import Any
 
 from mcts_rl.errors import FileError
-from mcts_rl.files import PathLike, write_atomically
 from mcts_rl.games.game import Game
 from mcts_rl.records.notation import read_moves, starts_with_moves, write_moves
 from mcts_rl.records.record import GameRecord, Written
@@ -39,13 +39,24 @@ def read(game: Game, text: str, name: str) -> Iterator[Written]:
         elif other_game and _moves_on(line):
             yield Written(f"line {number}", fault=f"it is {other_game!r}, not {game.title}")
         elif moves := _moves_on(line):
-            yield read_moves(game, moves, f"line {number}")
+            yield read_moves(game, moves, f"line {number}")._replace(**_note_on(line))
 
 
-def write(path: PathLike, game: Game, games: Iterable[tuple[GameRecord, list[str]]]) -> None:
-    """Save games, each with the names of its first and second player."""
+def _note_on(line: str) -> dict[str, Any]:
+    """What `write` puts after the moves. Any other comment says nothing."""
+    try:
+        note = json.loads(line.partition("#")[2])
+        (black, white), result = map(str, note["players"]), note["result"]
+    except (ValueError, TypeError, KeyError, RecursionError):
+        return {}
+    details = {"black": black, "white": white}
+    return {"details": details, "result": float(result) if result in (-1, 0, 1) else None}
+
+
+def write(game: Game, games: Iterable[GameRecord]) -> bytes:
     lines = [f"# mcts-rl games, format {FORMAT_VERSION}: {game.title}"]
-    for record, players in games:
+    for record in games:
+        players = [record.details.get(side) for side in ("black", "white")]
         note = json.dumps({"players": players, "result": record.result})
         lines.append(f"{write_moves(game, record)}  # {note}")
-    write_atomically(path, "".join(f"{line}\n" for line in lines).encode())
+    return "".join(f"{line}\n" for line in lines).encode()

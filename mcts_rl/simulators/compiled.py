@@ -9,7 +9,9 @@ import numpy as np
 from numba.extending import overload_method
 
 from mcts_rl.games.game import (
+    NO_ACTION,
     call_features,
+    call_heavy_rollout,
     call_legal,
     call_play,
     call_rollout,
@@ -17,8 +19,9 @@ from mcts_rl.games.game import (
     kernel_address,
 )
 from mcts_rl.games.position import Position
+from mcts_rl.games.shaped import ShapedGame
 from mcts_rl.jit import OPTIONS, Array, Record, copy_bytes, inlined, new_record
-from mcts_rl.models.patterns import PatternPrior, Weights, team_strength, weights_of
+from mcts_rl.models.patterns import PatternPrior, Weights, team_strength, weights_of, with_shapes_of
 from mcts_rl.rng import RNG, random_below, random_fraction
 from mcts_rl.search.simulator import ENDED
 from mcts_rl.simulators.world import Guidance
@@ -34,19 +37,20 @@ class CompiledGame(NamedTuple):
     slots: Array  # uint8 [slots, bytes of a board]
     legal_at: int
     play_at: int
-    rollout_at: int
+    rollout_at: int  # the game's own rollout of the kind asked for, or 0
     features_at: int
     tables: Record
     weights: Weights
     rollout_weights: Weights
     rollout: int
     gamma: float
-    max_moves: int
+    pass_action: int  # if it is a choice
     rng: Record
     # Working space.
     actions: Array  # int32 [A]
     strengths: Array  # float64 [A]
     teams: Array  # int32 [A, G]
+    whole_game: Array  # int32 [the most moves of a game]
 
     def save(self, slot: int) -> None:
         copy_bytes(self.slots[slot], self.board, self.slots.shape[1])
@@ -57,6 +61,10 @@ class CompiledGame(NamedTuple):
     def legal(self, actions: Array, priors: Array) -> int:
         count = call_legal(self.legal_at, (self.board, actions))
         total = _weigh(self, self.weights, actions, count, priors)
+        if actions[count - 1] == self.pass_action and len(self.weights.offsets):
+            # Records do not teach when to pass, so search is always given cause to try it.
+            priors[count - 1] += total / len(actions)
+            total += total / len(actions)
         for index in range(count):
             priors[index] /= total
         return count
@@ -68,9 +76,14 @@ class CompiledGame(NamedTuple):
     def evaluate(self, steps_left: int, moves: Array) -> tuple[float, int]:
         if self.rollout == _NONE:
             return 0.0, 0
-        plain = self.rollout == _RANDOM and self.gamma == 1 and len(moves) >= self.max_moves
-        if plain and self.rollout_at:
-            return call_rollout(self.rollout_at, (self.board, self.rng, moves))
+        if self.rollout_at:
+            is_short = len(moves) < len(self.whole_game)
+            value, count = _roll_out(self, self.whole_game if is_short else moves)
+            for index in range(min(count, steps_left) if is_short else 0):
+                moves[index] = self.whole_game[index]
+            if is_short and count > steps_left:
+                return 0.0, steps_left
+            return value if self.gamma == 1 else value * self.gamma ** max(count - 1, 0), count
         owner, discount, count = self.board.player, 1.0, 0
         while count < steps_left:
             action, player = _draw_action(self), self.board.player
@@ -81,6 +94,15 @@ class CompiledGame(NamedTuple):
                 return discount * (reward if player == owner else -reward), count
             discount *= self.gamma
         return 0.0, count
+
+
+@inlined
+def _roll_out(game: CompiledGame, moves: Array) -> tuple[float, int]:
+    if game.rollout == _RANDOM:
+        return call_rollout(game.rollout_at, (game.board, game.rng, moves))
+    strengths, offsets = game.rollout_weights.strengths, game.rollout_weights.offsets
+    arguments = (game.board, game.tables, strengths, offsets, game.rng, moves)
+    return call_heavy_rollout(game.rollout_at, arguments)
 
 
 @inlined
@@ -131,22 +153,31 @@ for _name in ("save", "restore", "legal", "step", "evaluate"):
 def compile_game(cursor: Position, guidance: Guidance) -> CompiledGame:
     """A simulator that moves `cursor`. It has no slots yet."""
     prior = guidance.prior if isinstance(guidance.prior, PatternPrior) else None
-    game, weights = cursor.game, weights_of(prior, cursor.game)
+    game = with_shapes_of(prior, cursor.game)
+    weights = cheap = weights_of(prior, game.feature_groups if prior else ())
+    own_rollout = {"random": "rollout", "prior": "heavy_rollout"}.get(guidance.rollout)
+    if not game.may_pass and (guidance.gamma < 1 or guidance.has_horizon):
+        own_rollout = None  # it may not write every move, so the end's distance is unknown
+    if own_rollout == "heavy_rollout" and prior is None:
+        own_rollout = None
+    if own_rollout == "heavy_rollout" and isinstance(game, ShapedGame):
+        cheap = weights_of(prior, game.rollout_groups)
     return CompiledGame(
         board=header_of(cursor.board),
         slots=np.empty((0, game.board.itemsize), np.uint8),
         legal_at=kernel_address(game, "legal"),
         play_at=kernel_address(game, "play"),
-        rollout_at=kernel_address(game, "rollout"),
+        rollout_at=kernel_address(game, own_rollout) if own_rollout else 0,
         features_at=0 if prior is None else kernel_address(game, "features"),
         tables=header_of(cursor.board if prior is None else game.tables),
         weights=weights,
-        rollout_weights=weights._replace(strengths=weights.strengths ** float(guidance.sharpen)),
+        rollout_weights=cheap._replace(strengths=cheap.strengths ** float(guidance.sharpen)),
         rollout=ROLLOUTS.index(guidance.rollout),
         gamma=guidance.gamma,
-        max_moves=game.max_moves,
+        pass_action=game.pass_action if game.may_pass else NO_ACTION,
         rng=new_record(RNG),
         actions=np.zeros(game.action_count, np.int32),
         strengths=np.zeros(game.action_count),
         teams=np.zeros((game.action_count, len(weights.offsets)), np.int32),
+        whole_game=np.zeros(game.max_moves, np.int32),
     )

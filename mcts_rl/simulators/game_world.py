@@ -132,8 +132,11 @@ def _find(tree: Tree, slots: Array, board: Array) -> int:
     for node in range(tree.used.nodes):
         if tree.nodes[node].visits > most:
             differs = 0
-            for byte in range(len(board)):
-                differs |= slots[node, byte] ^ board[byte]
+            for start in range(0, len(board), 128):
+                for byte in range(start, min(start + 128, len(board))):
+                    differs |= slots[node, byte] ^ board[byte]
+                if differs:
+                    break
             if not differs:
                 found, most = node, tree.nodes[node].visits
     return found
@@ -170,7 +173,7 @@ class _GuidedGame(Interpreted):
         self._cursor.memory[:] = self.compiled.slots[slot]
 
     def step(self, action: int) -> tuple[float, int, int]:
-        reward = self._cursor.play(action)
+        reward = type(self._cursor.game).play(self._cursor.board, int(action))
         return reward, ENDED if self._cursor.over else self.player, 0
 
     def legal_actions(self) -> Sequence[int]:

@@ -26,6 +26,7 @@ class Guidance:
     rollout: str = "random"
     sharpen: float = 1.0
     gamma: float = 1.0
+    has_horizon: bool = False
 
 
 class Findings(NamedTuple):

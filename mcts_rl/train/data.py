@@ -1,6 +1,6 @@
 """The games to learn from, and their moves as contests between teams of features."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -19,10 +19,11 @@ from mcts_rl.games.game import (
     title,
 )
 from mcts_rl.games.position import Position
-from mcts_rl.jit import Array, Record, kernel
+from mcts_rl.jit import Array, Record, kernel, new_record
 from mcts_rl.progress import track
 from mcts_rl.records import reading
 from mcts_rl.records.record import GameRecord, Records
+from mcts_rl.rng import RNG, random_fraction
 
 RecordsLike: TypeAlias = Records | PathLike | Iterable[PathLike]
 
@@ -48,7 +49,7 @@ def as_records(game: Game, records: RecordsLike) -> Records:
 
 
 class Batch(NamedTuple):
-    """The arguments of `Contests`, for the moves at which there was a choice."""
+    """The arguments of `Contests`, for the moves at which there was a choice, passes aside."""
 
     teams: Array
     counts: Array
@@ -61,45 +62,63 @@ def count_positions(game: Game, games: Iterable[GameRecord]) -> int:
     return sum(len(moves) - moves.count(game.pass_action) for moves in played)
 
 
-def batches(game: Game, games: tuple[GameRecord, ...]) -> Iterator[Batch]:
-    """Each batch is overwritten by the next."""
+def batches(
+    game: Game, games: Sequence[GameRecord], lister: str, width: int, share: float = 1.0
+) -> Iterator[Batch]:
+    """Contests of the `width` features that the kernel `lister` gives. Each overwrites the last.
+
+    A move that was not played is kept with probability `share`. Strengths fitted to such a sample
+    tend to the same values (McFadden 1978).
+    """
     position = Position(game)
     board, start, tables = header_of(position.board), position.memory.copy(), header_of(game.tables)
-    kernels = tuple(kernel_address(game, name) for name in ("legal", "play", "features"))
+    kernels = tuple(kernel_address(game, name) for name in ("legal", "play", lister))
     room = _BATCH_TEAMS + game.max_moves * game.action_count
-    teams = np.empty((room, len(game.feature_groups)), np.int32)
-    batch = Batch(teams, np.empty(room, np.int32), np.empty(room, np.int32))
-    legal, used = np.empty(game.action_count, np.int32), (0, 0)
+    batch = Batch(np.empty((room, width), np.int32), *np.empty((2, room), np.int32))
+    listing = _Listing(board, tables, np.empty(game.action_count, np.int32), new_record(RNG), share)
+    used = (0, 0)
     for number, record in enumerate(track(games, "Listing features, game", len(games)), 1):
-        position.memory[:] = start
+        position.memory[:] = Position(game, record.board).memory if record.board else start
         moves = np.array(record.moves, np.int32)
-        used = _add_game(board, kernels, tables, moves, record.opening, legal, batch, used)
+        used = _add_game(listing, kernels, game.pass_action, moves, record.opening, batch, used)
         if used[0] >= _BATCH_TEAMS or (number == len(games) and used[0]):
-            yield Batch(teams[: used[0]], batch.counts[: used[1]], batch.winners[: used[1]])
+            yield Batch(batch.teams[: used[0]], batch.counts[: used[1]], batch.winners[: used[1]])
             used = (0, 0)
+
+
+class _Listing(NamedTuple):
+    board: Record
+    tables: Record
+    legal: Array
+    rng: Record
+    share: float
 
 
 @kernel
 def _add_game(
-    board: Record,
+    listing: _Listing,
     kernels: tuple[int, ...],
-    tables: Record,
+    pass_action: int,
     moves: Array,
     opening: int,
-    legal: Array,
     batch: Batch,
     used: tuple[int, int],
 ) -> tuple[int, int]:
     """Append a game's contests after the `used` teams and contests, and return the new counts."""
+    board, tables, legal, rng, share = listing
     legal_at, play_at, features_at = kernels
     row, contest = used
     for number in range(len(moves)):
-        count, rank = 0 if board.over else call_legal(legal_at, (board, legal)), 0
-        while rank < count and legal[rank] != moves[number]:
-            rank += 1
-        if rank == count:
+        choices, count, rank, is_legal = 0, 0, 0, False
+        for index in range(0 if board.over else call_legal(legal_at, (board, legal))):
+            if legal[index] == moves[number]:
+                rank, is_legal = count, True
+            if legal[index] != pass_action:
+                choices, legal[count] = choices + 1, legal[index]
+                count += legal[index] == moves[number] or random_fraction(rng) < share
+        if not is_legal:
             raise SettingError("a record holds an illegal move; use read_records or self_play")
-        if count > 1 and number >= opening:
+        if choices > 1 and number >= opening and moves[number] != pass_action:
             call_features(features_at, (board, tables, legal, count, batch.teams[row:]))
             batch.counts[contest], batch.winners[contest] = count, row + rank
             row, contest = row + count, contest + 1

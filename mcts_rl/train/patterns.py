@@ -8,7 +8,7 @@ from typing import Any
 from mcts_rl.envs.registry import EnvLike, opened
 from mcts_rl.errors import SettingError, whole_number
 from mcts_rl.files import PathLike, check_writable
-from mcts_rl.models.patterns import PatternPrior
+from mcts_rl.models.patterns import PatternPrior, resolve
 from mcts_rl.rng import private_generator
 from mcts_rl.simulators.game_wrappers import is_game, position_of
 from mcts_rl.train.data import RecordsLike
@@ -30,6 +30,7 @@ def train_patterns(
     *,
     records: RecordsLike | None = None,
     self_play: int | None = None,
+    prior: PathLike | PatternPrior | None = None,
     out: PathLike | None = None,
     generations: int | None = None,
     simulations: int | None = None,
@@ -41,6 +42,9 @@ def train_patterns(
 
     Self-play shares its games among `generations`. The first knows only the rules, and each later
     one plays with the prior fitted so far. `out` is written after every generation.
+
+    In a board game, training can go on from an earlier `prior`, and strays from it only as far as
+    the new games give cause.
     """
     started = time.perf_counter()
     if (records is None) == (self_play is None):
@@ -52,30 +56,36 @@ def train_patterns(
 
     with opened(env, options) as made:
         game = position_of(made).game if is_game(made) else None
-        teacher = GameTeacher(game) if game else EpisodeTeacher(made, env, options)
+        if prior is not None and game is None:
+            raise SettingError("only a board game's training can go on from a prior; leave it out")
+        earlier = resolve(prior, game) if prior is not None and game else None
+        teacher = GameTeacher(game, earlier) if game else EpisodeTeacher(made, env, options)
         if records is not None:
             teacher.read(records)
             priors = iter([teacher.fit({"source": "records"})])
         else:
             games = whole_number("self_play", self_play, 1, 10**8)
-            priors = _generations(teacher, games, generations, simulations, jobs, seed)
-        for prior in priors:
+            priors = _generations(teacher, earlier, games, generations, simulations, jobs, seed)
+        for fitted in priors:
+            if earlier is not None:
+                fitted.training["after"] = earlier.training
             if out is not None:
-                prior.save(out)
-    games, positions = prior.training["games"], prior.training["positions"]
+                fitted.save(out)
+    games, positions = fitted.training["games"], fitted.training["positions"]
     seconds, problems = time.perf_counter() - started, teacher.problems
-    return Training(games, len(problems), positions, seconds, problems, prior)
+    return Training(games, len(problems), positions, seconds, problems, fitted)
 
 
 def _generations(
     teacher: GameTeacher | EpisodeTeacher,
+    prior: PatternPrior | None,
     games: int,
     generations: int | None,
     simulations: int | None,
     jobs: int,
     seed: int | None,
 ) -> Iterator[PatternPrior]:
-    generator, prior = private_generator(seed), None
+    generator = private_generator(seed)
     usual = teacher.defaults(games, generator)
     count = whole_number("generations", usual[0] if generations is None else generations, 1, games)
     budget = whole_number("simulations", usual[1] if simulations is None else simulations, 1)

@@ -10,7 +10,7 @@ from mcts_rl.envs.registry import EnvLike, opened
 from mcts_rl.errors import FileError
 from mcts_rl.files import PathLike
 from mcts_rl.models.observations import policy_for
-from mcts_rl.models.patterns import PatternPrior, resolve, weights_of
+from mcts_rl.models.patterns import PatternPrior, resolve, weights_of, with_shapes_of
 from mcts_rl.simulators.game_wrappers import is_game, position_of
 from mcts_rl.train.choices import contests, listed_actions, read_choices
 from mcts_rl.train.data import RecordsLike, as_records, batches, count_positions
@@ -37,10 +37,11 @@ def predict(
     """Score `prior` on `records`: paths, or what `read_records` or `self_play` returned."""
     with opened(env, options) as made:
         if is_game(made):
-            game = position_of(made).game
-            weights, data = weights_of(resolve(prior, game), game), as_records(game, records)
+            loaded = resolve(prior, position_of(made).game)
+            game = with_shapes_of(loaded, position_of(made).game)
+            weights, data = weights_of(loaded, game.feature_groups), as_records(game, records)
             games, problems, positions = len(data), data.skipped, count_positions(game, data)
-            examples = batches(game, data.games)
+            examples = batches(game, data.games, "features", len(game.feature_groups))
         else:
             policy = policy_for(prior, made, listed_actions(made).count)
             weights, choices = policy.weights, read_choices(made, records)
@@ -48,7 +49,9 @@ def predict(
             games, problems, positions = choices.episodes, (), len(choices.chosen)
             examples = contests(policy.features, choices)
     if not positions:
-        raise FileError("the records hold only random openings; give games that players played")
+        raise FileError(
+            "the records hold no move that a player chose; give games that players played"
+        )
     forced, hits, likelihood = positions, 0.0, 0.0
     for teams, counts, winners in examples:
         strengths = weights.strengths[teams + weights.offsets].prod(axis=1, dtype=np.float64)

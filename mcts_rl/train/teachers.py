@@ -1,34 +1,29 @@
 """Where a pattern prior's examples come from, in a board game and in any other environment."""
 
 import dataclasses
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
+from mcts_rl.arena.board_games import Table
 from mcts_rl.arena.checking import check
 from mcts_rl.arena.players import Player
 from mcts_rl.arena.self_play import play_itself
 from mcts_rl.envs.registry import EnvLike, maker
-from mcts_rl.errors import EnvError, FileError
+from mcts_rl.errors import EnvError
 from mcts_rl.games.game import Game
-from mcts_rl.models.bradley_terry import Contests, fit
+from mcts_rl.games.shaped import ShapedGame
 from mcts_rl.models.observations import env_name, features_for
-from mcts_rl.models.patterns import Featured, PatternPrior, from_fit
+from mcts_rl.models.patterns import PatternPrior, from_fit
 from mcts_rl.parallel import run_all
 from mcts_rl.progress import track
 from mcts_rl.records.record import GameRecord
 from mcts_rl.rng import draw_seed
 from mcts_rl.train.choices import Choices, contests, joined, listed_actions, read_choices
-from mcts_rl.train.data import Batch, RecordsLike, as_records, batches, count_positions
+from mcts_rl.train.data import RecordsLike, as_records
+from mcts_rl.train.fitting import fit_games, fit_groups
 from mcts_rl.train.practice import Practice
-
-
-def _fit(features: Featured, examples: Iterable[Batch], notes: dict[str, Any]) -> PatternPrior:
-    sizes = [group.size for group in features.feature_groups]
-    if not (stored := [Contests(*batch, sizes) for batch in examples]):
-        raise FileError("nobody had a choice of move in these games; give longer ones")
-    return from_fit(features, fit(stored, sizes), notes)
 
 
 class GameTeacher:
@@ -36,15 +31,15 @@ class GameTeacher:
 
     problems: tuple[str, ...] = ()
 
-    def __init__(self, game: Game) -> None:
+    def __init__(self, game: Game, earlier: PatternPrior | None) -> None:
         if not game.feature_groups:
             raise EnvError(f"{game.name} has no features; give it `features` and `feature_groups`")
-        self._game = game
+        self._game, self._earlier = game, earlier
         self._games: tuple[GameRecord, ...] = ()
 
     def defaults(self, games: int, generator: np.random.Generator) -> tuple[int, int]:
         """The generations and simulations of self-play."""
-        return min(4, games), 200
+        return min(4, games), max(200, 12 * self._game.branching)
 
     def read(self, records: RecordsLike) -> None:
         data = as_records(self._game, records)
@@ -60,11 +55,12 @@ class GameTeacher:
         label: str,
     ) -> None:
         player = Player("auto:settle=true", {"simulations": simulations, "prior": prior or "none"})
-        self._games += play_itself(self._game, player, games, draw_seed(generator), jobs, label)
+        # Once a long game is decided, search finds all moves alike, and they would teach noise.
+        table = Table(self._game, [player], resigns=isinstance(self._game, ShapedGame))
+        self._games += play_itself(table, games, draw_seed(generator), jobs, label)
 
     def fit(self, notes: dict[str, Any]) -> PatternPrior:
-        counts = {"games": len(self._games), "positions": count_positions(self._game, self._games)}
-        return _fit(self._game, batches(self._game, self._games), notes | counts)
+        return fit_games(self._game, self._games, notes, self._earlier)
 
 
 class EpisodeTeacher:
@@ -107,5 +103,6 @@ class EpisodeTeacher:
     def fit(self, notes: dict[str, Any]) -> PatternPrior:
         choices = joined(self._kept)
         features = features_for(env_name(self._env), choices.observations, self._action_count)
-        prior = _fit(features, contests(features, choices), notes | self._counts)
+        fits = fit_groups(features.feature_groups, contests(features, choices))
+        prior = from_fit(features, fits, notes | self._counts)
         return dataclasses.replace(prior, observations=features.details)

@@ -1,0 +1,76 @@
+"""Hex, with the swap rule as an option. Black is player 0."""
+
+import re
+from typing import Any
+
+import numpy as np
+
+from mcts_rl.errors import SettingError, whole_number
+from mcts_rl.games.game import FeatureGroup
+from mcts_rl.games.hex import answers, rules
+from mcts_rl.games.hex import features as _features
+from mcts_rl.games.shaped import ShapedGame
+from mcts_rl.jit import Array, Record
+
+
+class Hex(ShapedGame):
+    name, drawing = "hex", "hexagons"
+    board = rules.BOARD
+    legal, play, rollout = rules.legal, rules.play, rules.rollout
+    features, surroundings = _features.features, _features.surroundings
+    rollout_features, heavy_rollout = answers.features, answers.rollout
+    move_pattern = re.compile(r"swap|[a-z]\d{1,2}")
+    rings, shipped_sizes = _features.RINGS, (11,)
+
+    def __init__(self, size: int = 11, swap: bool = False) -> None:
+        self.size = size = whole_number("Hex's size", size, 2, rules.LARGEST)
+        if swap not in (True, False):
+            raise SettingError(f"swap must be true or false, not {swap!r}")
+        self.swap, self.shape = bool(swap), (size, size)
+        self.action_count = self.max_moves = size**2 + self.swap
+        self.branching, self.opening_moves = size**2 * 7 // 8, 2 if size > 3 else 1
+        self._points: Array = np.array([rules.point_of(size, cell) for cell in range(size**2)])
+
+    @property
+    def options(self) -> dict[str, Any]:
+        return {"size": self.size, "swap": self.swap}
+
+    @property
+    def feature_groups(self) -> tuple[FeatureGroup, ...]:
+        return _features.tree_groups(self.shapes)
+
+    @property
+    def rollout_groups(self) -> tuple[FeatureGroup, ...]:
+        return _features.ROLLOUT_GROUPS
+
+    def make_tables(self) -> Record:
+        return _features.tables_for(self.shapes)
+
+    def cells(self, board: Record) -> Array:
+        signs = np.array([0, 1, -1], np.int8) * (1 - 2 * int(board["player"]))
+        return signs[board["colours"][self._points]].reshape(self.shape)
+
+    def start(self, board: Record) -> None:
+        size, points = self.size, self._points
+        board["size"], board["may_swap"], board["empty_count"] = size, self.swap, size**2
+        board["empties"][: size**2] = points
+        colours = board["colours"].reshape(rules.STRIDE, rules.STRIDE)
+        colours[:] = rules.CORNER
+        colours[: size + 2, 1 : size + 1], colours[1 : size + 1, : size + 2] = (
+            rules.BLACK,
+            rules.WHITE,
+        )
+        board["colours"][points] = rules.EMPTY
+        neighbours = board["colours"][points[:, None] + rules.STEPS]
+        board["rings"][points] = answers.encode(neighbours.astype(int))
+
+    def set_up(self, board: Record, text: str) -> None:
+        marks = self.read_board(text)
+        self.start(board)
+        board["player"], board["may_swap"] = marks[-1] - 1, False
+        for cell in np.flatnonzero(marks[:-1]).tolist():
+            rules.add_stone(board, int(self._points[cell]), int(marks[cell]) - 1)
+        board["over"] = rules.connects(board, 0) or rules.connects(board, 1)
+
+    def move_name(self, action: int) -> str:
+        return "swap" if action == self.size**2 else super().move_name(action)

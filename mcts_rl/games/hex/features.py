@@ -1,0 +1,132 @@
+"""The rich features that guide the tree: those of rollouts, shapes, places and paths."""
+
+import dataclasses
+
+import numpy as np
+
+from mcts_rl.games import rings
+from mcts_rl.games.game import FeatureGroup, product_group
+from mcts_rl.games.hex import answers
+from mcts_rl.games.hex.paths import path_lengths
+from mcts_rl.games.hex.rules import CORNER, NO_POINT, POINTS, STRIDE, place_of, point_of
+from mcts_rl.jit import Array, Record, inlined, kernel, local, new_record, wide
+
+_CORNERS = [[(0, 1)], [(1, 1)], [(0, 2)], [(1, 2)], [(0, 3), (2, 2)]]
+RINGS = rings.Rings(rings.HEXAGON_SYMMETRIES, _CORNERS, small=2)
+_FACING = ("facing", (np.int16, (2, answers.RINGS)))  # by player and ring
+_TABLES = np.dtype([*rings.FIELDS, *answers.FIELDS, _FACING], align=True)
+
+_SQUARES = (1, 3, 4, 7, 9, 12, 13, 16, 21, 28, 39)  # of distances
+_DISTANCES = ["none", *(f"at most √{square}" for square in _SQUARES), "far"]
+_BANDS = np.searchsorted(_SQUARES, np.arange(41)) + 1
+_DETOURS = ("0", "1", "2", "3 or more")
+_NEEDS = ("1", "2", "3", "4 or more")
+_PATH = "a detour of {} for the mover, who needs {}; of {} for the opponent, who needs {}"
+_GROUPS = (
+    FeatureGroup(
+        "upright ring",  # turned so that the mover joins the top and the bottom
+        answers.RINGS,
+        lambda feature: answers.draw_ring("*", answers.marks_of(feature, 6)),
+    ),
+    product_group(
+        "place",
+        "line {} from the mover's edge and {} from the other, towards an {} corner",
+        range(1, 7),
+        range(1, 7),
+        ("obtuse", "acute"),
+    ),
+    product_group("last move", "distance {}", _DISTANCES),
+    product_group("move before last", "distance {}", _DISTANCES),
+    product_group("path", _PATH, _DETOURS, _NEEDS, _DETOURS, _NEEDS),
+    product_group("leaping path", _PATH, _DETOURS, _NEEDS, _DETOURS, _NEEDS),
+)
+_RING, _PLACE, _LAST, _BEFORE_LAST, _PATHS, _, _SMALL_SHAPE, _LARGE_SHAPE = range(2, 10)
+
+_new_paths = local(np.dtype([("lengths", np.int16, (4, POINTS)), ("shortest", np.int64, 4)]))
+
+ROLLOUT_GROUPS = tuple(dataclasses.replace(g, name=f"rollout {g.name}") for g in answers.GROUPS)
+
+
+def tree_groups(shapes: Array) -> tuple[FeatureGroup, ...]:
+    return *answers.GROUPS, *_GROUPS, *RINGS.groups(shapes, ("small shape", "large shape"))
+
+
+def tables_for(shapes: Array) -> Record:
+    tables = new_record(_TABLES, turned=answers.turned_rings())
+    for player in (0, 1):
+        cells = answers.cells_of_rings(player)[:, :: -1 if player else 1]  # White's is transposed
+        tables["facing"][player] = np.minimum(
+            *(answers.encode(np.roll(cells, k, 1)) for k in (0, 3))
+        )
+    RINGS.fill(tables, shapes)
+    return tables
+
+
+@kernel
+def features(board: Record, tables: Record, actions: Array, count: int, teams: Array) -> None:
+    view, paths = rings.new_view(), _new_paths()
+    _look(board, view)
+    for kind in range(4):
+        player, leaps = board.player ^ kind & 1, kind > 1
+        paths.shortest[kind] = path_lengths(board, player, leaps, paths.lengths[kind])
+    for index in range(count):
+        action, team = _stone_of(board, wide(actions[index])), teams[index]
+        point = point_of(board.size, action)
+        answers.describe(board, tables, point, team)
+        team[_RING] = tables.facing[board.player, board.rings[point]]
+        team[_PLACE] = _place(board, point)
+        team[_LAST] = _distance(point, board.last)
+        team[_BEFORE_LAST] = _distance(point, board.before_last)
+        team[_PATHS] = team[_PATHS + 1] = 0
+        for kind in range(4):
+            detour = max(0, min(paths.lengths[kind, point] - paths.shortest[kind], 3))
+            needs = min(paths.shortest[kind], 4) - 1
+            team[_PATHS + kind // 2] = (team[_PATHS + kind // 2] * 4 + detour) * 4 + needs
+        shapes = rings.largest_shapes(tables, view, rings.centre_of(action, board.size))
+        team[_SMALL_SHAPE], team[_LARGE_SHAPE] = shapes
+
+
+@kernel
+def surroundings(board: Record, tables: Record, actions: Array, count: int, codes: Array) -> None:
+    view = rings.new_view()
+    _look(board, view)
+    for index in range(count):
+        centre = rings.centre_of(_stone_of(board, wide(actions[index])), board.size)
+        rings.spell(tables, view, centre, codes[index])
+
+
+@inlined
+def _stone_of(board: Record, action: int) -> int:
+    """A swap is described as the stone that it makes."""
+    if action < board.size**2:
+        return action
+    row, column = place_of(board.last)
+    return (column - 1) * board.size + row - 1
+
+
+@inlined
+def _look(board: Record, view: Record) -> None:
+    for cell in range(len(view.cells)):
+        view.cells[cell] = CORNER
+    for row in range(board.size + 2):
+        for column in range(board.size + 2):
+            colour = board.colours[row * STRIDE + column]
+            seen = (colour >> 1 | colour << 1) & 3 if board.player else colour
+            view.cells[(row + rings.MARGIN - 1) * rings.WIDTH + column + rings.MARGIN - 1] = seen
+
+
+@inlined
+def _place(board: Record, point: int) -> int:
+    row, column = place_of(point)
+    down, across = 2 * row - board.size - 1, 2 * column - board.size - 1  # from the centre
+    own, other = (across, down) if board.player else (down, across)
+    lines = min((board.size - abs(own)) // 2, 5) * 6 + min((board.size - abs(other)) // 2, 5)
+    return 2 * lines + (down * across > 0)
+
+
+@inlined
+def _distance(point: int, other: int) -> int:
+    if other == NO_POINT:
+        return 0
+    down, across = point // STRIDE - other // STRIDE, point % STRIDE - other % STRIDE
+    return _BANDS[min(down * down + down * across + across * across, len(_BANDS) - 1)]

@@ -1,0 +1,203 @@
+"""What each command does. The method `do_x_y` answers `x_y`, with its words as arguments."""
+
+import importlib.metadata
+import time
+
+import numpy as np
+
+from mcts_rl.agents.counting import count_area
+from mcts_rl.agents.engine import RESIGN
+from mcts_rl.envs import rendering
+from mcts_rl.errors import Error, SettingError
+from mcts_rl.gtp.clock import Clock
+from mcts_rl.gtp.goban import Goban
+from mcts_rl.gtp.player import GoPlayer
+from mcts_rl.records.positions import recorded_position
+
+_COLOURS = {"b": 0, "black": 0, "w": 1, "white": 1}
+
+
+def _colour(word: str) -> int:
+    if word.lower() not in _COLOURS:
+        raise SettingError("syntax error: a colour is black or white")
+    return _COLOURS[word.lower()]
+
+
+def _whole(word: str) -> int:
+    if not (word.isascii() and word.isdigit() and len(word) < 10):
+        raise SettingError("syntax error: expected a whole number")
+    return int(word)
+
+
+def _number(word: str, low: float, high: float) -> float:
+    try:
+        if low <= float(word) <= high:
+            return float(word)
+    except ValueError:
+        pass
+    raise SettingError(f"syntax error: expected a number from {low:g} to {high:g}")
+
+
+class Commands:
+    def __init__(self, player: GoPlayer, may_resign: bool) -> None:
+        self._player, self._may_resign, self._goban = player, may_resign, Goban(19, 7.5)
+        self._clocks: list[Clock] = []
+        self.known = {
+            name[3:].replace("kgs_", "kgs-"): getattr(self, name)
+            for name in dir(self)
+            if name.startswith("do_")
+        }
+
+    def do_protocol_version(self) -> str:
+        return "2"
+
+    def do_name(self) -> str:
+        return "mcts-rl"
+
+    def do_version(self) -> str:
+        return importlib.metadata.version("mcts-rl")
+
+    def do_known_command(self, name: str) -> str:
+        return str(name in self.known).lower()
+
+    def do_list_commands(self) -> str:
+        return "\n".join(self.known)
+
+    def do_quit(self) -> None:
+        pass
+
+    def do_boardsize(self, size: str) -> None:
+        if not 2 <= _whole(size) <= 19:
+            raise SettingError("unacceptable size")
+        if int(size) != self._goban.game.size:
+            self._goban = Goban(int(size), self._goban.komi)
+        self.do_clear_board()
+
+    def do_clear_board(self) -> None:
+        self._goban.set_up(None)
+        self._player.sit_at(self._goban)
+        for clock in self._clocks:
+            clock.set(clock.main, 0)
+
+    def do_komi(self, komi: str) -> None:
+        self._goban.komi = _number(komi, -361, 361)
+
+    def do_fixed_handicap(self, stones: str) -> str:
+        number = _whole(stones)
+        try:
+            actions = self._goban.game.handicap_stones(number)
+        except Error:
+            actions = []
+        return self._place_handicap(actions)
+
+    def do_place_free_handicap(self, stones: str) -> str:
+        """The fixed places, and then the free inner points that lie furthest from any stone."""
+        game, number = self._goban.game, _whole(stones)
+        if number >= game.size**2:
+            raise SettingError("invalid number of stones")
+        actions = game.handicap_stones(min(number, game.most_handicap))
+        places = np.array(divmod(np.arange(game.size**2), game.size)).T
+        room = np.minimum(places, game.size - 1 - places).min(axis=1).clip(0, 2) * 1.5 + 0.5
+        while len(actions) < number:
+            gaps = np.linalg.norm(places[:, None] - places[actions], axis=2).min(axis=1, initial=99)
+            actions.append(int(np.argmax(gaps * room)))
+        return self._place_handicap(actions)
+
+    def do_set_free_handicap(self, *vertices: str) -> None:
+        actions, game = list(map(self._vertex, vertices)), self._goban.game
+        if game.pass_action in actions or not 2 <= len(set(actions)) == len(actions) < game.size**2:
+            raise SettingError("bad vertex list")
+        self._place_handicap(actions)
+
+    def do_play(self, colour: str, vertex: str) -> None:
+        player = _colour(colour)
+        if vertex.lower() != "resign":
+            self._goban.play(player, self._vertex(vertex))
+
+    def do_undo(self) -> None:
+        self._goban.undo()
+
+    def do_genmove(self, colour: str) -> str:
+        return self._generate(_colour(colour), cleans=False)
+
+    def do_kgs_genmove_cleanup(self, colour: str) -> str:
+        return self._generate(_colour(colour), cleans=True)
+
+    def do_reg_genmove(self, colour: str) -> str:
+        if (move := self.do_genmove(colour)) != "resign":
+            self._goban.undo()
+        return move
+
+    def do_time_settings(self, main: str, period: str, stones: str) -> None:
+        seconds, moves = [_number(word, 0, 1e9) for word in (main, period)], _whole(stones)
+        is_unlimited = not moves if seconds[1] else not seconds[0]
+        moves *= seconds[1] > 0
+        self._clocks = [] if is_unlimited else [Clock(seconds[0], seconds[1], moves) for _ in "bw"]
+
+    def do_kgs_time_settings(
+        self, kind: str, main: str = "0", period: str = "0", stones: str = "0"
+    ) -> None:
+        if kind not in ("none", "absolute", "byoyomi", "canadian"):
+            raise SettingError("syntax error: expected none, absolute, byoyomi or canadian")
+        self.do_time_settings(main, period, "1" if kind == "byoyomi" else stones)
+
+    def do_time_left(self, colour: str, seconds: str, stones: str) -> None:
+        player, left, moves = _colour(colour), _number(seconds, -1e9, 1e9), _whole(stones)
+        self._clocks = self._clocks or [Clock(left, left * bool(moves), moves) for _ in "bw"]
+        clock = self._clocks[player]
+        clock.set(left, min(moves, clock.stones or moves))  # in byo-yomi, KGS sends the periods
+
+    def do_final_score(self) -> str:
+        return count_area(self._goban.position).score
+
+    def do_final_status_list(self, status: str) -> str:
+        position, counted = self._goban.position, count_area(self._goban.position)
+        stones = np.flatnonzero(position.game.cells(position.board))
+        alive = np.setdiff1d(stones, [*counted.dead, *counted.in_seki])
+        lists = {"alive": alive, "dead": counted.dead, "seki": counted.in_seki}
+        if status.lower() not in lists:
+            raise SettingError("syntax error: a status is alive, dead or seki")
+        return self._names(lists[status.lower()].tolist())
+
+    def do_showboard(self) -> str:
+        return "\n" + rendering.text(self._goban.position).rstrip()
+
+    def do_loadsgf(self, path: str, before_move: str | None = None) -> str:
+        """As the protocol has it, the position is the one before the numbered move."""
+        at = None if before_move is None else max(_whole(before_move) - 1, 0)
+        options, record = recorded_position("go", path, at, exact=False)
+        goban = Goban(options["size"], options.get("komi", self._goban.komi))
+        goban.set_up(record.board)
+        for action in record.moves:
+            goban.play(goban.position.player, action)
+        self._goban = goban
+        return ("black", "white")[goban.position.player]
+
+    def _generate(self, player: int, cleans: bool) -> str:
+        goban, clock = self._goban, self._clocks[player] if self._clocks else None
+        self._player.sit_at(goban)
+        started = time.perf_counter()
+        with goban.turn_of(player):
+            action = self._player.choose(goban, clock, self._may_resign, cleans)
+        if clock:
+            clock.spend(time.perf_counter() - started)
+        if action == RESIGN:
+            return "resign"
+        goban.play(player, action)
+        return self._names([action])
+
+    def _place_handicap(self, actions: list[int]) -> str:
+        if self._goban.stone_count:
+            raise SettingError("board not empty")
+        if len(actions) < 2:
+            raise SettingError("invalid number of stones")
+        self._goban.set_up(self._goban.game.board_text(actions, [], player=1))
+        return self._names(actions)
+
+    def _vertex(self, word: str) -> int:
+        if (action := self._goban.game.actions_by_name.get(word.lower())) is None:
+            raise SettingError("illegal move: no such vertex on this board")
+        return action
+
+    def _names(self, actions: list[int]) -> str:
+        return " ".join(map(self._goban.game.move_name, actions)).upper().replace("PASS", "pass")

@@ -1,0 +1,65 @@
+"""Choosing a move for a controller: in time, and knowing when to pass or resign."""
+
+import math
+import time
+from typing import Any
+
+from mcts_rl.agents.counting import count_area
+from mcts_rl.agents.engine import RESIGN
+from mcts_rl.agents.planner import Planner
+from mcts_rl.agents.specs import GTP, budget_for, parse
+from mcts_rl.errors import SettingError
+from mcts_rl.gtp.clock import Clock
+from mcts_rl.gtp.goban import Goban
+
+_USUAL_SECONDS = 1.0  # with neither a budget nor a clock
+_HOPELESS, _ENOUGH_VISITS = -0.92, 200
+_SURE = 0.9
+
+
+class _Hurried(Planner):
+    """A Planner that also stops at a deadline of the moment."""
+
+    deadline = math.inf
+
+    def _deadline(self) -> float:
+        return min(super()._deadline() or math.inf, self.deadline)
+
+
+class GoPlayer:
+    def __init__(
+        self, agent: str, simulations: int | None, seconds: float | None, seed: int | None
+    ) -> None:
+        if parse(agent).name == GTP:
+            raise SettingError("this command is itself the engine; choose an agent that searches")
+        self._agent, self._seed = agent, seed
+        self._budget: dict[str, Any] = budget_for(agent, simulations, seconds)
+        self._is_free = self._budget == {"simulations": None, "seconds": None}
+        if self._is_free and parse(agent).searches:
+            self._budget = {"seconds": 10**6}
+        self._goban: Goban | None = None
+
+    def sit_at(self, goban: Goban) -> None:
+        """Compile and load now, before any clock runs."""
+        if goban is not self._goban:
+            self._planner = _Hurried(goban.env, self._agent, seed=self._seed, **self._budget)
+            self._goban = goban
+            count_area(goban.position)
+
+    def choose(self, goban: Goban, clock: Clock | None, may_resign: bool, cleans: bool) -> int:
+        """The mover's action, or RESIGN. To one who `cleans`, no stone is dead until captured."""
+        started, position, area = time.perf_counter(), goban.position, goban.game.size**2
+        self.sit_at(goban)
+        seconds = _USUAL_SECONDS if self._is_free else 10**6
+        self._planner.deadline = started + (
+            clock.allowance(area - goban.stone_count) if clock else seconds
+        )
+        counted = count_area(position) if position.board["passes"] and not cleans else None
+        is_decided = counted is not None and counted.certainty >= _SURE
+        if counted and is_decided and counted.margin * (1 - 2 * position.player) > 0:
+            return goban.game.pass_action
+        plan = self._planner.plan()
+        is_sure = plan.visits.sum() >= _ENOUGH_VISITS and goban.stone_count > area / 3
+        if plan.value < _HOPELESS and is_sure and (is_decided or may_resign):
+            return goban.game.pass_action if is_decided else RESIGN
+        return plan.action

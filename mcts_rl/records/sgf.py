@@ -1,0 +1,204 @@
+"""Smart Game Format for Go and Hex. sgfmill parses and writes it; only main lines are read."""
+
+import collections
+import itertools
+import math
+import re
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+from sgfmill import sgf_grammar
+
+from mcts_rl.errors import SettingError
+from mcts_rl.games.game import Game
+from mcts_rl.games.position import Position
+from mcts_rl.games.shaped import ShapedGame
+from mcts_rl.records.record import GameRecord, Written
+from mcts_rl.records.sgf_headers import Node, blacks_result, details_of, text_of
+from mcts_rl.records.text import decode_any
+
+GAME_NUMBERS = {"go": "1", "hex": "11"}
+_USUAL_SIZES = {"1": "19", "11": "11"}
+_OPENING = "OPENING"  # our own property: how many moves were drawn at random
+
+_START = re.compile(r"\(\s*(?:;\s*(?:[A-Za-z]{1,64}\s*\[|[;()])|[A-Z]{2}\[)")
+_ROOT = re.compile(rb"(?=\(\s*;\s*(?:GM|FF|SZ|CA|AP|EV|TE|GN|PB|PW|DT|KM)\[)")
+_ROOT_WITHOUT_NODE = re.compile(r"(^|\))(\s*\()(?=\s*[A-Z]{2}\[)")
+_CUT_MOVE = re.compile(rb";[BW]\[\w{0,2}\s*\(;")  # it would swallow the next game's start
+_DECLARED = re.compile(rb"(?<![A-Z])CA\s*\[([\w -]{1,40})\]")
+
+
+class MainLine(NamedTuple):
+    """One game of a file."""
+
+    nodes: list[Node]
+    fault: str = ""
+
+    @property
+    def header(self) -> Node:
+        """The properties of the root, and of any more nodes before the first move."""
+        more = itertools.takewhile(lambda node: not node.keys() & {"B", "W"}, self.nodes[1:3])
+        return dict(collections.ChainMap(*self.nodes[:1], *more))
+
+    @property
+    def kind(self) -> tuple[str, str]:
+        """The game's number, and the board's size."""
+        number = text_of(self.header, "GM") or "1"
+        size = text_of(self.header, "SZ") or _USUAL_SIZES.get(number, "")
+        return number, re.sub(r"^0*(\d+)\s*:\s*\1$|^0+(?=\d)", r"\1", size)
+
+
+def looks_like(text: str) -> bool:
+    return _START.search(text) is not None
+
+
+def main_lines(data: bytes) -> Iterator[MainLine]:
+    declared = _DECLARED.search(data)
+    text = decode_any(data, declared[1].decode() if declared else "")
+    data = _ROOT_WITHOUT_NODE.sub(r"\1\2;", text).encode("utf-8", "replace")
+    lines = _parsed(data)
+    if lines[0].fault or _CUT_MOVE.search(data):  # keep the games round a broken one
+        pieces = [piece for piece in _ROOT.split(data) if re.search(rb"\(\s*;", piece)]
+        lines = [line for piece in pieces for line in _parsed(piece)] or lines
+    yield from lines
+
+
+def _parsed(data: bytes) -> list[MainLine]:
+    try:
+        trees = sgf_grammar.parse_sgf_collection(data)
+    except ValueError as error:
+        return [MainLine([], f"it is not whole SGF ({str(error).rpartition(': ')[2]})")]
+    return [MainLine(list(sgf_grammar.main_sequence_iter(tree))) for tree in trees]
+
+
+def read(game: Game, data: bytes) -> Iterator[Written]:
+    for number, line in enumerate(main_lines(data), 1):
+        yield written(game, line, f"game {number}")
+
+
+def written(game: Game, line: MainLine, place: str) -> Written:
+    if line.fault:
+        return Written(place, fault=line.fault)
+    number, size = line.kind
+    if not isinstance(game, ShapedGame) or number != GAME_NUMBERS[game.name]:
+        return Written(place, fault=f"it is SGF's game {number[:9]}, not {game.name}")
+    if size != str(game.size):
+        return Written(place, fault=f"its board has size {size[:9]}, not {game.size}")
+    details = details_of(line.header)
+    replay = _Replay(game, details["handicap"] or 0)
+    try:
+        for node in line.nodes:
+            replay.add(node)
+        fault = ""
+    except SettingError as error:
+        fault = str(error)
+    result, opening = blacks_result(details["result"]), text_of(line.header, _OPENING) or ""
+    if result is None and game.may_pass:
+        result = math.nan  # dead stones may remain, so counting the board would not tell
+    opened = int(opening) if re.fullmatch(r"[0-9]{1,4}", opening) else 0
+    return Written(place, replay.moves, opened, fault, replay.board, result, details)
+
+
+class _Replay:
+    """Turns nodes into a set-up board and moves by alternate players."""
+
+    def __init__(self, game: ShapedGame, handicap: int) -> None:
+        self._game, self._handicap = game, handicap
+        self._cells, self._first = np.zeros(game.shape, np.int8), 0
+        self._first_is_given = False
+        self.moves: list[int] = []
+
+    @property
+    def board(self) -> str | None:
+        black, white = (np.flatnonzero(self._cells == colour) for colour in (1, 2))
+        first = self._first if self._first_is_given else int(len(black) > 1 and not len(white))
+        is_usual = not (self._cells.any() or first or self._game.options.get("handicap"))
+        return None if is_usual else self._game.board_text(black, white, first)
+
+    def add(self, node: Node) -> None:
+        for colour, name in enumerate(("AE", "AB", "AW")):
+            for value in filter(bytes.strip, node.get(name, ())):
+                if self.moves:
+                    raise SettingError(f"it sets up stones after move {len(self.moves)}")
+                corners = [divmod(self._stone(v), self._game.size) for v in value.split(b":")]
+                (top, left), (bottom, right) = np.sort([corners[0], corners[-1]], axis=0)
+                self._cells[top : bottom + 1, left : right + 1] = colour
+        if "PL" in node and not self.moves:
+            self._first, self._first_is_given = int(text_of(node, "PL") in ("W", "w", "2")), True
+        for name in node:
+            if name in ("B", "W") and node[name][0] not in (b"resign", b"forfeit"):
+                self._play("BW".index(name), self._action(node[name][0]))
+
+    def _play(self, player: int, action: int) -> None:
+        game, moves = self._game, self.moves
+        if not moves:
+            placing = self._handicap > max(1, int(np.count_nonzero(self._cells)))
+            if placing and action == game.pass_action:
+                return
+            if placing and player == 0 and not self._cells.flat[action]:
+                self._cells.flat[action], self._first, self._first_is_given = 1, 1, True
+                return
+            self._first, self._first_is_given = player, True
+        if player != (self._first + len(moves)) % 2:
+            if not game.may_pass:
+                raise SettingError(f"move {len(moves) + 1} is out of turn")
+            moves.append(game.pass_action)
+        while action != game.pass_action and moves[-2:] == [game.pass_action] * 2:
+            del moves[-2:]  # the players passed, and then went on
+        moves.append(action)
+
+    def _stone(self, value: bytes) -> int:
+        if (action := self._action(value)) == self._game.size**2:
+            raise SettingError(f"it sets up a stone at {value.decode()!r}, off the board")
+        return action
+
+    def _action(self, value: bytes) -> int:
+        game, word = self._game, value.decode().strip().lower()
+        if game.name == "hex":
+            action = game.actions_by_name.get(word.removesuffix("-pieces"))
+        elif word in ("", "tt", "pass"):
+            action = game.pass_action
+        else:
+            place = [ord(letter) - ord("a") for letter in word]
+            fits = len(place) == 2 and 0 <= min(place) <= max(place) < game.size
+            action = place[1] * game.size + place[0] if fits else None
+        if action is None:
+            raise SettingError(f"move {len(self.moves) + 1}, {word[:12]!r}, is not on the board")
+        return action
+
+
+def write(game: ShapedGame, games: Iterable[GameRecord]) -> bytes:
+    """A collection in UTF-8."""
+    return b"".join(_serialised(game, record) for record in games)
+
+
+def _serialised(game: ShapedGame, record: GameRecord) -> bytes:
+    start, details = Position(game, record.board), game.options | dict(record.details)
+    outcome = None if record.result is None else ("0", "B+", "W+")[int(record.result)]
+    root: dict[str, Any] = {"FF": 4, "GM": GAME_NUMBERS[game.name], "SZ": game.size, "CA": "UTF-8"}
+    root |= {"PB": details.get("black"), "PW": details.get("white"), "KM": details.get("komi")}
+    root |= {"HA": details.get("handicap"), "RE": details.get("result") or outcome}
+    root |= {"RU": "Chinese" if game.name == "go" else None, _OPENING: record.opening or None}
+    root["PL"] = "W" if start.player else None
+    nodes = [{k: [sgf_grammar.escape_text(_encoded(v))] for k, v in root.items() if v is not None}]
+    cells = game.cells(start.board) * (1 - 2 * start.player)
+    for name, sign in (("AB", 1), ("AW", -1)):
+        if stones := np.flatnonzero(cells == sign).tolist():
+            nodes[0][name] = [_point(game, stone) for stone in stones]
+    for number, action in enumerate(record.moves, start.player):
+        nodes.append({"BW"[number % 2]: [_point(game, action)]})
+    tree = sgf_grammar.Coarse_game_tree()
+    tree.sequence = nodes
+    return sgf_grammar.serialise_game_tree(tree)
+
+
+def _encoded(value: object) -> bytes:
+    return str(value).encode("utf-8", "replace")
+
+
+def _point(game: ShapedGame, action: int) -> bytes:
+    if game.name == "hex":
+        return game.move_name(action).replace("swap", "swap-pieces").encode()
+    row, column = divmod(action, game.size)
+    return b"" if action == game.pass_action else bytes([ord("a") + column, ord("a") + row])

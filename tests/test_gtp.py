@@ -1,0 +1,208 @@
+"""The Go Text Protocol, from both ends."""
+
+import io
+import shlex
+import shutil
+import sys
+from pathlib import Path
+
+import gymnasium as gym
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import mcts_rl
+from mcts_rl.agents.gtp_process import GtpProcess
+from mcts_rl.games.go import Go
+from mcts_rl.gtp.clock import Clock
+from mcts_rl.gtp.commands import Commands
+from mcts_rl.gtp.player import GoPlayer
+from mcts_rl.gtp.server import serve
+
+GNU_GO = "gnugo --mode gtp --level 0 --chinese-rules --positional-superko --seed 1"
+needs_gnu_go = pytest.mark.skipif(
+    not (shutil.which("gnugo") or shutil.which("/usr/games/gnugo")),
+    reason="GNU Go is not installed",
+)
+WALLS = "".join(f"play b d{row}; play w e{row}; " for row in range(1, 8))
+
+
+def talk(script, agent="auto", simulations=300, resigns=True):
+    replies, commands = io.BytesIO(), Commands(GoPlayer(agent, simulations, None, 0), resigns)
+    serve(commands, io.BytesIO(script.replace("; ", "\n").encode()), replies)
+    assert replies.getvalue().endswith(b"\n\n")
+    return [reply.strip() for reply in replies.getvalue().decode().split("\n\n")[:-1]]
+
+
+def mock(*replies):
+    return "gtp:" + shlex.join(
+        [sys.executable, str(Path(__file__).parent / "mock_engine.py"), *replies]
+    )
+
+
+def test_the_protocols_forms():
+    script = "7 name # who?\r; ; \tprotocol_version; known_command undo; 8 dance; quit; name"
+    assert talk(script) == ["=7 mcts-rl", "= 2", "= true", "?8 unknown command", "="]
+
+
+def test_a_bad_command_gets_a_question_mark_and_changes_nothing():
+    bad = "play b c3; play b z9; play red a1; play b; boardsize 25; boardsize x; komi nan; "
+    bad += "fixed_handicap 2; time_settings 1; final_status_list odd; loadsgf /no/such; 3; name x"
+    replies = talk(f"boardsize 7; play w c3; showboard; {bad}; showboard")
+    assert {reply[0] for reply in replies[3:-1]} == {"?"}
+    assert replies[2] == replies[-1]
+
+
+WORDS = "play genmove undo boardsize fixed_handicap place_free_handicap set_free_handicap komi "
+WORDS += "time_left final_score clear_board loadsgf b w a1 b2 a2 pass 0 2 3 -1 1e99 é ²"
+
+
+@given(st.lists(st.lists(st.sampled_from(WORDS.split()), min_size=1, max_size=3), max_size=12))
+def test_every_line_gets_one_reply(lines):
+    script = "; ".join(["boardsize 3", *map(" ".join, lines)])
+    assert [reply[0] in "=?" for reply in talk(script, "random")] == [True] * (len(lines) + 1)
+
+
+def test_one_colour_may_move_twice_and_be_undone():
+    script = "boardsize 5; play b a1; showboard; play b b1; genmove b; undo; undo; showboard"
+    replies = talk(f"{script}; undo; undo")
+    assert replies[2] == replies[7]
+    assert replies[4] not in ("= A1", "= B1", "= pass")
+    assert replies[8:] == ["=", "? cannot undo"]
+
+
+def test_play_goes_on_after_two_passes_and_past_any_length():
+    replies = talk("boardsize 2; " + "play b pass; play w pass; " * 30 + "play b a1; genmove w")
+    assert {reply[0] for reply in replies} == {"="}
+
+
+def test_the_final_score_takes_dead_stones_off():
+    script = f"boardsize 7; komi 0.5; {WALLS}play b a4; play b b4; play b c4; play w b6; play b g3"
+    replies = talk(f"{script}; final_score; final_status_list dead; play w pass; genmove b")
+    assert replies[-4:] == ["= B+6.5", "= B6 G3", "=", "= pass"]
+    script = script.removesuffix("; play b g3")
+    assert talk(f"{script}; play w pass; kgs-genmove_cleanup b")[-1] != "= pass"
+
+
+def test_it_resigns_a_lost_game_unless_told_not_to():
+    script = f"boardsize 7; komi 60; {WALLS}play b a4; play b b4; play b c4; genmove b"
+    assert talk(script)[-1] == "= resign"
+    assert talk(script, resigns=False)[-1] != "= resign"
+
+
+def test_free_handicap_gives_distinct_stones():
+    replies = talk("boardsize 9; place_free_handicap 13; clear_board; set_free_handicap a1 a1")
+    assert len(set(replies[1].split()[1:])) == 13
+    assert replies[3] == "? bad vertex list"
+
+
+@pytest.mark.parametrize(
+    ("main", "period", "stones"), [(60, 0, 0), (0, 5, 1), (10, 30, 10), (1, 0, 0)]
+)
+def test_the_clock_never_runs_out(main, period, stones):
+    clock, left, due = Clock(main, period, stones), main, 0
+    for move in range(100):
+        seconds = clock.allowance(max(81 - 2 * move, 10))
+        clock.spend(seconds)
+        left -= seconds
+        if left <= 0 and not due:  # the main time is over
+            left, due = left + period, stones
+        assert left > 0
+        left, due = (period, stones) if due == 1 else (left, max(due - 1, 0))
+    assert not stones or seconds > 0.7 * period / stones
+
+
+def test_a_clock_ends_a_search_that_has_a_vast_budget():
+    replies = talk(
+        "boardsize 9; time_settings 300 0 0; time_left b 2 0; genmove b", simulations=10**12
+    )
+    assert replies[-1][2:].lower() in Go().actions_by_name
+
+
+@needs_gnu_go
+def test_handicap_stones_lie_where_gnu_go_puts_them():
+    engine = GtpProcess(GNU_GO, 30)
+    for size in range(7, 20):
+        game = Go(size)
+        for count in range(2, game.most_handicap + 1):
+            engine.ask(f"boardsize {size}")
+            theirs = engine.ask(f"fixed_handicap {count}").lower().split()
+            assert sorted(map(game.move_name, game.handicap_stones(count))) == sorted(theirs)
+
+
+@needs_gnu_go
+def test_gnu_go_agrees_with_the_scores_of_its_games(tmp_path):
+    path, options = tmp_path / "games.sgf", {"size": 7}
+    engine = f"gtp:{GNU_GO} --never-resign"
+    match = mcts_rl.evaluate(
+        "go", agent=engine, baseline=engine, games=4, seed=0, save=path, options=options
+    )
+    referee = GtpProcess(GNU_GO, 30)
+    for number, game in enumerate(path.read_text().split("(;")[1:]):
+        (tmp_path / "one.sgf").write_text("(;" + game)
+        referee.ask(f"loadsgf {tmp_path / 'one.sgf'}")
+        assert f"RE[{(score := referee.ask('final_score'))}]" in game
+        assert match.agent.returns[number] == (1 if score[0] == "BW"[number % 2] else -1)
+
+
+def test_our_engine_plays_in_our_arena():
+    engine = "gtp:" + shlex.join([sys.executable, "-m", "mcts_rl", "gtp", "--simulations", "200"])
+    options = {"size": 7, "komi": 0.5, "handicap": 2}
+    match = mcts_rl.evaluate(
+        "go", agent=engine, baseline="random", games=2, timeout=300, options=options, seed=0
+    )
+    assert (match.wins, match.faults) == (2, ())
+
+
+@pytest.mark.parametrize(
+    ("reply", "cause"),
+    [
+        ("hang", "timed out: no reply to 'genmove"),
+        ("die", "died with status 1 .* 'out of memory'"),
+        ("z99", "illegal move"),
+        ("refuse", "refused 'genmove"),
+    ],
+)
+def test_a_failing_engine_is_reported_and_not_scored(reply, cause):
+    with pytest.raises(mcts_rl.Error, match=f"game 1, .*{cause}"):
+        mcts_rl.evaluate("go", agent="random", baseline=mock(reply), games=2, timeout=2)
+
+
+def test_a_later_fault_spoils_only_its_game(command, tmp_path):
+    words = ("--baseline", mock("resign", "die"), "--games", 4, "--save", tmp_path / "games.sgf")
+    run = command("evaluate", "go", "--agent", "random", *words, "--json")
+    assert (run.json["games"], run.json["wins"], len(run.json["faults"])) == (2, 2, 2)
+    assert "game 2: the engine" in run.err
+    assert [r.result for r in mcts_rl.read_records("go", tmp_path / "games.sgf")] == [
+        1,
+        None,
+        1,
+        None,
+    ]
+
+
+def test_the_command_meets_no_shell(tmp_path):
+    spec = f"{mock('resign')} ; touch {tmp_path}/a $(touch {tmp_path}/b)"
+    assert mcts_rl.evaluate("go", agent="random", baseline=spec, games=1).wins == 1
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("env", "spec", "cause"),
+    [
+        ("go", "gtp:", "needs a command"),
+        ("go", "gtp:no-such-engine", "no such program"),
+        ("hex", mock(), "only go"),
+    ],
+)
+def test_an_engine_that_cannot_play_is_refused(env, spec, cause, command):
+    assert cause in command("evaluate", env, "--baseline", spec, "--agent", "random").err
+
+
+def test_an_engine_as_the_opponent_is_scored_without_dead_stones():
+    board = "...XO.. .O.XO.. ...XO.. XXXXO.. ...XO.. .O.XO.. ...XO.. X"
+    env = gym.make("mcts_rl/Go-v0", size=7, komi=0.5, opponent=mock("pass", "resign"))
+    for action in (49, 0):
+        env.reset(options={"board": board})
+        assert env.step(action)[1:3] == (1, True)
+    env.close()
