@@ -22,9 +22,9 @@ _GAMES_FOLDER = "/usr/games"  # where Debian puts GNU Go, often off the PATH
 def split_command(command: str) -> list[str]:
     """The words as a shell would quote them. No shell runs, so nothing is expanded."""
     try:
-        words = [word.strip('"') for word in shlex.split(command, posix=os.name == "posix")]
+        words = shlex.split(command.replace("\\", "\\\\") if os.name == "nt" else command)
     except ValueError as error:
-        raise SettingError(f"cannot read the command {command!r}: {error}".lower()) from error
+        raise SettingError(f"cannot read the command {command!r}: {str(error).lower()}") from error
     if not words or "\0" in command:
         raise SettingError("gtp: needs a command, as in gtp:gnugo --mode gtp --chinese-rules")
     path = os.pathsep.join([os.environ.get("PATH", os.defpath), _GAMES_FOLDER])

@@ -9,12 +9,14 @@ from mcts_rl.agents.engine import RESIGN
 from mcts_rl.agents.planner import Planner
 from mcts_rl.agents.specs import GTP, budget_for, parse
 from mcts_rl.errors import SettingError
+from mcts_rl.games.position import Position
 from mcts_rl.gtp.clock import Clock
 from mcts_rl.gtp.goban import Goban
 
 _USUAL_SECONDS = 1.0  # with neither a budget nor a clock
 _HOPELESS, _ENOUGH_VISITS = -0.92, 200
 _SURE = 0.9
+_COUNTING_SECONDS = 0.002  # for each point of the board; with less time, it does not count
 
 
 class _Hurried(Planner):
@@ -44,17 +46,17 @@ class GoPlayer:
         if goban is not self._goban:
             self._planner = _Hurried(goban.env, self._agent, seed=self._seed, **self._budget)
             self._goban = goban
-            count_area(goban.position)
+            count_area(Position(goban.game, goban.game.board_text([0], [], player=1)))
 
     def choose(self, goban: Goban, clock: Clock | None, may_resign: bool, cleans: bool) -> int:
         """The mover's action, or RESIGN. To one who `cleans`, no stone is dead until captured."""
         started, position, area = time.perf_counter(), goban.position, goban.game.size**2
         self.sit_at(goban)
-        seconds = _USUAL_SECONDS if self._is_free else 10**6
-        self._planner.deadline = started + (
-            clock.allowance(area - goban.stone_count) if clock else seconds
-        )
-        counted = count_area(position) if position.board["passes"] and not cleans else None
+        unclocked = _USUAL_SECONDS if self._is_free else 10**6
+        seconds = clock.allowance(area - goban.stone_count) if clock else unclocked
+        self._planner.deadline = started + seconds
+        counts = position.board["passes"] and not cleans and seconds > _COUNTING_SECONDS * area
+        counted = count_area(position) if counts else None
         is_decided = counted is not None and counted.certainty >= _SURE
         if counted and is_decided and counted.margin * (1 - 2 * position.player) > 0:
             return goban.game.pass_action

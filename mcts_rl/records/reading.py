@@ -57,4 +57,5 @@ def _is_sgf(name: str, head: str) -> bool:
     """The other formats can quote SGF in a comment, so it must come first or be named."""
     if name.endswith(".sgf"):
         return sgf.looks_like(head) or "[" in head
-    return sgf.looks_like(head) and not re.search(r'^\s*(#|\[\w+ ")', head.partition("(")[0], re.M)
+    may_be = sgf.looks_like(head) and "\0" not in head.rstrip("\0")
+    return may_be and not re.search(r'^\s*(#|\[\w+ ")', head.partition("(")[0], re.M)
