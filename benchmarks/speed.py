@@ -42,7 +42,8 @@ if __name__ == "__main__":
         env = gym.make(f"mcts_rl/{name}-v0", **options)
         game = env.unwrapped.position.game
         c = tuned_c("ucb1", game.name)
-        runs = [(ours(env, agent, seed), openspiel(theirs, c, seed)) for seed in range(RUNS)]
+        seeds = range(3 if options.get("size") == 19 else RUNS)  # there OpenSpiel's take a minute
+        runs = [(ours(env, agent, seed), openspiel(theirs, c, seed)) for seed in seeds]
         fast, slow = map(statistics.median, zip(*runs, strict=True))
         ratios = [a / b for a, b in runs]
         print(

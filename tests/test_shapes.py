@@ -113,7 +113,7 @@ def test_a_stored_prior_with_shapes_still_opens(fixtures, matches_fixture):
 def test_the_heat_map_and_the_patterns_are_drawn(name, command, tmp_path):
     heat, patterns = tmp_path / "heat.svg", tmp_path / "patterns.png"
     plan = command("plan", name, "--simulations", 100, "--heatmap", heat, "--json").json
-    assert f"Best: {plan['move']}, ringed" in heat.read_text()
+    assert f"Best: {plan['move']}" in heat.read_text()
     assert "Strongest" in command("inspect", name, "--top", 2, "--out", patterns).out
     assert patterns.read_bytes().startswith(b"\x89PNG")
 

@@ -11,6 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Circle, Polygon
 from matplotlib.ticker import PercentFormatter
 
+from mcts_rl.agents.engine import RESIGN
 from mcts_rl.agents.plan import Plan
 from mcts_rl.envs.rendering import first_players_view, labels
 from mcts_rl.games.position import Position
@@ -31,8 +32,8 @@ def draw(position: Position, plan: Plan) -> Figure:
         figsize=(side * len(shares) + 1, side * height / width + 1), layout="constrained"
     )
     mover = ("Black", "White")[position.player]
-    title = f"{game.title}: {mover} to play. Best: {game.move_name(plan.action)}, ringed"
-    figure.suptitle(title, parse_math=False)
+    best = "resign" if plan.action == RESIGN else game.move_name(plan.action)
+    figure.suptitle(f"{game.title}: {mover} to play. Best: {best}", parse_math=False)
     scale = ScalarMappable(PowerNorm(0.5, 0, 1), colormaps["YlOrRd"])
     panels: Any = figure.subplots(1, len(shares), squeeze=False)[0]
     for axes, (heading, share) in zip(panels, shares.items(), strict=True):

@@ -84,7 +84,8 @@ def written(game: Game, line: MainLine, place: str) -> Written:
     if not isinstance(game, ShapedGame) or number != GAME_NUMBERS[game.name]:
         return Written(place, fault=f"it is SGF's game {number[:9]}, not {game.name}")
     if size != str(game.size):
-        return Written(place, fault=f"its board has size {size[:9]}, not {game.size}")
+        fault = f"its board has size {size[:9]}, not {game.size}; the option size chooses which"
+        return Written(place, fault=fault)
     details = details_of(line.header)
     replay = _Replay(game, details["handicap"] or 0)
     try:
