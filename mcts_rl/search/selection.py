@@ -102,9 +102,12 @@ def _select_plain(tree: Tree, node: Record) -> int:
     if node.visits < node.edge_count:
         return node.first_edge + node.visits
     weight, log_total = tree.settings.c * _scale(node)[1], math.log(node.visits + 1)
-    best, best_score = NO_EDGE, -np.inf
+    best, best_score, reach = NO_EDGE, -np.inf, 1.000001 * weight**2 * log_total
     for index in edge_range(node):
         edge = tree.edges[index]
+        gap = best_score - edge.value
+        if gap * abs(gap) * edge.visits > reach:  # its bonus falls short, so spare the square root
+            continue
         score = edge.value + weight * ucb1(log_total, edge.visits)
         if score > best_score:
             best, best_score = index, score
