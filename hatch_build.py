@@ -1,9 +1,13 @@
-"""Puts models/ inside the wheel's package. An editable install reads it from the checkout."""
+"""Puts the priors and missions inside the wheel. An editable install reads the checkout's."""
+
+from pathlib import Path
 
 from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 
 
-class ShipPriors(BuildHookInterface):
+class ShipData(BuildHookInterface):
     def initialize(self, version: str, build_data: dict) -> None:
         if version != "editable":  # there, a second mcts_rl folder would hide the checkout's
-            build_data["force_include"]["models"] = "mcts_rl/shipped"
+            missions = (f"envs/{path.name}" for path in Path(self.root, "envs").glob("*.toml"))
+            for source in ("models", *missions):
+                build_data["force_include"][source] = f"mcts_rl/shipped/{source}"

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from mcts_rl.arena.self_play import self_play
     from mcts_rl.envs.game_env import GameEnv
     from mcts_rl.games.game import FeatureGroup, Game
+    from mcts_rl.missions.planning import plan_mission
     from mcts_rl.models.patterns import load_prior
     from mcts_rl.snapshots.recording import Recorded
     from mcts_rl.train.data import read_records
@@ -33,6 +34,7 @@ __all__ = [
     "check",
     "evaluate",
     "load_prior",
+    "plan_mission",
     "predict",
     "read_records",
     "self_play",
@@ -51,6 +53,7 @@ _HOMES = {
     "check": "arena.checking",
     "evaluate": "arena.evaluation",
     "load_prior": "models.patterns",
+    "plan_mission": "missions.planning",
     "predict": "train.prediction",
     "read_records": "train.data",
     "self_play": "arena.self_play",

@@ -11,6 +11,12 @@ from mcts_rl.errors import FileError, SettingError
 PathLike: TypeAlias = str | os.PathLike[str]
 
 
+def shipped_folder(name: str) -> Path:
+    """The repository's `models` or `envs`, which a wheel carries inside the package."""
+    package = Path(__file__).parent
+    return (package / "shipped" if (package / "shipped").is_dir() else package.parent) / name
+
+
 def listed_paths(paths: Any) -> list[PathLike]:
     """One path or several, as a list."""
     listed = list(paths) if isinstance(paths, Iterable) and not isinstance(paths, str) else [paths]

@@ -8,6 +8,7 @@ first call.
 import contextlib
 import functools
 import hashlib
+import inspect
 import os
 from collections.abc import Callable
 from pathlib import Path
@@ -16,7 +17,7 @@ from typing import Any, TypeAlias, TypeVar
 import numba
 import numpy as np
 from numba.core import cgutils
-from numba.extending import intrinsic, register_jitable
+from numba.extending import intrinsic, overload_method, register_jitable
 from numpy.typing import NDArray
 
 from mcts_rl.pipeline import Compiler
@@ -51,6 +52,26 @@ def inlined(function: F) -> F:
 def outlined(function: F) -> F:
     """`inlined` for a long function with several callers, which share one copy of its code."""
     return register_jitable(**OPTIONS | {"forceinline": False})(function)
+
+
+def expose_methods(kind: type) -> None:
+    """Let compiled code call the public methods of a NamedTuple."""
+    for name, member in vars(kind).items():
+        if inspect.isfunction(member) and not name.startswith("_"):
+            _methods_named(name, inspect.signature(member))[kind] = member
+
+
+@functools.cache
+def _methods_named(name: str, signature: inspect.Signature) -> dict[type, Callable[..., Any]]:
+    """Each class's method. Numba heeds only the first overload of a name, so they share one."""
+    methods: dict[type, Callable[..., Any]] = {}
+
+    def choose(self: Any, *_: Any) -> Any:
+        return methods.get(self.instance_class)
+
+    choose.__signature__ = signature  # type: ignore[attr-defined]
+    overload_method(numba.types.BaseNamedTuple, name, jit_options=OPTIONS)(choose)
+    return methods
 
 
 @inlined

@@ -11,14 +11,14 @@ import pyspiel
 import pytest
 from gymnasium.utils.env_checker import check_env
 
-import mcts_rl  # noqa: F401
+from mcts_rl.envs.registry import GAMES
 from mcts_rl.games.othello import Othello
 from mcts_rl.games.position import Position
 from mcts_rl.jit import new_record
 from mcts_rl.models.patterns import shipped_prior, with_shapes_of
 from mcts_rl.rng import RNG
 
-IDS = sorted(name for name in gym.registry if name.startswith("mcts_rl/"))
+IDS = sorted(f"mcts_rl/{name}-v0" for name in GAMES.values())
 SMALL_OTHELLO = [("mcts_rl/Othello-v0", {"size": size}) for size in (4, 6)]
 VARIANTS = [(name, {}) for name in IDS] + SMALL_OTHELLO
 VARIANTS += [("mcts_rl/Go-v0", {"size": 5}), ("mcts_rl/Hex-v0", {"size": 4, "swap": True})]

@@ -7,8 +7,9 @@ from mcts_rl.errors import SettingError, real_number, unknown, whole_number
 from mcts_rl.files import PathLike
 from mcts_rl.simulators.compiled import ROLLOUTS
 
-SELECTIONS = ("ucb1", "ucb1-tuned", "puct")  # in the order of the constants in search.tree
-FINALS = ("visits", "mean", "ucb")  # and in search.choice
+# In the order of the constants in search.tree and search.choice.
+SELECTIONS = ("ucb1", "ucb1-tuned", "puct", "epsilon-greedy")
+FINALS = ("visits", "mean", "ucb")
 BACKUPS = ("mean", "max")
 
 
@@ -39,6 +40,7 @@ class SearchConfig:
     horizon: int | None = None
 
     solver: bool = False
+    prune: bool = False
     final: str = "visits"
     reuse: bool = True
     memory: float = 512.0
@@ -48,7 +50,7 @@ class SearchConfig:
         counts = {"simulations": 2**53, "expand_after": 2**31, "rollouts": 10**6, "horizon": 10**7}
         for key, high in counts.items():
             if self._is_set(key):
-                whole_number(key, getattr(self, key), 1, high)
+                whole_number(key, getattr(self, key), int(key != "expand_after"), high)
         spans = dict.fromkeys(("c", "bias", "rave", "blend"), (0, 1e9)) | {
             "seconds": (1e-6, 1e9),
             "widen": (0, 1),
@@ -64,7 +66,7 @@ class SearchConfig:
         for key, words in choices.items():
             if self._is_set(key) and getattr(self, key) not in words:
                 raise unknown(key, getattr(self, key), words)
-        for key in ("settle", "solver", "reuse", "merge"):
+        for key in ("settle", "solver", "prune", "reuse", "merge"):
             if not isinstance(getattr(self, key), bool):
                 raise SettingError(f"{key} must be true or false, not {getattr(self, key)!r}")
         if not isinstance(self.prior, str | os.PathLike | None):

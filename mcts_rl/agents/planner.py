@@ -1,15 +1,16 @@
 """The Planner."""
 
 import time
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from mcts_rl.agents.config import SearchConfig
+from mcts_rl.agents.exact_search import ExactSearch
 from mcts_rl.agents.graph_search import GraphSearch
 from mcts_rl.agents.plan import Plan, without_search
 from mcts_rl.agents.setup import Setup
-from mcts_rl.agents.specs import GTP, parse
+from mcts_rl.agents.specs import EXACT, GTP, parse
 from mcts_rl.agents.tree_search import TreeSearch, compile_tree_search
 from mcts_rl.errors import SettingError
 from mcts_rl.files import PathLike
@@ -18,7 +19,10 @@ from mcts_rl.rng import private_generator
 from mcts_rl.search.values import compile_solver
 from mcts_rl.simulators.choosing import world_of
 from mcts_rl.simulators.env_world import EnvWorld
+from mcts_rl.simulators.mission_world import MissionWorld
 from mcts_rl.simulators.world import Function, Restart
+
+Search: TypeAlias = TreeSearch | GraphSearch | ExactSearch
 
 
 class Planner:
@@ -49,7 +53,8 @@ class Planner:
         arguments = {"simulations": simulations, "seconds": seconds, "prior": prior}
         arguments["threads"] = None if threads == 1 else threads
         arguments = {key: given for key, given in arguments.items() if given is not None}
-        self._spec, self._world = parse(agent), world_of(env)
+        self._spec = parse(agent)
+        self._world = world_of(env, observed=callable(prior) or value is not None)
         if self._spec.name == GTP:
             raise SettingError(
                 "a Planner cannot be a gtp: engine; use it in evaluate, or as opponent"
@@ -57,10 +62,13 @@ class Planner:
         self._setup = Setup(self._spec, self._world, arguments, value)
         self._config, guidance = self._setup.complete(None)
         self._world.guide(guidance)
-        self._search: TreeSearch | GraphSearch | None = None
+        self._search: Search | None = None
         self._generator = private_generator(seed)
         self.reset()
-        if self._spec.searches:  # now, so that compiling takes nothing from a budget of time
+        # Compile now, so that it takes nothing from a budget of time.
+        if self._spec.name == EXACT:
+            self._search = self._new_search()
+        elif self._spec.searches:
             compile_tree_search(self._world, self._config)
             if isinstance(self._world, EnvWorld):
                 compile_solver()
@@ -99,8 +107,10 @@ class Planner:
         actions = np.array([self._world.action(index) for index in indices.tolist()])
         return without_search(chosen, actions, priors)
 
-    def _new_search(self) -> TreeSearch | GraphSearch:
+    def _new_search(self) -> Search:
         world = self._world
+        if isinstance(world, MissionWorld) and self._spec.name == EXACT:
+            return ExactSearch(world, self._config)
         if isinstance(world, EnvWorld):
             if self._spec.name == "auto":
                 self._config, guidance = self._setup.complete(world.survey())

@@ -21,10 +21,17 @@ _GAMES: dict[str, dict[str, dict[str, Any]]] = {
         "rave": {"rave": 1000, "c": 0.0, "expand_after": 8},
     },
 }
+_BEST_PATH = {
+    "selection": "epsilon-greedy",
+    "expand_after": 0,
+    "backup": "max",
+    "prune": True,
+    "final": "mean",
+}
 _RAVE_PAYS = ("go", "hex")  # so `auto` takes it when there is no prior
 
 # The exploration constant of each selection rule, where an agent does not set its own.
-_C = {"ucb1": 1.0, "ucb1-tuned": 1.0, "puct": 1.5}
+_C = {"ucb1": 1.0, "ucb1-tuned": 1.0, "puct": 1.5, "epsilon-greedy": 0.7}
 _GAME_C = {
     "othello": {"ucb1": 0.35},
     "connect4": {"ucb1": 0.5, "puct": 1.2},
@@ -41,6 +48,8 @@ def preset(
     """The settings that `name` stands for. `game` names a compiled game, if the world is one."""
     if name != "auto":
         return _ANY_WORLD.get(name, {}) | _GAMES.get(game or "", {}).get(name, {})
+    if game == "trajectory":
+        return _BEST_PATH | {"rollout": "prior" if has_prior else "random"}
     if findings and findings.repeats:
         return {"merge": True, "rollout": "none", "solver": True}
     method = "puct" if has_prior else "rave" if game in _RAVE_PAYS else "uct"

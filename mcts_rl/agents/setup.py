@@ -4,12 +4,13 @@ from typing import Any
 
 from mcts_rl.agents.config import SearchConfig
 from mcts_rl.agents.presets import SAMPLED_WIDENING, preset, tuned_c
-from mcts_rl.agents.specs import Spec
+from mcts_rl.agents.specs import EXACT, Spec
 from mcts_rl.errors import PriorError, SettingError
 from mcts_rl.models.observations import ObservationPolicy, policy_for
 from mcts_rl.models.patterns import PatternPrior, resolve, shipped_prior
 from mcts_rl.simulators.env_world import EnvWorld
 from mcts_rl.simulators.game_world import GameWorld
+from mcts_rl.simulators.mission_world import MissionWorld
 from mcts_rl.simulators.world import Findings, Function, Guidance, World
 
 DEFAULT_SIMULATIONS = 1000
@@ -34,11 +35,17 @@ class Setup:
             raise SettingError("merge=true and backup=max are for one player; leave them out")
         if self._given.get("merge") and not isinstance(world, EnvWorld):
             raise SettingError("merge=true is for Gymnasium environments; leave it out")
+        if not isinstance(world, MissionWorld) and (self._given.get("prune") or spec.name == EXACT):
+            asked = "the agent exact" if spec.name == EXACT else "prune=true"
+            raise SettingError(
+                f"{asked} is for the trajectory environment, with no wrapper that changes its "
+                "steps and no function as prior or value; try auto"
+            )
 
     def complete(self, findings: Findings | None) -> tuple[SearchConfig, Guidance]:
         """Fill in what the user left open. `auto` goes by the `findings`, once there are any."""
         given, prior, world = self._given, self._prior, self._world
-        game = world.game.name if isinstance(world, GameWorld) else None
+        game = world.game.name if isinstance(world, GameWorld | MissionWorld) else None
         if findings and "merge" in given:
             findings = findings._replace(repeats=given["merge"])
         settings = preset(self._name, game, prior is not None, findings)
@@ -64,7 +71,7 @@ class Setup:
 
 
 def _prior(given: Any, agent: str, world: World) -> PatternPrior | Function | None:
-    game = world.game if isinstance(world, GameWorld) else None
+    game = world.game if isinstance(world, GameWorld | MissionWorld) else None
     if given is None:
         return shipped_prior(game) if game and agent in ("auto", "puct", "prior") else None
     if callable(given):

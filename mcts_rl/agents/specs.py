@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 from mcts_rl.agents.config import SearchConfig
 from mcts_rl.errors import SettingError, unknown
 
-GTP = "gtp"
-NAMES = ("auto", "uct", "rave", "puct", "prior", "random", GTP)
+EXACT, GTP = "exact", "gtp"
+NAMES = ("auto", "uct", "rave", "puct", "prior", "random", EXACT, GTP)
 CUSTOM = "custom"  # the name of a SearchConfig
 
 _KEYS = tuple(field.name for field in dataclasses.fields(SearchConfig))
@@ -49,6 +49,8 @@ def parse(agent: str | SearchConfig) -> Spec:
             raise unknown("key", key, _KEYS)
         if key not in _KEYS_WITHOUT_SEARCH.get(name, _KEYS):
             raise SettingError(f"the agent {name} does not search, so it takes no {key}")
+        if name == EXACT and key != "memory":
+            raise SettingError(f"the agent {name} runs to the end, so it takes only memory")
         if key in settings:
             raise SettingError(f"the agent {agent!r} gives {key} twice; keep one")
         settings[key], rest = _value(key, text), rest[pair.end() :].strip()

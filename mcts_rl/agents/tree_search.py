@@ -65,7 +65,8 @@ class TreeSearch:
             self.forget()
             tree.rng["state"] = draw_seed(generator)
             tree.settings["deterministic"] = sure = world.deterministic
-            tree.settings["solver"] = sure and config.solver and not world.sampled_actions
+            solves = config.solver or config.prune
+            tree.settings["solver"] = sure and solves and not world.sampled_actions
             tree.settings["max_backup"] = sure and config.backup == "max"
             world.plant(tree)
         elif root != ROOT:

@@ -9,7 +9,7 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from mcts_rl.cli import check, demo, evaluate, gtp, inspect, plan, predict, train
+from mcts_rl.cli import check, demo, evaluate, gtp, inspect, mission, plan, predict, train
 from mcts_rl.cli.output import warn
 from mcts_rl.errors import Error
 
@@ -21,6 +21,7 @@ for _run in (
     train.train,
     predict.predict,
     evaluate.evaluate,
+    mission.mission,
     inspect.inspect,
     gtp.gtp,
 ):

@@ -5,7 +5,7 @@ from mcts_rl.cli.output import say, say_json, working
 
 _METHODS = {
     "atari": "the emulator's state, with sticky actions drawn afresh",
-    "compiled": "the board's bytes",
+    "compiled": "the state's bytes",
     "copy": "its attributes, sharing tables and spaces",
     "hook": "its own get_state and set_state",
     "mujoco": "the physics state",

@@ -40,17 +40,17 @@ def inspect(
     json: shared.Json = False,
 ) -> None:
     """Draw a prior's strongest and weakest patterns."""
-    from mcts_rl.envs.lookup import game_of
+    from mcts_rl.envs.lookup import featured
     from mcts_rl.models.observations import features_of
     from mcts_rl.models.patterns import Featured, check_fits, load_prior, resolve
     from mcts_rl.models.ranking import extremes
 
-    loaded = resolve("default", game_of(prior)) if prior in SHORT_NAMES else load_prior(prior)
+    loaded = resolve("default", featured(prior)) if prior in SHORT_NAMES else load_prior(prior)
     game: Featured
     if loaded.observations is not None:
         game = features_of(loaded)
     elif env is not None or loaded.env in SHORT_NAMES:
-        check_fits(loaded, game := game_of(env or loaded.env, loaded.options))
+        check_fits(loaded, game := featured(env or loaded.env, loaded.options))
     else:
         raise PriorError(f"{prior} is for the game {loaded.env!r}; give its id with --env")
     strongest, weakest = extremes(loaded, game, top, group)

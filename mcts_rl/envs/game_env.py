@@ -1,7 +1,6 @@
 """A compiled game as a Gymnasium environment."""
 
 import copy
-import operator
 from typing import Any
 
 import gymnasium as gym
@@ -12,6 +11,7 @@ from mcts_rl.agents.counting import count_area
 from mcts_rl.agents.engine import RESIGN, Engine
 from mcts_rl.agents.making import make_agent
 from mcts_rl.envs import rendering
+from mcts_rl.envs.conventions import METADATA, action_number, check_render_mode
 from mcts_rl.errors import EnvError, SettingError, unknown
 from mcts_rl.games.contract import check_contract
 from mcts_rl.games.game import Game
@@ -25,7 +25,7 @@ from mcts_rl.rng import draw_seed
 class GameEnv(gym.Env[Array, Any]):
     """See docs/games.md for the options, observations and rewards."""
 
-    metadata = {"render_modes": ["ansi", "rgb_array", "human"], "render_fps": 2}  # noqa: RUF012
+    metadata = METADATA
 
     def __init__(
         self,
@@ -38,9 +38,7 @@ class GameEnv(gym.Env[Array, Any]):
         check_contract(game)
         if seat not in (0, 1, "random"):
             raise SettingError(f"seat must be 0, 1 or 'random', not {seat!r}")
-        if render_mode not in (None, *self.metadata["render_modes"]):
-            raise unknown("render mode", render_mode, self.metadata["render_modes"])
-        self.position, self.render_mode = Position(game), render_mode
+        self.position, self.render_mode = Position(game), check_render_mode(render_mode)
         self.action_space = gym.spaces.Discrete(game.action_count)
         self.observation_space = gym.spaces.Box(0, 1, (2, *game.shape), np.float32)
         self.opponent, self._seat_option, self._seat = opponent, seat, 0
@@ -64,10 +62,7 @@ class GameEnv(gym.Env[Array, Any]):
     def step(self, action: Any) -> tuple[Array, float, bool, bool, dict[str, Any]]:
         if self.position.over:
             raise EnvError("the game is over; reset the environment")
-        try:
-            action = operator.index(action)
-        except TypeError:
-            raise SettingError(f"an action is a whole number, not {action!r}") from None
+        action = action_number(action)
         illegal = action not in self.position.legal_actions().tolist()
         if illegal:
             self.position.board["over"], reward = True, -1.0

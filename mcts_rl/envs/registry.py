@@ -15,22 +15,24 @@ from mcts_rl.snapshots.recording import Recorded
 EnvLike: TypeAlias = Any
 """A short name, an id, a Gymnasium or PettingZoo environment, or an OpenSpiel game."""
 
-SHORT_NAMES = {
+GAMES = {
     "tictactoe": "TicTacToe",
     "connect4": "ConnectFour",
     "othello": "Othello",
     "go": "Go",
     "hex": "Hex",
 }
+SHORT_NAMES = GAMES | {"trajectory": "Trajectory"}
 _FAMILIES = {"ALE/": "ale_py:", "MiniGrid-": "minigrid:", "BabyAI-": "minigrid:"}
 _OTHERS = {"openspiel": make_openspiel, "pettingzoo": make_pettingzoo}
 _OTHER_TYPES = (("pyspiel", "Game"), ("pettingzoo", "AECEnv"), ("pettingzoo", "ParallelEnv"))
 
 
 def register() -> None:
-    for name in SHORT_NAMES.values():
+    for short, name in SHORT_NAMES.items():
+        module = "boards" if short in GAMES else short
         if f"mcts_rl/{name}-v0" not in gym.registry:
-            gym.register(f"mcts_rl/{name}-v0", f"mcts_rl.envs.boards:{name}Env")
+            gym.register(f"mcts_rl/{name}-v0", f"mcts_rl.envs.{module}:{name}Env")
 
 
 def make(env: EnvLike, options: Mapping[str, Any] | None = None) -> Any:

@@ -3,14 +3,13 @@
 import functools
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
 from mcts_rl.errors import PriorError, SettingError
-from mcts_rl.files import PathLike
-from mcts_rl.games.game import FeatureGroup, Game, title
+from mcts_rl.files import PathLike, shipped_folder
+from mcts_rl.games.game import FeatureGroup, title
 from mcts_rl.games.rings import is_tree
 from mcts_rl.games.shaped import ShapedGame
 from mcts_rl.jit import Array, inlined
@@ -155,7 +154,7 @@ def _checked(group: LearnedGroup) -> LearnedGroup:
     return group
 
 
-def shipped_prior(game: Game) -> PatternPrior | None:
+def shipped_prior(game: Featured) -> PatternPrior | None:
     """The prior that comes with the package for this game, if there is one."""
     if isinstance(game, ShapedGame):
         size = min(game.shipped_sizes, key=lambda size: abs(size - game.size))
@@ -165,13 +164,11 @@ def shipped_prior(game: Game) -> PatternPrior | None:
 
 @functools.cache
 def _shipped(stem: str) -> PatternPrior | None:
-    package = Path(__file__).parents[1]
-    folder = package / "shipped" if (package / "shipped").is_dir() else package.parent / "models"
-    path = folder / f"{stem}.safetensors"
+    path = shipped_folder("models") / f"{stem}.safetensors"
     return load_prior(path) if path.is_file() else None
 
 
-def resolve(prior: PathLike | PatternPrior, game: Game) -> PatternPrior:
+def resolve(prior: PathLike | PatternPrior, game: Featured) -> PatternPrior:
     """The prior that a user names for `game`: a path, `default`, or one already loaded."""
     if isinstance(prior, PatternPrior):
         loaded = prior

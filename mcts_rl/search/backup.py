@@ -10,8 +10,8 @@ from mcts_rl.search.tree import UCB1_TUNED, Tree, edge_range
 def back_up(tree: Tree, depth: int, value: float, owner: int) -> None:
     """Add one return to each of the path's `depth` edges. `value` is `owner`'s, at the leaf."""
     settings = tree.settings
-    if settings.solver and owner == ENDED:
-        prove(tree, depth)
+    if settings.prune or (settings.solver and owner == ENDED):
+        prove(tree, depth, owner == ENDED)
     for level in range(depth - 1, -1, -1):
         step = tree.path[level]
         node, edge = tree.nodes[step.node], tree.edges[step.edge]

@@ -8,6 +8,7 @@ from mcts_rl.jit import Record, inlined, kernel, prepare
 from mcts_rl.search.backup import back_up, credit_rave
 from mcts_rl.search.selection import select
 from mcts_rl.search.simulator import ENDED, Simulator
+from mcts_rl.search.solver import is_pruned
 from mcts_rl.search.tree import NO_NODE, ROOT, Tree, add_node, edge_range, has_room
 
 _EXPAND = -2
@@ -67,6 +68,7 @@ def expand(tree: Tree, simulator: Simulator, depth: int, player: int, key: int) 
 def evaluate(tree: Tree, simulator: Simulator, depth: int, player: int) -> float:
     """The mean of the leaf's rollouts, for `player`. Each rollout also feeds RAVE."""
     rollouts = 1 if player == ENDED else tree.settings["rollouts"]
+    steps_left = 0 if is_pruned(tree, depth) else tree.settings["horizon"] - depth
     spare_slot = len(tree.nodes)
     if rollouts > 1:
         simulator.save(spare_slot)
@@ -76,7 +78,7 @@ def evaluate(tree: Tree, simulator: Simulator, depth: int, player: int) -> float
             simulator.restore(spare_slot)
         value, move_count = 0.0, 0
         if player != ENDED:
-            value, move_count = simulator.evaluate(tree.settings["horizon"] - depth, tree.moves)
+            value, move_count = simulator.evaluate(steps_left, tree.moves)
         if tree.settings["rave"] > 0:
             credit_rave(tree, depth, move_count, value, player)
         total += value
@@ -91,7 +93,7 @@ def _walk(tree: Tree, node: int, depth: int) -> tuple[int, int, int]:
     """
     while True:
         step = tree.path[depth]
-        step.node, step.edge = node, select(tree, tree.nodes[node])
+        step.node, step.edge = node, select(tree, tree.nodes[node], depth)
         edge = tree.edges[step.edge]
         depth += 1
         if edge.child == NO_NODE or not tree.settings.deterministic:
@@ -108,7 +110,7 @@ def _arrive(tree: Tree, depth: int, reward: float, player: int, key: int) -> tup
     """
     step = tree.path[depth - 1]
     step.reward = reward
-    if player == ENDED or depth == tree.settings.horizon:
+    if player == ENDED or depth == tree.settings.horizon or is_pruned(tree, depth):
         return NO_NODE, False
     edge = tree.edges[step.edge]
     child, diverted = (key, False) if tree.settings.information_sets else _outcome(tree, edge, key)

@@ -9,8 +9,9 @@ import math
 import numpy as np
 
 from mcts_rl.jit import Record, inlined
-from mcts_rl.search.solver import is_candidate
-from mcts_rl.search.tree import NO_EDGE, PUCT, UCB1, UCB1_TUNED, Tree, edge_range
+from mcts_rl.rng import random_fraction
+from mcts_rl.search.solver import is_candidate, value_to_beat
+from mcts_rl.search.tree import EPSILON_GREEDY, NO_EDGE, PUCT, UCB1, UCB1_TUNED, Tree, edge_range
 
 
 @inlined
@@ -51,12 +52,17 @@ def blend(
 
 
 @inlined
-def select(tree: Tree, node: Record) -> int:
-    """The index of the edge with the highest score."""
+def select(tree: Tree, node: Record, depth: int) -> int:
+    """The index of the edge with the highest score, at the end of `depth` steps of the path."""
     settings = tree.settings
     extras = settings.bias + settings.rave + settings.blend + settings.widen > 0
     if settings.selection == UCB1 and not extras and not settings.solver:
         return _select_plain(tree, node)
+
+    # Rounding must not prune the most hopeful edge.
+    floor = min(value_to_beat(tree, depth), node.upper) if settings.prune else -np.inf
+    if settings.selection == EPSILON_GREEDY:
+        return _select_greedily(tree, node, floor)
 
     lowest, span = _scale(node)
     log_total, root_total = math.log(node.visits + 1), math.sqrt(node.visits + 1)
@@ -68,7 +74,7 @@ def select(tree: Tree, node: Record) -> int:
     best, best_score = NO_EDGE, -np.inf
     for index in edge_range(node):
         edge = tree.edges[index]
-        if settings.solver and not is_candidate(node, edge):
+        if settings.solver and (edge.upper < floor or not is_candidate(node, edge)):
             continue
         value, weight = edge.value, float(edge.visits)
         if settings.rave + settings.blend > 0:
@@ -94,6 +100,21 @@ def select(tree: Tree, node: Record) -> int:
         if width == 0:
             break
     return best
+
+
+@inlined
+def _select_greedily(tree: Tree, node: Record, floor: float) -> int:
+    """The highest Q, or with probability c the highest P / (n + 1)."""
+    best, best_value, owed, owed_share = NO_EDGE, -np.inf, NO_EDGE, -np.inf
+    for index in edge_range(node):
+        edge = tree.edges[index]
+        if tree.settings.solver and (edge.upper < floor or not is_candidate(node, edge)):
+            continue
+        if edge.prior > owed_share * (edge.visits + 1):
+            owed, owed_share = index, edge.prior / (edge.visits + 1)
+        if edge.visits > 0 and edge.value > best_value:
+            best, best_value = index, edge.value
+    return owed if random_fraction(tree.rng) < tree.settings.c or best == NO_EDGE else best
 
 
 @inlined

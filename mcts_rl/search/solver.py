@@ -2,12 +2,15 @@
 
 This is MCTS-Solver (Winands, Björnsson and Saito 2008) with a lower and an upper bound on every
 value (Cazenave and Saffidine 2010), so that draws are proven as well as wins and losses.
+
+Where every reward is a cost, 0 bounds every value from above. That makes the solver a branch and
+bound: a path is dropped once it has cost as much as the best complete one.
 """
 
 import numpy as np
 
-from mcts_rl.jit import Record, inlined
-from mcts_rl.search.tree import Tree, edge_range
+from mcts_rl.jit import Record, inlined, kernel
+from mcts_rl.search.tree import ROOT, Tree, edge_range
 
 
 @inlined
@@ -19,9 +22,28 @@ def is_candidate(node: Record, edge: Record) -> bool:
 
 
 @inlined
-def prove(tree: Tree, depth: int) -> None:
-    """Carry the exact value of an episode's last move up the path, as far as it changes bounds."""
-    lower, upper, length = 0.0, 0.0, 0
+def value_to_beat(tree: Tree, depth: int) -> float:
+    """What must follow the path's first `depth` steps for it to equal the best complete path."""
+    value = tree.nodes[ROOT].lower
+    for level in range(depth):
+        value = (value - tree.path[level].reward) / tree.settings.gamma
+    return value
+
+
+@inlined
+def is_pruned(tree: Tree, depth: int) -> bool:
+    return tree.settings["prune"] and _costs_too_much(tree, depth)
+
+
+@kernel
+def _costs_too_much(tree: Tree, depth: int) -> bool:
+    return value_to_beat(tree, depth) > 0
+
+
+@inlined
+def prove(tree: Tree, depth: int, ended: bool) -> None:
+    """Carry the leaf's bounds up the path: its value if it `ended`, or else the cost bound."""
+    lower, upper, length = 0.0 if ended else -np.inf, 0.0, 0
     owner = tree.nodes[tree.path[depth - 1].node].player
     for level in range(depth - 1, -1, -1):
         step = tree.path[level]
@@ -35,8 +57,8 @@ def prove(tree: Tree, depth: int) -> None:
         lower, upper = -np.inf, -np.inf
         for index in edge_range(node):
             lower, upper = max(lower, tree.edges[index].lower), max(upper, tree.edges[index].upper)
-        if lower == node.lower and upper == node.upper:
-            return
+        if lower == node.lower and upper == node.upper and not tree.settings.prune:
+            return  # only pruning learns from the rewards of new steps above
         node.lower, node.upper = lower, upper
         length = _proof_length(tree, node)
 

@@ -19,6 +19,8 @@ ROOT = 0
 NO_NODE = -1
 NO_EDGE = -1
 
+_SHORT_LIST = 100  # of actions, which plain insertion sorts fastest
+
 NODE = np.dtype(
     [
         ("visits", np.int64),  # the sum of its edges' visits
@@ -57,7 +59,7 @@ EDGE = np.dtype(
 
 STEP = np.dtype([("node", np.int32), ("edge", np.int32), ("reward", np.float64)], align=True)
 
-UCB1, UCB1_TUNED, PUCT = range(3)
+UCB1, UCB1_TUNED, PUCT, EPSILON_GREEDY = range(4)
 
 SETTINGS = np.dtype(
     [
@@ -75,6 +77,7 @@ SETTINGS = np.dtype(
         ("outcomes", np.float64),
         ("max_backup", np.bool_),
         ("solver", np.bool_),
+        ("prune", np.bool_),
         ("settle", np.bool_),
         # What is known of the world.
         ("deterministic", np.bool_),
@@ -150,11 +153,11 @@ def has_room(tree: Tree) -> bool:
 def add_node(tree: Tree, depth: int, player: int, key: int, count: int) -> int:
     """Add a node with the first `count` of `tree.actions`, below `depth` steps of the path."""
     index, limit = tree.used.nodes, tree.settings.max_return
-    node = tree.nodes[index]
+    node, ceiling = tree.nodes[index], 0.0 if tree.settings.prune else limit
     node.player, node.key = player, key
     node.first_edge, node.edge_count = tree.used.edges, count
     node.visits, node.value = 0, 0.0
-    node.lower, node.upper = -limit, limit
+    node.lower, node.upper = -limit, ceiling
     node.lowest, node.highest = (-limit, limit) if limit < np.inf else (np.inf, -np.inf)
     node.sibling, node.reward, node.repeated = NO_NODE, 0.0, False
     if depth > 0:
@@ -170,7 +173,7 @@ def add_node(tree: Tree, depth: int, player: int, key: int, count: int) -> int:
         edge.action, edge.prior, edge.child = tree.actions[rank], tree.priors[rank], NO_NODE
         edge.visits, edge.value, edge.variance = 0, 0.0, 0.0
         edge.rave_visits, edge.rave_value = 0.0, 0.0
-        edge.lower, edge.upper, edge.proof_length = -limit, limit, 0
+        edge.lower, edge.upper, edge.proof_length = -limit, ceiling, 0
     tree.used.nodes += 1
     tree.used.edges += count
     return index
@@ -184,12 +187,17 @@ def _order_actions(tree: Tree, count: int) -> None:
         j = random_below(tree.rng, i + 1)
         actions[i], actions[j] = actions[j], actions[i]
         priors[i], priors[j] = priors[j], priors[i]
-    for i in range(1, count):
-        action, prior, j = actions[i], priors[i], i
-        while j > 0 and priors[j - 1] < prior:
-            actions[j], priors[j] = actions[j - 1], priors[j - 1]
-            j -= 1
-        actions[j], priors[j] = action, prior
+    gap = 1
+    while count > _SHORT_LIST and 9 * gap < count:  # Shell's method
+        gap = 3 * gap + 1
+    while gap > 0:
+        for i in range(gap, count):
+            action, prior, j = actions[i], priors[i], i
+            while j >= gap and priors[j - gap] < prior:
+                actions[j], priors[j] = actions[j - gap], priors[j - gap]
+                j -= gap
+            actions[j], priors[j] = action, prior
+        gap //= 3
 
 
 @kernel

@@ -9,12 +9,16 @@ from mcts_rl.simulators.cursor import EnvCursor
 from mcts_rl.simulators.env_world import EnvWorld
 from mcts_rl.simulators.game_world import GameWorld
 from mcts_rl.simulators.game_wrappers import is_game
+from mcts_rl.simulators.mission_world import MissionWorld, is_mission, keeps_the_mission
 from mcts_rl.simulators.openspiel import OpenSpielWorld, is_openspiel
 from mcts_rl.simulators.pettingzoo import PettingZooCursor, is_pettingzoo
 from mcts_rl.simulators.world import World
 
 
-def world_of(env: Any) -> World:
+def world_of(env: Any, *, observed: bool = False) -> World:
+    """`observed` says that a user's function is to see each state's observation."""
+    if is_mission(env) and not observed and keeps_the_mission(env):
+        return MissionWorld(env.unwrapped.mission, env=env)
     if isinstance(env, gym.Env):
         return GameWorld(env) if is_game(env) else EnvWorld(EnvCursor(env))
     if is_pettingzoo(env):

@@ -1,12 +1,8 @@
 """The `Simulator` for compiled games. It reaches a game's kernels through their addresses."""
 
-import inspect
-from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-import numba
 import numpy as np
-from numba.extending import overload_method
 
 from mcts_rl.games.game import (
     NO_ACTION,
@@ -20,7 +16,7 @@ from mcts_rl.games.game import (
 )
 from mcts_rl.games.position import Position
 from mcts_rl.games.shaped import ShapedGame
-from mcts_rl.jit import OPTIONS, Array, Record, copy_bytes, inlined, new_record
+from mcts_rl.jit import Array, Record, copy_bytes, expose_methods, inlined, new_record
 from mcts_rl.models.patterns import PatternPrior, Weights, team_strength, weights_of, with_shapes_of
 from mcts_rl.rng import RNG, random_below, random_fraction
 from mcts_rl.search.simulator import ENDED
@@ -136,18 +132,7 @@ def _draw_action(game: CompiledGame) -> int:
     return game.actions[index]
 
 
-def _expose(method: Callable[..., Any]) -> None:
-    """Let compiled code call `method` on a CompiledGame."""
-
-    def choose(self: Any, *_: Any) -> Any:
-        return method if self.instance_class is CompiledGame else None
-
-    choose.__signature__ = inspect.signature(method)  # type: ignore[attr-defined]
-    overload_method(numba.types.BaseNamedTuple, method.__name__, jit_options=OPTIONS)(choose)
-
-
-for _name in ("save", "restore", "legal", "step", "evaluate"):
-    _expose(getattr(CompiledGame, _name))
+expose_methods(CompiledGame)
 
 
 def compile_game(cursor: Position, guidance: Guidance) -> CompiledGame:

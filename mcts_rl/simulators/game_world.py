@@ -1,7 +1,6 @@
 """A compiled game as a `World`."""
 
 import contextlib
-import time
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -16,6 +15,7 @@ from mcts_rl.search.phases import expand, prepare_interpreted, simulate, simulat
 from mcts_rl.search.simulator import ENDED
 from mcts_rl.search.tree import NO_NODE, ROOT, Tree
 from mcts_rl.simulators.compiled import CompiledGame, compile_game
+from mcts_rl.simulators.costs import time_compiled
 from mcts_rl.simulators.game_wrappers import check_wrappers, observer, position_of
 from mcts_rl.simulators.interpreted import Interpreted
 from mcts_rl.simulators.world import Findings, Function, Guidance
@@ -79,15 +79,9 @@ class GameWorld:
         return Findings("compiled", players=2, stochastic=False)
 
     def costs(self) -> tuple[float, float]:
-        """Timed in compiled code, over random games from the present position."""
         self.allocate(1)
         self._compiled.slots[ROOT] = self._cursor.memory
-        moves, seconds = np.empty(self.horizon, np.int32), []
-        for plays in (False, False, True):  # the first call compiles
-            started = time.perf_counter()
-            count = _exercise(self._compiled, plays, moves)
-            seconds.append((time.perf_counter() - started) / count)
-        return seconds[1], seconds[2]
+        return time_compiled(self._compiled, self.horizon)
 
     def check_not_over(self) -> None:
         pass
@@ -140,16 +134,6 @@ def _find(tree: Tree, slots: Array, board: Array) -> int:
             if not differs:
                 found, most = node, tree.nodes[node].visits
     return found
-
-
-@kernel
-def _exercise(game: CompiledGame, plays: bool, moves: Array) -> int:
-    count = 0
-    while count < 100_000:
-        game.restore(ROOT)
-        game.save(ROOT + 1)
-        count += game.evaluate(len(moves), moves)[1] if plays else 1
-    return count
 
 
 class _GuidedGame(Interpreted):

@@ -11,7 +11,9 @@ from mcts_rl.files import PathLike, check_writable
 from mcts_rl.models.patterns import PatternPrior, resolve
 from mcts_rl.rng import private_generator
 from mcts_rl.simulators.game_wrappers import is_game, position_of
+from mcts_rl.simulators.mission_world import is_mission
 from mcts_rl.train.data import RecordsLike
+from mcts_rl.train.missions import fit_missions
 from mcts_rl.train.teachers import EpisodeTeacher, GameTeacher
 
 
@@ -55,6 +57,19 @@ def train_patterns(
         check_writable(out)
 
     with opened(env, options) as made:
+        if is_mission(made):
+            if (
+                any(given is not None for given in (records, prior, generations, simulations))
+                or options
+            ):
+                raise SettingError(
+                    "the slot prior learns from generated missions, each solved exactly; give "
+                    "only their number, as self-play"
+                )
+            fitted = fit_missions(whole_number("self_play", self_play, 1, 10**6), seed, jobs)
+            if out is not None:
+                fitted.save(out)
+            return _summary(fitted, (), started)
         game = position_of(made).game if is_game(made) else None
         if prior is not None and game is None:
             raise SettingError("only a board game's training can go on from a prior; leave it out")
@@ -71,9 +86,12 @@ def train_patterns(
                 fitted.training["after"] = earlier.training
             if out is not None:
                 fitted.save(out)
-    games, positions = fitted.training["games"], fitted.training["positions"]
-    seconds, problems = time.perf_counter() - started, teacher.problems
-    return Training(games, len(problems), positions, seconds, problems, fitted)
+    return _summary(fitted, teacher.problems, started)
+
+
+def _summary(prior: PatternPrior, problems: tuple[str, ...], started: float) -> Training:
+    games, positions = prior.training["games"], prior.training["positions"]
+    return Training(games, len(problems), positions, time.perf_counter() - started, problems, prior)
 
 
 def _generations(

@@ -1,0 +1,127 @@
+"""The time-slot problem as a Gymnasium environment."""
+
+import itertools
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+
+from mcts_rl.envs.conventions import METADATA, action_number, check_render_mode
+from mcts_rl.errors import EnvError, SettingError
+from mcts_rl.files import PathLike
+from mcts_rl.games.orbits import paths
+from mcts_rl.games.orbits.planets import NAMES
+from mcts_rl.games.trajectory import rules
+from mcts_rl.games.trajectory.arcs import new_arcs
+from mcts_rl.games.trajectory.grid import action_count, lay_out
+from mcts_rl.games.trajectory.itinerary import events_of, path_between, timetable
+from mcts_rl.games.trajectory.observing import OBSERVATION_SIZE, observe
+from mcts_rl.jit import Array
+from mcts_rl.records.missions import read_mission
+
+_SIDE = 480  # pixels
+_SPACE, _ORBIT, _PATH = (12, 14, 28), (70, 80, 110), (255, 140, 60)
+_SUN, _PLANET = (255, 220, 90), (150, 200, 255)
+_NEXT = ("Choose when to leave", "Choose a planet", "Choose when to arrive", "Complete", "Failed")
+
+
+class TrajectoryEnv(gym.Env[Array, Any]):
+    """See docs/missions.md for the options, actions, observations and rewards."""
+
+    metadata = METADATA
+
+    def __init__(
+        self,
+        mission: PathLike = "cassini",
+        *,
+        resolution: float | None = None,
+        render_mode: str | None = None,
+    ) -> None:
+        self.render_mode = check_render_mode(render_mode)
+        self.mission = read_mission(mission, resolution)
+        self._grid, self._arcs = lay_out(self.mission), new_arcs(0)
+        self._flights = np.array([rules.new_flight(self._grid)])
+        self.action_space = gym.spaces.Discrete(action_count(self.mission))
+        self.observation_space = gym.spaces.Box(-1, 1, (OBSERVATION_SIZE,), np.float32)
+
+    @property
+    def flight(self) -> Any:
+        return self._flights[0]
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Array, dict[str, Any]]:
+        if options:
+            raise SettingError(f"a mission takes no reset options, not {options!r}")
+        super().reset(seed=seed)
+        self._flights[0] = rules.new_flight(self._grid)
+        return self._report()
+
+    def step(self, action: Any) -> tuple[Array, float, bool, bool, dict[str, Any]]:
+        if self._is_over():
+            raise EnvError("the mission is over; reset the environment")
+        action, mask = action_number(action), self.action_masks()
+        if illegal := not (0 <= action < len(mask) and mask[action]):
+            reward = rules.fail(self._grid, self.flight)
+        else:
+            reward = rules.play(self._grid, self._arcs, self.flight, action)
+        observation, info = self._report()
+        return observation, reward + 0.0, self._is_over(), False, info | {"illegal_action": illegal}
+
+    def action_masks(self) -> Array:
+        """int8 [actions]: 1 for each legal action."""
+        mask = np.zeros(self.action_space.n, np.int8)  # type: ignore[attr-defined]
+        if not self._is_over():
+            actions = np.empty(len(mask), np.int32)
+            mask[actions[: rules.legal(self._grid, self.flight, actions)]] = 1
+        return mask
+
+    def get_state(self) -> bytes:
+        return self._flights.tobytes()
+
+    def set_state(self, state: bytes) -> None:
+        self._flights.view(np.uint8)[:] = np.frombuffer(state, np.uint8)
+
+    def render(self) -> Any:
+        if self.render_mode == "rgb_array":
+            return self._picture()
+        lines = [*timetable(events_of(self._grid, self.flight)), _NEXT[self.flight["phase"]], ""]
+        if self.render_mode == "human":
+            print("\n".join(lines))
+        return "\n".join(lines) if self.render_mode == "ansi" else None
+
+    def _is_over(self) -> bool:
+        return bool(self.flight["phase"] >= rules.COMPLETE)
+
+    def _report(self) -> tuple[Array, dict[str, Any]]:
+        if self.render_mode == "human":
+            self.render()
+        observation = np.zeros(OBSERVATION_SIZE, np.float32)
+        observe(self._grid, self.flight, observation)
+        return observation, {
+            "action_mask": self.action_masks(),
+            "to_play": 0,
+            "delta_v": float(self.flight["spent"]),
+            "is_success": bool(self.flight["phase"] == rules.COMPLETE),
+        }
+
+    def _picture(self) -> Array:
+        """uint8 [height, width, 3]: the flight so far, from the north."""
+        stops, events = self.mission.stops, events_of(self._grid, self.flight)
+        bodies = {body for stop in stops for body in (stop.body, *stop.via)}
+        orbits = np.concatenate([paths.orbit(body, stops[0].stay[0]) for body in bodies])
+        picture, reach = np.full((_SIDE, _SIDE, 3), _SPACE, np.uint8), 1.1 * abs(orbits).max()
+
+        def dots(points: Array, radius: int, colour: tuple[int, int, int]) -> None:
+            disc = np.argwhere(np.hypot(*np.indices((2 * radius + 1,) * 2) - radius) < radius + 0.5)
+            centres = np.round((points[:, None, 1::-1] * (-1, 1) / reach + 1) * _SIDE / 2)
+            pixels = (centres.clip(-_SIDE, 2 * _SIDE).astype(int) + disc - radius).reshape(-1, 2)
+            picture[tuple(pixels[((pixels >= 0) & (pixels < _SIDE)).all(axis=1)].T)] = colour
+
+        dots(orbits, 0, _ORBIT)
+        dots(np.zeros((1, 3)), 3, _SUN)
+        for start, end in itertools.pairwise(events):
+            dots(path_between(start, end), 1, _PATH)
+        for event in events:
+            dots(paths.place(NAMES.index(event.body), event.epoch)[None], 3, _PLANET)
+        return picture

@@ -1,0 +1,1 @@
+"""Planning a whole mission: search on grids of slots, then refinement of the dates."""

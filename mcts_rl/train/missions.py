@@ -1,0 +1,75 @@
+"""Fitting the slot prior to the exact solutions of generated missions."""
+
+import dataclasses
+import functools
+
+import numpy as np
+
+from mcts_rl.agents.config import SearchConfig
+from mcts_rl.agents.exact_search import ExactSearch
+from mcts_rl.errors import SettingError
+from mcts_rl.games.trajectory import rules
+from mcts_rl.games.trajectory.features import GROUPS, SlotFeatures, features
+from mcts_rl.missions.generating import random_mission
+from mcts_rl.models.patterns import PatternPrior, from_fit
+from mcts_rl.parallel import run_all
+from mcts_rl.progress import track
+from mcts_rl.rng import draw_seed, private_generator
+from mcts_rl.simulators.mission_world import MissionWorld
+from mcts_rl.train.data import Batch
+from mcts_rl.train.fitting import fit_groups
+
+_FREE_SHARE = 0.15
+_FREE_RESOLUTION = 22.5  # finer slots would make a free sequence take seconds
+_CHUNK = 50  # missions in one task, and so in one batch of contests
+
+
+def fit_missions(count: int, seed: int | None, jobs: int) -> PatternPrior:
+    """Each choice on a mission's best flight is a contest among the slots that were open."""
+    solve = functools.partial(_solve_chunk, draw_seed(private_generator(seed)))
+    chunks = [range(start, min(start + _CHUNK, count)) for start in range(0, count, _CHUNK)]
+    solved = (batch for chunk in run_all(solve, chunks, jobs) for batch in chunk)
+    batches = list(track(solved, "Solving mission", count))
+    joined = [_joined(batches[chunk.start : chunk.stop]) for chunk in chunks]
+    positions = sum(len(batch.counts) for batch in batches)
+    notes = {"source": "generated missions", "games": count, "positions": positions}
+    return from_fit(SlotFeatures(), fit_groups(GROUPS, joined), notes)
+
+
+def _solve_chunk(seed: int, numbers: range) -> list[Batch]:
+    return [_solve(private_generator(seed, number)) for number in numbers]
+
+
+def _solve(generator: np.random.Generator) -> Batch:
+    is_free = generator.random() < _FREE_SHARE
+    mission = random_mission(generator, is_free)
+    world = MissionWorld(
+        dataclasses.replace(mission, resolution=_FREE_RESOLUTION) if is_free else mission
+    )
+    world.shift_slots(generator)
+    try:
+        line = ExactSearch(world, SearchConfig()).plan(generator, None).line
+    except SettingError:  # too large to solve
+        return _solve(generator)
+    simulator, flight, contests = world.simulator, world.present, []
+    for action in line:
+        count = rules.legal(simulator.grid, flight, simulator.actions)
+        features(simulator.grid, flight, simulator.actions, count, simulator.teams)
+        winner = np.flatnonzero(simulator.actions[:count] == action)
+        if count > 1:
+            contests.append(
+                Batch(simulator.teams[:count].astype(np.int16), np.array([count]), winner)
+            )
+        rules.play(simulator.grid, simulator.arcs, flight, action)
+    return _joined(contests)
+
+
+def _joined(batches: list[Batch]) -> Batch:
+    starts = np.cumsum([0, *(len(batch.teams) for batch in batches[:-1])])
+    return Batch(
+        np.concatenate([batch.teams for batch in batches]),
+        np.concatenate([batch.counts for batch in batches]),
+        np.concatenate(
+            [batch.winners + start for batch, start in zip(batches, starts, strict=True)]
+        ),
+    )

@@ -1,0 +1,102 @@
+import contextlib
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import mcts_rl
+from mcts_rl.cli.mission import SHIPPED
+from mcts_rl.records.missions import read_mission, shipped_missions
+
+GOOD = """name = "To Saturn"
+budget = 10000
+
+[launch]
+body = "earth"
+window = [1997-04-06, 2000-01-01]
+free_vinf = 3000
+
+[[leg]]
+to = "venus"
+days = [30, 400]
+
+[[leg]]
+to = "saturn"
+days = [1000, 6000]
+via = ["venus", "earth", "jupiter"]
+max_flybys = 3
+arrive = "orbit"
+periapsis = 108950e3
+eccentricity = 0.98
+"""
+
+
+@pytest.fixture(scope="module")
+def read(tmp_path_factory):
+    path = tmp_path_factory.mktemp("missions") / "mission.toml"
+
+    def read(text, encoding="utf-8"):
+        path.write_bytes(text.encode(encoding))
+        return read_mission(path)
+
+    return read
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "words"),
+    [
+        ('to = "venus"', 'to = "venuss"', "leg 1: to: unknown planet 'venuss'.*venus"),
+        ('"jupiter"]', '"pluto"]', "leg 2: via: unknown planet"),
+        ("free_vinf", "free_vinfinity", "launch: unknown key 'free_vinfinity'"),
+        ("budget", "fuel", "unknown key 'fuel'"),
+        ("[30, 400]", "[400, 30]", r"leg 1: days is reversed; write \[30, 400\]"),
+        ("[30, 400]", "[30, 40, 400]", "leg 1: days must be"),
+        ("[30, 400]", "[30, nan]", "leg 1: days"),
+        ("[30, 400]", "[true, 400]", "leg 1: days"),
+        ("1997-04-06", "2001-01-01", "launch: window ends before"),
+        ("1997-04-06", "1799-12-31", "launch: window has 1799-12-31"),
+        ("1997-04-06", '"spring"', "launch: window takes dates"),
+        ("1997-04-06", "1997-02-30", "not valid TOML.*window"),
+        ("2000-01-01", "2040-01-01", "leg 2: days can reach 2057"),
+        ("budget = 10000", "resolution = 0.0001", "resolution"),
+        ("budget = 10000", "resolution = 0.1\nrevolutions = 10", "leg 1: days offers .* slots"),
+        ("10000", "-1", "budget"),
+        ("108950e3", "108950", "leg 2: periapsis lies inside Saturn.*metres"),
+        ("eccentricity = 0.98", "", "leg 2: eccentricity and"),
+        ("max_flybys = 3", "max_flybys = 14", "17 encounters"),
+        ("days = [30, 400]", "days = [30, 400]\nstay = [1, 2]", "leg 1: stay needs arrive"),
+        ("max_flybys = 3", "stay = [1, 2]", "leg 2: stay needs a leg after"),
+        ("days = [30, 400]", "", "leg 1 lacks days"),
+    ],
+)
+def test_a_fault_is_refused_by_its_field(read, old, new, words):
+    with pytest.raises(mcts_rl.Error, match=f"mission.toml: .*{words}"):
+        read(GOOD.replace(old, new))
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        (GOOD.replace("venus", "VENUS").replace("orbit", "Orbit").replace("days", "Days"), "utf-8"),
+        (GOOD.replace("1997-04-06", '"1997-04-06"'), "utf-8"),
+        (GOOD.replace("2000-01-01", "2000-01-01T01:00:00+01:00"), "utf-8"),
+        (GOOD.replace("\n", "\r\n"), "utf-8-sig"),
+        (GOOD, "utf-16"),
+        (GOOD + "# 11.25° slots", "cp1252"),
+    ],
+)
+def test_ordinary_ways_to_save_a_mission(read, text, encoding):
+    assert read(text, encoding) == read(GOOD)
+
+
+@given(st.integers(0, len(GOOD)), st.integers(0, 12), st.text('[]{}="\n.-e19 ,#aT:', max_size=6))
+def test_a_damaged_file_is_read_or_refused(read, start, length, noise):
+    with contextlib.suppress(mcts_rl.Error):
+        assert len(read(GOOD[:start] + noise + GOOD[start + length :]).stops) >= 2
+
+
+def test_shipped_missions_go_by_name():
+    assert ", ".join(shipped_missions()) == SHIPPED
+    assert read_mission("Voyager2") == read_mission(shipped_missions()["voyager-2"])
+    with pytest.raises(mcts_rl.Error, match=r"no such file.*cassini"):
+        read_mission("galileo")
