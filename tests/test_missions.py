@@ -55,6 +55,16 @@ def test_free_flybys_beat_the_direct_flight(edited):
     assert plan.delta_v < 0.7 * direct.delta_v
 
 
+@pytest.mark.parametrize("revolutions", [0, 1])
+def test_trailing_the_earth_is_no_way_round_the_launch_window(tmp_path, revolutions):
+    (path := tmp_path / "early.toml").write_text(
+        f'revolutions = {revolutions}\n[launch]\nbody = "earth"\nwindow = 2019-05-01\n'
+        '[[leg]]\nto = "mars"\ndays = [100, 900]\nvia = ["earth"]\nmax_flybys = 2\n'
+    )
+    plan = mcts_rl.plan_mission(path, agent="exact", rounds=2, seed=0)
+    assert min(e.vinf for flight in (plan, *plan.runners_up) for e in flight.events) >= 100
+
+
 def test_refined_flights_stay_within_their_limits():
     generator = np.random.default_rng(1)
     for number in range(24):
@@ -108,9 +118,10 @@ def test_over_budget_it_says_so_and_gives_the_cheapest(command, edited):
 
 @pytest.mark.parametrize("name", ["voyager-2", "mars-round-trip"])
 def test_the_picture_keeps_the_name_as_text(command, edited, tmp_path, name):
-    path = edited(name, 'name = "', "name = " + json.dumps("$\\frac$ <b>\x1b ")[:-1])
+    path = edited(name, 'name = "', "name = " + json.dumps("$\\frac$ <b>\x1b a\u00a0")[:-1])
     ran = command("mission", path, "--rounds", 1, "--plot", picture := tmp_path / "a.svg")
     assert (ran.status, "\x1b" in ran.out) == (0, False)
+    assert "a\u00a0" in ran.out
     assert "$\\frac$ &lt;b&gt;" in picture.read_text()
 
 
@@ -140,6 +151,7 @@ def test_the_other_commands_take_missions(command):
     assert (
         command("evaluate", *mission, "--games", 2, "--baseline", "exact").json["difference"] <= 0
     )
+    assert "no records" in command("predict", "trajectory", "--prior", "a", "--records", "b").err
     assert "Hohmann" in command("inspect", "trajectory").out
 
 

@@ -76,6 +76,16 @@ def test_the_tree_agrees_with_exact_search_on_shipped_missions(name):
     assert plan.proven == pytest.approx(mcts_rl.Planner(env, "exact").plan().value)
 
 
+def test_pruned_actions_promise_no_more_than_they_can_give():
+    env = make("earth-mars-jupiter", resolution=45).unwrapped
+    plan, state = mcts_rl.Planner(env, simulations=20_000, seed=0).plan(), env.get_state()
+    assert np.isfinite(plan.values).sum() > 1
+    for action, value in zip(plan.actions, plan.values, strict=True):
+        env.set_state(state)
+        env.step(action)
+        assert not value > mcts_rl.Planner(env, "exact").plan().value + 1e-9
+
+
 def test_a_short_search_keeps_its_best_flight_from_move_to_move():
     planner = mcts_rl.Planner(env := make("cassini"), simulations=300, seed=0)
     promised = planner.plan().value

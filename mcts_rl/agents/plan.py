@@ -32,6 +32,9 @@ def from_tree(tree: Tree, path: Array, simulations: int, action: Callable[[int],
     root, edges = tree.nodes[ROOT], edges_of(tree, ROOT)
     values = np.minimum(np.maximum(edges["value"], edges["lower"]), edges["upper"]) + 0.0
     values[edges["visits"] == 0] = math.nan
+    if tree.settings["prune"]:  # a dropped path was valued at only what it had cost by then
+        complete = np.where(np.isfinite(edges["lower"]), edges["lower"] + 0.0, math.nan)
+        values = np.where(values > root["lower"], values, complete)
     line = tuple(map(action, tree.edges["action"][path].tolist()))
     order = np.argsort(edges["action"])
     return Plan(

@@ -11,11 +11,12 @@ from typing import Any
 from mcts_rl import progress
 
 _PROBLEMS_SHOWN = 10
+_HARMLESS = "\u00a0\u2009\u200c\u200d\u202f\u3000"  # other spaces, and joiners
 
 
 def _printable(line: str, stream: Any) -> str:
     """Control characters in a file's name or contents must not reach the terminal."""
-    text = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in line)
+    text = "".join(c if c.isprintable() or c in _HARMLESS else ascii(c)[1:-1] for c in line)
     encoding = getattr(stream, "encoding", None) or "utf-8"
     return text.encode(encoding, "backslashreplace").decode(encoding)
 

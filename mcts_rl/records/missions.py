@@ -122,7 +122,7 @@ def _mission(document: dict[str, Any], stem: str) -> Mission:
                     "allow fewer days, or launch earlier"
                 )
     mission = Mission(
-        name,
+        name.strip() or stem,
         tuple(stops),
         real_number("budget", top["budget"], 1, 1e6) if "budget" in top else None,
         _resolution(top.get("resolution", Mission.resolution)),

@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 
 from mcts_rl.envs.registry import EnvLike, opened
-from mcts_rl.errors import FileError
+from mcts_rl.errors import EnvError, FileError
 from mcts_rl.files import PathLike
 from mcts_rl.models.observations import policy_for
 from mcts_rl.models.patterns import PatternPrior, resolve, weights_of, with_shapes_of
 from mcts_rl.simulators.game_wrappers import is_game, position_of
+from mcts_rl.simulators.mission_world import is_mission
 from mcts_rl.train.choices import contests, listed_actions, read_choices
 from mcts_rl.train.data import RecordsLike, as_records, batches, count_positions
 
@@ -36,6 +37,8 @@ def predict(
 ) -> Prediction:
     """Score `prior` on `records`: paths, or what `read_records` or `self_play` returned."""
     with opened(env, options) as made:
+        if is_mission(made):
+            raise EnvError("missions have no records to predict; compare priors with evaluate")
         if is_game(made):
             loaded = resolve(prior, position_of(made).game)
             game = with_shapes_of(loaded, position_of(made).game)

@@ -4,9 +4,9 @@ import numpy as np
 
 from mcts_rl.games.orbits.burns import burn
 from mcts_rl.games.orbits.vectors import length
-from mcts_rl.games.trajectory.arcs import Arcs, arc_to
+from mcts_rl.games.trajectory.arcs import Arcs
 from mcts_rl.games.trajectory.grid import Grid
-from mcts_rl.games.trajectory.rules import leaving_parts, stopping_cost
+from mcts_rl.games.trajectory.rules import fly_to, leaving_parts, stopping_cost
 from mcts_rl.jit import Array, Record, kernel
 
 # The columns of an account, in m/s: the two parts of the `burn` for leaving, that burn, the burn
@@ -23,7 +23,7 @@ def itemise(grid: Grid, arcs: Arcs, flight: Record, account: Array) -> float:
     """Fill in a row for each encounter. Return the total, or infinity if an arc is impossible."""
     total, before = 0.0, (0.0, 0.0, 0.0)
     for index in range(flight.last):
-        exists, leaving, arriving = arc_to(arcs, flight, index + 1)
+        exists, leaving, arriving = fly_to(arcs, flight, index + 1)
         if not exists:
             return np.inf
         here, there = account[index], account[index + 1]

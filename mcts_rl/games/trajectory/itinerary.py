@@ -73,8 +73,8 @@ def timetable(events: Sequence[Event]) -> list[str]:
         days = f"{event.epoch - events[index - 1].epoch:,.1f}" if index else ""
         turns = f"  after {event.revolutions} whole turn" if event.revolutions else ""
         lines.append(
-            f"{event.kind:12}{event.body.title():9}{event.date}{days:>9}{event.vinf:>10,.0f}"
-            f"{event.delta_v:>10,.1f}{turns}{'s' * (event.revolutions > 1)}"
+            f"{event.kind:12}{event.body.title():9}{event.date}{days:>9} {event.vinf:>9,.0f}"
+            f" {event.delta_v:>9,.1f}{turns}{'s' * (event.revolutions > 1)}"
         )
     span = events[-1].epoch - events[0].epoch if events else 0
     return [*lines, f"{'total':31}{span:>9,.1f}{sum(e.delta_v for e in events):>20,.1f}"]

@@ -28,6 +28,7 @@ from mcts_rl.jit import Array, Record, inlined, kernel, new_record, outlined
 PHASES = ("departure", "planet", "arrival", "complete", "failed")
 DEPARTURE, PLANET, ARRIVAL, COMPLETE, FAILED = range(5)
 CHOSEN = -1  # in place of a stop's number, at a flyby that the planner chose
+_SLOWEST_FLYBY = 100.0  # m/s
 
 FLIGHT = np.dtype(
     [
@@ -74,7 +75,9 @@ def leg_start(flight: Record) -> float:
 def _flyby_window(grid: Grid, flight: Record, body: int) -> tuple[float, float]:
     now, end = flight.departures[flight.last], leg_start(flight) + grid.stops[flight.stop].days[1]
     longest = LONGEST_HOP * hohmann_days(flight.bodies[flight.last], body)
-    return now + SHORTEST_HOP, min(now + longest, end - SHORTEST_HOP)
+    # A quicker arc back to the same planet would be that planet's own orbit.
+    shortest = PERIODS[body] if body == flight.bodies[flight.last] else SHORTEST_HOP
+    return now + shortest, min(now + longest, end - SHORTEST_HOP)
 
 
 @outlined
@@ -118,6 +121,14 @@ def legal(grid: Grid, flight: Record, actions: Array) -> int:
 
 
 @inlined
+def fly_to(arcs: Arcs, flight: Record, index: int) -> tuple[bool, Vector, Vector]:
+    """`arc_to`, but trailing a planet is no flyby: that would be a free wait past any window."""
+    exists, leaving, arriving = arc_to(arcs, flight, index)
+    trails = flight.stops[index] == CHOSEN and length(arriving) < _SLOWEST_FLYBY
+    return exists and not trails, leaving, arriving
+
+
+@inlined
 def leaving_parts(
     grid: Grid, flight: Record, index: int, arriving: Vector, leaving: Vector
 ) -> tuple[float, float]:
@@ -156,7 +167,7 @@ def play(grid: Grid, arcs: Arcs, flight: Record, action: int) -> float:
     flight.arrivals[index] = flight.departures[index] = epoch_at(slots, action // grid.branches)
     flight.bodies[index], flight.branches[index] = destination(grid, flight), action % grid.branches
     flight.stops[index] = flight.stop if flight.heading == ONWARD else CHOSEN
-    exists, leaving, arriving = arc_to(arcs, flight, index)
+    exists, leaving, arriving = fly_to(arcs, flight, index)
     if not exists:
         return fail(grid, flight)
     signed, excess = leaving_parts(grid, flight, last, vector(flight.arriving), leaving)
