@@ -71,6 +71,9 @@ class FourInARow(mcts_rl.Game):
     name, board = "four-in-a-row", BOARD
     legal, play, features = legal, play, features
     shape, action_count, max_moves, branching = (SIZE, SIZE), SIZE * SIZE, SIZE * SIZE, 40
+    # For networks. The first player's stone is a cell's lowest bit, and the second's the next.
+    _first = 8 * (BOARD.fields["stones"][1] + np.arange(SIZE * SIZE).reshape(shape))
+    observed_bits = np.array([[_first, _first + 1], [_first + 1, _first]])
     feature_groups = (
         mcts_rl.FeatureGroup(
             "lines", GOAL**2, lambda n: f"makes {n // GOAL + 1}, blocks {n % GOAL + 1}"

@@ -16,9 +16,10 @@ if TYPE_CHECKING:
     from mcts_rl.envs.game_env import GameEnv
     from mcts_rl.games.game import FeatureGroup, Game
     from mcts_rl.missions.planning import plan_mission
-    from mcts_rl.models.patterns import load_prior
+    from mcts_rl.models.priors import load_prior
     from mcts_rl.snapshots.recording import Recorded
     from mcts_rl.train.data import read_records
+    from mcts_rl.train.networks import train_network
     from mcts_rl.train.patterns import train_patterns
     from mcts_rl.train.prediction import predict
 
@@ -38,6 +39,7 @@ __all__ = [
     "predict",
     "read_records",
     "self_play",
+    "train_network",
     "train_patterns",
 ]
 
@@ -52,11 +54,12 @@ _HOMES = {
     "SearchConfig": "agents.config",
     "check": "arena.checking",
     "evaluate": "arena.evaluation",
-    "load_prior": "models.patterns",
+    "load_prior": "models.priors",
     "plan_mission": "missions.planning",
     "predict": "train.prediction",
     "read_records": "train.data",
     "self_play": "arena.self_play",
+    "train_network": "train.networks",
     "train_patterns": "train.patterns",
 }
 

@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 
 import numba
+import numpy as np
 import pytest
 from gymnasium.utils.env_checker import check_env
 
@@ -49,6 +50,7 @@ def test_the_compiled_game(tmp_path, command):
     mcts_rl.train_patterns(name, self_play=100, seed=0, out=prior)
     match = mcts_rl.evaluate(name, agent=f'auto:prior="{prior}"', games=40, simulations=200, seed=0)
     assert match.interval[0] > 0.5
+    assert mcts_rl.train_network(name, self_play=2, simulations=4).games == 2
     assert "makes 4" in command("inspect", prior, "--env", name, "--top", 3).out
 
 
@@ -57,6 +59,8 @@ def test_the_compiled_game(tmp_path, command):
     ("fault", "cause"),
     [
         ({"action_count": 5}, "below 5"),
+        ({"observed_bits": np.zeros((2, 2, 7, 7), int)}, "observed_bits"),
+        ({"symmetries": [([0], [0])]}, "symmetries"),
         ({"max_moves": 3}, "outlasted"),
         ({"feature_groups": (mcts_rl.FeatureGroup("a", 2),) * 2}, "outside its group"),
         ({"legal": lambda board, actions: 0}, "numba.njit"),

@@ -8,7 +8,7 @@ from mcts_rl.files import PathLike
 from mcts_rl.simulators.compiled import ROLLOUTS
 
 # In the order of the constants in search.tree and search.choice.
-SELECTIONS = ("ucb1", "ucb1-tuned", "puct", "epsilon-greedy")
+SELECTIONS = ("ucb1", "ucb1-tuned", "puct", "epsilon-greedy", "gumbel")
 FINALS = ("visits", "mean", "ucb")
 BACKUPS = ("mean", "max")
 
@@ -27,6 +27,7 @@ class SearchConfig:
     bias: float = 0.0
     rave: float = 0.0
     blend: float = 0.0
+    noise: float = 0.0
 
     expand_after: int = 1
     widen: float = 0.0
@@ -36,6 +37,7 @@ class SearchConfig:
     rollout: str | None = None
     sharpen: float = 1.0
     rollouts: int = 1
+    mix: float = 0.0
     gamma: float = 1.0
     horizon: int | None = None
 
@@ -45,14 +47,17 @@ class SearchConfig:
     reuse: bool = True
     memory: float = 512.0
     threads: int = 1
+    batch: int = 16
 
     def __post_init__(self) -> None:
         counts = {"simulations": 2**53, "expand_after": 2**31, "rollouts": 10**6, "horizon": 10**7}
-        for key, high in counts.items():
+        for key, high in (counts | {"batch": 4096}).items():
             if self._is_set(key):
                 whole_number(key, getattr(self, key), int(key != "expand_after"), high)
         spans = dict.fromkeys(("c", "bias", "rave", "blend"), (0, 1e9)) | {
             "seconds": (1e-6, 1e9),
+            "noise": (0, 1),
+            "mix": (0, 1),
             "widen": (0, 1),
             "outcomes": (0, 1),
             "sharpen": (0, 3),

@@ -59,9 +59,11 @@ class ExactSearch:
         line = tuple(frontier.line[: _trace(frontier, goal)][::-1].tolist())
         value = 0.0 - float(frontier.labels[goal]["cost"])
         plan = without_search(line[0], actions.astype(np.int64), priors)
-        plan.values[actions == line[0]] = value
+        plan.values[chosen := actions == line[0]] = value
         tried = int(frontier.used["tried"])
-        return dataclasses.replace(plan, value=value, proven=value, line=line, simulations=tried)
+        return dataclasses.replace(
+            plan, value=value, proven=value, line=line, simulations=tried, policy=1.0 * chosen
+        )
 
     def _search(self) -> tuple[_Frontier, int]:
         """Out of room, it starts again with more. The arcs that it solved are still cached."""

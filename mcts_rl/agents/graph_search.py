@@ -63,4 +63,5 @@ class GraphSearch:
             visits=np.array([edge.visits for edge in edges]),
             values=np.array([values[edge] if edge.visits else math.nan for edge in edges]),
             priors=np.array([edge.prior for edge in edges]),
+            policy=np.array([float(edge is line[0]) for edge in edges]),
         )

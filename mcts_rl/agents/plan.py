@@ -7,8 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from mcts_rl.jit import Array
-from mcts_rl.search.tree import ROOT, Tree, edges_of
+from mcts_rl.jit import Array, Record
+from mcts_rl.search.choice import improve_root_policy
+from mcts_rl.search.tree import GUMBEL, ROOT, Tree, edges_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +26,7 @@ class Plan:
     visits: Array
     values: Array
     priors: Array
+    policy: Array  # the priors as search improved them
 
 
 def from_tree(tree: Tree, path: Array, simulations: int, action: Callable[[int], Any]) -> Plan:
@@ -47,9 +49,22 @@ def from_tree(tree: Tree, path: Array, simulations: int, action: Callable[[int],
         visits=edges["visits"][order],
         values=values[order],
         priors=edges["prior"][order].astype(np.float64),
+        policy=_policy(tree, root, edges)[order],
     )
+
+
+def _policy(tree: Tree, root: Record, edges: Array) -> Array:
+    """No share goes to an action that is proven worse than another."""
+    weights = edges["visits"].astype(np.float64)
+    is_open = edges["upper"] >= root["lower"]
+    if tree.settings["selection"] == GUMBEL:
+        improve_root_policy(tree)
+        logits = np.where(is_open, tree.priors[: len(edges)], -np.inf)
+        weights = np.exp(logits - logits.max())
+    weights = weights * is_open if (weights * is_open).any() else is_open
+    return weights / weights.sum()
 
 
 def without_search(chosen: Any, actions: Array, priors: Array) -> Plan:
     visits, values = np.zeros(len(actions), np.int64), np.full(len(actions), math.nan)
-    return Plan(chosen, math.nan, None, 0, (chosen,), actions, visits, values, priors)
+    return Plan(chosen, math.nan, None, 0, (chosen,), actions, visits, values, priors, priors)

@@ -14,7 +14,7 @@ from mcts_rl.agents.specs import EXACT, GTP, parse
 from mcts_rl.agents.tree_search import TreeSearch, compile_tree_search
 from mcts_rl.errors import SettingError
 from mcts_rl.files import PathLike
-from mcts_rl.models.patterns import PatternPrior
+from mcts_rl.models.priors import Prior
 from mcts_rl.rng import private_generator
 from mcts_rl.search.values import compile_solver
 from mcts_rl.simulators.choosing import world_of
@@ -47,7 +47,7 @@ class Planner:
         seconds: float | None = None,
         seed: int | None = None,
         threads: int = 1,
-        prior: PathLike | PatternPrior | Function | None = None,
+        prior: PathLike | Prior | Function | None = None,
         value: Function | None = None,
     ) -> None:
         arguments = {"simulations": simulations, "seconds": seconds, "prior": prior}

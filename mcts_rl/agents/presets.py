@@ -7,6 +7,7 @@ from mcts_rl.simulators.world import Findings
 _ANY_WORLD: dict[str, dict[str, Any]] = {
     "rave": {"rave": 100},
     "puct": {"selection": "puct", "rollout": "prior"},
+    "gumbel": {"selection": "gumbel", "rollout": "prior"},
 }
 
 _GAMES: dict[str, dict[str, dict[str, Any]]] = {
@@ -31,13 +32,16 @@ _BEST_PATH = {
 _RAVE_PAYS = ("go", "hex")  # so `auto` takes it when there is no prior
 
 # The exploration constant of each selection rule, where an agent does not set its own.
-_C = {"ucb1": 1.0, "ucb1-tuned": 1.0, "puct": 1.5, "epsilon-greedy": 0.7}
+_C = {"ucb1": 1.0, "ucb1-tuned": 1.0, "puct": 1.5, "epsilon-greedy": 0.7, "gumbel": 0.1}
 _GAME_C = {
     "othello": {"ucb1": 0.35},
     "connect4": {"ucb1": 0.5, "puct": 1.2},
     "go": {"ucb1": 0.3, "puct": 0.8},
     "hex": {"ucb1": 0.3, "puct": 0.8},
 }
+
+_NETWORK_C = {"puct": 1.0, "gumbel": 0.3}  # in games
+NETWORK_PAYS: tuple[str, ...] = ()  # so `auto` takes the shipped one
 
 SAMPLED_WIDENING = 0.5
 
@@ -63,6 +67,13 @@ def preset(
     elif not findings.ends and not findings.has_time_limit:
         settings["horizon"] = 100
     return settings
+
+
+def network_preset(name: str, players: int) -> dict[str, Any]:
+    """What `name` stands for when a network gives both the priors and the values."""
+    method = "puct" if name == "auto" else name
+    tuned = {"c": _NETWORK_C[method]} if players == 2 and method in _NETWORK_C else {}
+    return _ANY_WORLD.get(method, {}) | tuned | {"solver": name == "auto"}
 
 
 def tuned_c(selection: str, game: str | None) -> float:

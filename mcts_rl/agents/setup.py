@@ -3,11 +3,13 @@
 from typing import Any
 
 from mcts_rl.agents.config import SearchConfig
-from mcts_rl.agents.presets import SAMPLED_WIDENING, preset, tuned_c
+from mcts_rl.agents.presets import NETWORK_PAYS, SAMPLED_WIDENING, network_preset, preset, tuned_c
 from mcts_rl.agents.specs import EXACT, Spec
 from mcts_rl.errors import PriorError, SettingError
-from mcts_rl.models.observations import ObservationPolicy, policy_for
+from mcts_rl.models.networks import Network
+from mcts_rl.models.observations import ObservationPolicy
 from mcts_rl.models.patterns import PatternPrior, resolve, shipped_prior
+from mcts_rl.models.priors import prior_for_env, prior_for_game, shipped_network
 from mcts_rl.simulators.env_world import EnvWorld
 from mcts_rl.simulators.game_world import GameWorld
 from mcts_rl.simulators.mission_world import MissionWorld
@@ -49,9 +51,12 @@ class Setup:
         if findings and "merge" in given:
             findings = findings._replace(repeats=given["merge"])
         settings = preset(self._name, game, prior is not None, findings)
+        if is_network := isinstance(prior, Network):
+            settings = network_preset(self._name, world.players)
+            settings["gamma"] = prior.architecture.gamma
         is_quick = isinstance(prior, PatternPrior | ObservationPolicy)  # a function may be slow
-        if self._value is not None or given.get("merge"):
-            settings["rollout"] = "none"
+        if self._value is not None or is_network or given.get("merge"):
+            settings["rollout"] = "random" if given.get("mix") else "none"
         elif settings.get("rollout") == "prior" and not is_quick:
             settings["rollout"] = "random"
         if world.sampled_actions:
@@ -65,21 +70,47 @@ class Setup:
             user = "the agent prior" if self._name == "prior" else "rollout=prior"
             raise PriorError(f"{user} needs a prior; give one with prior=FILE")
         config = SearchConfig(**settings)
+        _check(config, prior, self._value is not None)
         rollout, gamma = settings["rollout"], float(config.gamma)
         is_cut = config.horizon is not None and config.horizon < world.horizon
-        return config, Guidance(prior, self._value, rollout, config.sharpen, gamma, is_cut)
+        return config, Guidance(
+            prior,
+            self._value,
+            rollout,
+            config.sharpen,
+            gamma,
+            is_cut,
+            float(config.mix),
+            config.batch,
+        )
 
 
-def _prior(given: Any, agent: str, world: World) -> PatternPrior | Function | None:
-    game = world.game if isinstance(world, GameWorld | MissionWorld) else None
-    if given is None:
-        return shipped_prior(game) if game and agent in ("auto", "puct", "prior") else None
-    if callable(given):
-        return given
+def _check(config: SearchConfig, prior: Any, has_value: bool) -> None:
+    if config.selection == "gumbel" and config.simulations is None:
+        raise SettingError("gumbel shares out a known budget; give simulations")
+    if config.mix and not has_value and not isinstance(prior, Network):
+        raise SettingError("mix needs a network or a value function; give one, or leave it out")
+    if config.rollout == "prior" and isinstance(prior, Network) and prior.fast is None:
+        raise SettingError("only a fast network can guide rollouts; try rollout=random")
+
+
+def _prior(given: Any, agent: str, world: World) -> PatternPrior | Network | Function | None:
     if isinstance(given, str) and given == "none":
         return None
-    if game:
-        return resolve(given, game)
+    if callable(given):
+        return given
+    is_shipped = given is None and agent in ("auto", "puct", "gumbel", "prior")
+    if isinstance(world, GameWorld) and given is not None:
+        return prior_for_game(given, world.game)
+    if isinstance(world, GameWorld) and is_shipped and agent == "auto":
+        network = shipped_network(world.game) if world.game.name in NETWORK_PAYS else None
+        return prior_for_game(network, world.game) if network else shipped_prior(world.game)
+    if isinstance(world, GameWorld | MissionWorld) and is_shipped:
+        return shipped_prior(world.game)
+    if given is None:
+        return None
+    if isinstance(world, MissionWorld):
+        return resolve(given, world.game)
     if not isinstance(world, EnvWorld) or world.players != 1:
         raise PriorError("prior files are for Gymnasium environments; give a function instead")
-    return policy_for(given, world.cursor.real, world.action_count)
+    return prior_for_env(given, world.cursor.real, world.action_count)

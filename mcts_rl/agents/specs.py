@@ -8,7 +8,7 @@ from mcts_rl.agents.config import SearchConfig
 from mcts_rl.errors import SettingError, unknown
 
 EXACT, GTP = "exact", "gtp"
-NAMES = ("auto", "uct", "rave", "puct", "prior", "random", EXACT, GTP)
+NAMES = ("auto", "uct", "rave", "puct", "gumbel", "prior", "random", EXACT, GTP)
 CUSTOM = "custom"  # the name of a SearchConfig
 
 _KEYS = tuple(field.name for field in dataclasses.fields(SearchConfig))
@@ -62,7 +62,7 @@ def _value(key: str, text: str) -> Any:
     """What `text` means as a value of `key`. SearchConfig refuses one that makes no sense."""
     if key == "prior":
         if not text:
-            raise SettingError("prior= needs a file's path, default or none")
+            raise SettingError("prior= needs a file's path, default, network or none")
         return text
     if isinstance(getattr(SearchConfig, key), bool):
         return _TRUTHS.get(text.lower(), text)

@@ -8,10 +8,22 @@ from mcts_rl.agents.config import FINALS, SELECTIONS, SearchConfig
 from mcts_rl.agents.plan import Plan, from_tree
 from mcts_rl.jit import new_record, prepare
 from mcts_rl.rng import draw_seed
-from mcts_rl.search.choice import best_line
+from mcts_rl.search.choice import best_line, improve_root_policy
 from mcts_rl.search.driver import spend
-from mcts_rl.search.tree import EDGE, NO_NODE, NODE, ROOT, SETTINGS, Tree, keep_subtree, new_tree
+from mcts_rl.search.tree import (
+    EDGE,
+    NO_NODE,
+    NODE,
+    ROOT,
+    SETTINGS,
+    Tree,
+    edges_of,
+    keep_subtree,
+    new_tree,
+)
 from mcts_rl.simulators.world import World
+
+_CONCENTRATION = 10  # of the Dirichlet noise, over all of the root's actions
 
 
 def compile_tree_search(world: World, config: SearchConfig) -> None:
@@ -19,12 +31,15 @@ def compile_tree_search(world: World, config: SearchConfig) -> None:
     world.compile(sample)
     prepare(keep_subtree, sample, 0, sample.moves)
     prepare(best_line, sample, 0, sample.moves)
+    if config.selection == "gumbel":
+        prepare(improve_root_policy, sample)
 
 
 def _new_tree(world: World, config: SearchConfig, node_limit: int, edge_limit: int) -> Tree:
     settings = {key: getattr(config, key) for key in SETTINGS.names or () if hasattr(config, key)}
     settings["selection"] = SELECTIONS.index(config.selection)
     settings["horizon"] = config.horizon or world.horizon
+    settings["budget"] = config.simulations or 0
     settings["information_sets"] = world.information_sets
     settings["ordered"] = world.sampled_actions
     record = new_record(SETTINGS, max_return=world.max_return, **settings)
@@ -49,16 +64,27 @@ class TreeSearch:
     def plan(self, generator: np.random.Generator, deadline: float | None) -> Plan:
         world, config, tree = self._world, self._config, self.tree
         self.move_root(generator)
+        if config.noise:
+            self._add_noise(generator)
         done = spend(functools.partial(world.simulate, tree), config.simulations, deadline)
         path = tree.moves[: best_line(tree, FINALS.index(config.final), tree.moves)]
         world.note_choice(int(tree.edges[path[0]]["action"]))
         return from_tree(tree, path, done, world.action)
+
+    def _add_noise(self, generator: np.random.Generator) -> None:
+        edges, share = edges_of(self.tree, ROOT), self._config.noise
+        if self._config.selection == "gumbel":
+            self.tree.noise[: len(edges)] = generator.gumbel(scale=share, size=len(edges))
+        else:
+            drawn = generator.dirichlet(np.full(len(edges), _CONCENTRATION / len(edges)))
+            edges["prior"] += share * (drawn - edges["prior"])
 
     def move_root(self, generator: np.random.Generator) -> None:
         """Put the present state at the root, with whatever is known below it."""
         world, config, tree = self._world, self._config, self.tree
         # A horizon moves with the root, so returns from an earlier root would be too short.
         reusable = config.reuse and config.horizon is None and tree.used["nodes"] > 0
+        reusable = reusable and config.selection != "gumbel"  # halving counts visits from 0
         root = world.find_present(tree) if reusable else NO_NODE
         if root == NO_NODE:
             world.check_not_over()

@@ -81,7 +81,7 @@ def evaluate(
         for player in players:  # refuses bad settings, and compiles once for every process
             player.planner(game.subject if game else made)
         if is_game(made):
-            return _match(position_of(made).game, players, count, generator, jobs, save)
+            return play_match(position_of(made).game, players, count, generator, jobs, save)
     if save is not None:
         raise SettingError("only board games can be saved as records; leave out save")
     make_env, seeds = maker(env, options), generator.integers(2**31, size=count)
@@ -99,7 +99,7 @@ def evaluate(
     return _compare(players, [solos[index : index + 2] for index in range(0, len(solos), 2)])
 
 
-def _match(
+def play_match(
     game: Game,
     players: list[Player],
     count: int,

@@ -42,10 +42,10 @@ def inspect(
     """Draw a prior's strongest and weakest patterns."""
     from mcts_rl.envs.lookup import featured
     from mcts_rl.models.observations import features_of
-    from mcts_rl.models.patterns import Featured, check_fits, load_prior, resolve
+    from mcts_rl.models.patterns import Featured, check_fits, load_patterns, resolve
     from mcts_rl.models.ranking import extremes
 
-    loaded = resolve("default", featured(prior)) if prior in SHORT_NAMES else load_prior(prior)
+    loaded = resolve("default", featured(prior)) if prior in SHORT_NAMES else load_patterns(prior)
     game: Featured
     if loaded.observations is not None:
         game = features_of(loaded)

@@ -10,8 +10,8 @@ from mcts_rl.errors import SettingError
 
 _NAMES = ", ".join(SHORT_NAMES)
 AGENTS = (
-    "auto, uct, rave, puct, prior, random or exact, then optionally :key=value,key=value; "
-    "or gtp:COMMAND"
+    "auto, uct, rave, puct, gumbel, prior, random or exact, then optionally "
+    ":key=value,key=value; or gtp:COMMAND"
 )
 
 Env = Annotated[

@@ -10,7 +10,7 @@ from mcts_rl.cli.output import counted, say, say_json, warn_of_skipped, working
 
 def predict(
     env: shared.Env,
-    prior: Annotated[str, Option(metavar="FILE", help="A prior file, or default.")],
+    prior: Annotated[str, Option(metavar="FILE", help="A prior file, default or network.")],
     records: shared.Records,
     set_: shared.Set = None,
     json: shared.Json = False,

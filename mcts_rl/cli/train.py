@@ -1,12 +1,15 @@
 """`mcts-rl train`."""
 
-from typing import Annotated
+from pathlib import Path
+from typing import Annotated, Any
 
 from typer import Option
 
 from mcts_rl.cli import options as shared
-from mcts_rl.cli.output import counted, say, say_json, warn_of_skipped, working
-from mcts_rl.errors import unknown
+from mcts_rl.cli.output import counted, say, say_json, warn, warn_of_skipped, working
+from mcts_rl.errors import SettingError, unknown
+
+_MODELS = ("patterns", "network")
 
 
 def train(
@@ -16,7 +19,7 @@ def train(
     self_play: Annotated[
         int | None, Option(metavar="GAMES", help="Learn from this many games of self-play.")
     ] = None,
-    model: Annotated[str, Option(metavar="NAME", help="The kind of prior.")] = "patterns",
+    model: Annotated[str, Option(metavar="NAME", help="patterns or network.")] = "patterns",
     prior: Annotated[
         str | None, Option(metavar="FILE", help="Go on from this prior, or from default.")
     ] = None,
@@ -26,29 +29,44 @@ def train(
     simulations: Annotated[
         int | None, Option(metavar="N", help="Self-play's budget of search.")
     ] = None,
+    network: Annotated[
+        str | None, Option(metavar="KIND", help="fast or residual, or sized as in residual:3x32.")
+    ] = None,
+    epochs: Annotated[
+        float | None, Option(metavar="N", help="A network's passes over the records; 10.")
+    ] = None,
+    search: Annotated[
+        str | None, Option(metavar="NAME", help="A network's self-play: gumbel or puct.")
+    ] = None,
+    minutes: Annotated[
+        float | None, Option(metavar="M", help="Start no generation of a network after this long.")
+    ] = None,
+    resume: Annotated[bool, Option("--resume", help="Go on from a network's checkpoint.")] = False,
+    curve: Annotated[
+        str | None,
+        Option(metavar="FILE", help="Write a network's progress to this CSV, and a PNG."),
+    ] = None,
+    device: Annotated[
+        str | None, Option(metavar="NAME", help="For a network: auto, cpu, cuda or mps.")
+    ] = None,
     jobs: shared.Jobs = 1,
     set_: shared.Set = None,
     seed: shared.Seed = None,
     json: shared.Json = False,
 ) -> None:
     """Fit a prior to recorded games or to self-play."""
-    from mcts_rl.train.patterns import train_patterns
-
-    if model != "patterns":
-        raise unknown("model", model, ["patterns"])
+    if model not in _MODELS:
+        raise unknown("model", model, _MODELS)
+    neural = {"network": network, "epochs": epochs, "search": search, "minutes": minutes}
+    neural |= {"resume": resume or None, "curve": curve, "device": device}
+    given: dict[str, Any] = {key: value for key, value in neural.items() if value is not None}
+    if given and model == "patterns":
+        raise SettingError(f"--{next(iter(given))} is for networks; add --model network")
+    given |= {"records": records or None, "self_play": self_play, "prior": prior, "out": out}
+    given |= {"generations": generations, "simulations": simulations, "jobs": jobs, "seed": seed}
+    given["options"] = shared.env_options(set_)
     with working():
-        result = train_patterns(
-            env,
-            records=records or None,
-            self_play=self_play,
-            prior=prior,
-            out=out,
-            generations=generations,
-            simulations=simulations,
-            jobs=jobs,
-            seed=seed,
-            options=shared.env_options(set_),
-        )
+        result = (_train_patterns if model == "patterns" else _train_network)(env, given)
     warn_of_skipped(result.problems)
     if json:
         return say_json(result)
@@ -56,3 +74,30 @@ def train(
         f"Fitted {counted(result.positions, 'position')} of {counted(result.games, 'game')} "
         f"({result.skipped:,} skipped) in {result.seconds:.1f} s, and wrote {out}"
     )
+
+
+def _train_patterns(env: str, given: dict[str, Any]) -> Any:
+    from mcts_rl.train.patterns import train_patterns
+
+    return train_patterns(env, **given)
+
+
+def _train_network(env: str, given: dict[str, Any]) -> Any:
+    from mcts_rl.train.networks import train_network
+
+    if "curve" in given:
+        from mcts_rl.plots import curves, saving
+
+        if Path(given["curve"]).suffix.lower() != ".csv":
+            raise SettingError(f"--curve takes a name that ends in .csv, not {given['curve']}")
+        saving.check_drawable(picture := Path(given["curve"]).with_suffix(".png"))
+    try:
+        result = train_network(env, **given)
+    except KeyboardInterrupt:
+        warn("Stopped. The same command with --resume goes on from the checkpoint.")
+        raise
+    if "curve" in given:
+        saving.save(curves.draw(env, result.curve), picture)
+    if not result.finished:
+        warn("The time ran out. The same command with --resume goes on from the checkpoint.")
+    return result

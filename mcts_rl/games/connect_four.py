@@ -6,7 +6,7 @@ import re
 import numpy as np
 
 from mcts_rl.games.bits import ONE, Bits, count_bits, lowest_index, random_bit
-from mcts_rl.games.game import FeatureGroup, Game, board_dtype
+from mcts_rl.games.game import FeatureGroup, Game, board_dtype, sided_bits
 from mcts_rl.games.lanes import lanes, union
 from mcts_rl.games.shapes import Shape, ShapeFeatures, cells_of, counted, line, read_shapes, window
 from mcts_rl.jit import Array, Record, inlined, kernel
@@ -152,6 +152,15 @@ class ConnectFour(Game):
     @property
     def tables(self) -> Record:
         return _shape_features().tables
+
+    @property
+    def observed_bits(self) -> Array:
+        return sided_bits(self, _BIT_OF)
+
+    @property
+    def symmetries(self) -> list[tuple[Array, Array]]:
+        cells = np.arange(42).reshape(6, 7)
+        return [(order.ravel(), order[0]) for order in (cells, cells[:, ::-1])]
 
     def cells(self, board: Record) -> Array:
         return cells_of(board, _BIT_OF)

@@ -1,6 +1,7 @@
 """Checking a user's own game, since compiled code trusts it and checks no bounds."""
 
 import functools
+import math
 
 import numpy as np
 
@@ -28,8 +29,23 @@ def _first_fault(game: Game) -> str:
     for name in ("legal", "play", *(["features"] if game.feature_groups else [])):
         if not hasattr(getattr(kind, name), "overloads"):
             return f"`{name}` must be a function compiled with numba.njit"
+    sizes = math.prod(game.shape), game.action_count
+    for orders in game.symmetries:
+        if [sorted(order) for order in orders] != [list(range(size)) for size in sizes]:
+            return "each of `symmetries` must be an order of all cells and one of all actions"
     play = functools.partial(_fault_in_play, game, np.random.default_rng(0))
     return next(filter(None, (play() for _ in range(_GAMES))), "")
+
+
+def _bits_are_observed(position: Position) -> bool:
+    if (bits := position.game.observed_bits) is None:
+        return True
+    board = np.unpackbits(position.memory, bitorder="little")
+    if np.shape(bits) != (2, 2, *position.game.shape) or not 0 <= np.min(bits) <= np.max(
+        bits
+    ) < len(board):
+        return False
+    return np.array_equal(board[bits[position.player]], position.observe(position.player))
 
 
 def _fault_in_play(game: Game, generator: np.random.Generator) -> str:
@@ -39,6 +55,8 @@ def _fault_in_play(game: Game, generator: np.random.Generator) -> str:
     for _ in range(game.max_moves):
         if position.player not in (0, 1) or np.shape(game.cells(position.board)) != game.shape:
             return "`player` must be 0 or 1, and `cells` must have the game's shape"
+        if not _bits_are_observed(position):
+            return "`observed_bits` must name the board's bits that `cells` shows"
         legal = actions[: type(game).legal(position.board, actions)].tolist()
         if not legal or len(set(legal) & set(range(game.action_count))) != len(legal):
             return f"`legal` must give distinct actions below {game.action_count}, not {legal}"

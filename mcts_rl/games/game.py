@@ -120,6 +120,16 @@ class Game(ABC):
         """Read-only data for the `features` kernel."""
         return _NO_TABLES
 
+    @property
+    def observed_bits(self) -> Array | None:
+        """int [mover, side, rows, columns]: the bit of the board that each observed entry is."""
+        return None
+
+    @property
+    def symmetries(self) -> list[tuple[Array, Array]]:
+        """Orders of the cells, each with one of the actions, in which the game stays the same."""
+        return [(np.arange(math.prod(self.shape)), np.arange(self.action_count))]
+
     @abstractmethod
     def cells(self, board: Record) -> Array:
         """int8 [rows, columns]: 1 for the mover's pieces, -1 for the opponent's, else 0."""
@@ -145,6 +155,29 @@ class Game(ABC):
     @functools.cached_property
     def actions_by_name(self) -> dict[str, int]:
         return {self.move_name(action): action for action in range(self.action_count)}
+
+
+def first_bit(game: Game, field: str) -> int:
+    fields: Any = game.board.fields
+    return 8 * fields[field][1]
+
+
+def sided_bits(game: Game, bit_of: Array) -> Array:
+    """`observed_bits` for a board with the bitboards `own` and `other`."""
+    return np.array([[first_bit(game, side) + bit_of for side in ("own", "other")]] * 2)
+
+
+def coloured_bits(game: Game, points: Array) -> Array:
+    """`observed_bits` for a board whose `colours` are bytes: 1 + the owner, or 0."""
+    black = first_bit(game, "colours") + 8 * points.reshape(game.shape)
+    return np.array([[black, black + 1], [black + 1, black]])
+
+
+def turnings(game: Game, which: Sequence[int] = range(8)) -> list[tuple[Array, Array]]:
+    """`symmetries` of a square board: 0 to 3 quarter turns, then those of its mirror image."""
+    cells = np.arange(math.prod(game.shape)).reshape(game.shape)
+    orders = (np.rot90(cells.T if turns > 3 else cells, turns).ravel() for turns in which)
+    return [(order, np.array([*order, *range(cells.size, game.action_count)])) for order in orders]
 
 
 def title(name: str, options: dict[str, Any]) -> str:

@@ -5,7 +5,7 @@ import functools
 import numpy as np
 
 from mcts_rl.games.bits import ONE, count_bits, lowest_index, random_bit
-from mcts_rl.games.game import FeatureGroup, Game, board_dtype
+from mcts_rl.games.game import FeatureGroup, Game, board_dtype, sided_bits, turnings
 from mcts_rl.games.shapes import (
     Shape,
     ShapeFeatures,
@@ -77,6 +77,14 @@ class TicTacToe(Game):
     @property
     def tables(self) -> Record:
         return _shape_features().tables
+
+    @property
+    def observed_bits(self) -> Array:
+        return sided_bits(self, _BIT_OF)
+
+    @property
+    def symmetries(self) -> list[tuple[Array, Array]]:
+        return turnings(self)
 
     def cells(self, board: Record) -> Array:
         return cells_of(board, _BIT_OF)

@@ -14,7 +14,7 @@ from mcts_rl.errors import PriorError
 from mcts_rl.files import PathLike
 from mcts_rl.games.game import FeatureGroup, Pattern
 from mcts_rl.jit import Array, inlined, kernel, prepare
-from mcts_rl.models.patterns import PatternPrior, Weights, check_fits, load_prior, weights_of
+from mcts_rl.models.patterns import PatternPrior, Weights, check_fits, load_patterns, weights_of
 from mcts_rl.models.prior_file import damaged
 
 MAX_NUMBERS = 512
@@ -38,7 +38,7 @@ def as_numbers(observation: Any) -> Array:
             return np.concatenate([as_numbers(part) for part in observation])
         return np.array(observation, np.float64).ravel()
     except (TypeError, ValueError) as error:
-        raise PriorError(f"a pattern prior needs observations made of numbers ({error})") from error
+        raise PriorError(f"a prior needs observations made of numbers ({error})") from error
 
 
 class _Layout(NamedTuple):
@@ -171,7 +171,7 @@ class ObservationPolicy:
 def policy_for(prior: PathLike | PatternPrior, env: Any, action_count: int) -> ObservationPolicy:
     if isinstance(prior, str) and prior == "default":
         raise PriorError("no prior ships for this environment; make one with `mcts-rl train`")
-    loaded = prior if isinstance(prior, PatternPrior) else load_prior(prior)
+    loaded = prior if isinstance(prior, PatternPrior) else load_patterns(prior)
     return ObservationPolicy(loaded, env_name(env), action_count)
 
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
-from mcts_rl.errors import PriorError, SettingError
+from mcts_rl.errors import PriorError
 from mcts_rl.files import PathLike, shipped_folder
 from mcts_rl.games.game import FeatureGroup, title
 from mcts_rl.games.rings import is_tree
@@ -121,27 +121,20 @@ def from_fit(
     )
 
 
-def load_prior(path: PathLike) -> PatternPrior:
-    """Read a prior file that `mcts-rl train` or `save` wrote."""
-    if not isinstance(path, str) and not hasattr(path, "__fspath__"):
-        raise SettingError(f"a prior must be a file's path or a loaded prior, not {path!r}")
-    header, tensors = prior_file.read(path)
-    try:
-        if header["model"] != "patterns":
-            raise PriorError(f"{path} holds an unknown model, {header['model']!r}; upgrade mcts-rl")
-        groups = {
-            name: _checked(LearnedGroup(*(tensors[f"{name}/{p}"] for p in LearnedGroup._fields)))
-            for name in header["feature_set"]
-        }
-        details = dict(header["options"]), dict(header["training"]), int(header["feature_version"])
-        bins = dict(header["observations"]) if "observations" in header else None
-        if (shapes := tensors.get("shapes")) is not None and not is_tree(shapes):
-            raise ValueError("its shapes do not form a tree")
-        return PatternPrior(str(header["env"]), *details, groups, bins, str(path), shapes)
-    except KeyError as error:
-        raise prior_file.damaged(path, f"it lacks {error}") from error
-    except (TypeError, ValueError, OverflowError) as error:
-        raise prior_file.damaged(path, error) from error
+def load_patterns(path: PathLike) -> PatternPrior:
+    return prior_file.load(path, {"patterns": from_file})
+
+
+def from_file(path: PathLike, header: dict[str, Any], tensors: dict[str, Array]) -> PatternPrior:
+    groups = {
+        name: _checked(LearnedGroup(*(tensors[f"{name}/{p}"] for p in LearnedGroup._fields)))
+        for name in header["feature_set"]
+    }
+    details = dict(header["options"]), dict(header["training"]), int(header["feature_version"])
+    bins = dict(header["observations"]) if "observations" in header else None
+    if (shapes := tensors.get("shapes")) is not None and not is_tree(shapes):
+        raise ValueError("its shapes do not form a tree")
+    return PatternPrior(str(header["env"]), *details, groups, bins, str(path), shapes)
 
 
 def _checked(group: LearnedGroup) -> LearnedGroup:
@@ -165,7 +158,7 @@ def shipped_prior(game: Featured) -> PatternPrior | None:
 @functools.cache
 def _shipped(stem: str) -> PatternPrior | None:
     path = shipped_folder("models") / f"{stem}.safetensors"
-    return load_prior(path) if path.is_file() else None
+    return load_patterns(path) if path.is_file() else None
 
 
 def resolve(prior: PathLike | PatternPrior, game: Featured) -> PatternPrior:
@@ -173,7 +166,7 @@ def resolve(prior: PathLike | PatternPrior, game: Featured) -> PatternPrior:
     if isinstance(prior, PatternPrior):
         loaded = prior
     elif prior != "default":
-        loaded = load_prior(prior)
+        loaded = load_patterns(prior)
     elif shipped := shipped_prior(game):
         loaded = shipped
     else:

@@ -2,23 +2,43 @@
 
 import json
 import os
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
 import safetensors
 import safetensors.numpy
 
-from mcts_rl.errors import FileError, PriorError
+from mcts_rl.errors import FileError, PriorError, SettingError
 from mcts_rl.files import PathLike, write_atomically
 from mcts_rl.jit import Array
 
 FORMAT_VERSION = 1
 _KEY = "mcts_rl"
+_MODELS = {"patterns": "a pattern prior", "network": "a network", "checkpoint": "a checkpoint"}
 
 
 def write(path: PathLike, header: dict[str, Any], tensors: dict[str, Array]) -> None:
     metadata = {_KEY: json.dumps({"format_version": FORMAT_VERSION, **header})}
     write_atomically(path, safetensors.numpy.save(tensors, metadata))
+
+
+def load(path: PathLike, readers: Mapping[str, Callable[..., Any]]) -> Any:
+    """What the reader of the file's model makes of its path, header and tensors."""
+    if not isinstance(path, str | os.PathLike):
+        raise SettingError(f"a prior must be a file's path or a loaded prior, not {path!r}")
+    header, tensors = read(path)
+    try:
+        if (model := header["model"]) in readers:
+            return readers[model](path, header, tensors)
+    except KeyError as error:
+        raise damaged(path, f"it lacks {error}") from error
+    except (TypeError, ValueError, OverflowError) as error:
+        raise damaged(path, error) from error
+    if model not in _MODELS:
+        raise PriorError(f"{path} holds an unknown model, {model!r}; upgrade mcts-rl")
+    wanted = " or ".join(_MODELS[name] for name in readers)
+    raise PriorError(f"{path} holds {_MODELS[model]}; give {wanted}")
 
 
 def read(path: PathLike) -> tuple[dict[str, Any], dict[str, Array]]:

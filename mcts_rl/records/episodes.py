@@ -28,7 +28,7 @@ _NAMES = {
 class Steps(NamedTuple):
     """N steps, in which an observation is D numbers and there are A actions."""
 
-    episodes: int
+    lengths: Array  # of each episode
     observations: Array  # float64 [N, D]
     actions: Array  # [N, parts of an action], as the environment takes them
     masks: Array | None  # bool [N, A]
@@ -71,7 +71,7 @@ def read(path: Path, numbers: int, parts: int, action_count: int) -> Steps:
     if masks is not None and masks.size != count * action_count:
         raise FileError(f"{path} has masks {masks.shape}; they need {action_count} entries a step")
     masks = None if masks is None else masks.reshape(count, -1) != 0
-    return Steps(len(starts), observations, actions.reshape(count, parts), masks)
+    return Steps(np.diff(starts, append=count), observations, actions.reshape(count, parts), masks)
 
 
 def _starts(found: dict[str, Array], count: int, rows: int) -> Array:

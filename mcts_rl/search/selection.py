@@ -10,8 +10,18 @@ import numpy as np
 
 from mcts_rl.jit import Record, inlined
 from mcts_rl.rng import random_fraction
+from mcts_rl.search.gumbel import select_by_gumbel
 from mcts_rl.search.solver import is_candidate, value_to_beat
-from mcts_rl.search.tree import EPSILON_GREEDY, NO_EDGE, PUCT, UCB1, UCB1_TUNED, Tree, edge_range
+from mcts_rl.search.tree import (
+    EPSILON_GREEDY,
+    GUMBEL,
+    NO_EDGE,
+    PUCT,
+    UCB1,
+    UCB1_TUNED,
+    Tree,
+    edge_range,
+)
 
 
 @inlined
@@ -58,6 +68,9 @@ def select(tree: Tree, node: Record, depth: int) -> int:
     extras = settings.bias + settings.rave + settings.blend + settings.widen > 0
     if settings.selection == UCB1 and not extras and not settings.solver:
         return _select_plain(tree, node)
+
+    if settings.selection == GUMBEL:
+        return select_by_gumbel(tree, node, depth == 0)
 
     # Rounding must not prune the most hopeful edge.
     floor = min(value_to_beat(tree, depth), node.upper) if settings.prune else -np.inf

@@ -30,6 +30,7 @@ NODE = np.dtype(
         ("lower", np.float64),  # proven bounds on the value
         ("upper", np.float64),
         ("reward", np.float64),  # what the move that led here paid its player
+        ("estimate", np.float64),  # its value as a leaf, or NaN if it was never one
         ("key", np.int64),  # which outcome of that move this is
         ("sibling", np.int32),  # the next outcome of that move
         ("first_edge", np.int32),
@@ -59,7 +60,7 @@ EDGE = np.dtype(
 
 STEP = np.dtype([("node", np.int32), ("edge", np.int32), ("reward", np.float64)], align=True)
 
-UCB1, UCB1_TUNED, PUCT, EPSILON_GREEDY = range(4)
+UCB1, UCB1_TUNED, PUCT, EPSILON_GREEDY, GUMBEL = range(5)
 
 SETTINGS = np.dtype(
     [
@@ -79,6 +80,7 @@ SETTINGS = np.dtype(
         ("solver", np.bool_),
         ("prune", np.bool_),
         ("settle", np.bool_),
+        ("budget", np.int64),  # the simulations of one plan
         # What is known of the world.
         ("deterministic", np.bool_),
         ("information_sets", np.bool_),  # a step's key is a node, which many paths may reach
@@ -105,6 +107,7 @@ class Tree(NamedTuple):
     actions: Array  # int32 [A], legal at the node being added
     priors: Array  # float64 [A]
     first_played: Array  # int64 [A], for RAVE
+    noise: Array  # float64 [A], for each of the root's edges in Gumbel search
 
 
 def new_tree(settings: Record, node_limit: int, edge_limit: int, action_count: int) -> Tree:
@@ -120,6 +123,7 @@ def new_tree(settings: Record, node_limit: int, edge_limit: int, action_count: i
         actions=np.zeros(action_count, np.int32),
         priors=np.zeros(action_count, np.float64),
         first_played=np.zeros(action_count, np.int64),
+        noise=np.zeros(action_count),
     )
 
 
@@ -156,7 +160,7 @@ def add_node(tree: Tree, depth: int, player: int, key: int, count: int) -> int:
     node, ceiling = tree.nodes[index], 0.0 if tree.settings.prune else limit
     node.player, node.key = player, key
     node.first_edge, node.edge_count = tree.used.edges, count
-    node.visits, node.value = 0, 0.0
+    node.visits, node.value, node.estimate = 0, 0.0, np.nan
     node.lower, node.upper = -limit, ceiling
     node.lowest, node.highest = (-limit, limit) if limit < np.inf else (np.inf, -np.inf)
     node.sibling, node.reward, node.repeated = NO_NODE, 0.0, False
@@ -165,6 +169,9 @@ def add_node(tree: Tree, depth: int, player: int, key: int, count: int) -> int:
         parent = tree.edges[step.edge]
         node.sibling, node.reward = parent.child, step.reward
         parent.child = index
+        if parent.visits > 0:
+            sign = 1 if tree.nodes[step.node].player == player else -1
+            node.estimate = sign * (parent.value - step.reward) / tree.settings.gamma
 
     if not tree.settings.ordered:
         _order_actions(tree, count)

@@ -16,9 +16,21 @@ from mcts_rl.games.game import (
 )
 from mcts_rl.games.position import Position
 from mcts_rl.games.shaped import ShapedGame
-from mcts_rl.jit import Array, Record, copy_bytes, expose_methods, inlined, new_record
+from mcts_rl.jit import (
+    Array,
+    Record,
+    address,
+    copy_bytes,
+    expose_methods,
+    inlined,
+    new_record,
+    wide,
+)
+from mcts_rl.models.fast_network import JUDGE, FastNetwork, call_judge, judge_board, no_network
+from mcts_rl.models.networks import Network
 from mcts_rl.models.patterns import PatternPrior, Weights, team_strength, weights_of, with_shapes_of
 from mcts_rl.rng import RNG, random_below, random_fraction
+from mcts_rl.search.batching import exponentials
 from mcts_rl.search.simulator import ENDED
 from mcts_rl.simulators.world import Guidance
 
@@ -30,11 +42,16 @@ class CompiledGame(NamedTuple):
     """A game of A actions and G feature groups. Its methods run only in compiled code."""
 
     board: Record  # the cursor
+    memory: Array  # uint8, its bytes
     slots: Array  # uint8 [slots, bytes of a board]
     legal_at: int
     play_at: int
     rollout_at: int  # the game's own rollout of the kind asked for, or 0
     features_at: int
+    judge_at: int  # 0 without a fast network
+    network: FastNetwork
+    sharpen: float
+    mix: float
     tables: Record
     weights: Weights
     rollout_weights: Weights
@@ -56,8 +73,8 @@ class CompiledGame(NamedTuple):
 
     def legal(self, actions: Array, priors: Array) -> int:
         count = call_legal(self.legal_at, (self.board, actions))
-        total = _weigh(self, self.weights, actions, count, priors)
-        if actions[count - 1] == self.pass_action and len(self.weights.offsets):
+        total = _weigh(self, self.weights, 1.0, actions, count, priors)
+        if actions[count - 1] == self.pass_action and (len(self.weights.offsets) or self.judge_at):
             # Records do not teach when to pass, so search is always given cause to try it.
             priors[count - 1] += total / len(actions)
             total += total / len(actions)
@@ -70,26 +87,46 @@ class CompiledGame(NamedTuple):
         return reward, ENDED if self.board.over else self.board.player, 0
 
     def evaluate(self, steps_left: int, moves: Array) -> tuple[float, int]:
+        estimate = _estimate(self) if self.rollout == _NONE or self.mix > 0 else 0.0
         if self.rollout == _NONE:
-            return 0.0, 0
-        if self.rollout_at:
-            is_short = len(moves) < len(self.whole_game)
-            value, count = _roll_out(self, self.whole_game if is_short else moves)
-            for index in range(min(count, steps_left) if is_short else 0):
-                moves[index] = self.whole_game[index]
-            if is_short and count > steps_left:
-                return 0.0, steps_left
-            return value if self.gamma == 1 else value * self.gamma ** max(count - 1, 0), count
-        owner, discount, count = self.board.player, 1.0, 0
-        while count < steps_left:
-            action, player = _draw_action(self), self.board.player
-            reward = call_play(self.play_at, (self.board, np.int64(action)))
-            moves[count] = 2 * action + player
-            count += 1
-            if self.board.over:
-                return discount * (reward if player == owner else -reward), count
-            discount *= self.gamma
-        return 0.0, count
+            return estimate, 0
+        rolled, count = _play_on(self, steps_left, moves)
+        return self.mix * estimate + (1 - self.mix) * rolled, count
+
+
+@inlined
+def _estimate(game: CompiledGame) -> float:
+    if not game.judge_at:
+        return 0.0
+    return _judge(game, game.actions, call_legal(game.legal_at, (game.board, game.actions)))
+
+
+@inlined
+def _judge(game: CompiledGame, actions: Array, count: int) -> float:
+    arguments = game.network, game.memory, wide(game.board.player), actions, count
+    return call_judge(game.judge_at, arguments)
+
+
+@inlined
+def _play_on(game: CompiledGame, steps_left: int, moves: Array) -> tuple[float, int]:
+    if game.rollout_at:
+        is_short = len(moves) < len(game.whole_game)
+        value, count = _roll_out(game, game.whole_game if is_short else moves)
+        for index in range(min(count, steps_left) if is_short else 0):
+            moves[index] = game.whole_game[index]
+        if is_short and count > steps_left:
+            return 0.0, steps_left
+        return value if game.gamma == 1 else value * game.gamma ** max(count - 1, 0), count
+    owner, discount, count = game.board.player, 1.0, 0
+    while count < steps_left:
+        action, player = _draw_action(game), game.board.player
+        reward = call_play(game.play_at, (game.board, np.int64(action)))
+        moves[count] = 2 * action + player
+        count += 1
+        if game.board.over:
+            return discount * (reward if player == owner else -reward), count
+        discount *= game.gamma
+    return (discount if game.board.player == owner else -discount) * _estimate(game), count
 
 
 @inlined
@@ -103,9 +140,12 @@ def _roll_out(game: CompiledGame, moves: Array) -> tuple[float, int]:
 
 @inlined
 def _weigh(
-    game: CompiledGame, weights: Weights, actions: Array, count: int, strengths: Array
+    game: CompiledGame, weights: Weights, power: float, actions: Array, count: int, strengths: Array
 ) -> float:
-    """Write the strength of each action and return their sum."""
+    """Write the strength of each action and return their sum. `weights` already hold `power`."""
+    if game.judge_at and count > 1:
+        _judge(game, actions, count)
+        return exponentials(game.network.sums, actions, count, power, strengths)
     if len(weights.offsets) == 0 or count == 1:
         for index in range(count):
             strengths[index] = 1.0
@@ -123,7 +163,7 @@ def _draw_action(game: CompiledGame) -> int:
     count = call_legal(game.legal_at, (game.board, game.actions))
     if game.rollout == _RANDOM:
         return game.actions[random_below(game.rng, count)]
-    total = _weigh(game, game.rollout_weights, game.actions, count, game.strengths)
+    total = _weigh(game, game.rollout_weights, game.sharpen, game.actions, count, game.strengths)
     mark = random_fraction(game.rng) * total
     passed, index = 0.0, 0
     for earlier in range(count - 1):
@@ -138,6 +178,7 @@ expose_methods(CompiledGame)
 def compile_game(cursor: Position, guidance: Guidance) -> CompiledGame:
     """A simulator that moves `cursor`. It has no slots yet."""
     prior = guidance.prior if isinstance(guidance.prior, PatternPrior) else None
+    network = guidance.prior.fast if isinstance(guidance.prior, Network) else None
     game = with_shapes_of(prior, cursor.game)
     weights = cheap = weights_of(prior, game.feature_groups if prior else ())
     own_rollout = {"random": "rollout", "prior": "heavy_rollout"}.get(guidance.rollout)
@@ -149,11 +190,16 @@ def compile_game(cursor: Position, guidance: Guidance) -> CompiledGame:
         cheap = weights_of(prior, game.rollout_groups)
     return CompiledGame(
         board=header_of(cursor.board),
+        memory=cursor.memory,
         slots=np.empty((0, game.board.itemsize), np.uint8),
         legal_at=kernel_address(game, "legal"),
         play_at=kernel_address(game, "play"),
         rollout_at=kernel_address(game, own_rollout) if own_rollout else 0,
         features_at=0 if prior is None else kernel_address(game, "features"),
+        judge_at=address(judge_board, JUDGE) if network else 0,
+        network=network or no_network(),
+        sharpen=float(guidance.sharpen),
+        mix=guidance.mix if network else 0.0,
         tables=header_of(cursor.board if prior is None else game.tables),
         weights=weights,
         rollout_weights=cheap._replace(strengths=cheap.strengths ** float(guidance.sharpen)),

@@ -10,10 +10,12 @@ import numpy as np
 from mcts_rl.errors import EnvError
 from mcts_rl.games.position import Position
 from mcts_rl.jit import Array, kernel, prepare
+from mcts_rl.models.networks import Network
 from mcts_rl.rng import draw_seed
 from mcts_rl.search.phases import expand, prepare_interpreted, simulate, simulate_compiled
 from mcts_rl.search.simulator import ENDED
 from mcts_rl.search.tree import NO_NODE, ROOT, Tree
+from mcts_rl.simulators.batched import BatchedGame
 from mcts_rl.simulators.compiled import CompiledGame, compile_game
 from mcts_rl.simulators.costs import time_compiled
 from mcts_rl.simulators.game_wrappers import check_wrappers, observer, position_of
@@ -37,14 +39,21 @@ class GameWorld:
 
     def guide(self, guidance: Guidance) -> None:
         self._compiled, self._interpreted = compile_game(self._cursor, guidance), None
-        if callable(guidance.prior) or guidance.value is not None:
+        self._batched, prior = None, guidance.prior
+        is_slow = isinstance(prior, Network) and prior.fast is None
+        if callable(prior) or guidance.value is not None or is_slow:
             wrap = observer(self._env)
             self._interpreted = _GuidedGame(self._compiled, self._cursor, guidance, wrap)
+        if isinstance(prior, Network) and is_slow and guidance.value is None:
+            mix = 1.0 if guidance.rollout == "none" else guidance.mix
+            self._batched = BatchedGame(prior, guidance.batch, mix)
 
     def compile(self, tree: Tree) -> None:
         game = self._compiled
         prepare(_find, tree, game.slots, self._cursor.memory)
-        if self._interpreted:
+        if self._batched:
+            self._batched.compile(tree, game)
+        elif self._interpreted:
             prepare_interpreted(tree)
             prepare(_legal, game, game.actions, game.strengths)
             prepare(_evaluate, game, 0, tree.moves)
@@ -93,13 +102,16 @@ class GameWorld:
         return len(self._cursor.memory)
 
     def allocate(self, node_limit: int) -> None:
-        slots = np.empty((node_limit + 1, self.state_bytes()), np.uint8)
+        spare = 1 + (self._batched.size if self._batched else 0)
+        slots = np.empty((node_limit + spare, self.state_bytes()), np.uint8)
         self._compiled = self._compiled._replace(slots=slots)
         if self._interpreted:
             self._interpreted.compiled = self._compiled
 
     def plant(self, tree: Tree) -> None:
-        if self._interpreted:
+        if self._batched:
+            self._batched.plant(tree, self._compiled)
+        elif self._interpreted:
             expand(tree, self._interpreted, 0, self._cursor.player, 0)
         else:
             _expand_compiled(tree, self._compiled, 0, self._cursor.player, 0)
@@ -111,6 +123,8 @@ class GameWorld:
         self._compiled.slots[: len(kept)] = self._compiled.slots[kept]
 
     def simulate(self, tree: Tree, count: int, budget_left: int) -> tuple[int, bool]:
+        if self._batched:
+            return self._batched.simulate(tree, self._compiled, count, budget_left)
         if self._interpreted:
             return simulate(tree, self._interpreted, count, budget_left)
         return simulate_compiled(tree, self._compiled, count, budget_left)
@@ -164,10 +178,13 @@ class _GuidedGame(Interpreted):
         return self._cursor.legal_actions().tolist()
 
     def observation(self) -> Any:
-        return self._wrap(self._cursor.observe(self.player))
+        return self._wrap(self.plain_observation())
+
+    def plain_observation(self) -> Any:
+        return self._cursor.observe(self.player)
 
     def probabilities(self, legal: Sequence[int]) -> Array:
-        if callable(self.guidance.prior):
+        if callable(prior := self.guidance.prior) or isinstance(prior, Network):
             return super().probabilities(legal)
         game = self.compiled
         return game.strengths[: _legal(game, game.actions, game.strengths)]

@@ -10,6 +10,7 @@ import numpy as np
 
 from mcts_rl.errors import PriorError
 from mcts_rl.jit import Array
+from mcts_rl.models.networks import Network
 from mcts_rl.models.observations import ObservationPolicy
 from mcts_rl.search.simulator import ENDED
 from mcts_rl.simulators.world import Function, Guidance
@@ -39,6 +40,10 @@ class Interpreted(ABC):
     @abstractmethod
     def observation(self) -> Any: ...
 
+    def plain_observation(self) -> Any:
+        """The observation as a network was trained on it."""
+        return self.observation()
+
     def advance(self, action: int) -> tuple[float, int]:
         """`step` for rollouts, which need no key."""
         return self.step(action)[:2]
@@ -49,6 +54,8 @@ class Interpreted(ABC):
 
     def probabilities(self, legal: Sequence[int]) -> Array:
         prior = self.guidance.prior
+        if isinstance(prior, Network):
+            return prior.opinion(self.plain_observation(), legal, self.player)[0]
         if callable(prior):
             return masked_prior(prior, self.observation(), legal, self.action_count)
         return np.full(len(legal), 1 / len(legal))
@@ -65,7 +72,20 @@ class Interpreted(ABC):
         return len(legal)
 
     def evaluate(self, steps_left: int, moves: Array) -> tuple[float, int]:
-        """Roll out, if asked to. Where that stops short of the end, add the value function's."""
+        if not (mix := self.guidance.mix) or self.guidance.rollout == "none":
+            return self._roll_out(steps_left, moves)
+        estimate, (rolled, count) = self._estimate(), self._roll_out(steps_left, moves)
+        return mix * estimate + (1 - mix) * rolled, count
+
+    def _estimate(self) -> float:
+        if self.guidance.value is not None:
+            return _checked_value(self.guidance.value(self.observation()))
+        if isinstance(prior := self.guidance.prior, Network):
+            return prior.opinion(self.plain_observation(), self.legal_actions(), self.player)[1]
+        return 0.0
+
+    def _roll_out(self, steps_left: int, moves: Array) -> tuple[float, int]:
+        """If asked to. Where that stops short of the end, add the estimate there."""
         rollout, gamma, fraction = self.guidance.rollout, self.guidance.gamma, self.random.random
         owner = player = self.player
         total, discount, count = 0.0, 1.0, 0
@@ -82,10 +102,7 @@ class Interpreted(ABC):
             if player == ENDED:
                 return total, count
             discount *= gamma
-        if self.guidance.value is not None:
-            value = _checked_value(self.guidance.value(self.observation()))
-            total += discount * (value if player == owner else -value)
-        return total, count
+        return total + (discount if player == owner else -discount) * self._estimate(), count
 
 
 def masked_prior(prior: Function, observation: Any, legal: Sequence[int], size: int) -> Array:

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, Protocol, TypeAlias
 import numpy as np
 
 from mcts_rl.jit import Array
+from mcts_rl.models.networks import Network
 from mcts_rl.models.patterns import PatternPrior
 from mcts_rl.search.tree import Tree
 
@@ -21,12 +22,14 @@ Function: TypeAlias = Callable[[Any], Any]
 class Guidance:
     """How moves are weighed and leaves are valued."""
 
-    prior: PatternPrior | Function | None = None
+    prior: PatternPrior | Network | Function | None = None
     value: Function | None = None
     rollout: str = "random"
     sharpen: float = 1.0
     gamma: float = 1.0
     has_horizon: bool = False
+    mix: float = 0.0
+    batch: int = 1
 
 
 class Findings(NamedTuple):

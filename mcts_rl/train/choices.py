@@ -21,20 +21,19 @@ _BATCH_TEAMS = 2**18
 class Choices(NamedTuple):
     """N steps, in which an observation is D numbers and there are A actions."""
 
-    episodes: int
+    lengths: Array  # of each episode
     observations: Array  # float64 [N, D]
     chosen: Array  # int64 [N], the index of the action taken
     legal: Array  # bool [N, A]
 
 
 def joined(parts: Sequence[Choices]) -> Choices:
-    counts, *arrays = zip(*parts, strict=True)
-    return Choices(sum(counts), *map(np.concatenate, arrays))
+    return Choices(*map(np.concatenate, zip(*parts, strict=True)))
 
 
 def listed_actions(env: Any) -> Actions:
     if not isinstance(env, gym.Env):
-        raise EnvError("pattern priors are for Gymnasium environments; give a function instead")
+        raise EnvError("trained priors are for Gymnasium environments; give a function instead")
     if (actions := actions_of(env.action_space)).sampled:
         raise EnvError(
             f"a prior needs actions that can be listed, not {env.action_space}; "
@@ -60,7 +59,7 @@ def read_choices(env: gym.Env[Any, Any], paths: Any) -> Choices:
             step = int(allowed.argmin())
             action = steps.actions[step].squeeze().tolist()
             raise FileError(f"{file}, step {step + 1}: {action} is not a legal action there")
-        parts.append(Choices(steps.episodes, steps.observations, chosen, legal))
+        parts.append(Choices(steps.lengths, steps.observations, chosen, legal))
     if not parts:
         raise FileError(f"no .npz file in {', '.join(map(str, paths))}")
     return joined(parts)

@@ -86,4 +86,4 @@ class Practice:
             total += float(reward)
             if terminated or truncated:
                 break
-        return total, Choices(1, *map(np.array, zip(*steps, strict=True)))
+        return total, Choices(np.array([len(steps)]), *map(np.array, zip(*steps, strict=True)))

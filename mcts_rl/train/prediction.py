@@ -1,6 +1,6 @@
 """How well a prior predicts the moves of recorded games."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -9,12 +9,16 @@ import numpy as np
 from mcts_rl.envs.registry import EnvLike, opened
 from mcts_rl.errors import EnvError, FileError
 from mcts_rl.files import PathLike
-from mcts_rl.models.observations import policy_for
-from mcts_rl.models.patterns import PatternPrior, resolve, weights_of, with_shapes_of
+from mcts_rl.games.game import Game
+from mcts_rl.models.networks import Network
+from mcts_rl.models.patterns import Weights, weights_of, with_shapes_of
+from mcts_rl.models.priors import Prior, prior_for_env, prior_for_game
 from mcts_rl.simulators.game_wrappers import is_game, position_of
 from mcts_rl.simulators.mission_world import is_mission
 from mcts_rl.train.choices import contests, listed_actions, read_choices
-from mcts_rl.train.data import RecordsLike, as_records, batches, count_positions
+from mcts_rl.train.data import Batch, RecordsLike, as_records, batches, count_positions
+from mcts_rl.train.neural.examples import of_choices, of_games
+from mcts_rl.train.neural.scoring import score
 
 
 @dataclass(frozen=True)
@@ -31,7 +35,7 @@ class Prediction:
 def predict(
     env: EnvLike,
     *,
-    prior: PathLike | PatternPrior,
+    prior: PathLike | Prior,
     records: RecordsLike,
     options: Mapping[str, Any] | None = None,
 ) -> Prediction:
@@ -40,21 +44,36 @@ def predict(
         if is_mission(made):
             raise EnvError("missions have no records to predict; compare priors with evaluate")
         if is_game(made):
-            loaded = resolve(prior, position_of(made).game)
-            game = with_shapes_of(loaded, position_of(made).game)
-            weights, data = weights_of(loaded, game.feature_groups), as_records(game, records)
-            games, problems, positions = len(data), data.skipped, count_positions(game, data)
-            examples = batches(game, data.games, "features", len(game.feature_groups))
-        else:
-            policy = policy_for(prior, made, listed_actions(made).count)
-            weights, choices = policy.weights, read_choices(made, records)
-            policy.check_size(choices.observations.shape[1])
-            games, problems, positions = choices.episodes, (), len(choices.chosen)
-            examples = contests(policy.features, choices)
-    if not positions:
+            return _predict_games(position_of(made).game, prior, records)
+        policy = prior_for_env(prior, made, listed_actions(made).count)
+        choices = read_choices(made, records)
+    policy.check_size(choices.observations.shape[1])
+    positions = len(choices.chosen)
+    if isinstance(policy, Network):
+        scores = score(policy, of_choices(choices))[1:4]
+    else:
+        scores = _score_patterns(policy.weights, contests(policy.features, choices), positions)
+    return Prediction(len(choices.lengths), 0, positions, *scores, ())
+
+
+def _predict_games(game: Game, given: PathLike | Prior, records: RecordsLike) -> Prediction:
+    prior, data = prior_for_game(given, game), as_records(game, records)
+    if not (positions := count_positions(game, data)):
         raise FileError(
             "the records hold no move that a player chose; give games that players played"
         )
+    if isinstance(prior, Network):
+        scores = score(prior, of_games(game, data.games), game.pass_action)[1:4]
+    else:
+        game = with_shapes_of(prior, game)
+        examples = batches(game, data.games, "features", len(game.feature_groups))
+        scores = _score_patterns(weights_of(prior, game.feature_groups), examples, positions)
+    return Prediction(len(data), len(data.skipped), positions, *scores, data.skipped)
+
+
+def _score_patterns(
+    weights: Weights, examples: Iterable[Batch], positions: int
+) -> tuple[int, float, float]:
     forced, hits, likelihood = positions, 0.0, 0.0
     for teams, counts, winners in examples:
         strengths = weights.strengths[teams + weights.offsets].prod(axis=1, dtype=np.float64)
@@ -63,5 +82,4 @@ def predict(
         hits += float((is_best[winners] / np.add.reduceat(is_best, starts, dtype=int)).sum())
         likelihood += float(np.log(strengths[winners] / np.add.reduceat(strengths, starts)).sum())
         forced -= len(counts)
-    top1, mean = (hits + forced) / positions, likelihood / positions
-    return Prediction(games, len(problems), positions, forced, top1, mean, problems)
+    return forced, (hits + forced) / positions, likelihood / positions

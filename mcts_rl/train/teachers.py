@@ -97,7 +97,7 @@ class EpisodeTeacher:
     def _keep(self, played: list[Choices]) -> None:
         latest = joined(played)
         self._kept = [*self._kept, latest] if self._plans else [*self._kept[-1:], latest]
-        self._counts["games"] += latest.episodes
+        self._counts["games"] += len(latest.lengths)
         self._counts["positions"] += len(latest.chosen)
 
     def fit(self, notes: dict[str, Any]) -> PatternPrior:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from mcts_rl.errors import SettingError, real_number, whole_number
-from mcts_rl.games.game import FeatureGroup
+from mcts_rl.games.game import FeatureGroup, coloured_bits, turnings
 from mcts_rl.games.go import features as _features
 from mcts_rl.games.go import heavy, rules
 from mcts_rl.games.go.board import (
@@ -61,6 +61,14 @@ class Go(ShapedGame):
 
     def make_tables(self) -> Record:
         return _features.tables_for(self.shapes)
+
+    @property
+    def observed_bits(self) -> Array:
+        return coloured_bits(self, self.points)
+
+    @property
+    def symmetries(self) -> list[tuple[Array, Array]]:
+        return turnings(self)
 
     def cells(self, board: Record) -> Array:
         signs = np.array([0, 1, -1], np.int8) * (1 - 2 * int(board["player"]))

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from mcts_rl.errors import SettingError, whole_number
-from mcts_rl.games.game import FeatureGroup
+from mcts_rl.games.game import FeatureGroup, coloured_bits, turnings
 from mcts_rl.games.hex import answers, rules
 from mcts_rl.games.hex import features as _features
 from mcts_rl.games.shaped import ShapedGame
@@ -45,6 +45,14 @@ class Hex(ShapedGame):
 
     def make_tables(self) -> Record:
         return _features.tables_for(self.shapes)
+
+    @property
+    def observed_bits(self) -> Array:
+        return coloured_bits(self, self._points)
+
+    @property
+    def symmetries(self) -> list[tuple[Array, Array]]:
+        return turnings(self, (0, 2))
 
     def cells(self, board: Record) -> Array:
         signs = np.array([0, 1, -1], np.int8) * (1 - 2 * int(board["player"]))

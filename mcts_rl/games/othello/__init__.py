@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from mcts_rl.errors import SettingError
-from mcts_rl.games.game import FeatureGroup, Game
+from mcts_rl.games.game import FeatureGroup, Game, sided_bits, turnings
 from mcts_rl.games.othello import features as _features
 from mcts_rl.games.othello import rules
 from mcts_rl.games.shapes import cells_of
@@ -37,6 +37,14 @@ class Othello(Game):
     @property
     def tables(self) -> Record:
         return _features.feature_set(self.size).tables
+
+    @property
+    def observed_bits(self) -> Array:
+        return sided_bits(self, self._bit_of)
+
+    @property
+    def symmetries(self) -> list[tuple[Array, Array]]:
+        return turnings(self)
 
     def cells(self, board: Record) -> Array:
         return cells_of(board, self._bit_of)

@@ -1,0 +1,210 @@
+"""Training a network, from records or by self-play, in generations that survive interruption."""
+
+import csv
+import dataclasses
+import importlib
+import io
+import math
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+from mcts_rl.envs.registry import EnvLike, maker, opened
+from mcts_rl.errors import SettingError, real_number, whole_number
+from mcts_rl.files import PathLike, check_writable, write_atomically
+from mcts_rl.models.networks import CUSTOM, FAST, Network, NetworkPrior, torch_modules
+from mcts_rl.models.observations import env_name
+from mcts_rl.models.priors import prior_for_env, prior_for_game
+from mcts_rl.progress import track
+from mcts_rl.rng import private_generator
+from mcts_rl.simulators.game_wrappers import is_game, position_of
+from mcts_rl.simulators.mission_world import is_mission
+from mcts_rl.train.choices import listed_actions
+from mcts_rl.train.data import RecordsLike
+from mcts_rl.train.neural.checkpoints import Checkpoint
+from mcts_rl.train.neural.design import architecture_for
+from mcts_rl.train.neural.imitation import Imitation
+from mcts_rl.train.neural.reinforcement import Reinforcement
+
+if TYPE_CHECKING:
+    from mcts_rl.train.neural.learner import Learner
+
+_MEASUREMENTS = 10  # in a run
+
+
+@dataclass(frozen=True)
+class Generation:
+    generation: int
+    games: int
+    positions: int
+    seconds: float  # since training began, over every resumption
+    policy_loss: float
+    value_loss: float
+    score: float | None = None
+    low: float | None = None
+    high: float | None = None
+    against: str | None = None
+    value_error: float | None = None
+
+
+@dataclass(frozen=True)
+class NetworkTraining:
+    games: int
+    skipped: int
+    positions: int
+    seconds: float
+    finished: bool  # or else the time ran out, and the run can be resumed
+    curve: tuple[Generation, ...] = field(repr=False)
+    problems: tuple[str, ...] = field(repr=False)  # why each game was skipped
+    prior: NetworkPrior = field(repr=False, metadata={"json": False})
+
+
+def train_network(
+    env: EnvLike,
+    *,
+    records: RecordsLike | None = None,
+    self_play: int | None = None,
+    network: Any = None,
+    prior: PathLike | NetworkPrior | None = None,
+    out: PathLike | None = None,
+    epochs: float | None = None,
+    generations: int | None = None,
+    simulations: int | None = None,
+    search: str | None = None,
+    minutes: float | None = None,
+    resume: bool = False,
+    curve: PathLike | None = None,
+    device: str = "auto",
+    jobs: int = 1,
+    seed: int | None = None,
+    options: Mapping[str, Any] | None = None,
+) -> NetworkTraining:
+    """Train a policy and value network on `records`, or on `self_play` games.
+
+    `network` is "fast", "residual" or a torch module; or training goes on from a `prior`. After
+    each generation it writes `out`, a checkpoint beside it, and the CSV file `curve`. It starts
+    none after `minutes`, and `resume` takes up the checkpoint. docs/networks.md has the rest.
+    """
+    started = time.perf_counter()
+    if (records is None) == (self_play is None):
+        raise SettingError("give either records to learn from or a number of self-play games")
+    if records is not None and (generations, simulations, search) != (None, None, None):
+        raise SettingError("generations, simulations and search are for self-play; leave them out")
+    if records is None and epochs is not None:
+        raise SettingError("epochs is for records; leave it out")
+    if network is not None and prior is not None:
+        raise SettingError("a prior brings its own network; leave out one of them")
+    if out is None and resume:
+        raise SettingError("resume needs out, beside which the checkpoint lies")
+    limit = math.inf if minutes is None else 60 * real_number("minutes", minutes, 0)
+    for path in (out, curve):
+        if path is not None:
+            check_writable(path)
+    torch_modules().device_named(device)
+
+    with opened(env, options) as made:
+        start = _start(made, FAST if network is None else network, prior)
+        game, shape = position_of(made).game if is_game(made) else None, start.architecture
+        teacher: Imitation | Reinforcement
+        if records is not None:
+            passes = real_number("epochs", 10 if epochs is None else epochs, 1e-3, 1e6)
+            teacher = Imitation(made, game, shape, records, passes)
+        else:
+            games = whole_number("self_play", self_play, 1, 10**8)
+            how = generations, simulations, search, jobs, device
+            teacher = Reinforcement(game, maker(env, options), shape, games, *how)
+        learner = importlib.import_module("mcts_rl.train.neural.learner").Learner(
+            shape, start.module, start if start.tensors else None, device, private_generator(seed)
+        )
+        run = _Run(start, teacher, learner, out, curve, resume)
+        run.go(started + limit)
+    last, seconds = run.rows[-1], time.perf_counter() - started
+    return NetworkTraining(
+        games=last["games"],
+        skipped=len(teacher.problems),
+        positions=last["positions"],
+        seconds=seconds,
+        finished=len(run.rows) == teacher.generations,
+        curve=tuple(Generation(**row) for row in run.rows),
+        problems=teacher.problems,
+        prior=run.prior(),
+    )
+
+
+def _start(env: Any, network: Any, prior: Any) -> NetworkPrior:
+    """The network to go on from. A new one has no tensors yet."""
+    game = position_of(env).game if is_game(env) else None
+    if is_mission(env):
+        raise SettingError("a mission's prior is a pattern prior; train that instead")
+    if prior is None:
+        shape = architecture_for(network, env, game)
+        about = (game.name, game.options) if game else (env_name(env), {})
+        return NetworkPrior(*about, {}, shape, {}, module=network if shape.kind == CUSTOM else None)
+    found = (
+        prior_for_game(prior, game)
+        if game
+        else prior_for_env(prior, env, listed_actions(env).count)
+    )
+    if not isinstance(found, Network):
+        raise SettingError(f"{prior} is a pattern prior; a network can go on only from a network")
+    return dataclasses.replace(found.prior, training={"after": found.prior.training})
+
+
+class _Run:
+    def __init__(
+        self,
+        start: NetworkPrior,
+        teacher: Imitation | Reinforcement,
+        learner: "Learner",
+        out: PathLike | None,
+        curve: PathLike | None,
+        resume: bool,
+    ) -> None:
+        self._start, self._teacher, self._learner = start, teacher, learner
+        self._out, self._curve, self._checkpoint = out, curve, None
+        self.rows: list[dict[str, Any]] = []
+        if out is not None:
+            recipe = {"env": start.env, "network": dataclasses.asdict(start.architecture)}
+            self._checkpoint = Checkpoint(out, recipe | teacher.recipe)
+            if resume:
+                teacher.buffer, self.rows = self._checkpoint.restore(learner)
+            else:
+                self._checkpoint.check_free()
+
+    def prior(self) -> NetworkPrior:
+        counts = {key: row[key] for row in self.rows[-1:] for key in ("games", "positions")}
+        notes = self._start.training | self._teacher.recipe | counts
+        return dataclasses.replace(self._start, training=notes, tensors=self._learner.tensors())
+
+    def go(self, deadline: float) -> None:
+        teacher, total = self._teacher, self._teacher.generations
+        try:
+            for number in track(range(len(self.rows), total), "Generation", total - len(self.rows)):
+                began = time.perf_counter() - (self.rows[-1]["seconds"] if self.rows else 0)
+                row = teacher.teach(self._learner, self.prior(), number)
+                self.rows.append(
+                    row | {"generation": number + 1, "seconds": time.perf_counter() - began}
+                )
+                is_due = (number + 1) * _MEASUREMENTS // total > number * _MEASUREMENTS // total
+                if is_due and (self._curve is not None or isinstance(teacher, Imitation)):
+                    self.rows[-1] |= teacher.measure(self.prior(), private_generator(number))
+                self._save()
+                if time.perf_counter() >= deadline:
+                    return
+        except KeyboardInterrupt:
+            self._save()
+            raise
+        self._save()  # a resumed run may have had nothing left to do
+
+    def _save(self) -> None:
+        if self._checkpoint and self._out is not None:
+            finished = len(self.rows) == self._teacher.generations
+            self._checkpoint.save(self._learner, self._teacher.buffer, self.rows, finished)
+            if self.rows:  # until then, a prior that the file already holds is the better one
+                self.prior().save(self._out)
+        if self._curve is not None:
+            writer = csv.DictWriter(text := io.StringIO(), list(Generation.__dataclass_fields__))
+            writer.writeheader()
+            writer.writerows(self.rows)
+            write_atomically(self._curve, text.getvalue().encode())

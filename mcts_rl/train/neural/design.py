@@ -1,0 +1,51 @@
+"""Which network a user asks for, in which environment."""
+
+import copy
+import dataclasses
+import re
+from typing import Any
+
+import numpy as np
+
+from mcts_rl.errors import SettingError
+from mcts_rl.games.game import Game
+from mcts_rl.models.networks import CUSTOM, FAST, RESIDUAL, Architecture, bits_of
+from mcts_rl.models.observations import as_numbers
+from mcts_rl.train.choices import listed_actions
+
+_GAMMA = 0.99  # with one player
+_MOST_INPUTS = 20_000
+
+
+def architecture_for(network: Any, env: Any, game: Game | None) -> Architecture:
+    """`network` is a torch module, or words such as `fast` or `residual:3x32`."""
+    if game:
+        bits_of(game)
+        shape = Architecture(CUSTOM, (), (2, *game.shape), game.action_count, 2)
+    else:
+        count, sample = listed_actions(env).count, copy.deepcopy(env.observation_space).sample()
+        sides = np.shape(sample) if isinstance(sample, np.ndarray) else ()
+        shape = Architecture(CUSTOM, (), sides or as_numbers(sample).shape, count, 1, _GAMMA)
+    if shape.inputs > _MOST_INPUTS:
+        raise SettingError(
+            f"observations and actions make {shape.inputs:,} inputs, and a network reads up to "
+            f"{_MOST_INPUTS:,}; wrap the environment to make them fewer"
+        )
+    if hasattr(network, "state_dict") and not isinstance(network, type):
+        return shape
+
+    words = re.fullmatch(
+        rf"({FAST}|{RESIDUAL})(?::([1-9]\d{{0,3}})x([1-9]\d{{0,3}}))?", str(network)
+    )
+    if not words:
+        raise SettingError(
+            "network must be fast or residual, with optional sizes as in fast:256x64 or "
+            f"residual:3x32, or a torch module; not {network!r}"
+        )
+    usual = (3, 32) if words[1] == RESIDUAL else (256, 64) if game else (64, 64)
+    sizes = (int(words[2]), int(words[3])) if words[2] else usual
+    if words[1] == RESIDUAL and not game:
+        raise SettingError("a residual network is for board games; use fast, or your own module")
+    if words[1] == RESIDUAL and (sizes[0] > 40 or sizes[1] > 512):
+        raise SettingError("a residual network has at most 40 blocks of 512 channels; give fewer")
+    return dataclasses.replace(shape, kind=words[1], sizes=sizes)

@@ -1,0 +1,122 @@
+"""Positions with what a network should say of them."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from mcts_rl.errors import SettingError
+from mcts_rl.games.game import Game, call_legal, call_play, header_of, kernel_address
+from mcts_rl.games.position import Position
+from mcts_rl.jit import Array, Record, kernel, wide
+from mcts_rl.models.fast_network import list_inputs
+from mcts_rl.models.networks import Architecture, bits_of
+from mcts_rl.progress import track
+from mcts_rl.records.record import GameRecord
+from mcts_rl.train.choices import Choices
+
+NO_MOVE = -1
+
+
+class Examples(NamedTuple):
+    inputs: Array  # float32 [N, I] or, for a board, uint8 with eight inputs to a byte
+    policy: Array  # float [N, A], or int32 [N]: the action taken, or NO_MOVE
+    values: Array  # float32 [N], for the mover; NaN where it is not known
+
+    def take(self, rows: Array | slice) -> "Examples":
+        return Examples(*(part[rows] for part in self))
+
+    def dense(self, shape: Architecture) -> "Examples":
+        """All as float32. A position without a move has a policy of zeros."""
+        inputs, policy = self.inputs, self.policy
+        if inputs.dtype == np.uint8:
+            inputs = np.unpackbits(inputs, axis=1, count=shape.inputs, bitorder="little")
+        if policy.ndim == 1:
+            policy = policy[:, None] == np.arange(shape.actions)
+        return Examples(inputs.astype(np.float32), policy.astype(np.float32), self.values)
+
+
+def joined(parts: Sequence[Examples]) -> Examples:
+    return Examples(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+def packed(inputs: Array) -> Array:
+    return np.packbits(inputs != 0, axis=1, bitorder="little")
+
+
+class Sampler:
+    """Draws dense batches, each position of a board game under one of its symmetries."""
+
+    def __init__(self, shape: Architecture, game: Game | None) -> None:
+        self._shape, self._orders = shape, []
+        for cells, actions in game.symmetries[1:] if game else ():
+            parts = cells, cells + len(cells), actions + 2 * len(cells), [shape.inputs - 1]
+            self._orders.append((np.concatenate(parts), actions))
+
+    def __call__(self, examples: Examples, size: int, generator: np.random.Generator) -> Examples:
+        batch = examples.take(generator.integers(len(examples.values), size=size)).dense(
+            self._shape
+        )
+        for index, (inputs, actions) in enumerate(self._orders, 1):
+            rows = slice(index, None, len(self._orders) + 1)
+            batch.inputs[rows] = batch.inputs[rows][:, inputs]
+            batch.policy[rows] = batch.policy[rows][:, actions]
+        return batch
+
+
+def of_choices(choices: Choices) -> Examples:
+    """These files hold no rewards, so they teach only the policy."""
+    count = len(choices.chosen)
+    inputs = np.hstack(
+        [choices.observations, choices.legal, np.zeros((count, 1))], dtype=np.float32
+    )
+    return Examples(inputs, choices.chosen.astype(np.int32), np.full(count, np.nan, np.float32))
+
+
+def of_games(game: Game, games: Sequence[GameRecord]) -> Examples:
+    """Random opening moves teach no policy, and a game without a result no value."""
+    position, total = Position(game), sum(len(record.moves) for record in games)
+    size, start = 2 * math.prod(game.shape) + game.action_count + 1, position.memory.copy()
+    found = Examples(
+        np.zeros((total, -(-size // 8)), np.uint8),
+        np.zeros(total, np.int32),
+        np.zeros(total, np.float32),
+    )
+    kernels = kernel_address(game, "legal"), kernel_address(game, "play")
+    spaces = np.zeros((2, size + 1), np.int32)
+    reader = _Reader(header_of(position.board), position.memory, bits_of(game), *kernels, *spaces)
+    first = 0
+    for record in track(games, "Reading positions, game", len(games)):
+        position.memory[:] = Position(game, record.board).memory if record.board else start
+        own, first = found.take(slice(first, first + len(record.moves))), first + len(record.moves)
+        own.policy[:] = record.moves
+        _read_game(reader, own, math.nan if record.result is None else float(record.result))
+        own.policy[: record.opening] = NO_MOVE
+    return found
+
+
+class _Reader(NamedTuple):
+    board: Record
+    memory: Array
+    bits: Array
+    legal_at: int
+    play_at: int
+    legal: Array
+    rows: Array
+
+
+@kernel
+def _read_game(reader: _Reader, own: Examples, result: float) -> None:
+    board, memory, bits, legal_at, play_at, legal, rows = reader
+    for number, move in enumerate(own.policy):
+        count, is_legal = 0 if board.over else call_legal(legal_at, (board, legal)), False
+        for index in range(count):
+            is_legal |= legal[index] == move
+        if not is_legal:
+            raise SettingError("a record holds an illegal move; use read_records or self_play")
+        player = wide(board.player)
+        for index in range(list_inputs(bits, memory, player, legal, count, len(rows) - 1, rows)):
+            own.inputs[number, rows[index] >> 3] |= 1 << (rows[index] & 7)
+        own.values[number] = result * (1 - 2 * player)
+        call_play(play_at, (board, wide(move)))

@@ -1,0 +1,74 @@
+"""Learning from records. A generation is a fixed number of steps."""
+
+import hashlib
+import math
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from mcts_rl.errors import FileError
+from mcts_rl.games.game import Game
+from mcts_rl.models.networks import FAST, Architecture, Network, NetworkPrior
+from mcts_rl.train.choices import read_choices
+from mcts_rl.train.data import RecordsLike, as_records, count_positions
+from mcts_rl.train.neural.examples import Examples, Sampler, of_choices, of_games
+from mcts_rl.train.neural.scoring import score
+
+if TYPE_CHECKING:
+    from mcts_rl.train.neural.learner import Learner
+
+_HELD_OUT, _MOST_HELD_OUT = 20, 500  # one game in so many, and at most this many
+_STEPS, _FEWEST_STEPS = 1000, 200  # in a generation, and in a run
+
+
+class Imitation:
+    def __init__(
+        self, env: Any, game: Game | None, shape: Architecture, records: RecordsLike, epochs: float
+    ) -> None:
+        self._shape, self._sample = shape, Sampler(shape, game)
+        self.problems: tuple[str, ...] = ()
+        self.buffer: Examples | None = None  # it has none: the records are read again
+        if game:
+            data = as_records(game, records)
+            self.problems, positions = data.skipped, count_positions(game, data)
+            examples, lengths = of_games(game, data.games), [len(r.moves) for r in data]
+        else:
+            choices = read_choices(env, records)
+            examples, lengths = of_choices(choices), choices.lengths.tolist()
+            positions = len(choices.chosen)
+        if not positions:
+            raise FileError("the records hold no move that a player chose; give other games")
+        is_held = (
+            np.arange(1, len(lengths) + 1) % max(_HELD_OUT, len(lengths) // _MOST_HELD_OUT) == 0
+        )
+        is_held = np.repeat(is_held, lengths)
+        self._examples, self._held = examples.take(~is_held), examples.take(is_held)
+
+        most = 1024 if shape.kind == FAST else 256
+        self._size = int(np.clip(epochs * len(is_held) // 5000, 64, most))
+        steps = max(_FEWEST_STEPS, math.ceil(epochs * len(self._examples.values) / self._size))
+        self.generations = -(-steps // _STEPS)
+        self._steps = -(-steps // self.generations)
+        self._counts = {"games": len(lengths), "positions": positions}
+        digest = hashlib.sha256(examples.policy.tobytes()).hexdigest()[:16]
+        self.recipe = {"source": "records", "records": digest, "epochs": epochs}
+
+    def teach(self, learner: "Learner", prior: NetworkPrior, number: int) -> dict[str, Any]:
+        if number == 0 and self._shape.players == 1:
+            learner.calibrate(self._examples.inputs, self._examples.values)
+        rate = 3e-3 if self._shape.kind == FAST else 5e-3
+        policy, value = learner.learn(self._batches(learner.generator, number), rate)
+        return self._counts | {"policy_loss": policy, "value_loss": value}
+
+    def _batches(self, generator: np.random.Generator, number: int) -> Iterator[Any]:
+        for step in range(self._steps):
+            done = (number + step / self._steps) / self.generations
+            yield self._sample(self._examples, self._size, generator), done
+
+    def measure(self, prior: NetworkPrior, generator: np.random.Generator) -> dict[str, Any]:
+        """Top-1 on the games held out, if there were enough to spare any."""
+        if not (self._held.policy >= 0).any():
+            return {}
+        found = score(Network(prior), self._held)
+        return {"score": found.top1, "against": "held-out games", "value_error": found.value_error}
