@@ -1,1 +1,1 @@
-"""The parts of training a network. Only `learner` imports torch."""
+"""The parts of training a network. Only `learner` and `optimiser` import torch."""

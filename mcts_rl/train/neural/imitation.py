@@ -45,7 +45,7 @@ class Imitation:
         is_held = np.repeat(is_held, lengths)
         self._examples, self._held = examples.take(~is_held), examples.take(is_held)
 
-        most = 1024 if shape.kind == FAST else 256
+        most = 2048 if shape.kind == FAST else 256
         self._size = int(np.clip(epochs * len(is_held) // 5000, 64, most))
         steps = max(_FEWEST_STEPS, math.ceil(epochs * len(self._examples.values) / self._size))
         self.generations = -(-steps // _STEPS)
@@ -57,8 +57,7 @@ class Imitation:
     def teach(self, learner: "Learner", prior: NetworkPrior, number: int) -> dict[str, Any]:
         if number == 0 and self._shape.players == 1:
             learner.calibrate(self._examples.inputs, self._examples.values)
-        rate = 3e-3 if self._shape.kind == FAST else 5e-3
-        policy, value = learner.learn(self._batches(learner.generator, number), rate)
+        policy, value = learner.learn(self._batches(learner.generator, number))
         return self._counts | {"policy_loss": policy, "value_loss": value}
 
     def _batches(self, generator: np.random.Generator, number: int) -> Iterator[Any]:

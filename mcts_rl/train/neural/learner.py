@@ -14,9 +14,9 @@ from mcts_rl.models import modules
 from mcts_rl.models.networks import CUSTOM, Architecture, NetworkPrior
 from mcts_rl.rng import draw_seed
 from mcts_rl.train.neural.examples import Examples
+from mcts_rl.train.neural.optimiser import Optimiser
 
-_DECAY, _WARM_UP, _FINAL_RATE = 0.03, 0.02, 0.01  # the last two are shares of the run and the rate
-_MOMENTS = ("step", "exp_avg", "exp_avg_sq")
+_WARM_UP, _FINAL_RATE = 0.02, 0.01  # shares of the run and of the rate
 
 
 class Learner:
@@ -34,13 +34,13 @@ class Learner:
         with self._seeded():
             module = modules.module_of(earlier) if earlier else modules.new_module(shape, own)
         self.module, self._is_new = module.to(self._device), earlier is None
-        self._weights = [weight for weight in module.parameters() if weight.requires_grad]
-        if not self._weights:
+        weights: list[torch.Tensor] = [w for w in module.parameters() if w.requires_grad]
+        if not weights:
             raise SettingError("the module has no parameters to train")
-        self._optimiser = torch.optim.AdamW(self._weights, weight_decay=_DECAY, fused=True)
+        is_ours = shape.players == 2 and shape.kind != CUSTOM
+        self.optimiser, self._rate = Optimiser(weights, is_ours), 1e-2 if is_ours else 3e-3
         # Twice as quick where the processor has it, and fine enough for values from -1 to 1.
         abilities: Any = getattr(torch.cpu, "get_capabilities", dict)()
-        is_ours = shape.players == 2 and shape.kind != CUSTOM
         self._halves = (
             is_ours and abilities.get("avx512_bf16", False) and self._device.type == "cpu"
         )
@@ -61,18 +61,17 @@ class Learner:
                     self.module.get_buffer(f"{name}_mean").copy_(torch.tensor(numbers.mean(0)))
                     self.module.get_buffer(f"{name}_spread").copy_(torch.tensor(spread))
 
-    def learn(self, batches: Iterable[tuple[Examples, float]], rate: float) -> tuple[float, float]:
+    def learn(self, batches: Iterable[tuple[Examples, float]]) -> tuple[float, float]:
         """Each batch comes with the share of the run that is done. Return the two mean losses."""
         totals, count = torch.zeros(2, device=self._device), 0
         self.module.train()
         with self._seeded():
             for batch, done in batches:
                 fall = max((1 + math.cos(math.pi * done)) / 2, _FINAL_RATE)
-                self._optimiser.param_groups[0]["lr"] = rate * min(0.1 + done / _WARM_UP, fall)
                 losses = self._losses(batch)
-                self._optimiser.zero_grad()
+                self.module.zero_grad()
                 losses.sum().backward()
-                self._optimiser.step()
+                self.optimiser.step(self._rate * min(0.1 + done / _WARM_UP, fall))
                 totals, count = totals + losses.detach(), count + 1
         policy, value = (totals / count).tolist()
         if not math.isfinite(policy + value):
@@ -92,18 +91,6 @@ class Learner:
     def tensors(self) -> dict[str, Array]:
         return modules.tensors_of(self.module)
 
-    def moments(self) -> dict[str, Array]:
-        return {
-            f"{index}/{name}": np.array(state[name].cpu().numpy(), order="C")
-            for index, state in self._optimiser.state_dict()["state"].items()
-            for name in _MOMENTS
-        }
-
     def restore(self, tensors: dict[str, Array], moments: dict[str, Array]) -> None:
         self.module.load_state_dict({name: torch.tensor(t) for name, t in tensors.items()})
-        state: dict[int, Any] = {int(key.split("/")[0]): {} for key in moments}
-        for index, own in state.items():
-            own.update({name: torch.tensor(moments[f"{index}/{name}"]) for name in _MOMENTS})
-            if any(own[name].shape != self._weights[index].shape for name in _MOMENTS[1:]):
-                raise ValueError("its optimiser does not fit its network")
-        self._optimiser.load_state_dict(self._optimiser.state_dict() | {"state": state})
+        self.optimiser.restore(moments)

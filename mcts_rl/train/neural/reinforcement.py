@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from mcts_rl.train.neural.learner import Learner
 
 _NOISE = {"gumbel": 1.0, "puct": 0.25}
-_BATCH, _RATE = 256, 3e-3
+_BATCH = 256
 _WINDOW = 8  # the buffer holds about this many generations
 _MATCH_GAMES, _EPISODES = 40, 3
 _REUSE, _FEWEST_STEPS = 16, 200  # draws for each new position, and steps in a generation
@@ -79,7 +79,7 @@ class Reinforcement:
         room = max(_WINDOW * count, 0 if self.buffer is None else len(self.buffer.values))
         self.buffer = joined([self.buffer or fresh.take(slice(0)), fresh]).take(slice(-room, None))
         steps = max(_FEWEST_STEPS, _REUSE * count // _BATCH)
-        policy, value = learner.learn(self._batches(learner.generator, number, steps), _RATE)
+        policy, value = learner.learn(self._batches(learner.generator, number, steps))
         counts = {"games": after, "positions": prior.training.get("positions", 0) + count}
         return counts | {"policy_loss": policy, "value_loss": value}
 
