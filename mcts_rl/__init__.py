@@ -13,6 +13,9 @@ if TYPE_CHECKING:
     from mcts_rl.arena.checking import check
     from mcts_rl.arena.evaluation import evaluate
     from mcts_rl.arena.self_play import self_play
+    from mcts_rl.arena.sweeps import sweep
+    from mcts_rl.arena.tournaments import tournament
+    from mcts_rl.bandits.analysis import analyse_bandit
     from mcts_rl.envs.game_env import GameEnv
     from mcts_rl.games.game import FeatureGroup, Game
     from mcts_rl.missions.planning import plan_mission
@@ -32,6 +35,7 @@ __all__ = [
     "Planner",
     "Recorded",
     "SearchConfig",
+    "analyse_bandit",
     "check",
     "evaluate",
     "load_prior",
@@ -39,6 +43,8 @@ __all__ = [
     "predict",
     "read_records",
     "self_play",
+    "sweep",
+    "tournament",
     "train_network",
     "train_patterns",
 ]
@@ -52,6 +58,7 @@ _HOMES = {
     "Planner": "agents.planner",
     "Recorded": "snapshots.recording",
     "SearchConfig": "agents.config",
+    "analyse_bandit": "bandits.analysis",
     "check": "arena.checking",
     "evaluate": "arena.evaluation",
     "load_prior": "models.priors",
@@ -59,6 +66,8 @@ _HOMES = {
     "predict": "train.prediction",
     "read_records": "train.data",
     "self_play": "arena.self_play",
+    "sweep": "arena.sweeps",
+    "tournament": "arena.tournaments",
     "train_network": "train.networks",
     "train_patterns": "train.patterns",
 }

@@ -1,8 +1,10 @@
-"""Checking paths, and writing files whole or not at all."""
+"""Checking paths, reading within a limit, and writing files whole or not at all."""
 
+import csv
+import io
 import os
 import secrets
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -23,6 +25,19 @@ def listed_paths(paths: Any) -> list[PathLike]:
     if not listed or not all(isinstance(path, str | os.PathLike) and path for path in listed):
         raise SettingError(f"records must be a path or several, not {paths!r}")
     return listed
+
+
+def read_limited(path: PathLike, limit: int) -> bytes:
+    if not isinstance(path, str | os.PathLike):
+        raise SettingError(f"a file's path is needed, not {path!r}")
+    try:
+        with open(os.path.expanduser(path), "rb") as file:
+            data = file.read(limit + 1)
+    except (OSError, ValueError) as error:
+        raise FileError(f"cannot read {path}: {getattr(error, 'strerror', error)}") from error
+    if len(data) > limit:
+        raise FileError(f"cannot read {path}: it is over the limit of {limit // 2**20} MB")
+    return data
 
 
 def check_writable(path: PathLike) -> Path:
@@ -57,6 +72,25 @@ def write_atomically(path: PathLike, contents: bytes) -> None:
         raise _cannot_write(target, error) from error
     finally:
         draft.unlink(missing_ok=True)
+
+
+def write_csv(
+    path: PathLike, rows: Sequence[Mapping[str, Any]], header: Iterable[str] = ()
+) -> None:
+    """An apostrophe goes before any text that a spreadsheet would run as a formula."""
+
+    def inert(cell: Any) -> Any:
+        text = os.fspath(cell) if isinstance(cell, os.PathLike) else cell
+        return (
+            f"'{text}"
+            if isinstance(text, str) and text.lstrip().startswith(tuple("=+-@"))
+            else text
+        )
+
+    writer = csv.DictWriter(lines := io.StringIO(), list(header or rows[0]))
+    writer.writeheader()
+    writer.writerows({key: inert(cell) for key, cell in row.items()} for row in rows)
+    write_atomically(path, lines.getvalue().encode(errors="replace"))
 
 
 def _draft_beside(target: Path) -> Path:

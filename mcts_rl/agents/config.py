@@ -5,12 +5,15 @@ from dataclasses import dataclass
 
 from mcts_rl.errors import SettingError, real_number, unknown, whole_number
 from mcts_rl.files import PathLike
+from mcts_rl.search.alpha_beta import MOST_PLIES
 from mcts_rl.simulators.compiled import ROLLOUTS
 
 # In the order of the constants in search.tree and search.choice.
 SELECTIONS = ("ucb1", "ucb1-tuned", "puct", "epsilon-greedy", "gumbel")
 FINALS = ("visits", "mean", "ucb")
-BACKUPS = ("mean", "max")
+BACKUPS = ("mean", "max", "minimax", "mixed")
+SWITCHES = ("settle", "solver", "prune", "reuse", "merge", "heuristic", "order")
+BUDGETS = {"simulations", "seconds", "nodes", "depth"}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -19,11 +22,14 @@ class SearchConfig:
 
     simulations: int | None = None
     seconds: float | None = None
+    nodes: int | None = None
+    depth: int | None = None
     settle: bool = False
 
     selection: str = "ucb1"
     c: float | None = None
     prior: PathLike | None = None
+    order: bool | None = None
     bias: float = 0.0
     rave: float = 0.0
     blend: float = 0.0
@@ -35,6 +41,7 @@ class SearchConfig:
     merge: bool = False
     backup: str = "mean"
     rollout: str | None = None
+    heuristic: bool = False
     sharpen: float = 1.0
     rollouts: int = 1
     mix: float = 0.0
@@ -43,6 +50,7 @@ class SearchConfig:
 
     solver: bool = False
     prune: bool = False
+    traps: int = 0
     final: str = "visits"
     reuse: bool = True
     memory: float = 512.0
@@ -51,9 +59,11 @@ class SearchConfig:
 
     def __post_init__(self) -> None:
         counts = {"simulations": 2**53, "expand_after": 2**31, "rollouts": 10**6, "horizon": 10**7}
-        for key, high in (counts | {"batch": 4096}).items():
+        counts |= {"batch": 4096, "nodes": 2**53, "depth": MOST_PLIES, "traps": MOST_PLIES - 1}
+        for key, high in counts.items():
             if self._is_set(key):
-                whole_number(key, getattr(self, key), int(key != "expand_after"), high)
+                least = 0 if key in ("expand_after", "traps") else 1
+                whole_number(key, getattr(self, key), least, high)
         spans = dict.fromkeys(("c", "bias", "rave", "blend"), (0, 1e9)) | {
             "seconds": (1e-6, 1e9),
             "noise": (0, 1),
@@ -71,8 +81,8 @@ class SearchConfig:
         for key, words in choices.items():
             if self._is_set(key) and getattr(self, key) not in words:
                 raise unknown(key, getattr(self, key), words)
-        for key in ("settle", "solver", "prune", "reuse", "merge"):
-            if not isinstance(getattr(self, key), bool):
+        for key in SWITCHES:
+            if self._is_set(key) and not isinstance(getattr(self, key), bool):
                 raise SettingError(f"{key} must be true or false, not {getattr(self, key)!r}")
         if not isinstance(self.prior, str | os.PathLike | None):
             raise SettingError(

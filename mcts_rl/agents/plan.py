@@ -27,9 +27,12 @@ class Plan:
     values: Array
     priors: Array
     policy: Array  # the priors as search improved them
+    nodes: int | None = None  # the moves that it played, in a compiled game
 
 
-def from_tree(tree: Tree, path: Array, simulations: int, action: Callable[[int], Any]) -> Plan:
+def from_tree(
+    tree: Tree, path: Array, simulations: int, action: Callable[[int], Any], nodes: int | None
+) -> Plan:
     """`path` holds the edges of the best line."""
     root, edges = tree.nodes[ROOT], edges_of(tree, ROOT)
     values = np.minimum(np.maximum(edges["value"], edges["lower"]), edges["upper"]) + 0.0
@@ -50,6 +53,7 @@ def from_tree(tree: Tree, path: Array, simulations: int, action: Callable[[int],
         values=values[order],
         priors=edges["prior"][order].astype(np.float64),
         policy=_policy(tree, root, edges)[order],
+        nodes=nodes,
     )
 
 

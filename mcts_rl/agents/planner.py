@@ -5,24 +5,28 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from mcts_rl.agents.config import SearchConfig
+from mcts_rl.agents.config import BUDGETS, SearchConfig
 from mcts_rl.agents.exact_search import ExactSearch
 from mcts_rl.agents.graph_search import GraphSearch
+from mcts_rl.agents.hybrid import HybridSearch
+from mcts_rl.agents.minimax import MinimaxSearch
 from mcts_rl.agents.plan import Plan, without_search
 from mcts_rl.agents.setup import Setup
-from mcts_rl.agents.specs import EXACT, GTP, parse
+from mcts_rl.agents.specs import EXACT, GTP, MINIMAX, Spec, parse
 from mcts_rl.agents.tree_search import TreeSearch, compile_tree_search
 from mcts_rl.errors import SettingError
 from mcts_rl.files import PathLike
 from mcts_rl.models.priors import Prior
 from mcts_rl.rng import private_generator
+from mcts_rl.search.bandits import RULES, choose_arms
 from mcts_rl.search.values import compile_solver
 from mcts_rl.simulators.choosing import world_of
 from mcts_rl.simulators.env_world import EnvWorld
+from mcts_rl.simulators.game_world import GameWorld
 from mcts_rl.simulators.mission_world import MissionWorld
 from mcts_rl.simulators.world import Function, Restart
 
-Search: TypeAlias = TreeSearch | GraphSearch | ExactSearch
+Search: TypeAlias = TreeSearch | GraphSearch | ExactSearch | MinimaxSearch | HybridSearch
 
 
 class Planner:
@@ -53,22 +57,30 @@ class Planner:
         arguments = {"simulations": simulations, "seconds": seconds, "prior": prior}
         arguments["threads"] = None if threads == 1 else threads
         arguments = {key: given for key, given in arguments.items() if given is not None}
-        self._spec = parse(agent)
+        self._spec, self._bandit = parse(agent), getattr(env, "unwrapped", None)
+        if hasattr(self._bandit, "arm_counts"):
+            is_plain = self._spec.settings.keys() | arguments.keys() <= {*BUDGETS, "settle"}
+            if self._spec.name == "auto" and is_plain and value is None:
+                self._spec = Spec("thompson", {})
+        elif self._spec.name in RULES:
+            raise SettingError(
+                f"the agent {self._spec.name} is for the bandit environment; in a tree, try uct"
+            )
         self._world = world_of(env, observed=callable(prior) or value is not None)
         if self._spec.name == GTP:
             raise SettingError(
                 "a Planner cannot be a gtp: engine; use it in evaluate, or as opponent"
             )
         self._setup = Setup(self._spec, self._world, arguments, value)
-        self._config, guidance = self._setup.complete(None)
-        self._world.guide(guidance)
+        self._config, self._guidance = self._setup.complete(None)
+        self._world.guide(self._guidance)
         self._search: Search | None = None
         self._generator = private_generator(seed)
         self.reset()
         # Compile now, so that it takes nothing from a budget of time.
-        if self._spec.name == EXACT:
+        if self._spec.name in (EXACT, MINIMAX) or self._config.depth or self._config.traps:
             self._search = self._new_search()
-        elif self._spec.searches:
+        if self._spec.searches and self._spec.name not in (EXACT, MINIMAX):
             compile_tree_search(self._world, self._config)
             if isinstance(self._world, EnvWorld):
                 compile_solver()
@@ -103,6 +115,10 @@ class Planner:
     def _pick(self, observation: Any, info: Any) -> Plan:
         indices, priors = self._world.choices(observation, info)
         best = indices if self._spec.name == "random" else indices[priors == priors.max()]
+        if self._spec.name in RULES:
+            counts: Any = self._bandit.arm_counts  # type: ignore[union-attr]
+            c = self._spec.settings.get("c")
+            best = np.ravel(choose_arms(self._spec.name, counts[0], counts[1], self._generator, c))
         chosen = self._world.action(int(self._generator.choice(best)))
         actions = np.array([self._world.action(index) for index in indices.tolist()])
         return without_search(chosen, actions, priors)
@@ -111,6 +127,10 @@ class Planner:
         world = self._world
         if isinstance(world, MissionWorld) and self._spec.name == EXACT:
             return ExactSearch(world, self._config)
+        if isinstance(world, GameWorld) and self._spec.name == MINIMAX:
+            return MinimaxSearch(world, self._config, self._guidance)
+        if isinstance(world, GameWorld) and (self._config.depth or self._config.traps):
+            return HybridSearch(world, self._config)
         if isinstance(world, EnvWorld):
             if self._spec.name == "auto":
                 self._config, guidance = self._setup.complete(world.survey())
@@ -120,7 +140,7 @@ class Planner:
         return TreeSearch(world, self._config)
 
     def _forget(self) -> None:
-        if isinstance(self._search, TreeSearch) and not isinstance(self._world, EnvWorld):
-            self._search.forget()  # its settings stand, so its memory can serve again
-        else:
+        if isinstance(self._world, EnvWorld) or isinstance(self._search, GraphSearch | ExactSearch):
             self._search = None
+        elif self._search:
+            self._search.forget()  # its settings stand, so its memory can serve again

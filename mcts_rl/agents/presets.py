@@ -4,10 +4,21 @@ from typing import Any
 
 from mcts_rl.simulators.world import Findings
 
+_UCTMAX: dict[str, Any] = {
+    "heuristic": True,
+    "order": True,
+    "backup": "mixed",
+    "expand_after": 0,
+    "solver": True,
+}
+_UCTMAX |= {"c": 0.1}
 _ANY_WORLD: dict[str, dict[str, Any]] = {
     "rave": {"rave": 100},
     "puct": {"selection": "puct", "rollout": "prior"},
     "gumbel": {"selection": "gumbel", "rollout": "prior"},
+    "minimax": {"heuristic": True, "order": True, "rollout": "none"},
+    "uctmax": _UCTMAX,
+    "hybrid": _UCTMAX | {"traps": 4},
 }
 
 _GAMES: dict[str, dict[str, dict[str, Any]]] = {
@@ -73,7 +84,7 @@ def network_preset(name: str, players: int) -> dict[str, Any]:
     """What `name` stands for when a network gives both the priors and the values."""
     method = "puct" if name == "auto" else name
     tuned = {"c": _NETWORK_C[method]} if players == 2 and method in _NETWORK_C else {}
-    return _ANY_WORLD.get(method, {}) | tuned | {"solver": name == "auto"}
+    return {"solver": name == "auto"} | _ANY_WORLD.get(method, {}) | tuned
 
 
 def tuned_c(selection: str, game: str | None) -> float:

@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from mcts_rl.agents.config import SearchConfig
+from mcts_rl.agents.config import BUDGETS, SearchConfig
 from mcts_rl.agents.presets import NETWORK_PAYS, SAMPLED_WIDENING, network_preset, preset, tuned_c
-from mcts_rl.agents.specs import EXACT, Spec
+from mcts_rl.agents.specs import EXACT, MINIMAX, Spec
 from mcts_rl.errors import PriorError, SettingError
 from mcts_rl.models.networks import Network
 from mcts_rl.models.observations import ObservationPolicy
@@ -55,14 +55,20 @@ class Setup:
             settings = network_preset(self._name, world.players)
             settings["gamma"] = prior.architecture.gamma
         is_quick = isinstance(prior, PatternPrior | ObservationPolicy)  # a function may be slow
-        if self._value is not None or is_network or given.get("merge"):
+        has_value = self._value is not None or is_network
+        has_heuristic = isinstance(world, GameWorld) and type(world.game).heuristic is not None
+        if has_value or (self._name == MINIMAX and not has_heuristic):
+            settings["heuristic"] = False
+        if has_value or given.get("merge") or (settings | given).get("heuristic"):
             settings["rollout"] = "random" if given.get("mix") else "none"
         elif settings.get("rollout") == "prior" and not is_quick:
             settings["rollout"] = "random"
         if world.sampled_actions:
             settings.setdefault("widen", SAMPLED_WIDENING)
         settings = {"rollout": "random"} | settings | given
-        if not settings.keys() & {"simulations", "seconds"}:
+        if settings["rollout"] != "none" and "expand_after" not in given and game != "trajectory":
+            settings["expand_after"] = settings.get("expand_after") or 1
+        if not settings.keys() & BUDGETS:
             settings["simulations"] = DEFAULT_SIMULATIONS
         settings.setdefault("c", tuned_c(SearchConfig(**settings).selection, game))
 
@@ -71,6 +77,7 @@ class Setup:
             raise PriorError(f"{user} needs a prior; give one with prior=FILE")
         config = SearchConfig(**settings)
         _check(config, prior, self._value is not None)
+        _check_compiled(config, self._name, world, prior, self._value)
         rollout, gamma = settings["rollout"], float(config.gamma)
         is_cut = config.horizon is not None and config.horizon < world.horizon
         return config, Guidance(
@@ -82,16 +89,37 @@ class Setup:
             is_cut,
             float(config.mix),
             config.batch,
+            config.heuristic,
+            bool(config.order),
         )
 
 
 def _check(config: SearchConfig, prior: Any, has_value: bool) -> None:
     if config.selection == "gumbel" and config.simulations is None:
         raise SettingError("gumbel shares out a known budget; give simulations")
-    if config.mix and not has_value and not isinstance(prior, Network):
-        raise SettingError("mix needs a network or a value function; give one, or leave it out")
+    if config.mix and not (has_value or config.heuristic or isinstance(prior, Network)):
+        raise SettingError(
+            "mix needs a heuristic, a network or a value function; give one, or leave it out"
+        )
     if config.rollout == "prior" and isinstance(prior, Network) and prior.fast is None:
         raise SettingError("only a fast network can guide rollouts; try rollout=random")
+
+
+def _check_compiled(config: SearchConfig, name: str, world: World, prior: Any, value: Any) -> None:
+    """Some settings need a game that is searched wholly in compiled code."""
+    game = world.game if isinstance(world, GameWorld) else None
+    is_slow = callable(prior) or value or (isinstance(prior, Network) and prior.fast is None)
+    asked = [f"the agent {name}"] if name in (MINIMAX, "hybrid") else []
+    asked += [key for key in ("nodes", "depth", "traps") if getattr(config, key)]
+    if config.heuristic and (game is None or type(game).heuristic is None or is_slow):
+        raise SettingError(
+            "there is no heuristic here: it needs a board game that has one, such as mancala, "
+            "othello or connect4, searched in compiled code; give a value function or a network"
+        )
+    if asked and (game is None or is_slow):
+        raise SettingError(
+            f"{asked[0]} is for board games, with no function or torch network as prior or value"
+        )
 
 
 def _prior(given: Any, agent: str, world: World) -> PatternPrior | Network | Function | None:

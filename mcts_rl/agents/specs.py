@@ -4,15 +4,30 @@ import dataclasses
 import re
 from typing import Any, NamedTuple
 
-from mcts_rl.agents.config import SearchConfig
+from mcts_rl.agents.config import BUDGETS, SWITCHES, SearchConfig
 from mcts_rl.errors import SettingError, unknown
+from mcts_rl.search.bandits import RULES
 
-EXACT, GTP = "exact", "gtp"
-NAMES = ("auto", "uct", "rave", "puct", "gumbel", "prior", "random", EXACT, GTP)
+EXACT, MINIMAX, GTP = "exact", "minimax", "gtp"
+NAMES: tuple[str, ...] = (
+    "auto",
+    "uct",
+    "rave",
+    "puct",
+    "gumbel",
+    "uctmax",
+    MINIMAX,
+    "hybrid",
+    "prior",
+    "random",
+)
+NAMES += (EXACT, *RULES, GTP)
 CUSTOM = "custom"  # the name of a SearchConfig
 
 _KEYS = tuple(field.name for field in dataclasses.fields(SearchConfig))
-_KEYS_WITHOUT_SEARCH = {"prior": ("prior",), "random": ()}
+_KEYS_WITHOUT_SEARCH = {"prior": ("prior",), "random": (), "thompson": ()}
+_KEYS_WITHOUT_SEARCH |= dict.fromkeys(("ucb1", "ucb1-tuned"), ("c",))
+_MINIMAX_KEYS = (*sorted(BUDGETS), "order", "prior", "heuristic", "rollout")
 _PAIR = re.compile(r'([^=,"]*)=\s*(?:"([^"]*)"\s*|([^,"]*))(?:,|$)')
 _TRUTHS = {"true": True, "on": True, "1": True, "false": False, "off": False, "0": False}
 
@@ -51,20 +66,22 @@ def parse(agent: str | SearchConfig) -> Spec:
             raise SettingError(f"the agent {name} does not search, so it takes no {key}")
         if name == EXACT and key != "memory":
             raise SettingError(f"the agent {name} runs to the end, so it takes only memory")
+        if name == MINIMAX and key not in _MINIMAX_KEYS:
+            raise SettingError(f"the agent {name} takes only {', '.join(_MINIMAX_KEYS)}, not {key}")
         if key in settings:
             raise SettingError(f"the agent {agent!r} gives {key} twice; keep one")
-        settings[key], rest = _value(key, text), rest[pair.end() :].strip()
+        settings[key], rest = read_value(key, text), rest[pair.end() :].strip()
     SearchConfig(**settings)
     return Spec(name, settings)
 
 
-def _value(key: str, text: str) -> Any:
+def read_value(key: str, text: str) -> Any:
     """What `text` means as a value of `key`. SearchConfig refuses one that makes no sense."""
     if key == "prior":
         if not text:
             raise SettingError("prior= needs a file's path, default, network or none")
         return text
-    if isinstance(getattr(SearchConfig, key), bool):
+    if key in SWITCHES:
         return _TRUTHS.get(text.lower(), text)
     try:
         number = float(text)
@@ -78,17 +95,28 @@ def budget_for(
 ) -> dict[str, Any]:
     """A command's budget as Planner arguments. A spec's own overrides it, as does an engine's."""
     SearchConfig(simulations=simulations, seconds=seconds)
-    if parse(agent).settings.keys() & {"simulations", "seconds", "command"}:
+    if parse(agent).settings.keys() & {*BUDGETS, "command"}:
         return {}
     return {"simulations": simulations, "seconds": seconds}
 
 
 def describe(agent: str | SearchConfig) -> str:
     """A spec that makes the same agent. A SearchConfig starts from pure UCT."""
-    if isinstance(agent, str):
-        return agent
+    return agent if isinstance(agent, str) else _written("uct", parse(agent).settings)
+
+
+def with_settings(agent: str | SearchConfig, changes: dict[str, Any]) -> str:
+    if not changes:
+        return describe(agent)
+    name, settings = parse(describe(agent))
+    if name == GTP:
+        raise SettingError(f"a gtp: engine has no {next(iter(changes))}; vary the other side")
+    return _written(name, settings | changes)
+
+
+def _written(name: str, settings: dict[str, Any]) -> str:
     words = [
         f'{key}="{value}"' if key == "prior" else f"{key}={value}".lower()
-        for key, value in parse(agent).settings.items()
+        for key, value in settings.items()
     ]
-    return f"uct:{','.join(words)}" if words else "uct"
+    return f"{name}:{','.join(words)}" if words else name

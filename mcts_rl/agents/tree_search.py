@@ -21,9 +21,11 @@ from mcts_rl.search.tree import (
     keep_subtree,
     new_tree,
 )
+from mcts_rl.simulators.game_world import GameWorld
 from mcts_rl.simulators.world import World
 
 _CONCENTRATION = 10  # of the Dirichlet noise, over all of the root's actions
+_MINIMAX_SHARES = {"minimax": 1.0, "mixed": 0.5}
 
 
 def compile_tree_search(world: World, config: SearchConfig) -> None:
@@ -42,6 +44,7 @@ def _new_tree(world: World, config: SearchConfig, node_limit: int, edge_limit: i
     settings["budget"] = config.simulations or 0
     settings["information_sets"] = world.information_sets
     settings["ordered"] = world.sampled_actions
+    settings["keeps_leaves"] = config.expand_after == 0 and config.rollout == "none"
     record = new_record(SETTINGS, max_return=world.max_return, **settings)
     return new_tree(record, node_limit, edge_limit, world.action_count)
 
@@ -61,15 +64,34 @@ class TreeSearch:
     def forget(self) -> None:
         self.tree.used["nodes"] = self.tree.used["edges"] = 0
 
-    def plan(self, generator: np.random.Generator, deadline: float | None) -> Plan:
+    def plan(
+        self, generator: np.random.Generator, deadline: float | None, nodes: int | None = None
+    ) -> Plan:
+        """`nodes` takes the place of the setting."""
         world, config, tree = self._world, self._config, self.tree
+        run, before = functools.partial(world.simulate, tree), self._nodes()
+        if (nodes := config.nodes if nodes is None else nodes) is not None:
+            run = functools.partial(self._simulate_until, (before or 0) + nodes)
         self.move_root(generator)
         if config.noise:
             self._add_noise(generator)
-        done = spend(functools.partial(world.simulate, tree), config.simulations, deadline)
+        done = spend(run, config.simulations, deadline)
         path = tree.moves[: best_line(tree, FINALS.index(config.final), tree.moves)]
         world.note_choice(int(tree.edges[path[0]]["action"]))
-        return from_tree(tree, path, done, world.action)
+        spent = None if before is None else (self._nodes() or 0) - before
+        return from_tree(tree, path, done, world.action, spent)
+
+    def _nodes(self) -> int | None:
+        return self._world.nodes if isinstance(self._world, GameWorld) else None
+
+    def _simulate_until(self, last: int, count: int, budget_left: int) -> tuple[int, bool]:
+        """Batches are small enough that only one simulation can pass the `last` node."""
+        config, left = self._config, last - (self._nodes() or 0)
+        most = 1 if self.tree.settings["keeps_leaves"] else config.rollouts * self._world.horizon
+        most = 2 if config.rollout == "none" and config.expand_after else most
+        count, budget_left = max(1, min(count, left // most)), max(1, min(budget_left, left))
+        ran, settled = self._world.simulate(self.tree, count, budget_left)
+        return ran, settled or (self._nodes() or 0) >= last
 
     def _add_noise(self, generator: np.random.Generator) -> None:
         edges, share = edges_of(self.tree, ROOT), self._config.noise
@@ -94,6 +116,7 @@ class TreeSearch:
             solves = config.solver or config.prune
             tree.settings["solver"] = sure and solves and not world.sampled_actions
             tree.settings["max_backup"] = sure and config.backup == "max"
+            tree.settings["minimax"] = sure * _MINIMAX_SHARES.get(config.backup, 0)
             world.plant(tree)
         elif root != ROOT:
             new_index = np.full(tree.used["nodes"], NO_NODE, np.int32)

@@ -3,15 +3,17 @@
 import contextlib
 import functools
 import math
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Generator, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from mcts_rl.agents.counting import count_area
 from mcts_rl.agents.engine import RESIGN, Engine
 from mcts_rl.agents.making import Agent
+from mcts_rl.agents.minimax import AlphaBeta
 from mcts_rl.arena.players import Clock, Player
+from mcts_rl.arena.switching import Switch
 from mcts_rl.envs.game_env import GameEnv
 from mcts_rl.errors import EngineError
 from mcts_rl.games.game import Game
@@ -41,16 +43,28 @@ class Table:
     If it `resigns`, a game ends once a player's search finds it all but lost.
     """
 
-    def __init__(self, game: Game, players: Sequence[Player], resigns: bool = False) -> None:
-        self.game, self._env = game, GameEnv(game, opponent=None)
+    def __init__(
+        self,
+        game: Game,
+        players: Sequence[Player],
+        resigns: bool = False,
+        switch: Switch | None = None,
+    ) -> None:
+        self.game, self._env, self._switch = game, GameEnv(game, opponent=None), switch
         self._players, self._hopeless = players, _HOPELESS if resigns else -math.inf
 
     @functools.cached_property
     def _planners(self) -> list[Agent]:
         return [player.planner(self._env) for player in self._players]
 
+    @functools.cached_property
+    def _stand_in(self) -> tuple[Agent, AlphaBeta] | None:
+        """The third player of a partial game, and what looks for its traps."""
+        return self._switch and (self._switch.player.planner(self._env), AlphaBeta(self.game))
+
     def close(self) -> None:
-        vars(self).pop("_planners", None)  # which ends any engine's process
+        for name in ("_planners", "_stand_in"):
+            vars(self).pop(name, None)  # which ends any engine's process
 
     def __call__(self, pairing: Pairing) -> Played:
         self._env.reset()
@@ -59,6 +73,8 @@ class Table:
         sides = [(pairing.first + seat) % len(planners) for seat in (0, 1)]
         for seat, side in enumerate(sides):
             planners[side].reset(seed=pairing.seed + seat)
+        if self._stand_in:
+            self._stand_in[0].reset(seed=pairing.seed + 2)
         for action in pairing.opening:
             position.play(action)
         details = {"black": self._players[sides[0]].name, "white": self._players[sides[1]].name}
@@ -72,9 +88,16 @@ class Table:
 
     def _play(self, seats: list[tuple[Agent, Clock]]) -> tuple[float, str]:
         """The first player's result, and how SGF puts it if the rules alone do not tell."""
-        position, result = self._env.position, 0.0
+        position, result, has_switched = self._env.position, 0.0, False
         while not position.over:
             (planner, clock), sign = seats[position.player], 1.0 - 2 * position.player
+            if (switch := self._switch) and self._stand_in:
+                if switch.move:
+                    has_switched = len(position.moves) + 1 >= switch.move
+                elif not has_switched:
+                    has_switched = bool(self._stand_in[1].traps(position, switch.plies))
+                if has_switched != switch.opens:
+                    planner, clock = self._stand_in[0], Clock()
             plan = clock.ask(planner)
             if plan.action == RESIGN or plan.value < self._hopeless:
                 return -sign, f"{'WB'[position.player]}+R"
@@ -85,11 +108,13 @@ class Table:
         return result, ""
 
 
-def play_all(table: Table, pairings: Sequence[Pairing], jobs: int, label: str) -> Iterator[Played]:
+def play_all(
+    play: Callable[[Any], Any], tasks: Sequence[Any], jobs: int, label: str
+) -> Generator[Any, None, None]:
     """An engine that fails in the first game, or in several running, ends the match."""
     running = 0
-    with contextlib.closing(table), contextlib.closing(run_all(table, pairings, jobs)) as games:
-        for number, played in enumerate(track(games, label, len(pairings)), 1):
+    with contextlib.closing(run_all(play, tasks, jobs)) as games:
+        for number, played in enumerate(track(games, label, len(tasks)), 1):
             yield played
             running = running + 1 if played.fault else 0
             if running in (number, _MOST_FAULTS):

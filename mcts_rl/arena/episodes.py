@@ -72,6 +72,9 @@ class Course:
     def _planners(self) -> list[Agent]:
         return [player.planner(self._env) for player in self._players]
 
+    def close(self) -> None:
+        vars(self).pop("_planners", None)
+
     def __call__(self, seed: int) -> list[Episode]:
         return [self._play(planner, seed) for planner in self._planners]
 

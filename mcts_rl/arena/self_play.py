@@ -1,12 +1,12 @@
 """Games that one agent plays against itself."""
 
+import contextlib
 from collections.abc import Mapping
 from typing import Any
 
 from mcts_rl.agents.config import SearchConfig
-from mcts_rl.agents.specs import budget_for
 from mcts_rl.arena.board_games import Pairing, Table, openings, play_all
-from mcts_rl.arena.players import Player
+from mcts_rl.arena.players import player_for
 from mcts_rl.envs.lookup import game_of
 from mcts_rl.envs.registry import EnvLike
 from mcts_rl.errors import whole_number
@@ -29,7 +29,7 @@ def self_play(
     options: Mapping[str, Any] | None = None,
 ) -> Records:
     """Play `games` games from random openings, and write them to `save` if it is given."""
-    game, player = game_of(env, options), Player(agent, budget_for(agent, simulations, seconds))
+    game, player = game_of(env, options), player_for(agent, simulations, seconds)
     if save is not None:
         saving.check_saveable(save, game)
     played = play_itself(Table(game, [player]), whole_number("games", games, 1, 10**8), seed, jobs)
@@ -45,6 +45,5 @@ def play_itself(
     pairings = [
         Pairing(0, moves, draw_seed(generator)) for moves in openings(table.game, count, generator)
     ]
-    return tuple(
-        played.record for played in play_all(table, pairings, jobs, label) if not played.fault
-    )
+    with contextlib.closing(table):
+        return tuple(played.record for played in play_all(table, pairings, jobs, label))

@@ -4,9 +4,11 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import special
 
 _Z = float(special.ndtri(0.975))
+_ELO = 400 / math.log(10)
 
 
 def score_interval(scores: Sequence[float]) -> tuple[float, float]:
@@ -20,6 +22,10 @@ def score_interval(scores: Sequence[float]) -> tuple[float, float]:
     totals = np.add.reduceat(np.subtract(scores, mean), np.arange(0, len(scores), 2))
     if 0 < mean < 1:
         count /= max(1.0, float(totals @ totals) / (count * mean * (1 - mean)))
+    return wilson(mean, count)
+
+
+def wilson(mean: float, count: float) -> tuple[float, float]:
     centre = (mean + _Z**2 / (2 * count)) / (1 + _Z**2 / count)
     half = _Z * math.sqrt(mean * (1 - mean) / count + _Z**2 / (4 * count**2)) / (1 + _Z**2 / count)
     return 0.0 if mean == 0 else centre - half, 1.0 if mean == 1 else centre + half
@@ -36,4 +42,20 @@ def mean_interval(samples: Sequence[float]) -> tuple[float, float]:
 
 def elo(score: float) -> float:
     """The rating difference at which `score` is expected. It is infinite at 0 and 1."""
-    return float(special.logit(score)) * 400 / math.log(10)
+    return float(special.logit(score)) * _ELO
+
+
+def ratings(points: NDArray[np.float64]) -> tuple[list[float], list[float]]:
+    """Bradley-Terry ratings in Elo, with a mean of 0, and the half-width of each one's interval.
+
+    points[i, j] is what i scored against j. One added draw for each pair keeps all of them finite.
+    """
+    points = points + (1 - np.eye(len(points))) / 2
+    games, strengths = points + points.T, np.zeros(len(points))
+    for _ in range(100):  # Newton's method
+        chances = special.expit(strengths[:, None] - strengths)
+        weights = games * chances * chances.T
+        covariance = np.linalg.pinv(np.diag(weights.sum(axis=1)) - weights, rtol=1e-12)
+        step = covariance @ (points - games * chances).sum(axis=1)
+        strengths += step / max(1, abs(step).max())
+    return (_ELO * strengths).tolist(), (_ELO * _Z * np.sqrt(np.diag(covariance))).tolist()

@@ -78,7 +78,7 @@ def play_game(env: Any, seats: Sequence[Player], seed: int) -> Finished:
 
 
 class Duel:
-    """Plays one game at each call, given which player takes the first seat, and a seed."""
+    """At each call it plays from one seed, once for each player that is to take the first seat."""
 
     def __init__(self, make_env: Callable[[], Any], players: Sequence[Player]) -> None:
         self._make_env, self._players = make_env, players
@@ -87,6 +87,9 @@ class Duel:
     def _env(self) -> Any:
         return self._make_env()
 
-    def __call__(self, task: tuple[int, int]) -> Finished:
-        first, seed = task
-        return play_game(self._env, self._players[::-1] if first else self._players, seed)
+    def close(self) -> None:
+        pass  # each game has its own planners
+
+    def __call__(self, task: tuple[int, list[int]]) -> list[Finished]:
+        seed, firsts = task
+        return [play_game(self._env, self._players[:: 1 - 2 * first], seed) for first in firsts]

@@ -9,7 +9,22 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from mcts_rl.cli import check, demo, evaluate, gtp, inspect, mission, plan, predict, train
+from mcts_rl.cli import (
+    bandit,
+    check,
+    demo,
+    evaluate,
+    gtp,
+    inspect,
+    mission,
+    plan,
+    predict,
+    regret,
+    sweep,
+    tournament,
+    train,
+    traps,
+)
 from mcts_rl.cli.output import warn
 from mcts_rl.errors import Error
 
@@ -21,7 +36,12 @@ for _run in (
     train.train,
     predict.predict,
     evaluate.evaluate,
+    sweep.sweep,
+    tournament.tournament,
+    traps.traps,
     mission.mission,
+    bandit.bandit,
+    regret.regret,
     inspect.inspect,
     gtp.gtp,
 ):

@@ -9,16 +9,28 @@ from mcts_rl.cli import options as shared
 from mcts_rl.cli.output import counted, say, say_json, table, warn_of_skipped, working
 
 if TYPE_CHECKING:
-    from mcts_rl.arena.evaluation import Evaluation
+    from mcts_rl.arena.scoring import Evaluation
 
 
 def evaluate(
     env: shared.Env,
     agent: shared.Agent = "auto",
-    baseline: Annotated[str, Option(metavar="SPEC", help="The agent to compare with.")] = "uct",
-    games: Annotated[int, Option(metavar="N", help="Games, or episodes for each side.")] = 200,
+    baseline: shared.Baseline = "uct",
+    games: shared.Games = 200,
     simulations: shared.Simulations = None,
     seconds: shared.Seconds = None,
+    until_clear: Annotated[
+        bool, Option("--until-clear", help="Stop once one side is shown to be better.")
+    ] = False,
+    switch: Annotated[
+        str | None, Option(metavar="WHEN", help="Change players at this move, or at traps[:PLIES].")
+    ] = None,
+    before: Annotated[
+        str | None, Option(metavar="SPEC", help="Plays both sides until the switch.")
+    ] = None,
+    after: Annotated[
+        str | None, Option(metavar="SPEC", help="Plays both sides from the switch on.")
+    ] = None,
     jobs: shared.Jobs = 1,
     save: Annotated[
         str | None, Option(metavar="FILE", help="Write the games as text, or as .sgf.")
@@ -41,6 +53,10 @@ def evaluate(
             games=games,
             simulations=simulations,
             seconds=seconds,
+            until_clear=until_clear,
+            switch=switch,
+            before=before,
+            after=after,
             jobs=jobs,
             seed=seed,
             save=save,
@@ -58,16 +74,19 @@ def report(result: "Evaluation", names: tuple[str, str] | None = None) -> list[s
 
     low, high = result.interval
     names = names or (result.agent.spec, result.baseline.spec)
+    has_nodes = bool(result.agent.nodes_per_move or result.baseline.nodes_per_move)
     rows = [
         (
             name,
             f"{statistics.fmean(side.returns):.4g}",
             f"{1000 * side.seconds_per_move:,.2f}",
             f"{side.simulations_per_move:,.0f}",
+            *[f"{side.nodes_per_move or 0:,.0f}"] * has_nodes,
         )
         for name, side in zip(names, (result.agent, result.baseline), strict=True)
     ]
-    lines = table([("", "mean return", "ms a move", "simulations a move"), *rows])
+    header = "", "mean return", "ms a move", "simulations a move", *["nodes a move"] * has_nodes
+    lines = table([header, *rows])
     games = f"{counted(result.games, 'game')}, {result.distinct_games:,} distinct"
     if result.faults:
         games += f", and {len(result.faults):,} left out for an engine's faults"

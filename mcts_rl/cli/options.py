@@ -10,8 +10,8 @@ from mcts_rl.errors import SettingError
 
 _NAMES = ", ".join(SHORT_NAMES)
 AGENTS = (
-    "auto, uct, rave, puct, gumbel, prior, random or exact, then optionally "
-    ":key=value,key=value; or gtp:COMMAND"
+    "auto, uct, rave, puct, gumbel, uctmax, minimax, hybrid, prior, random, exact, ucb1, "
+    "ucb1-tuned or thompson, then optionally :key=value,key=value; or gtp:COMMAND"
 )
 
 Env = Annotated[
@@ -23,6 +23,9 @@ Set = Annotated[
     Option("--set", metavar="KEY=VALUE", help="An option of the environment. May be repeated."),
 ]
 Agent = Annotated[str, Option(metavar="SPEC", help=f"{AGENTS}.")]
+Baseline = Annotated[str, Option(metavar="SPEC", help="The agent to compare with.")]
+Games = Annotated[int, Option(metavar="N", help="Games, or episodes for each side.")]
+Plot = Annotated[str | None, Option(metavar="FILE", help="Draw it to .png, .svg or .pdf.")]
 Simulations = Annotated[
     int | None, Option(metavar="N", help="Simulations a move; 1,000 if there is no budget.")
 ]

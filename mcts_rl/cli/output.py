@@ -66,6 +66,15 @@ def _plain(value: Any) -> Any:
 
 
 @contextlib.contextmanager
+def resumable(how: str) -> Iterator[None]:
+    try:
+        yield
+    except KeyboardInterrupt:
+        warn(f"Stopped. {how}")
+        raise
+
+
+@contextlib.contextmanager
 def working() -> Iterator[None]:
     """Show progress on a terminal, and keep an environment's printing out of the results."""
     with contextlib.ExitStack() as stack:

@@ -1,12 +1,11 @@
 """`mcts-rl train`."""
 
-from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Option
 
 from mcts_rl.cli import options as shared
-from mcts_rl.cli.output import counted, say, say_json, warn, warn_of_skipped, working
+from mcts_rl.cli.output import counted, resumable, say, say_json, warn, warn_of_skipped, working
 from mcts_rl.errors import SettingError, unknown
 
 _MODELS = ("patterns", "network")
@@ -88,14 +87,9 @@ def _train_network(env: str, given: dict[str, Any]) -> Any:
     if "curve" in given:
         from mcts_rl.plots import curves, saving
 
-        if Path(given["curve"]).suffix.lower() != ".csv":
-            raise SettingError(f"--curve takes a name that ends in .csv, not {given['curve']}")
-        saving.check_drawable(picture := Path(given["curve"]).with_suffix(".png"))
-    try:
+        picture = saving.picture_beside(given["curve"])
+    with resumable("The same command with --resume goes on from the checkpoint."):
         result = train_network(env, **given)
-    except KeyboardInterrupt:
-        warn("Stopped. The same command with --resume goes on from the checkpoint.")
-        raise
     if "curve" in given:
         saving.save(curves.draw(env, result.curve), picture)
     if not result.finished:

@@ -40,7 +40,9 @@ class GameEnv(gym.Env[Array, Any]):
             raise SettingError(f"seat must be 0, 1 or 'random', not {seat!r}")
         self.position, self.render_mode = Position(game), check_render_mode(render_mode)
         self.action_space = gym.spaces.Discrete(game.action_count)
-        self.observation_space = gym.spaces.Box(0, 1, (2, *game.shape), np.float32)
+        self.observation_space = gym.spaces.Box(
+            0, game.most_observed, self.position.observe(0).shape
+        )
         self.opponent, self._seat_option, self._seat = opponent, seat, 0
         self._planner = None if opponent in (None, "random") else make_agent(self, opponent)
 

@@ -21,8 +21,9 @@ GAMES = {
     "othello": "Othello",
     "go": "Go",
     "hex": "Hex",
+    "mancala": "Mancala",
 }
-SHORT_NAMES = GAMES | {"trajectory": "Trajectory"}
+SHORT_NAMES = GAMES | {"trajectory": "Trajectory", "bandit": "Bandit"}
 _FAMILIES = {"ALE/": "ale_py:", "MiniGrid-": "minigrid:", "BabyAI-": "minigrid:"}
 _OTHERS = {"openspiel": make_openspiel, "pettingzoo": make_pettingzoo}
 _OTHER_TYPES = (("pyspiel", "Game"), ("pettingzoo", "AECEnv"), ("pettingzoo", "ParallelEnv"))

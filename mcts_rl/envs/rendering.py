@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from mcts_rl.envs import pits
 from mcts_rl.games.game import Game
 from mcts_rl.games.position import Position
 from mcts_rl.jit import Array
@@ -24,16 +25,23 @@ def labels(game: Game) -> tuple[list[str], list[str]]:
 
 
 def text(position: Position) -> str:
-    letters, numbers = labels(position.game)
-    lines, skew = ["   " + " ".join(letters)], " " * (position.game.drawing == "hexagons")
-    for row, cells in enumerate(first_players_view(position)):
-        lines.append(f"{skew * row}{numbers[row]:>2} " + " ".join(".XO"[cell] for cell in cells))
+    lines = (pits.lines if position.game.drawing == "pits" else _lines)(position)
     lines.append("The game is over" if position.over else f"{'XO'[position.player]} to play")
     return "\n".join(lines) + "\n"
 
 
+def _lines(position: Position) -> list[str]:
+    letters, numbers = labels(position.game)
+    lines, skew = ["   " + " ".join(letters)], " " * (position.game.drawing == "hexagons")
+    for row, cells in enumerate(first_players_view(position)):
+        lines.append(f"{skew * row}{numbers[row]:>2} " + " ".join(".XO"[cell] for cell in cells))
+    return lines
+
+
 def picture(position: Position) -> Array:
     """uint8 [height, width, 3]."""
+    if position.game.drawing == "pits":
+        return pits.picture(position)
     game, cells = position.game, first_players_view(position)
     row, column, distance, ground = (_hexagons if game.drawing == "hexagons" else _squares)(game)
     pieces = np.pad(cells, 1)[row.clip(-1, game.shape[0]) + 1, column.clip(-1, game.shape[1]) + 1]

@@ -15,6 +15,7 @@ _BIT_OF = np.array([[8 * column + 5 - row for column in range(7)] for row in ran
 _BOTTOM, _COLUMN = np.uint64(0x01010101010101), np.uint64(0x3F)
 _AREA = _BOTTOM * _COLUMN
 _ODD_ROWS = _BOTTOM * np.uint64(0b010101)  # the first, third and fifth from the bottom
+_CENTRES = tuple(map(np.uint64, (0x3F000000, 0x1E3F1E0000, 0x0C1E3F1E0C00)))  # each within the next
 
 
 @inlined
@@ -70,6 +71,28 @@ def rollout(board: Record, rng: Record, moves: Array) -> tuple[float, int]:
         if _has_four(other):
             return 1.0 if count % 2 else -1.0, count
     return 0.0, count
+
+
+@kernel
+def heuristic(board: Record) -> float:
+    """Threats count most on the rows that zugzwang gives their owner. Central discs count too."""
+    empty, rows = _AREA & ~(board.own | board.other), _ODD_ROWS << board.player
+    own, other = _threats(board.own, empty), _threats(board.other, empty)
+    lead = 4 * (count_bits(own) - count_bits(other))
+    lead += 8 * (count_bits(own & rows) - count_bits(other & ~rows))
+    for cells in _CENTRES:
+        lead += count_bits(board.own & cells) - count_bits(board.other & cells)
+    return lead / (abs(lead) + 20)
+
+
+@kernel
+def promise(board: Record, actions: Array, count: int, weights: Array) -> None:
+    """Wins, then blocks, then the columns nearest the centre."""
+    empty, playable = _AREA & ~(board.own | board.other), _playable(board.own | board.other)
+    wins, losses = _threats(board.own, empty), _threats(board.other, empty)
+    for index in range(count):
+        move = playable & (_COLUMN << 8 * actions[index])
+        weights[index] = 40 if move & wins else 20 if move & losses else 5 - abs(actions[index] - 3)
 
 
 _SHAPES = (
@@ -140,6 +163,7 @@ class ConnectFour(Game):
     name = "connect4"
     board = board_dtype(("own", np.uint64), ("other", np.uint64))
     legal, play, rollout = legal, play, rollout
+    heuristic, promise = heuristic, promise
     features, feature_version = features, 1
     move_pattern = re.compile(r"\d")
     shape, action_count = (6, 7), 7

@@ -8,6 +8,7 @@ import numpy as np
 from mcts_rl.errors import EnvError
 from mcts_rl.games.game import HEADER, Game
 from mcts_rl.games.position import Position
+from mcts_rl.jit import Array
 
 _GAMES, _ROOM = 20, 4096  # how many to play, and spare entries for a kernel that writes too far
 
@@ -26,7 +27,8 @@ def _first_fault(game: Game) -> str:
             return f"it lacks `{name}`"
     if np.dtype(game.board).descr[:2] != HEADER.descr:
         return "its board must start with the int32 fields `player` and `over`"
-    for name in ("legal", "play", *(["features"] if game.feature_groups else [])):
+    optional = [name for name in ("heuristic", "promise") if getattr(kind, name) is not None]
+    for name in ("legal", "play", *(["features"] if game.feature_groups else []), *optional):
         if not hasattr(getattr(kind, name), "overloads"):
             return f"`{name}` must be a function compiled with numba.njit"
     sizes = math.prod(game.shape), game.action_count
@@ -40,12 +42,21 @@ def _first_fault(game: Game) -> str:
 def _bits_are_observed(position: Position) -> bool:
     if (bits := position.game.observed_bits) is None:
         return True
-    board = np.unpackbits(position.memory, bitorder="little")
-    if np.shape(bits) != (2, 2, *position.game.shape) or not 0 <= np.min(bits) <= np.max(
-        bits
-    ) < len(board):
+    are_inside = 0 <= np.min(bits) <= np.max(bits) < 8 * len(position.memory)
+    if np.shape(bits) != (2, 2, *position.game.shape) or not are_inside:
         return False
-    return np.array_equal(board[bits[position.player]], position.observe(position.player))
+    return np.array_equal(position.read_bits(bits), position.observe(position.player))
+
+
+def _fault_in_judgement(position: Position, actions: Array, count: int) -> str:
+    kind, weights = type(position.game), np.zeros(len(actions))
+    if kind.heuristic and not -1 <= (value := kind.heuristic(position.board)) <= 1:
+        return f"`heuristic` must lie from -1 to 1, not at {value}"
+    if kind.promise:
+        kind.promise(position.board, actions, count, weights)
+        if not ((weights[:count] > 0) & (weights[:count] < np.inf)).all():
+            return "`promise` must write a positive weight for each action"
+    return ""
 
 
 def _fault_in_play(game: Game, generator: np.random.Generator) -> str:
@@ -64,6 +75,8 @@ def _fault_in_play(game: Game, generator: np.random.Generator) -> str:
             features(position.board, game.tables, actions, len(legal), teams)
             if (teams < 0).any() or (teams >= sizes).any():
                 return "`features` gave a number outside its group's size"
+        if fault := _fault_in_judgement(position, actions, len(legal)):
+            return fault
         reward = position.play(generator.choice(legal))
         if reward not in ((-1, 0, 1) if position.over else (0,)):
             return f"`play` must pay -1, 0 or 1 at the end and 0 before it, not {reward}"

@@ -1,7 +1,7 @@
 """What a game provides, and how compiled code calls it without knowing which game it is.
 
 A game has two players and pays only at its end: +1, 0 or -1. Its state is one NumPy record, the
-board, and its rules are four kernels:
+board, and its rules are these kernels:
 
     legal(board, actions) -> count
         Write the legal actions. A board that is not over has at least one.
@@ -9,9 +9,14 @@ board, and its rules are four kernels:
         Make a legal move, update `player` and `over`, and return the mover's reward.
     rollout(board, rng, moves) -> (result, count)
         Optional, for speed. Play uniformly to the end, writing each move as 2 * action + player.
-        The result is for the player who was to move. The board may be left in any state.
+        The result is for the player who was to move. It may stop once that is certain, and
+        leave the board in any state.
     features(board, tables, actions, count, teams)
         Write to teams[i, g] which feature of group g describes actions[i].
+    heuristic(board) -> value
+        Optional. A guess at the mover's result, from -1 to 1.
+    promise(board, actions, count, weights)
+        Optional. Write a positive weight for each action. Alpha-beta tries the heaviest first.
 """
 
 import functools
@@ -91,15 +96,18 @@ class Game(ABC):
     play: ClassVar[Callable[..., float]]
     rollout: ClassVar[Callable[..., tuple[float, int]] | None] = None
     features: ClassVar[Callable[..., None] | None] = None
+    heuristic: ClassVar[Callable[..., float] | None] = None
+    promise: ClassVar[Callable[..., None] | None] = None
     feature_version: ClassVar[int] = 1  # raise it when a feature changes its meaning or number
     move_pattern: ClassVar[re.Pattern[str]] = re.compile(r"[a-z]\d")  # one move, in lower case
     may_pass: ClassVar[bool] = False  # by choice; otherwise a pass is forced, and goes unwritten
-    drawing: ClassVar[str] = "cells"  # or stones on "points", or "hexagons"
+    drawing: ClassVar[str] = "cells"  # or stones on "points", "hexagons" or "pits"
 
     shape: tuple[int, int]  # rows and columns
     action_count: int
     pass_action: int = NO_ACTION
     max_moves: int
+    most_observed: int = 1  # the largest number in an observation
     branching: int = 8  # a typical number of legal moves, to divide the tree's memory
     opening_moves: int = 2  # random moves that vary a match's games without deciding them
 
@@ -133,6 +141,11 @@ class Game(ABC):
     @abstractmethod
     def cells(self, board: Record) -> Array:
         """int8 [rows, columns]: 1 for the mover's pieces, -1 for the opponent's, else 0."""
+
+    def planes(self, board: Record, is_mover: bool) -> Array:
+        """float32 [2, rows, columns]: one player's pieces, then the other's."""
+        cells = self.cells(board) * (1 if is_mover else -1)
+        return np.array([cells == 1, cells == -1], np.float32)
 
     def start(self, board: Record) -> None:  # noqa: B027
         """Turn a zeroed board into the opening position."""
@@ -192,6 +205,8 @@ def _signatures(board: np.dtype[Any], tables: np.dtype[Any]) -> dict[str, Any]:
         "legal": integer(record(board), list_),
         "play": numba.float64(record(board), integer),
         "rollout": result(record(board), record(RNG), list_),
+        "heuristic": numba.float64(record(board)),
+        "promise": numba.void(record(board), list_, integer, numba.float64[::1]),
         "features": numba.void(record(board), record(tables), list_, integer, numba.int32[:, ::1]),
         "heavy_rollout": result(
             record(board), record(tables), numba.float32[::1], list_, record(RNG), list_
@@ -200,16 +215,17 @@ def _signatures(board: np.dtype[Any], tables: np.dtype[Any]) -> dict[str, Any]:
 
 
 # A record travels as a pointer, so one signature calls the kernels of every game.
-call_legal, call_play, call_rollout, call_features, call_heavy_rollout = map(
-    caller, _signatures(HEADER, HEADER).values()
-)
+_calls = map(caller, _signatures(HEADER, HEADER).values())
+call_legal, call_play, call_rollout, call_heuristic, call_promise, *_guided = _calls
+call_features, call_heavy_rollout = _guided
 
 
 def kernel_address(game: Game, name: str) -> int:
     """Compile one of the game's kernels, for the `call_` function of the same name. 0 if absent."""
     if (function := getattr(type(game), name, None)) is None:
         return 0
-    tables = HEADER if name in ("legal", "play", "rollout") else game.tables.dtype
+    is_plain = name in ("legal", "play", "rollout", "heuristic", "promise")
+    tables = HEADER if is_plain else game.tables.dtype
     kind = "features" if name in ("rollout_features", "surroundings") else name
     return _kernel_address(function, kind, game.board, tables)
 

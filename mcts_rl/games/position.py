@@ -54,5 +54,8 @@ class Position:
 
     def observe(self, player: int) -> Array:
         """float32 [2, rows, columns]: the pieces of `player`, then the opponent's."""
-        cells = self.game.cells(self.board) * (1 if player == self.player else -1)
-        return np.array([cells == 1, cells == -1], np.float32)
+        return self.game.planes(self.board, player == self.player)
+
+    def read_bits(self, bits: Array) -> Array:
+        """What a network sees, given the game's `observed_bits`."""
+        return np.unpackbits(self.memory, bitorder="little")[bits[self.player]]

@@ -174,11 +174,8 @@ def _judge_fast(network: FastNetwork, inputs: Array) -> tuple[Array, Array]:
 def for_game(prior: NetworkPrior, game: Game) -> Network:
     """Of a game's options, only the board's size and the number of actions must be the same."""
     shape = prior.architecture
-    if (prior.env, shape.observation, shape.actions) != (
-        game.name,
-        (2, *game.shape),
-        game.action_count,
-    ):
+    sizes = np.asarray(game.observed_bits).shape[1:], game.action_count
+    if prior.env != game.name or (shape.observation, shape.actions) != sizes:
         raise PriorError(
             f"{prior.source} is for {title(prior.env, prior.options)}, not {game.title}; "
             "train one for this game"

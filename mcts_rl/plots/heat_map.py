@@ -13,6 +13,7 @@ from matplotlib.ticker import PercentFormatter
 
 from mcts_rl.agents.engine import RESIGN
 from mcts_rl.agents.plan import Plan
+from mcts_rl.envs import pits
 from mcts_rl.envs.rendering import first_players_view, labels
 from mcts_rl.games.position import Position
 from mcts_rl.jit import Array
@@ -31,17 +32,36 @@ def draw(position: Position, plan: Plan) -> Figure:
     figure = Figure(
         figsize=(side * len(shares) + 1, side * height / width + 1), layout="constrained"
     )
-    mover = ("Black", "White")[position.player]
+    mover = ("XO" if game.drawing == "pits" else ("Black", "White"))[position.player]
     best = "resign" if plan.action == RESIGN else game.move_name(plan.action)
     figure.suptitle(f"{game.title}: {mover} to play. Best: {best}", parse_math=False)
     scale = ScalarMappable(PowerNorm(0.5, 0, 1), colormaps["YlOrRd"])
     panels: Any = figure.subplots(1, len(shares), squeeze=False)[0]
     for axes, (heading, share) in zip(panels, shares.items(), strict=True):
-        _draw_board(axes, position)
-        elsewhere = _draw_heat(axes, position, plan, share, scale)
+        draw_panel = _draw_pits if game.drawing == "pits" else _draw_heat
+        elsewhere = draw_panel(axes, position, plan, share, scale)
         axes.set_title("; ".join([heading, *elsewhere]), fontsize=11, parse_math=False)
     figure.colorbar(scale, ax=panels, format=PercentFormatter(1), shrink=0.8)
     return figure
+
+
+def _draw_pits(
+    axes: Axes, position: Position, plan: Plan, shares: Array, scale: ScalarMappable
+) -> list[str]:
+    by_pit = dict(zip(plan.actions.tolist(), shares, strict=True))
+    style: Any = {"ha": "center", "va": "center"}
+    for player, pit, x, y, stones in pits.hollows(position):
+        share = by_pit.get(pit) if player == position.player else None
+        colour = "0.9" if share is None else scale.to_rgba(share)
+        is_best = share is not None and pit == plan.action
+        edge: Any = {"ec": "#1f5fd0", "lw": 2.5} if is_best else {"ec": "0.4"}
+        axes.add_patch(Circle((x, y), 0.42, fc=colour, **edge))
+        axes.text(x, y, str(stones), color="white" if (share or 0) > 0.4 else "black", **style)
+        if share is not None:
+            axes.text(x, 2.4 * y - 1.4, f"{pit + 1}: {share:.0%}", size=8, **style)
+    axes.set(xlim=(0, position.game.action_count + 2), ylim=(2.4, -0.4), aspect="equal")
+    axes.set_axis_off()
+    return []
 
 
 def _draw_board(axes: Axes, position: Position) -> None:
@@ -75,6 +95,7 @@ def _draw_heat(
 ) -> list[str]:
     """Return the shares of the moves that have no place on the board, in words."""
     game, cells, elsewhere = position.game, first_players_view(position), []
+    _draw_board(axes, position)
     for rank, index in enumerate(np.argsort(-shares, kind="stable").tolist()):
         action, share = int(plan.actions[index]), shares[index]
         if action >= cells.size or action == game.pass_action:

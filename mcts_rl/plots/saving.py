@@ -1,6 +1,7 @@
 """Writing a figure in the format that its file's name asks for."""
 
 import io
+from pathlib import Path
 
 from matplotlib.figure import Figure
 
@@ -14,6 +15,14 @@ def check_drawable(path: PathLike) -> str:
     if kind not in ("png", "svg", "pdf"):
         raise FileError(f"cannot draw {path}: end its name in .png, .svg or .pdf")
     return kind
+
+
+def picture_beside(table: PathLike) -> Path:
+    """Where the picture of a CSV file goes."""
+    if Path(table).suffix.lower() != ".csv":
+        raise FileError(f"cannot write {table}: end its name in .csv")
+    check_drawable(picture := check_writable(table).with_suffix(".png"))
+    return picture
 
 
 def save(figure: Figure, path: PathLike) -> None:

@@ -1,9 +1,11 @@
 """How a leaf's value changes the statistics above it."""
 
-from mcts_rl.jit import Record, inlined, kernel
+import numpy as np
+
+from mcts_rl.jit import Record, inlined, kernel, outlined
 from mcts_rl.search.simulator import ENDED
 from mcts_rl.search.solver import prove
-from mcts_rl.search.tree import UCB1_TUNED, Tree, edge_range
+from mcts_rl.search.tree import NO_NODE, UCB1_TUNED, Tree, edge_range
 
 
 @kernel
@@ -32,6 +34,27 @@ def back_up(tree: Tree, depth: int, value: float, owner: int) -> None:
         node.visits += 1
         node.value += (value - node.value) / node.visits
         node.lowest, node.highest = min(node.lowest, value), max(node.highest, value)
+        if settings.minimax > 0:
+            _back_up_minimax(tree, node, edge)
+
+
+@outlined
+def _back_up_minimax(tree: Tree, node: Record, edge: Record) -> None:
+    """Give the edge its share of minimax (Lanctot and others 2014). A leaf keeps its mean."""
+    if edge.child != NO_NODE and tree.nodes[edge.child].visits > 0:
+        child = tree.nodes[edge.child]
+        value = child.value + tree.settings.minimax * (child.minimax - child.value)
+        edge.value = _return_at(node, child, value, child.player, tree.settings.gamma)
+    best = -np.inf
+    for index in edge_range(node):
+        tried = tree.edges[index]
+        if tried.child != NO_NODE and tree.nodes[tried.child].visits > 0:
+            below = tree.nodes[tried.child]
+            value = _return_at(node, below, below.minimax, below.player, tree.settings.gamma)
+            best = max(best, value)
+        elif tried.visits > 0:
+            best = max(best, tried.value)
+    node.minimax = best
 
 
 @kernel

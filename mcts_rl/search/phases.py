@@ -51,6 +51,7 @@ def descend(tree: Tree, simulator: Simulator) -> tuple[int, int]:
         node, diverted = _arrive(tree, depth, reward, player, key)
         if node == _EXPAND:
             node = expand(tree, simulator, depth, player, key)
+            node = NO_NODE if tree.settings["keeps_leaves"] else node
         if node == NO_NODE:
             return depth, player
         cursor = NO_NODE if diverted else node

@@ -5,6 +5,7 @@ where the node's returns span [0, 1]; the code multiplies the bonuses by that sp
 """
 
 import math
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -23,18 +24,20 @@ from mcts_rl.search.tree import (
     edge_range,
 )
 
+Numbers: TypeAlias = Any  # one in the tree, and arrays of them for bandits
+
 
 @inlined
-def ucb1(log_total: float, visits: float) -> float:
+def ucb1(log_total: Numbers, visits: Numbers) -> Numbers:
     """sqrt(ln N / n). Auer, Cesa-Bianchi and Fischer (2002), who take c = sqrt(2)."""
-    return math.sqrt(log_total / visits)
+    return np.sqrt(log_total / visits)
 
 
 @inlined
-def ucb1_tuned(log_total: float, visits: float, variance: float) -> float:
+def ucb1_tuned(log_total: Numbers, visits: Numbers, variance: Numbers) -> Numbers:
     """sqrt(ln N / n * min(1/4, variance + sqrt(2 ln N / n))). Same paper, section 4; c = 1."""
     ratio = log_total / visits
-    return math.sqrt(ratio * min(0.25, variance + math.sqrt(2 * ratio)))
+    return np.sqrt(ratio * np.minimum(0.25, variance + np.sqrt(2 * ratio)))
 
 
 @inlined

@@ -37,3 +37,9 @@ class Simulator(Protocol):
         Write each move of a rollout to `moves` (int32) as 2 * action + player.
         Return the estimate and the number of moves.
         """
+
+
+class CountingSimulator(Simulator, Protocol):
+    @property
+    def nodes(self) -> Array:
+        """int64 [1]: the steps taken so far, in rollouts too."""

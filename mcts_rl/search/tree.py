@@ -30,7 +30,8 @@ NODE = np.dtype(
         ("lower", np.float64),  # proven bounds on the value
         ("upper", np.float64),
         ("reward", np.float64),  # what the move that led here paid its player
-        ("estimate", np.float64),  # its value as a leaf, or NaN if it was never one
+        ("estimate", np.float32),  # its value as a leaf, or NaN if it was never one
+        ("minimax", np.float32),  # the best of its tried actions, under minimax backups
         ("key", np.int64),  # which outcome of that move this is
         ("sibling", np.int32),  # the next outcome of that move
         ("first_edge", np.int32),
@@ -76,7 +77,9 @@ SETTINGS = np.dtype(
         ("expand_after", np.int64),
         ("rollouts", np.int64),
         ("outcomes", np.float64),
+        ("minimax", np.float64),  # the share of an edge's value that is minimax
         ("max_backup", np.bool_),
+        ("keeps_leaves", np.bool_),  # a new node is its simulation's leaf
         ("solver", np.bool_),
         ("prune", np.bool_),
         ("settle", np.bool_),

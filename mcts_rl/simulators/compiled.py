@@ -8,8 +8,10 @@ from mcts_rl.games.game import (
     NO_ACTION,
     call_features,
     call_heavy_rollout,
+    call_heuristic,
     call_legal,
     call_play,
+    call_promise,
     call_rollout,
     header_of,
     kernel_address,
@@ -48,6 +50,8 @@ class CompiledGame(NamedTuple):
     play_at: int
     rollout_at: int  # the game's own rollout of the kind asked for, or 0
     features_at: int
+    heuristic_at: int  # 0 unless it values the leaves
+    promise_at: int  # 0 unless it stands in for a prior
     judge_at: int  # 0 without a fast network
     network: FastNetwork
     sharpen: float
@@ -59,6 +63,7 @@ class CompiledGame(NamedTuple):
     gamma: float
     pass_action: int  # if it is a choice
     rng: Record
+    nodes: Array  # int64 [1], the moves played so far, in rollouts too
     # Working space.
     actions: Array  # int32 [A]
     strengths: Array  # float64 [A]
@@ -74,6 +79,11 @@ class CompiledGame(NamedTuple):
     def legal(self, actions: Array, priors: Array) -> int:
         count = call_legal(self.legal_at, (self.board, actions))
         total = _weigh(self, self.weights, 1.0, actions, count, priors)
+        if self.promise_at:
+            call_promise(self.promise_at, (self.board, actions, count, priors))
+            total = 0.0
+            for index in range(count):
+                total += priors[index]
         if actions[count - 1] == self.pass_action and (len(self.weights.offsets) or self.judge_at):
             # Records do not teach when to pass, so search is always given cause to try it.
             priors[count - 1] += total / len(actions)
@@ -84,6 +94,7 @@ class CompiledGame(NamedTuple):
 
     def step(self, action: int) -> tuple[float, int, int]:
         reward = call_play(self.play_at, (self.board, np.int64(action)))
+        self.nodes[0] += 1
         return reward, ENDED if self.board.over else self.board.player, 0
 
     def evaluate(self, steps_left: int, moves: Array) -> tuple[float, int]:
@@ -91,11 +102,14 @@ class CompiledGame(NamedTuple):
         if self.rollout == _NONE:
             return estimate, 0
         rolled, count = _play_on(self, steps_left, moves)
+        self.nodes[0] += count
         return self.mix * estimate + (1 - self.mix) * rolled, count
 
 
 @inlined
 def _estimate(game: CompiledGame) -> float:
+    if game.heuristic_at:
+        return call_heuristic(game.heuristic_at, (game.board,))
     if not game.judge_at:
         return 0.0
     return _judge(game, game.actions, call_legal(game.legal_at, (game.board, game.actions)))
@@ -188,6 +202,7 @@ def compile_game(cursor: Position, guidance: Guidance) -> CompiledGame:
         own_rollout = None
     if own_rollout == "heavy_rollout" and isinstance(game, ShapedGame):
         cheap = weights_of(prior, game.rollout_groups)
+    is_ordered = guidance.order and guidance.prior is None
     return CompiledGame(
         board=header_of(cursor.board),
         memory=cursor.memory,
@@ -196,10 +211,12 @@ def compile_game(cursor: Position, guidance: Guidance) -> CompiledGame:
         play_at=kernel_address(game, "play"),
         rollout_at=kernel_address(game, own_rollout) if own_rollout else 0,
         features_at=0 if prior is None else kernel_address(game, "features"),
+        heuristic_at=kernel_address(game, "heuristic") if guidance.heuristic else 0,
+        promise_at=kernel_address(game, "promise") if is_ordered else 0,
         judge_at=address(judge_board, JUDGE) if network else 0,
         network=network or no_network(),
         sharpen=float(guidance.sharpen),
-        mix=guidance.mix if network else 0.0,
+        mix=guidance.mix if network or guidance.heuristic else 0.0,
         tables=header_of(cursor.board if prior is None else game.tables),
         weights=weights,
         rollout_weights=cheap._replace(strengths=cheap.strengths ** float(guidance.sharpen)),
@@ -207,6 +224,7 @@ def compile_game(cursor: Position, guidance: Guidance) -> CompiledGame:
         gamma=guidance.gamma,
         pass_action=game.pass_action if game.may_pass else NO_ACTION,
         rng=new_record(RNG),
+        nodes=np.zeros(1, np.int64),
         actions=np.zeros(game.action_count, np.int32),
         strengths=np.zeros(game.action_count),
         teams=np.zeros((game.action_count, len(weights.offsets)), np.int32),

@@ -48,6 +48,15 @@ class GameWorld:
             mix = 1.0 if guidance.rollout == "none" else guidance.mix
             self._batched = BatchedGame(prior, guidance.batch, mix)
 
+    @property
+    def present(self) -> Position:
+        return position_of(self._env)
+
+    @property
+    def nodes(self) -> int | None:
+        """The moves that compiled search has played. Those played from Python go uncounted."""
+        return None if self._interpreted and not self._batched else int(self._compiled.nodes[0])
+
     def compile(self, tree: Tree) -> None:
         game = self._compiled
         prepare(_find, tree, game.slots, self._cursor.memory)
@@ -78,10 +87,9 @@ class GameWorld:
     @contextlib.contextmanager
     def visit(self, observation: Any, info: Any) -> Iterator[None]:
         check_running(self._env)
-        position = position_of(self._env)
-        if position.over:
+        if self.present.over:
             raise EnvError("the game is over, so there is nothing to plan; reset the environment")
-        self._cursor.memory[:] = position.memory
+        self._cursor.memory[:] = self.present.memory
         yield
 
     def survey(self) -> Findings:
@@ -178,10 +186,11 @@ class _GuidedGame(Interpreted):
         return self._cursor.legal_actions().tolist()
 
     def observation(self) -> Any:
-        return self._wrap(self.plain_observation())
+        return self._wrap(self._cursor.observe(self.player))
 
     def plain_observation(self) -> Any:
-        return self._cursor.observe(self.player)
+        assert isinstance(self.guidance.prior, Network)
+        return self._cursor.read_bits(self.guidance.prior.bits)
 
     def probabilities(self, legal: Sequence[int]) -> Array:
         if callable(prior := self.guidance.prior) or isinstance(prior, Network):

@@ -30,6 +30,8 @@ class Guidance:
     has_horizon: bool = False
     mix: float = 0.0
     batch: int = 1
+    heuristic: bool = False
+    order: bool = False
 
 
 class Findings(NamedTuple):

@@ -1,9 +1,7 @@
 """Training a network, from records or by self-play, in generations that survive interruption."""
 
-import csv
 import dataclasses
 import importlib
-import io
 import math
 import time
 from collections.abc import Mapping
@@ -12,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from mcts_rl.envs.registry import EnvLike, maker, opened
 from mcts_rl.errors import SettingError, real_number, whole_number
-from mcts_rl.files import PathLike, check_writable, write_atomically
+from mcts_rl.files import PathLike, check_writable, write_csv
 from mcts_rl.models.networks import CUSTOM, FAST, Network, NetworkPrior, torch_modules
 from mcts_rl.models.observations import env_name
 from mcts_rl.models.priors import prior_for_env, prior_for_game
@@ -204,7 +202,4 @@ class _Run:
             if self.rows:  # until then, a prior that the file already holds is the better one
                 self.prior().save(self._out)
         if self._curve is not None:
-            writer = csv.DictWriter(text := io.StringIO(), list(Generation.__dataclass_fields__))
-            writer.writeheader()
-            writer.writerows(self.rows)
-            write_atomically(self._curve, text.getvalue().encode())
+            write_csv(self._curve, self.rows, Generation.__dataclass_fields__)

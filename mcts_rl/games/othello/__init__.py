@@ -6,7 +6,7 @@ from typing import Any
 from mcts_rl.errors import SettingError
 from mcts_rl.games.game import FeatureGroup, Game, sided_bits, turnings
 from mcts_rl.games.othello import features as _features
-from mcts_rl.games.othello import rules
+from mcts_rl.games.othello import judgement, rules
 from mcts_rl.games.shapes import cells_of
 from mcts_rl.jit import Array, Record
 
@@ -15,6 +15,7 @@ class Othello(Game):
     name = "othello"
     board = rules.BOARD
     legal, play, rollout = rules.legal, rules.play, rules.rollout
+    heuristic, promise = judgement.heuristic, judgement.promise
     features, feature_version = _features.features, 1
 
     def __init__(self, size: int = 8) -> None:

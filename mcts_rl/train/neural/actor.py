@@ -104,7 +104,7 @@ def _play_game(env: GameEnv, planner: Planner, network: Network, seed: int, draw
     stray, strayed = generator.integers(game.max_moves), 0
     while not position.over:
         plan, player = planner.plan(), position.player
-        inputs.append(network.inputs(position.observe(player), plan.actions, player))
+        inputs.append(network.inputs(position.read_bits(network.bits), plan.actions, player))
         policies.append(np.bincount(plan.actions, plan.policy, game.action_count))
         action = plan.action
         if len(position.moves) == stray:

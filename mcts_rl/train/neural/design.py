@@ -21,7 +21,9 @@ def architecture_for(network: Any, env: Any, game: Game | None) -> Architecture:
     """`network` is a torch module, or words such as `fast` or `residual:3x32`."""
     if game:
         bits_of(game)
-        shape = Architecture(CUSTOM, (), (2, *game.shape), game.action_count, 2)
+        shape = Architecture(
+            CUSTOM, (), np.asarray(game.observed_bits).shape[1:], game.action_count, 2
+        )
     else:
         count, sample = listed_actions(env).count, copy.deepcopy(env.observation_space).sample()
         sides = np.shape(sample) if isinstance(sample, np.ndarray) else ()

@@ -77,7 +77,7 @@ def of_choices(choices: Choices) -> Examples:
 def of_games(game: Game, games: Sequence[GameRecord]) -> Examples:
     """Random opening moves teach no policy, and a game without a result no value."""
     position, total = Position(game), sum(len(record.moves) for record in games)
-    size, start = 2 * math.prod(game.shape) + game.action_count + 1, position.memory.copy()
+    size, start = bits_of(game).shape[1] + game.action_count + 1, position.memory.copy()
     found = Examples(
         np.zeros((total, -(-size // 8)), np.uint8),
         np.zeros(total, np.int32),

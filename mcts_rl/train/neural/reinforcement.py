@@ -8,6 +8,7 @@ import numpy as np
 
 from mcts_rl.arena.episodes import Course
 from mcts_rl.arena.evaluation import play_match
+from mcts_rl.arena.matches import board_match
 from mcts_rl.arena.players import Player
 from mcts_rl.arena.statistics import mean_interval
 from mcts_rl.errors import unknown, whole_number
@@ -94,7 +95,7 @@ class Reinforcement:
         agent = Player(self._agent(0), {"prior": prior})
         if self._game:
             uct = Player(f"uct:simulations={10 * self._simulations}", {})
-            match = play_match(self._game, [agent, uct], _MATCH_GAMES, generator, 1, None)
+            match = play_match(board_match(self._game, [agent, uct], _MATCH_GAMES, generator))
             score, (low, high) = match.score, match.interval
         else:
             uct = Player(f"uct:simulations={self._simulations},horizon=20", {})

@@ -1,0 +1,93 @@
+"""From the outcomes of a match to its result."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from mcts_rl.arena import sequential
+from mcts_rl.arena.matches import Match, Outcome
+from mcts_rl.arena.statistics import elo, mean_interval, score_interval
+
+
+@dataclass(frozen=True)
+class Side:
+    spec: str
+    seconds_per_move: float
+    simulations_per_move: float
+    nodes_per_move: float | None  # in compiled games
+    returns: tuple[float, ...]  # one a game, in order
+
+
+@dataclass(frozen=True, kw_only=True)
+class Evaluation:
+    """A two-player game fills the fields from `score` on, and one player `difference`."""
+
+    games: int
+    distinct_games: int
+    interval: tuple[float, float]  # 95%, for `score` or `difference`
+    agent: Side
+    baseline: Side
+    difference: float | None = None  # the agent's mean return less the baseline's
+    score: float | None = None  # the agent's share of the points, a draw counting half
+    elo: float | None = None
+    wins: int | None = None
+    draws: int | None = None
+    losses: int | None = None
+    faults: tuple[str, ...] = ()  # why each game that an engine spoiled is left out
+
+
+def summarise(match: Match, outcomes: Sequence[Outcome], is_sequential: bool = False) -> Evaluation:
+    """A match that may have stopped because of its results gets an interval that allows for it."""
+    kept = _kept(outcomes)
+    samples = _samples(match, kept)
+    mean, usual = float(np.mean(samples)), score_interval if match.is_duel else mean_interval
+    result = Evaluation(
+        games=len(kept),
+        distinct_games=len({outcome.fingerprint for outcome in kept}),
+        interval=_anytime(match, outcomes) if is_sequential else usual(samples),
+        agent=_side(match, kept, 0),
+        baseline=_side(match, kept, 1),
+        faults=tuple(f"game {i}: {o.fault}" for i, o in enumerate(outcomes, 1) if o.fault),
+    )
+    if not match.is_duel:
+        return replace(result, difference=mean)
+    wins, draws, losses = map(samples.count, (1, 0.5, 0))
+    return replace(result, score=mean, elo=elo(mean), wins=wins, draws=draws, losses=losses)
+
+
+def is_clear(match: Match, outcomes: Sequence[Outcome]) -> bool:
+    """Whether one side is shown to be better. It looks after each pair, and later less often."""
+    if len(outcomes) % (2 * (1 + len(outcomes) // 200)):
+        return False
+    low, high = _anytime(match, outcomes)
+    return not low <= match.is_duel / 2 <= high
+
+
+def _kept(outcomes: Sequence[Outcome]) -> list[Outcome]:
+    """Intervals take games two by two, so those whose partner is left out go last."""
+    spoiled = {index for index, outcome in enumerate(outcomes) if outcome.fault}
+    order = sorted(range(len(outcomes)), key=lambda index: index ^ 1 in spoiled)
+    return [outcomes[index] for index in order if index not in spoiled]
+
+
+def _samples(match: Match, outcomes: Sequence[Outcome]) -> list[float]:
+    gains = np.array([ours - theirs for (ours, theirs), *_ in outcomes])
+    return ((np.sign(gains) + 1) / 2 if match.is_duel else gains).tolist()
+
+
+def _anytime(match: Match, outcomes: Sequence[Outcome]) -> tuple[float, float]:
+    samples = _samples(match, _kept(outcomes))
+    return (sequential.score_interval if match.is_duel else sequential.mean_interval)(samples)
+
+
+def _side(match: Match, outcomes: Sequence[Outcome], side: int) -> Side:
+    clocks = [outcome.clocks[side] for outcome in outcomes]
+    moves = max(1, sum(clock.moves for clock in clocks))
+    return Side(
+        spec=match.players[side].name,
+        seconds_per_move=sum(clock.seconds for clock in clocks) / moves,
+        simulations_per_move=sum(clock.simulations for clock in clocks) / moves,
+        nodes_per_move=sum(clock.nodes for clock in clocks) / moves or None,
+        returns=tuple(outcome.returns[side] for outcome in outcomes),
+    )

@@ -1,0 +1,108 @@
+"""Several matches as one run, which a journal of its finished games lets go on after a break."""
+
+import contextlib
+import dataclasses
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from mcts_rl.arena.board_games import play_all
+from mcts_rl.arena.matches import Match, Outcome, arrange
+from mcts_rl.arena.players import Clock, Player
+from mcts_rl.arena.scoring import Evaluation, summarise
+from mcts_rl.envs.registry import EnvLike
+from mcts_rl.errors import FileError
+from mcts_rl.files import PathLike, check_writable, write_atomically
+from mcts_rl.rng import private_generator, seed_or_any
+
+_FORMAT, _VERSION = "mcts-rl journal", 1
+
+
+class Journal:
+    """A line of JSON for the run's settings, and then one for each game, in order."""
+
+    def __init__(self, out: PathLike | None, settings: dict[str, Any], seed: int | None) -> None:
+        self.seed, self.outcomes = seed_or_any(seed), list[Outcome]()
+        self._path = None if out is None else check_writable(f"{check_writable(out)}.journal")
+        header = {"format": _FORMAT, "version": _VERSION, "settings": settings, "seed": self.seed}
+        self._text = f"{json.dumps(header, default=str)}\n".encode()
+        if self._path and self._path.exists():
+            try:
+                self._read(self._path, json.loads(self._text)["settings"], seed)
+            except (ValueError, TypeError, LookupError, RecursionError, OSError) as error:
+                raise FileError(f"cannot resume from {self._path}: {error}; delete it") from error
+
+    def _read(self, path: Path, settings: dict[str, Any], seed: int | None) -> None:
+        whole_lines, newline, _ = path.read_bytes().rpartition(b"\n")  # a kill may tear the last
+        header, *games = map(json.loads, whole_lines.splitlines())
+        if (header["format"], header["version"]) != (_FORMAT, _VERSION):
+            raise ValueError("it is not a journal that this release can read")
+        differing = [key for key in settings if header["settings"][key] != settings[key]]
+        if differing or seed not in (None, header["seed"]):
+            raise FileError(
+                f"{path} holds an unfinished run with other {(differing or ['seed'])[0]}; "
+                "repeat that command, choose another out, or delete it"
+            )
+        self.seed, self._text = seed_or_any(header["seed"]), whole_lines + newline
+        for (ours, theirs), (own, other), fingerprint, fault in games:
+            clocks = [Clock(int(m), float(s), int(n), int(k)) for m, s, n, k in (own, other)]
+            returns = float(ours), float(theirs)
+            self.outcomes.append(Outcome(returns, clocks, str(fingerprint), str(fault)))
+
+    def keep(self, outcomes: Iterator[Outcome]) -> None:
+        for returns, clocks, fingerprint, fault, _ in outcomes:
+            self.outcomes.append(Outcome(returns, clocks, fingerprint, fault))
+            if self._path:
+                if self._text:
+                    write_atomically(self._path, self._text)
+                    self._text = b""
+                spent = [dataclasses.astuple(clock) for clock in clocks]
+                with self._path.open("a") as file:
+                    print(json.dumps([returns, spent, fingerprint, fault]), file=file)
+
+    def discard(self) -> None:
+        if self._path:
+            self._path.unlink(missing_ok=True)
+
+
+class _Series:
+    """Plays a task of any of the matches, and keeps the planners of only one."""
+
+    def __init__(self, matches: Sequence[Match]) -> None:
+        self._matches, self._open = [match.work for match in matches], 0
+
+    def __call__(self, task: tuple[int, Any]) -> Outcome:
+        if task[0] != self._open:
+            self.close()
+        self._open = task[0]
+        return self._matches[self._open](task[1])
+
+    def close(self) -> None:
+        self._matches[self._open].table.close()
+
+
+@contextlib.contextmanager
+def played_series(
+    env: EnvLike,
+    options: Mapping[str, Any] | None,
+    pairs: Sequence[Sequence[Player]],
+    games: int,
+    seed: int | None,
+    jobs: int,
+    out: PathLike | None,
+) -> Iterator[list[Evaluation]]:
+    """Every pair meets the same openings. The journal stays until the caller has written `out`."""
+    sides = [[[player.name, player.budget] for player in pair] for pair in pairs]
+    name = env if isinstance(env, str) else str(env)
+    settings = {"env": name, "options": dict(options or {}), "games": games, "agents": sides}
+    journal = Journal(out, settings, seed)
+    matches = [arrange(env, options, p, games, private_generator(journal.seed)) for p in pairs]
+    tasks = [(index, task) for index, match in enumerate(matches) for task in match.tasks]
+    with contextlib.closing(_Series(matches)) as series:
+        journal.keep(play_all(series, tasks[len(journal.outcomes) :], jobs, "Game"))
+    yield [
+        summarise(match, journal.outcomes[index * games : (index + 1) * games])
+        for index, match in enumerate(matches)
+    ]
+    journal.discard()

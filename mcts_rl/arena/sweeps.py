@@ -1,0 +1,99 @@
+"""A match for each value of a setting."""
+
+import itertools
+import math
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from mcts_rl.agents.config import SearchConfig
+from mcts_rl.agents.specs import with_settings
+from mcts_rl.arena.players import player_for
+from mcts_rl.arena.scoring import Evaluation
+from mcts_rl.arena.series import played_series
+from mcts_rl.envs.registry import EnvLike
+from mcts_rl.errors import SettingError, unknown
+from mcts_rl.files import PathLike, write_csv
+
+_SIDES = {"agent": (0,), "baseline": (1,), "both": (0, 1)}
+_MOST_POINTS = 1000
+
+
+@dataclass(frozen=True)
+class Point:
+    settings: dict[str, Any]  # a value for each key of `vary`
+    result: Evaluation
+
+
+@dataclass(frozen=True)
+class Sweep:
+    points: tuple[Point, ...]
+
+
+def sweep(
+    env: EnvLike,
+    *,
+    vary: Mapping[str, Iterable[Any]],
+    agent: str | SearchConfig = "auto",
+    baseline: str | SearchConfig = "uct",
+    games: int = 200,
+    simulations: int | None = None,
+    seconds: float | None = None,
+    out: PathLike | None = None,
+    jobs: int = 1,
+    seed: int | None = None,
+    options: Mapping[str, Any] | None = None,
+) -> Sweep:
+    """`evaluate` every combination of the values in `vary`, as in {"c": [0.3, 1]}.
+
+    A key is the agent's, unless it starts with "baseline." or "both.". `out` is a CSV file for the
+    results. With it, the same call goes on where an interrupted one stopped.
+    """
+    grid = _grid(vary)
+    pairs = [
+        [
+            player_for(with_settings(spec, _changes(point, side)), simulations, seconds)
+            for side, spec in enumerate((agent, baseline))
+        ]
+        for point in grid
+    ]
+    with played_series(env, options, pairs, games, seed, jobs, out) as results:
+        points = tuple(map(Point, grid, results))
+        if out is not None:
+            write_csv(out, [point.settings | row_of(point.result) for point in points])
+    return Sweep(points)
+
+
+def _grid(vary: Any) -> list[dict[str, Any]]:
+    lists = list(vary.values()) if isinstance(vary, Mapping) else []
+    is_listed = all(isinstance(v, Iterable) and not isinstance(v, str) for v in lists)
+    values = [list(itertools.islice(v, _MOST_POINTS + 1)) for v in lists] if is_listed else []
+    if not values or not all(values):
+        raise SettingError(f"vary must give values for a key, as in c=0.3,1; {vary!r} does not")
+    if math.prod(map(len, values)) > _MOST_POINTS:
+        raise SettingError(f"a sweep has at most {_MOST_POINTS:,} combinations; vary fewer")
+    return [dict(zip(vary, chosen, strict=True)) for chosen in itertools.product(*values)]
+
+
+def _changes(point: dict[str, Any], side: int) -> dict[str, Any]:
+    changes = {}
+    for name, value in point.items():
+        whose, _, key = str(name).rpartition(".")
+        if (whose := whose or "agent") not in _SIDES:
+            raise unknown("side", whose, _SIDES)
+        if side in _SIDES[whose]:
+            if key in changes:
+                raise SettingError(f"{key} is varied twice; keep one")
+            changes[key] = value
+    return changes
+
+
+def row_of(result: Evaluation) -> dict[str, Any]:
+    names = ("difference",) if result.score is None else ("score", "wins", "draws", "losses")
+    row = {name: getattr(result, name) for name in ("games", "distinct_games", *names)}
+    row["low"], row["high"] = result.interval
+    for whose, side in (("agent", result.agent), ("baseline", result.baseline)):
+        row[whose] = side.spec
+        for spent in ("seconds", "simulations", "nodes"):
+            row[f"{whose}_{spent}_per_move"] = getattr(side, f"{spent}_per_move")
+    return row

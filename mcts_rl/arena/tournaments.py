@@ -1,0 +1,74 @@
+"""A round robin, and the ratings that follow from it."""
+
+import itertools
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+
+from mcts_rl.agents.config import SearchConfig
+from mcts_rl.arena import turns
+from mcts_rl.arena.players import player_for
+from mcts_rl.arena.scoring import Evaluation
+from mcts_rl.arena.series import played_series
+from mcts_rl.arena.statistics import ratings
+from mcts_rl.arena.sweeps import row_of
+from mcts_rl.envs.registry import EnvLike, opened
+from mcts_rl.errors import SettingError
+from mcts_rl.files import PathLike, write_csv
+from mcts_rl.simulators.game_wrappers import is_game
+
+_MOST_AGENTS = 40
+
+
+@dataclass(frozen=True)
+class Rating:
+    spec: str
+    elo: float  # the mean of all is 0
+    interval: tuple[float, float]  # 95%
+    score: float  # over all of its games
+
+
+@dataclass(frozen=True)
+class Tournament:
+    ratings: tuple[Rating, ...]  # the strongest first
+    matches: tuple[Evaluation, ...]
+
+
+def tournament(
+    env: EnvLike,
+    *,
+    agents: Sequence[str | SearchConfig],
+    games: int = 200,
+    simulations: int | None = None,
+    seconds: float | None = None,
+    out: PathLike | None = None,
+    jobs: int = 1,
+    seed: int | None = None,
+    options: Mapping[str, Any] | None = None,
+) -> Tournament:
+    """Every two `agents` play `games` games. `out` is a CSV file of the matches, as in `sweep`."""
+    listed = agents if isinstance(agents, list | tuple) else ()
+    players = [player_for(agent, simulations, seconds) for agent in listed]
+    if not 2 <= len({player.name for player in players}) == len(players) <= _MOST_AGENTS:
+        raise SettingError(f"a tournament needs 2 to {_MOST_AGENTS} agents, all different")
+    with opened(env, options) as made:
+        if not is_game(made) and (isinstance(made, gym.Env) or turns.start(made, 0).players < 2):
+            raise SettingError(f"a tournament needs a game for two; for {env}, try sweep")
+    pairs = list(itertools.combinations(players, 2))
+    with played_series(env, options, pairs, games, seed, jobs, out) as matches:
+        if out is not None:
+            write_csv(out, [row_of(match) for match in matches])
+
+    points = np.zeros((len(players), len(players)))
+    for (i, j), match in zip(itertools.combinations(range(len(players)), 2), matches, strict=True):
+        points[i, j] = (match.score or 0) * match.games
+        points[j, i] = match.games - points[i, j]
+    scores = (points.sum(axis=1) / (points + points.T).sum(axis=1)).tolist()
+    rated = [
+        Rating(player.name, elo, (elo - margin, elo + margin), score)
+        for player, elo, margin, score in zip(players, *ratings(points), scores, strict=True)
+    ]
+    return Tournament(tuple(sorted(rated, key=lambda rating: -rating.elo)), tuple(matches))

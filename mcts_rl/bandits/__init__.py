@@ -1,0 +1,1 @@
+"""Bandits: the regret of their rules, and the analysis of experiments."""

@@ -1,0 +1,80 @@
+"""`mcts-rl bandit`."""
+
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from mcts_rl.cli import options as shared
+from mcts_rl.cli.output import say, say_json, table
+
+if TYPE_CHECKING:
+    from mcts_rl.bandits.analysis import BanditAnalysis
+
+_BARS, _WIDTH, _PAIRS_SHOWN = 8, 40, 15
+
+
+def bandit(
+    file: Annotated[
+        str, Argument(metavar="FILE", help="CSV of name, trials, successes and optionally value.")
+    ],
+    plot: shared.Plot = None,
+    seed: Annotated[int, Option(metavar="N", help="For the draws of the value remaining.")] = 0,
+    json: shared.Json = False,
+) -> None:
+    """Analyse an experiment: which arm is best, and whether going on would pay."""
+    from mcts_rl.bandits.analysis import analyse_bandit
+
+    if plot is not None:
+        from mcts_rl.plots import saving, studies
+
+        saving.check_drawable(plot)
+    result = analyse_bandit(file, seed=seed)
+    if plot is not None:
+        saving.save(studies.draw_remaining(result), plot)
+    if json:
+        return say_json(result)
+    say(*_arms(result), "", *_remaining(result), "")
+    pairs = [(f"{pair.better} over {pair.worse}", f"{pair.p:.4g}") for pair in result.pairs]
+    say(*table([("Pair", "p, unadjusted"), *pairs[:_PAIRS_SHOWN]]))
+    if len(pairs) > _PAIRS_SHOWN:
+        say(f"--json lists all {len(pairs):,} pairs")
+
+
+def _arms(result: "BanditAnalysis") -> list[str]:
+    has_values = result.arms[0].value is not None
+    rows = [
+        [
+            "",
+            "trials",
+            "successes",
+            "rate",
+            *["value"] * has_values,
+            "probability best",
+            "p against next",
+        ]
+    ]
+    for arm in result.arms:
+        rate = "" if arm.rate is None else f"{arm.rate:.2%}"
+        row = [arm.name, f"{arm.trials:,}", f"{arm.successes:,}", rate]
+        row += [f"{arm.value:,.10g}"] if has_values else []
+        rows += [
+            [*row, f"{arm.probability_best:.3f}", "" if arm.p_next is None else f"{arm.p_next:.4g}"]
+        ]
+    return [*table(rows), f"Most likely best, by rate{' times value' * has_values}: {result.best}"]
+
+
+def _remaining(result: "BanditAnalysis") -> list[str]:
+    edges, shares = result.histogram.edges, result.histogram.shares
+    step, rows = len(shares) // _BARS, []
+    for start in range(0, len(shares), step):
+        end = "or more" if start + step == len(shares) else f"to {edges[start + step]:.2%}"
+        rows.append((f"  {edges[start]:.2%} {end}", sum(shares[start : start + step])))
+    lines = table((span, f"{share:.1%}") for span, share in rows)
+    bars = [
+        f"{line} {'#' * round(_WIDTH * share)}".rstrip()
+        for line, (_, share) in zip(lines, rows, strict=True)
+    ]
+    return [
+        f"Value remaining: {result.value_remaining:.2%}, the 95% quantile of another arm's lead",
+        *bars,
+    ]

@@ -1,0 +1,77 @@
+"""`mcts-rl sweep`."""
+
+from typing import Annotated, Any
+
+from typer import Option
+
+from mcts_rl.cli import options as shared
+from mcts_rl.cli.output import resumable, say, say_json, table, working
+from mcts_rl.errors import SettingError
+
+
+def sweep(
+    env: shared.Env,
+    vary: Annotated[
+        list[str],
+        Option(
+            metavar="KEY=A,B,...",
+            help="A key of the agent, baseline.KEY or both.KEY, with its values. May be repeated.",
+        ),
+    ],
+    out: Annotated[str, Option(metavar="FILE", help="Write this CSV, and a PNG beside it.")],
+    agent: shared.Agent = "auto",
+    baseline: shared.Baseline = "uct",
+    games: shared.Games = 200,
+    simulations: shared.Simulations = None,
+    seconds: shared.Seconds = None,
+    jobs: shared.Jobs = 1,
+    set_: shared.Set = None,
+    seed: shared.Seed = None,
+    json: shared.Json = False,
+) -> None:
+    """Play a match for each value of a setting. Repeat the command to resume."""
+    from mcts_rl.arena import sweeps
+    from mcts_rl.plots import saving, studies
+
+    picture = saving.picture_beside(out)
+    with working(), resumable("The same command goes on from the games played."):
+        result = sweeps.sweep(
+            env,
+            vary=_values(vary),
+            agent=agent,
+            baseline=baseline,
+            games=games,
+            simulations=simulations,
+            seconds=seconds,
+            out=out,
+            jobs=jobs,
+            seed=seed,
+            options=shared.env_options(set_),
+        )
+    saving.save(studies.draw_sweep(env, agent, baseline, result), picture)
+    if json:
+        return say_json(result)
+    is_duel = result.points[0].result.score is not None
+    form, what = (".1%", "score") if is_duel else ("+.4g", "difference")
+    rows = [[*result.points[0].settings, what, "95% interval", "distinct", "ms a move", "baseline"]]
+    for point in result.points:
+        found, (low, high) = point.result, point.result.interval
+        figures = [f"{getattr(found, what):{form}}", f"{low:{form}} to {high:{form}}"]
+        times = [f"{1000 * side.seconds_per_move:,.2f}" for side in (found.agent, found.baseline)]
+        rows += [
+            [*map(str, point.settings.values()), *figures, f"{found.distinct_games:,}", *times]
+        ]
+    say(*table(rows), f"Wrote {out} and {picture}")
+
+
+def _values(pairs: list[str]) -> dict[str, list[Any]]:
+    from mcts_rl.agents.specs import read_value
+
+    vary = {}
+    for pair in pairs:
+        name, _, text = (part.strip() for part in pair.partition("="))
+        if name in vary:
+            raise SettingError(f"{name} is varied twice; keep one")
+        words = filter(None, map(str.strip, text.split(",")))
+        vary[name] = [read_value(name.rpartition(".")[2], word) for word in words]
+    return vary
