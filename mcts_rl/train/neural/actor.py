@@ -19,7 +19,7 @@ from mcts_rl.train.choices import index_table, listed_actions
 from mcts_rl.train.neural.examples import Examples, joined, packed
 from mcts_rl.train.neural.together import together
 
-_LAMBDA = 0.8
+_LAMBDA, _LAMBDA_ALONE = 0.8, 0.96  # episodes are longer than games
 _GAMES_AT_ONCE = 32
 _SAMPLED_SHARE = 0.25  # of a game's most moves: until then, PUCT draws its moves by their visits
 
@@ -144,7 +144,7 @@ def _play_alone(env: Any, planner: Planner, network: Network, seed: int) -> Epis
     # The network's own values, as those of search foresee the time limit.
     values = network.checked(np.array([*inputs, inputs[-1] if terminated else read()]))[1].tolist()
     values[-1], players = 0.0 if terminated else values[-1], [0] * len(values)
-    targets = lambda_returns(rewards, players, values, shape.gamma, _LAMBDA)
+    targets = lambda_returns(rewards, players, values, shape.gamma, _LAMBDA_ALONE)
     returns = lambda_returns(rewards, players, [0.0] * len(values), shape.gamma, 1.0)
     examples = Examples(np.array(inputs), np.array(policies, np.float16), targets)
     return Episode(examples, returns, sum(rewards))

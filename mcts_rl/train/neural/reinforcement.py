@@ -25,7 +25,8 @@ _NOISE = {"gumbel": 1.0, "puct": 0.25}
 _BATCH = 256
 _WINDOW = 8  # the buffer holds about this many generations
 _MATCH_GAMES, _EPISODES = 40, 3
-_REUSE, _FEWEST_STEPS = 16, 200  # draws for each new position, and steps in a generation
+_REUSE = 16  # draws for each new position
+_FEWEST_STEPS, _FEWEST_STEPS_ALONE = 200, 50  # in a generation; a few episodes are soon overfitted
 
 
 class Reinforcement:
@@ -79,7 +80,7 @@ class Reinforcement:
         count = len(fresh.values)
         room = max(_WINDOW * count, 0 if self.buffer is None else len(self.buffer.values))
         self.buffer = joined([self.buffer or fresh.take(slice(0)), fresh]).take(slice(-room, None))
-        steps = max(_FEWEST_STEPS, _REUSE * count // _BATCH)
+        steps = max(_FEWEST_STEPS if self._game else _FEWEST_STEPS_ALONE, _REUSE * count // _BATCH)
         policy, value = learner.learn(self._batches(learner.generator, number, steps))
         counts = {"games": after, "positions": prior.training.get("positions", 0) + count}
         return counts | {"policy_loss": policy, "value_loss": value}
