@@ -15,7 +15,7 @@ import numpy as np
 
 import mcts_rl
 from mcts_rl.arena.statistics import mean_interval
-from mcts_rl.parallel import run_all
+from mcts_rl.parallel.jobs import run_all
 
 TASKS = {  # simulations a move, and episodes
     "FrozenLake-v1": (1000, 40),

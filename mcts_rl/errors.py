@@ -30,6 +30,10 @@ class EngineError(Error):
     """Another program hung, died or broke the rules."""
 
 
+class ClusterError(Error):
+    """A cluster cannot be reached, or cannot do the work."""
+
+
 def whole_number(name: str, value: object, low: int, high: float = math.inf) -> int:
     """Return `value` as an int, or refuse it if it is not one from `low` to `high`."""
     if isinstance(value, bool) or not isinstance(value, Integral) or not low <= int(value) <= high:

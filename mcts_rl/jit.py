@@ -28,6 +28,8 @@ Record: TypeAlias = Any
 
 F = TypeVar("F", bound=Callable[..., Any])
 
+_CACHE_LINES = 128  # bytes that a processor fetches together
+
 OPTIONS = {"_nrt": False, "error_model": "numpy", "forceinline": True, "pipeline_class": Compiler}
 
 
@@ -95,9 +97,15 @@ def _cache_folder() -> Path:
     return Path(os.path.expanduser(home), "mcts-rl", digest.hexdigest()[:16])
 
 
+def apart(count: int, dtype: Any) -> Array:
+    """Zeros that share no cache line with other data, which another thread might be writing."""
+    margin = -(-_CACHE_LINES // np.dtype(dtype).itemsize)
+    return np.zeros(count + 2 * margin, dtype)[margin:-margin]
+
+
 def new_record(dtype: np.dtype[Any], **fields: Any) -> Record:
     """A zeroed record with the given fields set."""
-    record = np.zeros(1, dtype)[0]
+    record = apart(1, dtype)[0]
     for name, value in fields.items():
         record[name] = value
     return record

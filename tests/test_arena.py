@@ -11,7 +11,7 @@ from worlds import END, Table
 
 import mcts_rl
 from mcts_rl.arena.statistics import elo, mean_interval, score_interval
-from mcts_rl.parallel import run_all
+from mcts_rl.parallel.jobs import run_all
 
 
 def test_the_interval_is_wilsons_where_pairs_are_independent():

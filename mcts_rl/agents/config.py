@@ -12,6 +12,7 @@ from mcts_rl.simulators.compiled import ROLLOUTS
 SELECTIONS = ("ucb1", "ucb1-tuned", "puct", "epsilon-greedy", "gumbel")
 FINALS = ("visits", "mean", "ucb")
 BACKUPS = ("mean", "max", "minimax", "mixed")
+SPREADS = ("trees", "children", "leaves")
 SWITCHES = ("settle", "solver", "prune", "reuse", "merge", "heuristic", "order")
 BUDGETS = {"simulations", "seconds", "nodes", "depth"}
 
@@ -54,15 +55,20 @@ class SearchConfig:
     final: str = "visits"
     reuse: bool = True
     memory: float = 512.0
-    threads: int = 1
     batch: int = 16
+
+    threads: int = 1
+    workers: int | None = None
+    spread: str = "trees"
+    exchanges: int = 3
 
     def __post_init__(self) -> None:
         counts = {"simulations": 2**53, "expand_after": 2**31, "rollouts": 10**6, "horizon": 10**7}
         counts |= {"batch": 4096, "nodes": 2**53, "depth": MOST_PLIES, "traps": MOST_PLIES - 1}
+        counts |= {"threads": 1024, "workers": 1024, "exchanges": 10**4}
         for key, high in counts.items():
             if self._is_set(key):
-                least = 0 if key in ("expand_after", "traps") else 1
+                least = 0 if key in ("expand_after", "traps", "exchanges") else 1
                 whole_number(key, getattr(self, key), least, high)
         spans = dict.fromkeys(("c", "bias", "rave", "blend"), (0, 1e9)) | {
             "seconds": (1e-6, 1e9),
@@ -78,7 +84,7 @@ class SearchConfig:
             if self._is_set(key):
                 real_number(key, getattr(self, key), low, top)
         choices = {"selection": SELECTIONS, "rollout": ROLLOUTS, "final": FINALS, "backup": BACKUPS}
-        for key, words in choices.items():
+        for key, words in (choices | {"spread": SPREADS}).items():
             if self._is_set(key) and getattr(self, key) not in words:
                 raise unknown(key, getattr(self, key), words)
         for key in SWITCHES:
@@ -89,8 +95,6 @@ class SearchConfig:
                 "a SearchConfig's prior must be a path or 'default'; "
                 "pass any other to the Planner as prior="
             )
-        if whole_number("threads", self.threads, 1) > 1:
-            raise SettingError("threads must be 1: one search runs on one core")
 
     def _is_set(self, key: str) -> bool:
         """Whether `key` holds anything but the None that leaves the choice to the planner."""

@@ -1,22 +1,27 @@
 """The Planner."""
 
 import time
+import weakref
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from mcts_rl.agents.config import BUDGETS, SearchConfig
 from mcts_rl.agents.exact_search import ExactSearch
+from mcts_rl.agents.exchange_search import ExchangeSearch
 from mcts_rl.agents.graph_search import GraphSearch
 from mcts_rl.agents.hybrid import HybridSearch
+from mcts_rl.agents.map_reduce_search import MapReduceSearch
 from mcts_rl.agents.minimax import MinimaxSearch
 from mcts_rl.agents.plan import Plan, without_search
 from mcts_rl.agents.setup import Setup
 from mcts_rl.agents.specs import EXACT, GTP, MINIMAX, Spec, parse
+from mcts_rl.agents.threaded_search import tree_search_for
 from mcts_rl.agents.tree_search import TreeSearch, compile_tree_search
 from mcts_rl.errors import SettingError
 from mcts_rl.files import PathLike
 from mcts_rl.models.priors import Prior
+from mcts_rl.parallel.cluster import Cluster, ClusterLike
 from mcts_rl.rng import private_generator
 from mcts_rl.search.bandits import RULES, choose_arms
 from mcts_rl.search.values import compile_solver
@@ -36,10 +41,12 @@ class Planner:
     agent: a spec such as "uct" or "puct:c=2", or a SearchConfig.
     simulations, seconds: the budget of each `plan`. With both it stops at the first, and with
         neither it runs 1,000 simulations.
-    seed: the same seed and number of simulations give the same plans.
+    seed: the same seed and number of simulations give the same plans, on one thread.
+    threads: how many cores search a board game's tree together.
     prior: a prior file's path, a loaded prior, or a function from an observation to a
         probability for each action.
     value: a function from an observation to the return of the player to move.
+    cluster: "local", "tcp://HOST:PORT" or a Dask Client, whose workers share each search.
     """
 
     def __init__(
@@ -53,6 +60,7 @@ class Planner:
         threads: int = 1,
         prior: PathLike | Prior | Function | None = None,
         value: Function | None = None,
+        cluster: ClusterLike | None = None,
     ) -> None:
         arguments = {"simulations": simulations, "seconds": seconds, "prior": prior}
         arguments["threads"] = None if threads == 1 else threads
@@ -71,6 +79,9 @@ class Planner:
             raise SettingError(
                 "a Planner cannot be a gtp: engine; use it in evaluate, or as opponent"
             )
+        self._cluster = None if cluster is None else self._join(cluster)
+        if self._cluster and "workers" not in self._spec.settings:
+            arguments["workers"] = len(self._cluster.workers())
         self._setup = Setup(self._spec, self._world, arguments, value)
         self._config, self._guidance = self._setup.complete(None)
         self._world.guide(self._guidance)
@@ -78,12 +89,21 @@ class Planner:
         self._generator = private_generator(seed)
         self.reset()
         # Compile now, so that it takes nothing from a budget of time.
-        if self._spec.name in (EXACT, MINIMAX) or self._config.depth or self._config.traps:
+        config = self._config
+        is_parallel = self._spec.searches and (config.threads > 1 or config.workers)
+        if self._spec.name in (EXACT, MINIMAX) or config.depth or config.traps or is_parallel:
             self._search = self._new_search()
         if self._spec.searches and self._spec.name not in (EXACT, MINIMAX):
             compile_tree_search(self._world, self._config)
             if isinstance(self._world, EnvWorld):
                 compile_solver()
+
+    def _join(self, cluster: ClusterLike) -> Cluster:
+        if not isinstance(self._world, GameWorld) or not self._spec.searches:
+            raise SettingError("only a board game's search can be spread; leave out cluster")
+        joined = Cluster(cluster)
+        weakref.finalize(self, joined.close)
+        return joined
 
     def reset(self, *, seed: int | None = None) -> None:
         """Forget everything. With a seed, go on as a new Planner with that seed would."""
@@ -131,6 +151,11 @@ class Planner:
             return MinimaxSearch(world, self._config, self._guidance)
         if isinstance(world, GameWorld) and (self._config.depth or self._config.traps):
             return HybridSearch(world, self._config)
+        if isinstance(world, GameWorld) and self._config.workers:
+            kind = ExchangeSearch if self._config.spread == "trees" else MapReduceSearch
+            return kind(world, self._config, self._cluster)
+        if isinstance(world, GameWorld):
+            return tree_search_for(world, self._config)
         if isinstance(world, EnvWorld):
             if self._spec.name == "auto":
                 self._config, guidance = self._setup.complete(world.survey())

@@ -16,6 +16,7 @@ from mcts_rl.simulators.mission_world import MissionWorld
 from mcts_rl.simulators.world import Findings, Function, Guidance, World
 
 DEFAULT_SIMULATIONS = 1000
+_LARGEST_ROUND = 10**6
 
 
 class Setup:
@@ -78,6 +79,7 @@ class Setup:
         config = SearchConfig(**settings)
         _check(config, prior, self._value is not None)
         _check_compiled(config, self._name, world, prior, self._value)
+        _check_parallel(config, self._name)
         rollout, gamma = settings["rollout"], float(config.gamma)
         is_cut = config.horizon is not None and config.horizon < world.horizon
         return config, Guidance(
@@ -110,7 +112,8 @@ def _check_compiled(config: SearchConfig, name: str, world: World, prior: Any, v
     game = world.game if isinstance(world, GameWorld) else None
     is_slow = callable(prior) or value or (isinstance(prior, Network) and prior.fast is None)
     asked = [f"the agent {name}"] if name in (MINIMAX, "hybrid") else []
-    asked += [key for key in ("nodes", "depth", "traps") if getattr(config, key)]
+    asked += [key for key in ("nodes", "depth", "traps", "workers") if getattr(config, key)]
+    asked += ["threads"] * (config.threads > 1)
     if config.heuristic and (game is None or type(game).heuristic is None or is_slow):
         raise SettingError(
             "there is no heuristic here: it needs a board game that has one, such as mancala, "
@@ -120,6 +123,28 @@ def _check_compiled(config: SearchConfig, name: str, world: World, prior: Any, v
         raise SettingError(
             f"{asked[0]} is for board games, with no function or torch network as prior or value"
         )
+
+
+def _check_parallel(config: SearchConfig, name: str) -> None:
+    if not config.workers and (config.spread, config.exchanges) != (
+        "trees",
+        SearchConfig.exchanges,
+    ):
+        raise SettingError("spread and exchanges are for a search over workers; give workers=N")
+    if not config.workers and config.threads == 1:
+        return
+    serial = [f"the agent {name}"] if name in (MINIMAX, "hybrid", "uctmax") else []
+    serial += [key for key in ("nodes", "depth", "traps") if getattr(config, key)]
+    serial += ["gumbel"] * (config.selection == "gumbel")
+    serial += [f"backup={config.backup}"] * (config.backup != "mean")
+    if serial:
+        raise SettingError(f"{serial[0]} searches on one core; leave out threads and workers")
+    if config.spread != "trees" and (config.rave or config.threads > 1):
+        raise SettingError(
+            f"spread={config.spread} works with neither rave nor threads; try uct, or spread=trees"
+        )
+    if config.spread != "trees" and config.batch * config.rollouts > _LARGEST_ROUND:
+        raise SettingError(f"batch times rollouts is at most {_LARGEST_ROUND:,}; give fewer")
 
 
 def _prior(given: Any, agent: str, world: World) -> PatternPrior | Network | Function | None:

@@ -102,7 +102,7 @@ def budget_for(
 
 def describe(agent: str | SearchConfig) -> str:
     """A spec that makes the same agent. A SearchConfig starts from pure UCT."""
-    return agent if isinstance(agent, str) else _written("uct", parse(agent).settings)
+    return agent if isinstance(agent, str) else written(*parse(agent))
 
 
 def with_settings(agent: str | SearchConfig, changes: dict[str, Any]) -> str:
@@ -111,10 +111,11 @@ def with_settings(agent: str | SearchConfig, changes: dict[str, Any]) -> str:
     name, settings = parse(describe(agent))
     if name == GTP:
         raise SettingError(f"a gtp: engine has no {next(iter(changes))}; vary the other side")
-    return _written(name, settings | changes)
+    return written(name, settings | changes)
 
 
-def _written(name: str, settings: dict[str, Any]) -> str:
+def written(name: str, settings: dict[str, Any]) -> str:
+    name = "uct" if name == CUSTOM else name
     words = [
         f'{key}="{value}"' if key == "prior" else f"{key}={value}".lower()
         for key, value in settings.items()

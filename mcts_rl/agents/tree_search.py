@@ -1,6 +1,7 @@
 """Planning with one tree, kept from move to move."""
 
 import functools
+from threading import Event
 
 import numpy as np
 
@@ -52,16 +53,19 @@ def _new_tree(world: World, config: SearchConfig, node_limit: int, edge_limit: i
 class TreeSearch:
     """Make it, and call it, inside `world.visit`."""
 
-    def __init__(self, world: World, config: SearchConfig) -> None:
-        self._world, self._config = world, config
+    def __init__(self, world: World, config: SearchConfig, spare_slots: int = 1) -> None:
+        self._world, self._config, self.halt = world, config, Event()
         node_bytes = NODE.itemsize + world.state_bytes() + world.branching * EDGE.itemsize
         nodes = max(
             1, int((config.memory * 2**20 - world.action_count * EDGE.itemsize) / node_bytes)
         )
         self.tree = _new_tree(world, config, nodes, nodes * world.branching + world.action_count)
-        world.allocate(nodes)
+        world.allocate(nodes + spare_slots - 1)
 
     def forget(self) -> None:
+        self._clear()
+
+    def _clear(self) -> None:
         self.tree.used["nodes"] = self.tree.used["edges"] = 0
 
     def plan(
@@ -69,17 +73,28 @@ class TreeSearch:
     ) -> Plan:
         """`nodes` takes the place of the setting."""
         world, config, tree = self._world, self._config, self.tree
-        run, before = functools.partial(world.simulate, tree), self._nodes()
-        if (nodes := config.nodes if nodes is None else nodes) is not None:
+        nodes, before = config.nodes if nodes is None else nodes, self._nodes()
+        self.begin(generator)
+        if nodes is None:
+            done = self.grow(config.simulations, deadline)
+        else:
             run = functools.partial(self._simulate_until, (before or 0) + nodes)
-        self.move_root(generator)
-        if config.noise:
-            self._add_noise(generator)
-        done = spend(run, config.simulations, deadline)
+            done = spend(run, config.simulations, deadline)
         path = tree.moves[: best_line(tree, FINALS.index(config.final), tree.moves)]
         world.note_choice(int(tree.edges[path[0]]["action"]))
         spent = None if before is None else (self._nodes() or 0) - before
         return from_tree(tree, path, done, world.action, spent)
+
+    def begin(self, generator: np.random.Generator) -> None:
+        self.move_root(generator)
+        if self._config.noise:
+            self._add_noise(generator)
+
+    def grow(self, simulations: int | None, deadline: float | None) -> int:
+        """Spend a budget, unless another thread sets `halt`. Return the simulations run."""
+        self.halt.clear()
+        run = functools.partial(self._world.simulate, self.tree)
+        return spend(run, simulations, deadline, self.halt)
 
     def _nodes(self) -> int | None:
         return self._world.nodes if isinstance(self._world, GameWorld) else None
@@ -110,7 +125,7 @@ class TreeSearch:
         root = world.find_present(tree) if reusable else NO_NODE
         if root == NO_NODE:
             world.check_not_over()
-            self.forget()
+            self._clear()
             tree.rng["state"] = draw_seed(generator)
             tree.settings["deterministic"] = sure = world.deterministic
             solves = config.solver or config.prune

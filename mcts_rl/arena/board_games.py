@@ -18,7 +18,7 @@ from mcts_rl.envs.game_env import GameEnv
 from mcts_rl.errors import EngineError
 from mcts_rl.games.game import Game
 from mcts_rl.games.position import Position
-from mcts_rl.parallel import run_all
+from mcts_rl.parallel.jobs import Jobs, run_all
 from mcts_rl.progress import track
 from mcts_rl.records.record import GameRecord
 
@@ -109,7 +109,7 @@ class Table:
 
 
 def play_all(
-    play: Callable[[Any], Any], tasks: Sequence[Any], jobs: int, label: str
+    play: Callable[[Any], Any], tasks: Sequence[Any], jobs: Jobs, label: str
 ) -> Generator[Any, None, None]:
     """An engine that fails in the first game, or in several running, ends the match."""
     running = 0

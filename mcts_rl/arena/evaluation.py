@@ -8,12 +8,14 @@ from mcts_rl.agents.config import SearchConfig
 from mcts_rl.agents.engine import DEFAULT_TIMEOUT
 from mcts_rl.arena.board_games import Table, play_all
 from mcts_rl.arena.matches import Match, Outcome, arrange
-from mcts_rl.arena.players import player_for
+from mcts_rl.arena.players import player_for, seated
 from mcts_rl.arena.scoring import Evaluation, is_clear, summarise
 from mcts_rl.arena.switching import switch_from
 from mcts_rl.envs.registry import EnvLike
 from mcts_rl.errors import SettingError
 from mcts_rl.files import PathLike
+from mcts_rl.parallel.cluster import ClusterLike
+from mcts_rl.parallel.jobs import Jobs
 from mcts_rl.records import saving
 from mcts_rl.rng import private_generator
 
@@ -31,6 +33,7 @@ def evaluate(
     before: str | SearchConfig | None = None,
     after: str | SearchConfig | None = None,
     jobs: int = 1,
+    cluster: ClusterLike | None = None,
     seed: int | None = None,
     save: PathLike | None = None,
     timeout: float = DEFAULT_TIMEOUT,
@@ -41,18 +44,20 @@ def evaluate(
     The budget is for each move of either side, unless its spec has its own. `until_clear` stops
     once one side is shown to be better. In a partial game a third agent plays both sides `before`
     or `after` the `switch`: a move's number, "traps" or "traps:PLIES". `jobs` processes play at
-    once, -1 meaning one a core. `save` is a file for the games, which `read_records` reads.
-    A `gtp:` engine has `timeout` seconds for each reply.
+    once, -1 meaning one a core, or else a `cluster` does. `save` is a file for the games, which
+    `read_records` reads. A `gtp:` engine has `timeout` seconds for each reply.
     """
     budget = simulations, seconds, timeout
     players = [player_for(spec, *budget) for spec in (agent, baseline)]
     change = switch_from(switch, before, after, *budget)
-    match = arrange(env, options, players, games, private_generator(seed), change)
-    return play_match(match, jobs, save, until_clear)
+    with seated([*players, *([change.player] if change else ())], jobs, cluster) as (all_, place):
+        change = change and change._replace(player=all_[2])
+        match = arrange(env, options, all_[:2], games, private_generator(seed), change)
+        return play_match(match, place, save, until_clear)
 
 
 def play_match(
-    match: Match, jobs: int = 1, save: PathLike | None = None, until_clear: bool = False
+    match: Match, jobs: Jobs = 1, save: PathLike | None = None, until_clear: bool = False
 ) -> Evaluation:
     if save is not None:
         if not isinstance(match.table, Table):

@@ -1,6 +1,9 @@
 """Agents on the clock."""
 
+import contextlib
+import functools
 import time
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -8,7 +11,10 @@ from mcts_rl.agents.config import SearchConfig
 from mcts_rl.agents.engine import DEFAULT_TIMEOUT
 from mcts_rl.agents.making import Agent, make_agent
 from mcts_rl.agents.plan import Plan
-from mcts_rl.agents.specs import GTP, budget_for, describe, parse
+from mcts_rl.agents.specs import GTP, budget_for, describe, parse, written
+from mcts_rl.models.priors import WORDS, load_prior
+from mcts_rl.parallel.cluster import Cluster, ClusterLike
+from mcts_rl.parallel.jobs import Jobs, jobs_from
 
 
 class Player(NamedTuple):
@@ -16,10 +22,11 @@ class Player(NamedTuple):
 
     agent: str | SearchConfig
     arguments: dict[str, Any]
+    label: str = ""  # the spec as the user gave it, if `agent` is not
 
     @property
     def name(self) -> str:
-        return describe(self.agent)
+        return self.label or describe(self.agent)
 
     @property
     def budget(self) -> list[float | None]:
@@ -38,6 +45,35 @@ def player_for(
     """An agent under a command's budget."""
     budget = budget_for(agent, simulations, seconds)
     return Player(agent, {"timeout": timeout} if parse(agent).name == GTP else budget)
+
+
+@contextlib.contextmanager
+def seated(
+    players: Sequence[Player], jobs: int, cluster: ClusterLike | None
+) -> Iterator[tuple[list[Player], Jobs]]:
+    """The players, and where their games run.
+
+    A cluster serves the searches of any players that have `workers`, or else whole games.
+    """
+    spreads = ["workers" in parse(player.agent).settings for player in players]
+    if cluster is not None and not any(spreads):
+        load = functools.cache(load_prior)
+        players = [_with_prior_loaded(player, load) for player in players]
+    with jobs_from(jobs, cluster) as place:
+        if not isinstance(place, Cluster) or not any(spreads):
+            yield list(players), place
+            return
+        joined = [p._replace(arguments=p.arguments | {"cluster": place}) for p in players]
+        yield [pair[spread] for *pair, spread in zip(players, joined, spreads, strict=True)], 1
+
+
+def _with_prior_loaded(player: Player, load: Callable[[Any], Any]) -> Player:
+    """So that a worker needs no file."""
+    name, settings = parse(player.agent)
+    if (path := settings.pop("prior", WORDS[0])) in WORDS:
+        return player
+    agent = written(name, settings)
+    return Player(agent, player.arguments | {"prior": load(path)}, player.name)
 
 
 @dataclass

@@ -6,11 +6,13 @@ from typing import Any
 
 from mcts_rl.agents.config import SearchConfig
 from mcts_rl.arena.board_games import Pairing, Table, openings, play_all
-from mcts_rl.arena.players import player_for
+from mcts_rl.arena.players import player_for, seated
 from mcts_rl.envs.lookup import game_of
 from mcts_rl.envs.registry import EnvLike
 from mcts_rl.errors import whole_number
 from mcts_rl.files import PathLike
+from mcts_rl.parallel.cluster import ClusterLike
+from mcts_rl.parallel.jobs import Jobs
 from mcts_rl.records import saving
 from mcts_rl.records.record import GameRecord, Records
 from mcts_rl.rng import draw_seed, private_generator
@@ -24,6 +26,7 @@ def self_play(
     simulations: int | None = None,
     seconds: float | None = None,
     jobs: int = 1,
+    cluster: ClusterLike | None = None,
     seed: int | None = None,
     save: PathLike | None = None,
     options: Mapping[str, Any] | None = None,
@@ -32,14 +35,16 @@ def self_play(
     game, player = game_of(env, options), player_for(agent, simulations, seconds)
     if save is not None:
         saving.check_saveable(save, game)
-    played = play_itself(Table(game, [player]), whole_number("games", games, 1, 10**8), seed, jobs)
+    count = whole_number("games", games, 1, 10**8)
+    with seated([player], jobs, cluster) as (players, place):
+        played = play_itself(Table(game, players), count, seed, place)
     if save is not None:
         saving.save(save, game, played)
     return Records(game.name, game.options, played)
 
 
 def play_itself(
-    table: Table, count: int, seed: int | None, jobs: int, label: str = "Game"
+    table: Table, count: int, seed: int | None, jobs: Jobs, label: str = "Game"
 ) -> tuple[GameRecord, ...]:
     generator = private_generator(seed)
     pairings = [

@@ -9,11 +9,12 @@ from typing import Any
 
 from mcts_rl.arena.board_games import play_all
 from mcts_rl.arena.matches import Match, Outcome, arrange
-from mcts_rl.arena.players import Clock, Player
+from mcts_rl.arena.players import Clock, Player, seated
 from mcts_rl.arena.scoring import Evaluation, summarise
 from mcts_rl.envs.registry import EnvLike
 from mcts_rl.errors import FileError
 from mcts_rl.files import PathLike, check_writable, write_atomically
+from mcts_rl.parallel.cluster import ClusterLike
 from mcts_rl.rng import private_generator, seed_or_any
 
 _FORMAT, _VERSION = "mcts-rl journal", 1
@@ -90,6 +91,7 @@ def played_series(
     games: int,
     seed: int | None,
     jobs: int,
+    cluster: ClusterLike | None,
     out: PathLike | None,
 ) -> Iterator[list[Evaluation]]:
     """Every pair meets the same openings. The journal stays until the caller has written `out`."""
@@ -97,10 +99,16 @@ def played_series(
     name = env if isinstance(env, str) else str(env)
     settings = {"env": name, "options": dict(options or {}), "games": games, "agents": sides}
     journal = Journal(out, settings, seed)
-    matches = [arrange(env, options, p, games, private_generator(journal.seed)) for p in pairs]
-    tasks = [(index, task) for index, match in enumerate(matches) for task in match.tasks]
-    with contextlib.closing(_Series(matches)) as series:
-        journal.keep(play_all(series, tasks[len(journal.outcomes) :], jobs, "Game"))
+    with seated([player for pair in pairs for player in pair], jobs, cluster) as (players, place):
+        matches = [
+            arrange(env, options, pair, games, private_generator(journal.seed))
+            for pair in zip(players[::2], players[1::2], strict=True)
+        ]
+        tasks = [(index, task) for index, match in enumerate(matches) for task in match.tasks]
+        series = _Series(matches)
+        played = play_all(series, tasks[len(journal.outcomes) :], place, "Game")
+        with contextlib.closing(series), contextlib.closing(played):
+            journal.keep(played)
     yield [
         summarise(match, journal.outcomes[index * games : (index + 1) * games])
         for index, match in enumerate(matches)

@@ -14,6 +14,7 @@ from mcts_rl.arena.series import played_series
 from mcts_rl.envs.registry import EnvLike
 from mcts_rl.errors import SettingError, unknown
 from mcts_rl.files import PathLike, write_csv
+from mcts_rl.parallel.cluster import ClusterLike
 
 _SIDES = {"agent": (0,), "baseline": (1,), "both": (0, 1)}
 _MOST_POINTS = 1000
@@ -41,6 +42,7 @@ def sweep(
     seconds: float | None = None,
     out: PathLike | None = None,
     jobs: int = 1,
+    cluster: ClusterLike | None = None,
     seed: int | None = None,
     options: Mapping[str, Any] | None = None,
 ) -> Sweep:
@@ -57,7 +59,7 @@ def sweep(
         ]
         for point in grid
     ]
-    with played_series(env, options, pairs, games, seed, jobs, out) as results:
+    with played_series(env, options, pairs, games, seed, jobs, cluster, out) as results:
         points = tuple(map(Point, grid, results))
         if out is not None:
             write_csv(out, [point.settings | row_of(point.result) for point in points])

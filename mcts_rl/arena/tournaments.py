@@ -18,6 +18,7 @@ from mcts_rl.arena.sweeps import row_of
 from mcts_rl.envs.registry import EnvLike, opened
 from mcts_rl.errors import SettingError
 from mcts_rl.files import PathLike, write_csv
+from mcts_rl.parallel.cluster import ClusterLike
 from mcts_rl.simulators.game_wrappers import is_game
 
 _MOST_AGENTS = 40
@@ -46,6 +47,7 @@ def tournament(
     seconds: float | None = None,
     out: PathLike | None = None,
     jobs: int = 1,
+    cluster: ClusterLike | None = None,
     seed: int | None = None,
     options: Mapping[str, Any] | None = None,
 ) -> Tournament:
@@ -58,7 +60,7 @@ def tournament(
         if not is_game(made) and (isinstance(made, gym.Env) or turns.start(made, 0).players < 2):
             raise SettingError(f"a tournament needs a game for two; for {env}, try sweep")
     pairs = list(itertools.combinations(players, 2))
-    with played_series(env, options, pairs, games, seed, jobs, out) as matches:
+    with played_series(env, options, pairs, games, seed, jobs, cluster, out) as matches:
         if out is not None:
             write_csv(out, [row_of(match) for match in matches])
 

@@ -32,6 +32,7 @@ def evaluate(
         str | None, Option(metavar="SPEC", help="Plays both sides from the switch on.")
     ] = None,
     jobs: shared.Jobs = 1,
+    cluster: shared.Cluster = None,
     save: Annotated[
         str | None, Option(metavar="FILE", help="Write the games as text, or as .sgf.")
     ] = None,
@@ -58,6 +59,7 @@ def evaluate(
             before=before,
             after=after,
             jobs=jobs,
+            cluster=cluster,
             seed=seed,
             save=save,
             timeout=timeout,

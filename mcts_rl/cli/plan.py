@@ -38,6 +38,7 @@ def plan(
     heatmap: Annotated[
         str | None, Option(metavar="FILE", help="Draw the prior and visits to .png, .svg or .pdf.")
     ] = None,
+    cluster: shared.Cluster = None,
     set_: shared.Set = None,
     seed: shared.Seed = None,
     json: shared.Json = False,
@@ -47,10 +48,9 @@ def plan(
     By default it analyses a board game's opening, and plays one episode of any other environment.
     The agent is auto. For episodes with no agent and no budget given, it is auto:settle=true.
     """
-    from mcts_rl.agents.specs import budget_for
     from mcts_rl.arena.analysis import analyse
     from mcts_rl.arena.episodes import play_episodes
-    from mcts_rl.arena.players import Player
+    from mcts_rl.arena.players import player_for
     from mcts_rl.envs import rendering
     from mcts_rl.envs.registry import opened
     from mcts_rl.simulators.game_wrappers import is_game
@@ -73,7 +73,9 @@ def plan(
         plays = episodes is not None or not (has_state or is_game(made))
         unset = plays and (agent, simulations, seconds) == (None, None, None)
         spec = "auto:settle=true" if unset else "auto" if agent is None else agent
-        player = Player(spec, budget_for(spec, simulations, seconds))
+        player = player_for(spec, simulations, seconds)
+        if cluster is not None:
+            player.arguments["cluster"] = cluster
         if plays:
             returns = play_episodes(made, player, 1 if episodes is None else episodes, seed)
         else:

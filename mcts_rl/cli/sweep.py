@@ -25,6 +25,7 @@ def sweep(
     simulations: shared.Simulations = None,
     seconds: shared.Seconds = None,
     jobs: shared.Jobs = 1,
+    cluster: shared.Cluster = None,
     set_: shared.Set = None,
     seed: shared.Seed = None,
     json: shared.Json = False,
@@ -45,6 +46,7 @@ def sweep(
             seconds=seconds,
             out=out,
             jobs=jobs,
+            cluster=cluster,
             seed=seed,
             options=shared.env_options(set_),
         )

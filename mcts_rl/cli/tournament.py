@@ -19,6 +19,7 @@ def tournament(
         str | None, Option(metavar="FILE", help="Write the matches as CSV, and allow resuming.")
     ] = None,
     jobs: shared.Jobs = 1,
+    cluster: shared.Cluster = None,
     set_: shared.Set = None,
     seed: shared.Seed = None,
     json: shared.Json = False,
@@ -36,6 +37,7 @@ def tournament(
             seconds=seconds,
             out=out,
             jobs=jobs,
+            cluster=cluster,
             seed=seed,
             options=shared.env_options(set_),
         )

@@ -49,6 +49,7 @@ def train(
         str | None, Option(metavar="NAME", help="For a network: auto, cpu, cuda or mps.")
     ] = None,
     jobs: shared.Jobs = 1,
+    cluster: shared.Cluster = None,
     set_: shared.Set = None,
     seed: shared.Seed = None,
     json: shared.Json = False,
@@ -63,7 +64,7 @@ def train(
         raise SettingError(f"--{next(iter(given))} is for networks; add --model network")
     given |= {"records": records or None, "self_play": self_play, "prior": prior, "out": out}
     given |= {"generations": generations, "simulations": simulations, "jobs": jobs, "seed": seed}
-    given["options"] = shared.env_options(set_)
+    given |= {"cluster": cluster, "options": shared.env_options(set_)}
     with working():
         result = (_train_patterns if model == "patterns" else _train_network)(env, given)
     warn_of_skipped(result.problems)

@@ -33,6 +33,11 @@ def lay_out(layers: list[Array], squashes: bool, bits: Array) -> FastNetwork:
     return FastNetwork(first, second, third, squashes, bits, *spaces)
 
 
+def with_own_space(network: FastNetwork) -> FastNetwork:
+    """The same weights, for another thread."""
+    return lay_out([network.first, network.second, network.third], network.squashes, network.bits)
+
+
 def no_network() -> FastNetwork:
     return lay_out([np.zeros((0, 0))] * 3, False, np.zeros((2, 0), np.int32))
 

@@ -13,6 +13,7 @@ from mcts_rl.models.observations import ObservationPolicy, env_name, policy_for
 from mcts_rl.models.patterns import PatternPrior
 
 Prior: TypeAlias = PatternPrior | NetworkPrior
+WORDS = ("default", "network", "none")  # that stand in place of a prior's path
 
 
 def load_prior(path: PathLike, *, module: Any = None) -> Prior:

@@ -38,6 +38,14 @@ def back_up(tree: Tree, depth: int, value: float, owner: int) -> None:
             _back_up_minimax(tree, node, edge)
 
 
+@inlined
+def pool(record: Record, visits: int, total: float) -> None:
+    """Add `visits` returns with this `total` to an edge's or node's mean, or take them away."""
+    count = record.visits + visits
+    record.value = (record.value * record.visits + total) / count if count > 0 else 0.0
+    record.visits = count
+
+
 @outlined
 def _back_up_minimax(tree: Tree, node: Record, edge: Record) -> None:
     """Give the edge its share of minimax (Lanctot and others 2014). A leaf keeps its mean."""
@@ -64,8 +72,8 @@ def credit_rave(tree: Tree, depth: int, move_count: int, value: float, owner: in
     The simulation is the path followed by `move_count` of `tree.moves`. Going through it backwards
     leaves in `first_played` who played each action first from the present node on.
     """
-    tree.used.rave_stamp += 2  # a new stamp outdates the whole table
-    stamp = tree.used.rave_stamp
+    stamp = tree.first_played[len(tree.actions)] + 2  # a new stamp outdates the whole table
+    tree.first_played[len(tree.actions)] = stamp
     for index in range(move_count - 1, -1, -1):
         move = tree.moves[index]
         tree.first_played[move >> 1] = stamp + (move & 1)

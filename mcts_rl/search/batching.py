@@ -13,7 +13,7 @@ from mcts_rl.jit import Array, inlined, kernel
 from mcts_rl.search.backup import back_up
 from mcts_rl.search.phases import descend, evaluate
 from mcts_rl.search.simulator import ENDED, Simulator
-from mcts_rl.search.tree import NO_NODE, STEP, Tree, add_node, has_room
+from mcts_rl.search.tree import NO_NODE, ROOT, STEP, Tree, add_node, has_room
 
 
 class Leaves(NamedTuple):
@@ -33,9 +33,9 @@ def new_leaves(size: int, horizon: int, first_slot: int) -> Leaves:
 
 @kernel
 def gather(tree: Tree, simulator: Simulator, leaves: Leaves, count: int) -> None:
-    """Descend to `count` leaves. The tree's `expand_after` must keep descents from adding nodes."""
+    """Descend to `count` leaves. The tree's `expand_after` must be NEVER."""
     for leaf in range(count):
-        depth, leaves.players[leaf] = descend(tree, simulator)
+        depth, leaves.players[leaf] = descend(tree, simulator, ROOT, 0)
         leaves.depths[leaf] = depth
         simulator.save(leaves.first_slot + leaf)
         for level in range(depth):

@@ -2,21 +2,30 @@
 
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from threading import Event
 
 _BATCH_SECONDS = 0.05  # compiled code ignores Ctrl-C, so it returns this often
 _UNLIMITED = 2**62
+
+
+def divide(simulations: int | None, count: int) -> Sequence[int | None]:
+    """Up to `count` nearly equal shares of a budget, none of them empty."""
+    if simulations is None:
+        return [None] * count
+    return [(simulations + index) // count for index in range(count)][-simulations:]
 
 
 def spend(
     run: Callable[[int, int], tuple[int, bool]],
     simulations: int | None,
     deadline: float | None,
+    halt: Event | None = None,
 ) -> int:
     """Run batches until either budget is spent or the choice settles. Return the simulations run.
 
     `run(count, budget_left)` is `phases.simulate` on some tree. At least one simulation runs.
-    `deadline` is a reading of `time.perf_counter`.
+    `deadline` is a reading of `time.perf_counter`. Another thread may set `halt`.
     """
     done, batch = 0, 1
     limit = left = _UNLIMITED if simulations is None else simulations
@@ -26,6 +35,8 @@ def spend(
         done += ran
         now = time.perf_counter()
         if settled or done == limit or (deadline is not None and now >= deadline):
+            return done
+        if halt and halt.is_set():
             return done
         rate, before = ran / max(now - before, 1e-7), now
         left, seconds = limit - done, _BATCH_SECONDS

@@ -9,7 +9,7 @@ from mcts_rl.search.backup import back_up, credit_rave
 from mcts_rl.search.selection import select
 from mcts_rl.search.simulator import ENDED, Simulator
 from mcts_rl.search.solver import is_pruned
-from mcts_rl.search.tree import NO_NODE, ROOT, Tree, add_node, edge_range, has_room
+from mcts_rl.search.tree import NO_EDGE, NO_NODE, ROOT, Tree, add_node, edge_range, has_room
 
 _EXPAND = -2
 
@@ -17,7 +17,7 @@ _EXPAND = -2
 def simulate(tree: Tree, simulator: Simulator, count: int, budget_left: int) -> tuple[int, bool]:
     """Run up to `count` simulations. Return how many ran, and whether the choice has settled."""
     for done in range(1, count + 1):
-        depth, player = descend(tree, simulator)
+        depth, player = descend(tree, simulator, ROOT, 0)
         back_up(tree, depth, evaluate(tree, simulator, depth, player), player)
         if tree.settings["settle"] and is_settled(tree, budget_left - done):
             return done, True
@@ -40,9 +40,12 @@ def prepare_interpreted(tree: Tree) -> None:
 
 
 @inlined
-def descend(tree: Tree, simulator: Simulator) -> tuple[int, int]:
-    """Take the simulator to a leaf. Return the length of the path and the player to move there."""
-    node, cursor, depth = ROOT, NO_NODE, 0
+def descend(tree: Tree, simulator: Simulator, node: int, depth: int) -> tuple[int, int]:
+    """Take the simulator to a leaf below `node`, which ends the path's first `depth` steps.
+
+    Return the length of the path and the player to move at the leaf.
+    """
+    cursor = NO_NODE
     while True:
         node, action, depth = _walk(tree, node, depth)
         if node != cursor:
@@ -70,13 +73,12 @@ def evaluate(tree: Tree, simulator: Simulator, depth: int, player: int) -> float
     """The mean of the leaf's rollouts, for `player`. Each rollout also feeds RAVE."""
     rollouts = 1 if player == ENDED else tree.settings["rollouts"]
     steps_left = 0 if is_pruned(tree, depth) else tree.settings["horizon"] - depth
-    spare_slot = len(tree.nodes)
     if rollouts > 1:
-        simulator.save(spare_slot)
+        simulator.save(tree.spare_slot)
     total = 0.0
     for rollout in range(rollouts):
         if rollout > 0:
-            simulator.restore(spare_slot)
+            simulator.restore(tree.spare_slot)
         value, move_count = 0.0, 0
         if player != ENDED:
             value, move_count = simulator.evaluate(steps_left, tree.moves)
@@ -95,6 +97,8 @@ def _walk(tree: Tree, node: int, depth: int) -> tuple[int, int, int]:
     while True:
         step = tree.path[depth]
         step.node, step.edge = node, select(tree, tree.nodes[node], depth)
+        if step.edge == NO_EDGE:  # no score is a number, or another thread is amid a proof
+            step.edge = tree.nodes[node].first_edge
         edge = tree.edges[step.edge]
         depth += 1
         if edge.child == NO_NODE or not tree.settings.deterministic:

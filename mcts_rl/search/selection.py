@@ -136,9 +136,10 @@ def _select_greedily(tree: Tree, node: Record, floor: float) -> int:
 @inlined
 def _select_plain(tree: Tree, node: Record) -> int:
     """`select` for pure UCT, where edges are first tried in order and no setting is consulted."""
-    if node.visits < node.edge_count:
-        return node.first_edge + node.visits
-    weight, log_total = tree.settings.c * _scale(node)[1], math.log(node.visits + 1)
+    visits = node.visits  # read once, as another thread may change it
+    if visits < node.edge_count:
+        return node.first_edge + visits
+    weight, log_total = tree.settings.c * _scale(node)[1], math.log(visits + 1)
     best, best_score, reach = NO_EDGE, -np.inf, 1.000001 * weight**2 * log_total
     for index in edge_range(node):
         edge = tree.edges[index]
@@ -148,7 +149,7 @@ def _select_plain(tree: Tree, node: Record) -> int:
         score = edge.value + weight * ucb1(log_total, edge.visits)
         if score > best_score:
             best, best_score = index, score
-    return best if best != NO_EDGE else node.first_edge
+    return best
 
 
 @inlined

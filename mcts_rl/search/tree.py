@@ -12,12 +12,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mcts_rl.jit import Array, Record, inlined, kernel, new_record
+from mcts_rl.jit import Array, Record, apart, inlined, kernel, new_record
+from mcts_rl.locks import publish
 from mcts_rl.rng import RNG, random_below
 
 ROOT = 0
 NO_NODE = -1
 NO_EDGE = -1
+NEVER = 2**62  # as `expand_after`, it keeps descents from adding nodes
 
 _SHORT_LIST = 100  # of actions, which plain insertion sorts fastest
 
@@ -93,7 +95,7 @@ SETTINGS = np.dtype(
     align=True,
 )
 
-_USED = np.dtype([("nodes", np.int64), ("edges", np.int64), ("rave_stamp", np.int64)])
+_USED = np.dtype([("nodes", np.int64), ("edges", np.int64)])
 
 
 class Tree(NamedTuple):
@@ -105,11 +107,12 @@ class Tree(NamedTuple):
     settings: Record
     rng: Record
     # Working space of one simulation.
+    spare_slot: int  # of the simulator, beyond the nodes' own
     path: Array  # STEP [H], from the root down
     moves: Array  # int32 [H], the last rollout
     actions: Array  # int32 [A], legal at the node being added
     priors: Array  # float64 [A]
-    first_played: Array  # int64 [A], for RAVE
+    first_played: Array  # int64 [A + 1], for RAVE
     noise: Array  # float64 [A], for each of the root's edges in Gumbel search
 
 
@@ -121,11 +124,12 @@ def new_tree(settings: Record, node_limit: int, edge_limit: int, action_count: i
         used=new_record(_USED),
         settings=settings,
         rng=new_record(RNG),
-        path=np.zeros(settings["horizon"], STEP),
-        moves=np.zeros(settings["horizon"], np.int32),
-        actions=np.zeros(action_count, np.int32),
-        priors=np.zeros(action_count, np.float64),
-        first_played=np.zeros(action_count, np.int64),
+        spare_slot=node_limit,
+        path=apart(settings["horizon"], STEP),
+        moves=apart(settings["horizon"], np.int32),
+        actions=apart(action_count, np.int32),
+        priors=apart(action_count, np.float64),
+        first_played=apart(action_count + 1, np.int64),
         noise=np.zeros(action_count),
     )
 
@@ -171,7 +175,6 @@ def add_node(tree: Tree, depth: int, player: int, key: int, count: int) -> int:
         step = tree.path[depth - 1]
         parent = tree.edges[step.edge]
         node.sibling, node.reward = parent.child, step.reward
-        parent.child = index
         if parent.visits > 0:
             sign = 1 if tree.nodes[step.node].player == player else -1
             node.estimate = sign * (parent.value - step.reward) / tree.settings.gamma
@@ -186,6 +189,9 @@ def add_node(tree: Tree, depth: int, player: int, key: int, count: int) -> int:
         edge.lower, edge.upper, edge.proof_length = -limit, ceiling, 0
     tree.used.nodes += 1
     tree.used.edges += count
+    if depth > 0:
+        publish()
+        tree.edges[tree.path[depth - 1].edge].child = index
     return index
 
 

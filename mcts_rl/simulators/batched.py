@@ -8,10 +8,8 @@ from mcts_rl.models.fast_network import list_inputs
 from mcts_rl.models.networks import Network
 from mcts_rl.search.batching import deliver, gather, new_leaves, plant
 from mcts_rl.search.phases import is_settled
-from mcts_rl.search.tree import ROOT, Tree
+from mcts_rl.search.tree import NEVER, ROOT, Tree
 from mcts_rl.simulators.compiled import CompiledGame
-
-_NEVER = 2**62
 
 
 class BatchedGame:
@@ -31,8 +29,8 @@ class BatchedGame:
         prepare(is_settled, tree, 0)
 
     def plant(self, tree: Tree, game: CompiledGame) -> None:
-        tree.settings["expand_after"] = _NEVER
-        self._leaves = new_leaves(self.size, len(tree.path), len(tree.nodes) + 1)
+        tree.settings["expand_after"] = NEVER
+        self._leaves = new_leaves(self.size, len(tree.path), tree.spare_slot + 1)
         game.slots[ROOT] = game.memory
         logits, values = self._judge(game, ROOT, 1)
         plant(tree, game, 0, int(game.board["player"]), logits[0], float(values[0]))

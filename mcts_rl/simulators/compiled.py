@@ -22,13 +22,21 @@ from mcts_rl.jit import (
     Array,
     Record,
     address,
+    apart,
     copy_bytes,
     expose_methods,
     inlined,
     new_record,
     wide,
 )
-from mcts_rl.models.fast_network import JUDGE, FastNetwork, call_judge, judge_board, no_network
+from mcts_rl.models.fast_network import (
+    JUDGE,
+    FastNetwork,
+    call_judge,
+    judge_board,
+    no_network,
+    with_own_space,
+)
 from mcts_rl.models.networks import Network
 from mcts_rl.models.patterns import PatternPrior, Weights, team_strength, weights_of, with_shapes_of
 from mcts_rl.rng import RNG, random_below, random_fraction
@@ -214,7 +222,7 @@ def compile_game(cursor: Position, guidance: Guidance) -> CompiledGame:
         heuristic_at=kernel_address(game, "heuristic") if guidance.heuristic else 0,
         promise_at=kernel_address(game, "promise") if is_ordered else 0,
         judge_at=address(judge_board, JUDGE) if network else 0,
-        network=network or no_network(),
+        network=with_own_space(network or no_network()),
         sharpen=float(guidance.sharpen),
         mix=guidance.mix if network or guidance.heuristic else 0.0,
         tables=header_of(cursor.board if prior is None else game.tables),
@@ -224,9 +232,9 @@ def compile_game(cursor: Position, guidance: Guidance) -> CompiledGame:
         gamma=guidance.gamma,
         pass_action=game.pass_action if game.may_pass else NO_ACTION,
         rng=new_record(RNG),
-        nodes=np.zeros(1, np.int64),
-        actions=np.zeros(game.action_count, np.int32),
-        strengths=np.zeros(game.action_count),
+        nodes=apart(1, np.int64),
+        actions=apart(game.action_count, np.int32),
+        strengths=apart(game.action_count, np.float64),
         teams=np.zeros((game.action_count, len(weights.offsets)), np.int32),
         whole_game=np.zeros(game.max_moves, np.int32),
     )

@@ -8,6 +8,7 @@ import gymnasium as gym
 import numpy as np
 
 from mcts_rl.errors import EnvError
+from mcts_rl.games.game import Game
 from mcts_rl.games.position import Position
 from mcts_rl.jit import Array, kernel, prepare
 from mcts_rl.models.networks import Network
@@ -33,13 +34,16 @@ class GameWorld:
 
     def __init__(self, env: gym.Env[Any, Any]) -> None:
         check_wrappers(env)
-        self._env, self.game = env, position_of(env).game
-        self.action_count, self.branching = self.game.action_count, self.game.branching
-        self.horizon, self._cursor = self.game.max_moves, Position(self.game)
+        self._env = env
+        self._take_up(position_of(env).game)
+
+    def _take_up(self, game: Game) -> None:
+        self.game, self.action_count, self.branching = game, game.action_count, game.branching
+        self.horizon, self._cursor = game.max_moves, Position(game)
 
     def guide(self, guidance: Guidance) -> None:
         self._compiled, self._interpreted = compile_game(self._cursor, guidance), None
-        self._batched, prior = None, guidance.prior
+        self._batched, self.guidance, prior = None, guidance, guidance.prior
         is_slow = isinstance(prior, Network) and prior.fast is None
         if callable(prior) or guidance.value is not None or is_slow:
             wrap = observer(self._env)
@@ -51,6 +55,15 @@ class GameWorld:
     @property
     def present(self) -> Position:
         return position_of(self._env)
+
+    @property
+    def simulator(self) -> CompiledGame:
+        return self._compiled
+
+    def fork(self) -> CompiledGame:
+        """A simulator for another thread, with the same stored states."""
+        own = compile_game(Position(self.game), self.guidance)
+        return own._replace(slots=self._compiled.slots)
 
     @property
     def nodes(self) -> int | None:
@@ -139,6 +152,17 @@ class GameWorld:
 
     def action(self, index: int) -> int:
         return index
+
+
+class BareGame(GameWorld):
+    """A game without an environment, for a worker that is told each position."""
+
+    def __init__(self, game: Game, guidance: Guidance) -> None:
+        self._take_up(game)
+        self.guide(guidance)
+
+    def place(self, board: bytes) -> None:
+        self._cursor.memory[:] = np.frombuffer(board, np.uint8)
 
 
 @kernel

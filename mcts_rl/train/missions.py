@@ -12,7 +12,7 @@ from mcts_rl.games.trajectory import rules
 from mcts_rl.games.trajectory.features import GROUPS, SlotFeatures, features
 from mcts_rl.missions.generating import random_mission
 from mcts_rl.models.patterns import PatternPrior, from_fit
-from mcts_rl.parallel import run_all
+from mcts_rl.parallel.jobs import Jobs, run_all
 from mcts_rl.progress import track
 from mcts_rl.rng import draw_seed, private_generator
 from mcts_rl.simulators.mission_world import MissionWorld
@@ -24,7 +24,7 @@ _FREE_RESOLUTION = 22.5  # finer slots would make a free sequence take seconds
 _CHUNK = 50  # missions in one task, and so in one batch of contests
 
 
-def fit_missions(count: int, seed: int | None, jobs: int) -> PatternPrior:
+def fit_missions(count: int, seed: int | None, jobs: Jobs) -> PatternPrior:
     """Each choice on a mission's best flight is a contest among the slots that were open."""
     solve = functools.partial(_solve_chunk, draw_seed(private_generator(seed)))
     chunks = [range(start, min(start + _CHUNK, count)) for start in range(0, count, _CHUNK)]

@@ -14,6 +14,8 @@ from mcts_rl.files import PathLike, check_writable, write_csv
 from mcts_rl.models.networks import CUSTOM, FAST, Network, NetworkPrior, torch_modules
 from mcts_rl.models.observations import env_name
 from mcts_rl.models.priors import prior_for_env, prior_for_game
+from mcts_rl.parallel.cluster import ClusterLike
+from mcts_rl.parallel.jobs import jobs_from
 from mcts_rl.progress import track
 from mcts_rl.rng import private_generator
 from mcts_rl.simulators.game_wrappers import is_game, position_of
@@ -75,6 +77,7 @@ def train_network(
     curve: PathLike | None = None,
     device: str = "auto",
     jobs: int = 1,
+    cluster: ClusterLike | None = None,
     seed: int | None = None,
     options: Mapping[str, Any] | None = None,
 ) -> NetworkTraining:
@@ -87,8 +90,10 @@ def train_network(
     started = time.perf_counter()
     if (records is None) == (self_play is None):
         raise SettingError("give either records to learn from or a number of self-play games")
-    if records is not None and (generations, simulations, search) != (None, None, None):
-        raise SettingError("generations, simulations and search are for self-play; leave them out")
+    if records is not None and (generations, simulations, search, cluster) != (None,) * 4:
+        raise SettingError(
+            "generations, simulations, search and cluster are for self-play; leave them out"
+        )
     if records is None and epochs is not None:
         raise SettingError("epochs is for records; leave it out")
     if network is not None and prior is not None:
@@ -101,7 +106,7 @@ def train_network(
             check_writable(path)
     torch_modules().device_named(device)
 
-    with opened(env, options) as made:
+    with opened(env, options) as made, jobs_from(jobs, cluster) as place:
         start = _start(made, FAST if network is None else network, prior)
         game, shape = position_of(made).game if is_game(made) else None, start.architecture
         teacher: Imitation | Reinforcement
@@ -110,7 +115,7 @@ def train_network(
             teacher = Imitation(made, game, shape, records, passes)
         else:
             games = whole_number("self_play", self_play, 1, 10**8)
-            how = generations, simulations, search, jobs, device
+            how = generations, simulations, search, place, device
             teacher = Reinforcement(game, maker(env, options), shape, games, *how)
         learner = importlib.import_module("mcts_rl.train.neural.learner").Learner(
             shape, start.module, start if start.tensors else None, device, private_generator(seed)

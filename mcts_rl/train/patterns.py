@@ -9,6 +9,8 @@ from mcts_rl.envs.registry import EnvLike, opened
 from mcts_rl.errors import SettingError, whole_number
 from mcts_rl.files import PathLike, check_writable
 from mcts_rl.models.patterns import PatternPrior, resolve
+from mcts_rl.parallel.cluster import ClusterLike
+from mcts_rl.parallel.jobs import Jobs, jobs_from
 from mcts_rl.rng import private_generator
 from mcts_rl.simulators.game_wrappers import is_game, position_of
 from mcts_rl.simulators.mission_world import is_mission
@@ -37,6 +39,7 @@ def train_patterns(
     generations: int | None = None,
     simulations: int | None = None,
     jobs: int = 1,
+    cluster: ClusterLike | None = None,
     seed: int | None = None,
     options: Mapping[str, Any] | None = None,
 ) -> Training:
@@ -51,12 +54,12 @@ def train_patterns(
     started = time.perf_counter()
     if (records is None) == (self_play is None):
         raise SettingError("give either records to learn from or a number of self-play games")
-    if records is not None and (generations, simulations) != (None, None):
-        raise SettingError("generations and simulations are for self-play; leave them out")
+    if records is not None and (generations, simulations, cluster) != (None, None, None):
+        raise SettingError("generations, simulations and cluster are for self-play; leave them out")
     if out is not None:
         check_writable(out)
 
-    with opened(env, options) as made:
+    with opened(env, options) as made, jobs_from(jobs, cluster) as place:
         if is_mission(made):
             if (
                 any(given is not None for given in (records, prior, generations, simulations))
@@ -66,7 +69,7 @@ def train_patterns(
                     "the slot prior learns from generated missions, each solved exactly; give "
                     "only their number, as self-play"
                 )
-            fitted = fit_missions(whole_number("self_play", self_play, 1, 10**6), seed, jobs)
+            fitted = fit_missions(whole_number("self_play", self_play, 1, 10**6), seed, place)
             if out is not None:
                 fitted.save(out)
             return _summary(fitted, (), started)
@@ -80,7 +83,7 @@ def train_patterns(
             priors = iter([teacher.fit({"source": "records"})])
         else:
             games = whole_number("self_play", self_play, 1, 10**8)
-            priors = _generations(teacher, earlier, games, generations, simulations, jobs, seed)
+            priors = _generations(teacher, earlier, games, generations, simulations, place, seed)
         for fitted in priors:
             if earlier is not None:
                 fitted.training["after"] = earlier.training
@@ -100,7 +103,7 @@ def _generations(
     games: int,
     generations: int | None,
     simulations: int | None,
-    jobs: int,
+    jobs: Jobs,
     seed: int | None,
 ) -> Iterator[PatternPrior]:
     generator = private_generator(seed)

@@ -16,7 +16,7 @@ from mcts_rl.games.game import Game
 from mcts_rl.games.shaped import ShapedGame
 from mcts_rl.models.observations import env_name, features_for
 from mcts_rl.models.patterns import PatternPrior, from_fit
-from mcts_rl.parallel import run_all
+from mcts_rl.parallel.jobs import Jobs, run_all
 from mcts_rl.progress import track
 from mcts_rl.records.record import GameRecord
 from mcts_rl.rng import draw_seed
@@ -51,7 +51,7 @@ class GameTeacher:
         games: int,
         simulations: int,
         generator: np.random.Generator,
-        jobs: int,
+        jobs: Jobs,
         label: str,
     ) -> None:
         player = Player("auto:settle=true", {"simulations": simulations, "prior": prior or "none"})
@@ -87,7 +87,7 @@ class EpisodeTeacher:
         games: int,
         simulations: int,
         generator: np.random.Generator,
-        jobs: int,
+        jobs: Jobs,
         label: str,
     ) -> None:
         practice = Practice(self._make_env, prior, simulations, self._plans)

@@ -14,7 +14,7 @@ from mcts_rl.arena.statistics import mean_interval
 from mcts_rl.errors import unknown, whole_number
 from mcts_rl.games.game import Game
 from mcts_rl.models.networks import Architecture, NetworkPrior
-from mcts_rl.parallel import job_count, run_all
+from mcts_rl.parallel.jobs import Jobs, job_count, run_all
 from mcts_rl.train.neural.actor import Actor, examples_of
 from mcts_rl.train.neural.examples import Examples, Sampler, joined
 
@@ -41,11 +41,11 @@ class Reinforcement:
         generations: int | None,
         simulations: int | None,
         search: str | None,
-        jobs: int,
+        jobs: Jobs,
         device: str,
     ) -> None:
         self._game, self._make_env, self._sample = game, make_env, Sampler(shape, game)
-        self._games, self._jobs, self._device = games, job_count(jobs), device
+        self._games, self._jobs, self._device = games, jobs, device
         usual = min(50, -(-games // (100 if game else 2)))
         self.generations = whole_number(
             "generations", usual if generations is None else generations, 1, games
@@ -72,7 +72,10 @@ class Reinforcement:
         actor = Actor(
             self._game, self._make_env, prior, self._agent(_NOISE[self._search]), self._device
         )
-        shares = [share.tolist() for share in np.array_split(seeds, min(self._jobs, len(seeds)))]
+        shares = [
+            share.tolist()
+            for share in np.array_split(seeds, min(job_count(self._jobs), len(seeds)))
+        ]
         episodes = [episode for share in run_all(actor, shares, self._jobs) for episode in share]
         fresh = examples_of(episodes)
         if number == 0 and not self._game:

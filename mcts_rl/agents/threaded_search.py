@@ -1,0 +1,60 @@
+"""Planning with one tree on several cores."""
+
+import functools
+from concurrent.futures import ThreadPoolExecutor, wait
+
+import numpy as np
+
+from mcts_rl.agents.config import SearchConfig
+from mcts_rl.agents.tree_search import TreeSearch
+from mcts_rl.jit import apart, prepare
+from mcts_rl.parallel.jobs import core_count
+from mcts_rl.rng import draw_seed
+from mcts_rl.search.driver import divide, spend
+from mcts_rl.search.sharing import new_lane, simulate_shared
+from mcts_rl.search.tree import NEVER
+from mcts_rl.simulators.game_world import GameWorld
+
+
+def tree_search_for(world: GameWorld, config: SearchConfig) -> TreeSearch:
+    """No more threads run than there are cores, as one that waits for a core may hold the lock."""
+    count = min(config.threads, core_count()) if config.threads > 1 else 1
+    return ThreadedSearch(world, config, count) if count > 1 else TreeSearch(world, config)
+
+
+class ThreadedSearch(TreeSearch):
+    def __init__(self, world: GameWorld, config: SearchConfig, count: int) -> None:
+        super().__init__(world, config, spare_slots=count)
+        self.tree.settings["expand_after"] = NEVER
+        self._lock, self._helpers = apart(1, np.int64), ThreadPoolExecutor(count - 1)
+        self._lanes = [
+            (new_lane(self.tree, self.tree.spare_slot + index), world.fork())
+            for index in range(count)
+        ]
+        prepare(simulate_shared, *self._lanes[0], self._lock, 0, 0, 0)
+
+    def begin(self, generator: np.random.Generator) -> None:
+        super().begin(generator)
+        for lane, simulator in self._lanes:
+            lane.rng["state"], simulator.rng["state"] = draw_seed(generator), draw_seed(generator)
+
+    def grow(self, simulations: int | None, deadline: float | None) -> int:
+        self.halt.clear()
+        first, *others = (
+            functools.partial(spend, functools.partial(self._run, lane), share, deadline, self.halt)
+            for lane, share in enumerate(divide(simulations, len(self._lanes)))
+        )
+        helpers = [self._helpers.submit(other) for other in others]
+        try:
+            return first() + sum(helper.result() for helper in helpers)
+        finally:
+            self.halt.set()
+            wait(helpers)
+
+    def _run(self, lane: int, count: int, budget_left: int) -> tuple[int, bool]:
+        all_left = min(budget_left * len(self._lanes), NEVER)
+        expand_after = self._config.expand_after
+        return simulate_shared(*self._lanes[lane], self._lock, expand_after, count, all_left)
+
+    def _nodes(self) -> int:
+        return sum(int(simulator.nodes[0]) for _, simulator in self._lanes)

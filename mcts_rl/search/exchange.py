@@ -1,0 +1,128 @@
+"""Statistics that separate trees of one position tell each other.
+
+A report is the top of a tree as rows, parents first. A row holds only what its edge has gained
+since the last report, so reports add up. `told` notes for each edge what is already passed on.
+"""
+
+import numpy as np
+
+from mcts_rl.jit import Array, Record, inlined, kernel, prepare, wide
+from mcts_rl.search.backup import pool
+from mcts_rl.search.phases import expand
+from mcts_rl.search.simulator import Simulator
+from mcts_rl.search.tree import NO_NODE, ROOT, STEP, Tree, edge_range, has_room
+
+_NO_ROW = -1
+_TOLD = np.dtype([("visits", np.int64), ("total", np.float64)])
+_ROW = np.dtype(
+    [
+        ("visits", np.int64),
+        ("total", np.float64),  # of their returns
+        ("lower", np.float64),
+        ("upper", np.float64),
+        ("proof_length", np.int32),
+        ("action", np.int32),
+        ("parent", np.int32),  # a row, or _NO_ROW at the root
+        ("edge", np.int32),  # in the sender's tree
+    ]
+)
+
+
+class Ledger:
+    """What one tree has passed on, since its root last moved."""
+
+    def __init__(self, tree: Tree, simulator: Simulator) -> None:
+        self._tree, self._simulator = tree, simulator
+        self._told, rows = np.zeros(len(tree.edges), _TOLD), np.zeros(0, _ROW)
+        self._touched = 0
+        prepare(_report, tree, self._told, 0, rows)
+        prepare(_absorb, tree, simulator, self._told, rows, 0, False, tree.path)
+
+    def open(self, all_told: bool) -> None:
+        """Start again at a new root. What the tree holds counts as `all_told`, or else as news."""
+        edges = self._tree.edges[: self._tree.used["edges"] if all_told else 0]
+        self._told[len(edges) : self._touched] = 0
+        self._told["visits"][: len(edges)] = edges["visits"]
+        self._told["total"][: len(edges)] = edges["visits"] * edges["value"]
+        self._touched = len(edges)
+
+    def report(self, least: int) -> Array:
+        """The root's edges, and below them those with at `least` so many new visits."""
+        rows = np.empty(self._note_size(), _ROW)
+        return rows[: _report(self._tree, self._told, least, rows)].copy()
+
+    def absorb(self, rows: Array, sign: int = 1, is_news: bool = False) -> None:
+        """Add a report to the tree, or with a `sign` of -1 take it away. News is passed on."""
+        rows, places = np.array(rows, _ROW), np.empty(len(rows), STEP)
+        _absorb(self._tree, self._simulator, self._told, rows, sign, is_news, places)
+        self._note_size()
+
+    def _note_size(self) -> int:
+        self._touched = max(self._touched, size := int(self._tree.used["edges"]))
+        return size
+
+
+@kernel
+def _report(tree: Tree, told: Array, least: int, rows: Array) -> int:
+    count, parent = 0, _NO_ROW
+    while parent < count:
+        node = ROOT if parent == _NO_ROW else tree.edges[rows[parent].edge].child
+        for index in edge_range(tree.nodes[node]) if node != NO_NODE else range(0):
+            edge, known = tree.edges[index], told[index]
+            if parent == _NO_ROW or edge.visits - known.visits >= least:
+                row = rows[count]
+                row.parent, row.edge, row.action = parent, index, edge.action
+                row.visits = edge.visits - known.visits
+                row.total = edge.visits * edge.value - known.total
+                row.lower, row.upper, row.proof_length = edge.lower, edge.upper, edge.proof_length
+                known.visits, known.total = edge.visits, known.total + row.total
+                count += 1
+        parent += 1
+    return count
+
+
+@kernel
+def _absorb(
+    tree: Tree,
+    simulator: Simulator,
+    told: Array,
+    rows: Array,
+    sign: int,
+    is_news: bool,
+    places: Array,
+) -> None:
+    """`places` receives each row's node and edge. Rows that find no room are left out."""
+    for number in range(len(rows)):
+        row, place = rows[number], places[number]
+        place.node = ROOT if row.parent == _NO_ROW else _child(tree, simulator, places[row.parent])
+        if place.node == NO_NODE:
+            continue
+        node, upper = tree.nodes[place.node], -np.inf
+        for index in edge_range(node):
+            edge = tree.edges[index]
+            if edge.action == row.action:
+                place.edge = index
+                pool(edge, sign * row.visits, sign * row.total)
+                pool(node, sign * row.visits, sign * row.total)
+                if not is_news:
+                    told[index].visits += sign * row.visits
+                    told[index].total += sign * row.total
+                if row.lower > edge.lower or row.upper < edge.upper:
+                    edge.lower, edge.upper = max(edge.lower, row.lower), min(edge.upper, row.upper)
+                    edge.proof_length, node.lower = row.proof_length, max(node.lower, edge.lower)
+            upper = max(upper, edge.upper)
+        node.upper = upper
+
+
+@inlined
+def _child(tree: Tree, simulator: Simulator, place: Record) -> int:
+    """The node below a row's edge, added if need be."""
+    if place.node == NO_NODE:
+        return NO_NODE
+    edge = tree.edges[place.edge]
+    if edge.child == NO_NODE and has_room(tree):
+        simulator.restore(wide(place.node))
+        place.reward, player, key = simulator.step(edge.action)
+        tree.path[0] = place
+        expand(tree, simulator, 1, player, key)
+    return int(edge.child)
