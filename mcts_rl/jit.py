@@ -9,6 +9,8 @@ import contextlib
 import functools
 import hashlib
 import inspect
+import logging
+import multiprocessing
 import os
 from collections.abc import Callable
 from pathlib import Path
@@ -16,7 +18,7 @@ from typing import Any, TypeAlias, TypeVar
 
 import numba
 import numpy as np
-from numba.core import cgutils
+from numba.core import cgutils, event
 from numba.extending import intrinsic, overload_method, register_jitable
 from numpy.typing import NDArray
 
@@ -44,6 +46,26 @@ def kernel(function: F) -> F:
     finally:
         numba.config.CACHE_DIR = users_folder
     return dispatcher
+
+
+class _Notice(event.Listener):
+    """Says once why the program is slow to start."""
+
+    is_said = False
+
+    def on_start(self, compiling: Any) -> None:
+        is_ours = str(compiling.data["dispatcher"].py_func.__module__).startswith("mcts_rl.")
+        if is_ours and not self.is_said and multiprocessing.parent_process() is None:
+            self.is_said = True
+            logging.getLogger("mcts_rl").warning(
+                "Compiling to machine code for this first use. Later runs start from a cache."
+            )
+
+    def on_end(self, _: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _Notice())
 
 
 def inlined(function: F) -> F:

@@ -3,6 +3,7 @@
 Otherwise every access tests for a negative index, to count it from the end.
 """
 
+import gc
 from typing import Any
 
 from numba.core import compiler, compiler_machinery, ir, typed_passes, types
@@ -34,6 +35,16 @@ class _UnsignedIndices(compiler_machinery.FunctionPass):
 
 
 class Compiler(compiler.CompilerBase):
+    def compile_extra(self, function: Any) -> Any:
+        """Compiling makes many objects and little garbage, so collection waits until it ends."""
+        was_on = gc.isenabled()
+        gc.disable()
+        try:
+            return super().compile_extra(function)
+        finally:
+            if was_on:
+                gc.enable()
+
     def define_pipelines(self) -> list[Any]:
         passes = compiler.DefaultPassBuilder.define_nopython_pipeline(self.state)
         passes.add_pass_after(_UnsignedIndices, typed_passes.NopythonRewrites)

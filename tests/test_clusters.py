@@ -187,5 +187,6 @@ sys.addaudithook(note)
         text=True,
     )
     processes, hosts = zip(*map(str.split, log.read_text().splitlines()), strict=True)
-    assert (done.returncode, done.stderr, len(set(processes))) == (0, "", 2)
+    assert (done.returncode, len(set(processes))) == (0, 2)
+    assert not [line for line in done.stderr.splitlines() if not line.startswith("Compiling")]
     assert set(hosts) == {"127.0.0.1"}

@@ -5,7 +5,8 @@ import subprocess
 import sys
 
 SEARCH = """
-import gymnasium, mcts_rl
+import logging, sys, gymnasium, mcts_rl
+logging.basicConfig(stream=sys.stdout)
 from mcts_rl.search.phases import simulate_compiled
 env = gymnasium.make("mcts_rl/Othello-v0")
 plan = mcts_rl.Planner(env, simulations=200, seed=0).plan(*env.reset())
@@ -40,5 +41,6 @@ def test_importing_compiles_nothing(tmp_path):
 def test_a_second_process_starts_from_the_cache_and_any_processor_agrees(tmp_path):
     portable = {"NUMBA_CACHE_DIR": str(tmp_path), "NUMBA_CPU_NAME": "generic"}
     first, second, native = python(SEARCH, **portable), python(SEARCH, **portable), python(SEARCH)
-    assert (first[1], second[1]) == ("1", "0")
-    assert first[0] == second[0] == native[0]
+    assert "Compiling" in first[0]
+    assert (first[2:], second[1:]) == (["1"], ["0"])
+    assert first[1] == second[0] == native[-2]

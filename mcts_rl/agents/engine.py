@@ -48,7 +48,11 @@ class Engine:
                 "check that its rules forbid suicide and positional superko"
             )
         self._process, self._told = process, [*wanted, f"play {colour} {reply}"]
-        return without_search(action, legal, (legal == action).astype(np.float64))
+        plan = without_search(action, legal, (legal == action).astype(np.float64))
+        return plan._named(self._name)
+
+    def _name(self, action: int) -> str:
+        return "resign" if action == RESIGN else self._game.move_name(action)
 
     def _commands(self, position: Position) -> list[str]:
         game, start = self._game, Position(self._game, position.origin)

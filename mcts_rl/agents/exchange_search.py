@@ -51,8 +51,8 @@ class _Grower:
 
     def __init__(self, game: Game, config: SearchConfig, guidance: Guidance) -> None:
         config = dataclasses.replace(config, settle=False)
-        self._world, self._exchanges = BareGame(game, guidance), config.exchanges > 0
-        compile_tree_search(self._world, config)
+        self._world, self._exchanges = BareGame(game), config.exchanges > 0
+        compile_tree_search(self._world, config, guidance)
         self._search = tree_search_for(self._world, config)
         self._ledger = Ledger(self._search.tree, self._world.simulator)
         self._turn = _Turn(b"", 0, -1)

@@ -8,6 +8,7 @@ import numpy as np
 from mcts_rl.agents.config import SearchConfig
 from mcts_rl.agents.crew_search import CrewSearch
 from mcts_rl.games.game import Game
+from mcts_rl.games.position import Position
 from mcts_rl.jit import Array, prepare
 from mcts_rl.parallel.cluster import Cluster
 from mcts_rl.rng import draw_seed
@@ -16,7 +17,8 @@ from mcts_rl.search.map_reduce import choose_children, reduce, roll_out, trace, 
 from mcts_rl.search.phases import is_settled
 from mcts_rl.search.simulator import ENDED
 from mcts_rl.search.tree import NEVER, ROOT, STEP
-from mcts_rl.simulators.game_world import BareGame, GameWorld
+from mcts_rl.simulators.compiled import compile_game
+from mcts_rl.simulators.game_world import GameWorld
 from mcts_rl.simulators.world import Guidance
 
 
@@ -31,7 +33,7 @@ class _Roller:
     """A worker's side."""
 
     def __init__(self, game: Game, config: SearchConfig, guidance: Guidance) -> None:
-        self._game = BareGame(game, guidance).simulator
+        self._game = compile_game(Position(game), guidance)
         self._moves, none = np.zeros(config.horizon or game.max_moves, np.int32), np.zeros(0, int)
         prepare(roll_out, self._game, none, none, self._moves, np.zeros(0))
 

@@ -2,18 +2,21 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 from mcts_rl.jit import Array, Record
+from mcts_rl.printing import Printable, Report, counted
 from mcts_rl.search.choice import improve_root_policy
 from mcts_rl.search.tree import GUMBEL, ROOT, Tree, edges_of
 
+_MOVES_SHOWN, _LINE_SHOWN = 12, 20
+
 
 @dataclass(frozen=True, eq=False)
-class Plan:
+class Plan(Printable):
     """Values are returns of the player to move, in reward units, and NaN for untried actions."""
 
     action: Any
@@ -22,12 +25,35 @@ class Plan:
     simulations: int  # run by this call; `visits` also counts those kept from earlier calls
     line: tuple[Any, ...]  # the best sequence, starting with `action`
     # One entry for each legal action, in rising order:
-    actions: Array
-    visits: Array
-    values: Array
-    priors: Array
-    policy: Array  # the priors as search improved them
+    actions: Array = field(repr=False)
+    visits: Array = field(repr=False)
+    values: Array = field(repr=False)
+    priors: Array = field(repr=False)
+    policy: Array = field(repr=False)  # the priors as search improved them
     nodes: int | None = None  # the moves that it played, in a compiled game
+
+    def _name(self, action: Any) -> str:
+        return np.array2string(np.ravel(action).squeeze(), max_line_width=10**6, precision=3)
+
+    def _named(self, name: Callable[[Any], str]) -> "Plan":
+        """Have it print actions in a game's own notation."""
+        vars(self)["_name"] = name
+        return self
+
+    def _report(self, most: int = _MOVES_SHOWN) -> Report:
+        def number(value: float) -> str:
+            return "-" if math.isnan(value) else f"{value:+.3f}"
+
+        names, best = map(self._name, self.actions), self._name(self.action)
+        columns = zip(names, self.visits, self.values, self.priors, strict=True)
+        ranked = sorted(columns, key=lambda row: (row[0] != best, -row[1], -row[3]))
+        rows = [(name, f"{n:,}", number(q), f"{p:.1%}") for name, n, q, p in ranked[:most]]
+        verdict = f"Best: {best}"
+        if self.simulations:
+            verdict += f", value {number(self.value)}{'' if self.proven is None else ' (proven)'}"
+            verdict += f", after {counted(self.simulations, 'simulation')}"
+        line = " ".join(map(self._name, self.line[:_LINE_SHOWN]))
+        return Report([("move", "visits", "value", "prior"), *rows], [verdict, f"Line: {line}"])
 
 
 def from_tree(

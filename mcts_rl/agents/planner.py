@@ -13,6 +13,7 @@ from mcts_rl.agents.graph_search import GraphSearch
 from mcts_rl.agents.hybrid import HybridSearch
 from mcts_rl.agents.map_reduce_search import MapReduceSearch
 from mcts_rl.agents.minimax import MinimaxSearch
+from mcts_rl.agents.outline import Branch, outline, top_level
 from mcts_rl.agents.plan import Plan, without_search
 from mcts_rl.agents.setup import Setup
 from mcts_rl.agents.specs import EXACT, GTP, MINIMAX, Spec, parse
@@ -84,19 +85,23 @@ class Planner:
             arguments["workers"] = len(self._cluster.workers())
         self._setup = Setup(self._spec, self._world, arguments, value)
         self._config, self._guidance = self._setup.complete(None)
-        self._world.guide(self._guidance)
         self._search: Search | None = None
         self._generator = private_generator(seed)
+        self._compile()
         self.reset()
-        # Compile now, so that it takes nothing from a budget of time.
-        config = self._config
-        is_parallel = self._spec.searches and (config.threads > 1 or config.workers)
-        if self._spec.name in (EXACT, MINIMAX) or config.depth or config.traps or is_parallel:
-            self._search = self._new_search()
-        if self._spec.searches and self._spec.name not in (EXACT, MINIMAX):
-            compile_tree_search(self._world, self._config)
-            if isinstance(self._world, EnvWorld):
+
+    def _compile(self) -> None:
+        """Compiling and starting workers take nothing from a budget of time."""
+        world, config, has_tree = self._world, self._config, self._spec.name not in (EXACT, MINIMAX)
+        if self._spec.searches and has_tree:
+            compile_tree_search(world, config, self._guidance)
+            if isinstance(world, EnvWorld):
                 compile_solver()
+        else:
+            world.guide(self._guidance)
+        is_parallel = self._spec.searches and (config.threads > 1 or config.workers)
+        if not has_tree or config.depth or config.traps or is_parallel:
+            self._search = self._new_search()
 
     def _join(self, cluster: ClusterLike) -> Cluster:
         if not isinstance(self._world, GameWorld) or not self._spec.searches:
@@ -114,8 +119,18 @@ class Planner:
 
     def plan(self, observation: Any = None, info: dict[str, Any] | None = None) -> Plan:
         """Search from the environment's present state, given what it last returned."""
-        if not self._spec.searches:
-            return self._pick(observation, info)
+        plan = (self._think if self._spec.searches else self._pick)(observation, info)
+        if isinstance(self._world, GameWorld):
+            return plan._named(self._world.game.move_name)
+        return plan
+
+    def _outline(self, plan: Plan) -> list[Branch]:
+        """The tree behind its last plan."""
+        if isinstance(self._search, TreeSearch):
+            return outline(self._search.tree, self._world.action)
+        return top_level(plan)
+
+    def _think(self, observation: Any, info: Any) -> Plan:
         deadline = self._deadline()
         while True:
             try:

@@ -78,11 +78,9 @@ class Setup:
             raise PriorError(f"{user} needs a prior; give one with prior=FILE")
         config = SearchConfig(**settings)
         _check(config, prior, self._value is not None)
-        _check_compiled(config, self._name, world, prior, self._value)
-        _check_parallel(config, self._name)
         rollout, gamma = settings["rollout"], float(config.gamma)
         is_cut = config.horizon is not None and config.horizon < world.horizon
-        return config, Guidance(
+        guidance = Guidance(
             prior,
             self._value,
             rollout,
@@ -94,6 +92,9 @@ class Setup:
             config.heuristic,
             bool(config.order),
         )
+        _check_compiled(config, self._name, world, guidance)
+        _check_parallel(config, self._name)
+        return config, guidance
 
 
 def _check(config: SearchConfig, prior: Any, has_value: bool) -> None:
@@ -107,10 +108,10 @@ def _check(config: SearchConfig, prior: Any, has_value: bool) -> None:
         raise SettingError("only a fast network can guide rollouts; try rollout=random")
 
 
-def _check_compiled(config: SearchConfig, name: str, world: World, prior: Any, value: Any) -> None:
+def _check_compiled(config: SearchConfig, name: str, world: World, guidance: Guidance) -> None:
     """Some settings need a game that is searched wholly in compiled code."""
     game = world.game if isinstance(world, GameWorld) else None
-    is_slow = callable(prior) or value or (isinstance(prior, Network) and prior.fast is None)
+    is_slow = not guidance.is_compiled
     asked = [f"the agent {name}"] if name in (MINIMAX, "hybrid") else []
     asked += [key for key in ("nodes", "depth", "traps", "workers") if getattr(config, key)]
     asked += ["threads"] * (config.threads > 1)

@@ -1,5 +1,6 @@
 """Planning with one tree, kept from move to move."""
 
+import contextlib
 import functools
 from threading import Event
 
@@ -23,19 +24,24 @@ from mcts_rl.search.tree import (
     new_tree,
 )
 from mcts_rl.simulators.game_world import GameWorld
-from mcts_rl.simulators.world import World
+from mcts_rl.simulators.head_start import head_start
+from mcts_rl.simulators.world import Guidance, World
 
 _CONCENTRATION = 10  # of the Dirichlet noise, over all of the root's actions
 _MINIMAX_SHARES = {"minimax": 1.0, "mixed": 0.5}
 
 
-def compile_tree_search(world: World, config: SearchConfig) -> None:
+def compile_tree_search(world: World, config: SearchConfig, guidance: Guidance) -> None:
+    """Guide the world, and compile all that searching it calls."""
     sample = _new_tree(world, config, 1, 1)
+    is_compiled = isinstance(world, GameWorld) and guidance.is_compiled
+    with head_start() if is_compiled else contextlib.nullcontext():
+        world.guide(guidance)
+        prepare(keep_subtree, sample, 0, sample.moves)
+        prepare(best_line, sample, 0, sample.moves)
+        if config.selection == "gumbel":
+            prepare(improve_root_policy, sample)
     world.compile(sample)
-    prepare(keep_subtree, sample, 0, sample.moves)
-    prepare(best_line, sample, 0, sample.moves)
-    if config.selection == "gumbel":
-        prepare(improve_root_policy, sample)
 
 
 def _new_tree(world: World, config: SearchConfig, node_limit: int, edge_limit: int) -> Tree:

@@ -1,12 +1,11 @@
 """Planning in the one state that some moves lead to."""
 
-from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import gymnasium as gym
-import numpy as np
 
-from mcts_rl.agents.engine import RESIGN
+from mcts_rl.agents.making import Agent
+from mcts_rl.agents.outline import Branch, top_level
 from mcts_rl.agents.plan import Plan
 from mcts_rl.agents.planner import Planner
 from mcts_rl.arena import turns
@@ -21,7 +20,7 @@ from mcts_rl.simulators.game_wrappers import is_game, position_of
 class Analysis(NamedTuple):
     plan: Plan
     position: Position | None  # of a board game
-    name: Callable[[Any], str]  # of an action
+    branches: list[Branch]
 
 
 def analyse(
@@ -31,10 +30,7 @@ def analyse(
     if is_game(env):
         env = env.unwrapped.two_sided()
         env.reset(options={"moves": moves, "board": board})
-        position = position_of(env)
-        names = {RESIGN: "resign"}
-        plan, name = player.planner(env, seed).plan(), position.game.move_name
-        return Analysis(plan, position, lambda action: names.get(action) or name(action))
+        return _analysis(player.planner(env, seed), (), position_of(env))
     if board is not None:
         raise SettingError("only a board game can start from a board; give the moves instead")
 
@@ -53,8 +49,10 @@ def analyse(
             state, ended = (observation, info), terminated or truncated
         if ended:
             raise SettingError(f"the episode ends at move {number}; give fewer moves")
-    return Analysis(planner.plan(*state), None, _plain_name)
+    return _analysis(planner, state, None)
 
 
-def _plain_name(action: Any) -> str:
-    return np.array2string(np.ravel(action).squeeze(), max_line_width=10**6, precision=3)
+def _analysis(planner: Agent, state: Any, position: Position | None) -> Analysis:
+    plan = planner.plan(*state)
+    branches = planner._outline(plan) if isinstance(planner, Planner) else top_level(plan)
+    return Analysis(plan, position, branches)

@@ -1,13 +1,14 @@
 """From the outcomes of a match to its result."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from mcts_rl.arena import sequential
 from mcts_rl.arena.matches import Match, Outcome
 from mcts_rl.arena.statistics import elo, mean_interval, score_interval
+from mcts_rl.printing import Printable, Report, counted
 
 
 @dataclass(frozen=True)
@@ -16,11 +17,11 @@ class Side:
     seconds_per_move: float
     simulations_per_move: float
     nodes_per_move: float | None  # in compiled games
-    returns: tuple[float, ...]  # one a game, in order
+    returns: tuple[float, ...] = field(repr=False)  # one a game, in order
 
 
 @dataclass(frozen=True, kw_only=True)
-class Evaluation:
+class Evaluation(Printable):
     """A two-player game fills the fields from `score` on, and one player `difference`."""
 
     games: int
@@ -35,6 +36,29 @@ class Evaluation:
     draws: int | None = None
     losses: int | None = None
     faults: tuple[str, ...] = ()  # why each game that an engine spoiled is left out
+
+    def _report(self, names: Sequence[str] = ()) -> Report:
+        sides, (low, high) = (self.agent, self.baseline), self.interval
+        has_nodes = any(side.nodes_per_move for side in sides)
+        rows = [
+            ["", "mean return", "ms a move", "simulations a move", *["nodes a move"] * has_nodes]
+        ]
+        for name, side in zip(names or [side.spec for side in sides], sides, strict=True):
+            row = [name, f"{np.mean(side.returns):.4g}", f"{1000 * side.seconds_per_move:,.2f}"]
+            counts = [side.simulations_per_move, *[side.nodes_per_move or 0] * has_nodes]
+            rows.append([*row, *(f"{count:,.0f}" for count in counts)])
+        games = f"{counted(self.games, 'game')}, {self.distinct_games:,} distinct"
+        if self.faults:
+            games += f", and {len(self.faults):,} left out for an engine's faults"
+        if self.score is None:
+            span = f"95% interval {low:+.4g} to {high:+.4g}"
+            return Report(rows, [games, f"Difference: {self.difference:+.4g} ({span})"])
+        remarks = [
+            f"{games}: {self.wins:,} won, {self.draws:,} drawn, {self.losses:,} lost",
+            f"Score: {self.score:.1%} (95% interval {low:.1%} to {high:.1%})",
+            f"Elo: {self.elo:+.0f} ({elo(low):+.0f} to {elo(high):+.0f})",
+        ]
+        return Report(rows, remarks)
 
 
 def summarise(match: Match, outcomes: Sequence[Outcome], is_sequential: bool = False) -> Evaluation:

@@ -15,6 +15,7 @@ from mcts_rl.envs.registry import EnvLike
 from mcts_rl.errors import SettingError, unknown
 from mcts_rl.files import PathLike, write_csv
 from mcts_rl.parallel.cluster import ClusterLike
+from mcts_rl.printing import Printable, Report
 
 _SIDES = {"agent": (0,), "baseline": (1,), "both": (0, 1)}
 _MOST_POINTS = 1000
@@ -27,8 +28,25 @@ class Point:
 
 
 @dataclass(frozen=True)
-class Sweep:
+class Sweep(Printable):
     points: tuple[Point, ...]
+
+    def _report(self) -> Report:
+        is_duel = self.points[0].result.score is not None
+        form, what = (".1%", "score") if is_duel else ("+.4g", "difference")
+        rows = [
+            [*self.points[0].settings, what, "95% interval", "distinct", "ms a move", "baseline"]
+        ]
+        for point in self.points:
+            found, (low, high) = point.result, point.result.interval
+            figures = [f"{getattr(found, what):{form}}", f"{low:{form}} to {high:{form}}"]
+            times = [
+                f"{1000 * side.seconds_per_move:,.2f}" for side in (found.agent, found.baseline)
+            ]
+            rows += [
+                [*map(str, point.settings.values()), *figures, f"{found.distinct_games:,}", *times]
+            ]
+        return Report(rows)
 
 
 def sweep(

@@ -19,6 +19,7 @@ from mcts_rl.envs.registry import EnvLike, opened
 from mcts_rl.errors import SettingError
 from mcts_rl.files import PathLike, write_csv
 from mcts_rl.parallel.cluster import ClusterLike
+from mcts_rl.printing import Printable, Report
 from mcts_rl.simulators.game_wrappers import is_game
 
 _MOST_AGENTS = 40
@@ -33,9 +34,16 @@ class Rating:
 
 
 @dataclass(frozen=True)
-class Tournament:
+class Tournament(Printable):
     ratings: tuple[Rating, ...]  # the strongest first
     matches: tuple[Evaluation, ...]
+
+    def _report(self) -> Report:
+        rows = [
+            (r.spec, f"{r.elo:+.0f}", "{:+.0f} to {:+.0f}".format(*r.interval), f"{r.score:.1%}")
+            for r in self.ratings
+        ]
+        return Report([("", "Elo", "95% interval", "score"), *rows])
 
 
 def tournament(

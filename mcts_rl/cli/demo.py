@@ -4,7 +4,6 @@ import tempfile
 from pathlib import Path
 
 from mcts_rl.cli import options as shared
-from mcts_rl.cli.evaluate import report
 from mcts_rl.cli.output import say, say_json, working
 
 _SIMULATIONS, _TRAINING_GAMES, _MATCH_GAMES, _SECONDS = 30, 400, 30, 0.005
@@ -51,6 +50,6 @@ def demo(seed: shared.Seed = None, json: shared.Json = False) -> None:
             match = evaluate(
                 "othello", agent=agent, games=_MATCH_GAMES, seconds=_SECONDS, jobs=jobs, seed=seed
             )
-    tell(*report(match, ("patterns", "uct")))
+    tell(*match._report(("patterns", "uct")).lines)
     if json:
         say_json({"returns": returns, "training": training, "evaluation": match})

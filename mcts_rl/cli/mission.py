@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from mcts_rl.cli import options as shared
-from mcts_rl.cli.output import counted, say, say_json, warn, working
+from mcts_rl.cli.output import say, say_json, warn, working
+from mcts_rl.printing import counted
 
 if TYPE_CHECKING:
     from mcts_rl.missions.planning import Flight, MissionPlan

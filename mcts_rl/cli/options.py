@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from mcts_rl.envs.registry import SHORT_NAMES
+from mcts_rl.envs.registry import GAMES, SHORT_NAMES
 from mcts_rl.errors import SettingError
 
 _NAMES = ", ".join(SHORT_NAMES)
@@ -18,6 +18,7 @@ Env = Annotated[
     str,
     Argument(metavar="ENV", help=f"{_NAMES}, any Gymnasium id, openspiel/NAME or pettingzoo/NAME."),
 ]
+Game = Annotated[str, Argument(metavar="ENV", help=f"{', '.join(GAMES)}, or your own game's id.")]
 Set = Annotated[
     list[str] | None,
     Option("--set", metavar="KEY=VALUE", help="An option of the environment. May be repeated."),

@@ -5,7 +5,7 @@ import dataclasses
 import json
 import math
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from mcts_rl import progress
@@ -36,26 +36,19 @@ def warn_of_skipped(problems: Sequence[str]) -> None:
         warn(f"skipped {len(problems) - _PROBLEMS_SHOWN:,} more; --json lists them all")
 
 
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
-def table(rows: Iterable[Sequence[str]]) -> list[str]:
-    """Lines with the first column aligned left, and the others right."""
-    cells = list(rows)
-    first, *widths = (max(map(len, column)) for column in zip(*cells, strict=True))
-    return ["  ".join([row[0].ljust(first), *map(str.rjust, row[1:], widths)]) for row in cells]
-
-
 def say_json(result: Any) -> None:
     print(json.dumps(_plain(result), allow_nan=False))
+
+
+def json_fields(result: Any) -> dict[str, Any]:
+    names = (f.name for f in dataclasses.fields(result) if f.metadata.get("json", True))
+    return {name: getattr(result, name) for name in names}
 
 
 def _plain(value: Any) -> Any:
     """`value` in JSON's types. A NaN or an infinity becomes null."""
     if dataclasses.is_dataclass(value):
-        names = (f.name for f in dataclasses.fields(value) if f.metadata.get("json", True))
-        value = {name: getattr(value, name) for name in names}
+        value = json_fields(value)
     if hasattr(value, "tolist"):
         value = value.tolist()
     if isinstance(value, dict):
@@ -93,7 +86,7 @@ def _progress_bar() -> Iterator[None]:
     with Progress(
         *columns, console=Console(stderr=True), transient=True, refresh_per_second=2
     ) as bar:
-        task = bar.add_task("Starting (the first run compiles)", total=None)
+        task = bar.add_task("Starting", total=None)
 
         def show(label: str, done: int, total: int | None) -> None:
             bar.tasks[0].total = total

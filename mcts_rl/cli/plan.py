@@ -1,21 +1,13 @@
 """`mcts-rl plan`."""
 
-import dataclasses
-import math
 import statistics
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 from typer import Option
 
 from mcts_rl.cli import options as shared
-from mcts_rl.cli.output import counted, say, say_json, table, working
+from mcts_rl.cli.output import json_fields, say, say_json, working
 from mcts_rl.errors import SettingError
-
-if TYPE_CHECKING:
-    from mcts_rl.agents.plan import Plan
-
-_MOVES_SHOWN = 12
 
 
 def plan(
@@ -37,6 +29,9 @@ def plan(
     at: Annotated[int | None, Option(metavar="N", help="Take only its first N moves.")] = None,
     heatmap: Annotated[
         str | None, Option(metavar="FILE", help="Draw the prior and visits to .png, .svg or .pdf.")
+    ] = None,
+    tree: Annotated[
+        str | None, Option(metavar="FILE", help="Draw the search tree to .png, .svg or .pdf.")
     ] = None,
     cluster: shared.Cluster = None,
     set_: shared.Set = None,
@@ -60,11 +55,12 @@ def plan(
         options, board, moves = _from_sgf(env, options, sgf, at, moves)
     elif (sgf, at) != (None, None):
         raise SettingError("--at needs --sgf, which takes the place of --board")
-    if heatmap is not None:
-        from mcts_rl.plots import heat_map, saving
+    if pictures := [path for path in (heatmap, tree) if path is not None]:
+        from mcts_rl.plots import heat_map, saving, trees
 
-        saving.check_drawable(heatmap)
-    has_state = (moves, board, heatmap) != (None, None, None)
+        for path in pictures:
+            saving.check_drawable(path)
+    has_state = bool(pictures) or (moves, board) != (None, None)
     if episodes is not None and has_state:
         raise SettingError("--episodes plays from the start; leave it out to analyse one state")
     with working(), opened(env, options) as made:
@@ -79,9 +75,11 @@ def plan(
         if plays:
             returns = play_episodes(made, player, 1 if episodes is None else episodes, seed)
         else:
-            found, position, name = analyse(made, player, moves, board, seed)
+            found, position, branches = analyse(made, player, moves, board, seed)
             if heatmap is not None and position:
                 saving.save(heat_map.draw(position, found), heatmap)
+            if tree is not None:
+                saving.save(trees.draw(env, found, branches), tree)
 
     if plays and json:
         say_json({"returns": returns})
@@ -90,9 +88,9 @@ def plan(
         if len(returns) > 1:
             say(f"Mean return: {statistics.fmean(returns):g}")
     elif json:
-        say_json(dataclasses.asdict(found) | {"move": name(found.action)})
+        say_json(json_fields(found) | {"move": found._name(found.action)})
     else:
-        say(*(rendering.text(position).splitlines() if position else ()), *_report(found, name))
+        say(*(rendering.text(position).splitlines() if position else ()), *found._report().lines)
 
 
 def _from_sgf(
@@ -108,19 +106,3 @@ def _from_sgf(
         raise SettingError(f"{path} has size {stated['size']}; leave out --set size")
     moves = write_moves(game_of(env, stated), record)
     return stated | options, record.board, f"{moves} {more or ''}"
-
-
-def _report(found: "Plan", name: Callable[[Any], str]) -> list[str]:
-    def number(value: float) -> str:
-        return "-" if math.isnan(value) else f"{value:+.3f}"
-
-    columns = zip(found.actions, found.visits, found.values, found.priors, strict=True)
-    ranked = sorted(columns, key=lambda row: (name(row[0]) != name(found.action), -row[1], -row[3]))
-    rows = [(name(a), f"{n:,}", number(q), f"{p:.1%}") for a, n, q, p in ranked[:_MOVES_SHOWN]]
-    verdict = f"Best: {name(found.action)}"
-    if found.simulations:
-        proven = "" if found.proven is None else " (proven)"
-        verdict += f", value {number(found.value)}{proven}"
-        verdict += f", after {counted(found.simulations, 'simulation')}"
-    line = " ".join(map(name, found.line[:20]))
-    return [*table([("move", "visits", "value", "prior"), *rows]), verdict, f"Line: {line}"]

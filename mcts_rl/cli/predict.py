@@ -5,7 +5,8 @@ from typing import Annotated
 from typer import Option
 
 from mcts_rl.cli import options as shared
-from mcts_rl.cli.output import counted, say, say_json, warn_of_skipped, working
+from mcts_rl.cli.output import say, say_json, warn_of_skipped, working
+from mcts_rl.printing import counted
 
 
 def predict(

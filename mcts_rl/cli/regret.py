@@ -5,7 +5,8 @@ from typing import Annotated
 from typer import Argument, Option
 
 from mcts_rl.cli import options as shared
-from mcts_rl.cli.output import say, say_json, table, working
+from mcts_rl.cli.output import say, say_json, working
+from mcts_rl.printing import table
 
 
 def regret(

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 from typer import Option
 
 from mcts_rl.cli import options as shared
-from mcts_rl.cli.output import resumable, say, say_json, table, working
+from mcts_rl.cli.output import resumable, say, say_json, working
 from mcts_rl.errors import SettingError
 
 
@@ -53,17 +53,7 @@ def sweep(
     saving.save(studies.draw_sweep(env, agent, baseline, result), picture)
     if json:
         return say_json(result)
-    is_duel = result.points[0].result.score is not None
-    form, what = (".1%", "score") if is_duel else ("+.4g", "difference")
-    rows = [[*result.points[0].settings, what, "95% interval", "distinct", "ms a move", "baseline"]]
-    for point in result.points:
-        found, (low, high) = point.result, point.result.interval
-        figures = [f"{getattr(found, what):{form}}", f"{low:{form}} to {high:{form}}"]
-        times = [f"{1000 * side.seconds_per_move:,.2f}" for side in (found.agent, found.baseline)]
-        rows += [
-            [*map(str, point.settings.values()), *figures, f"{found.distinct_games:,}", *times]
-        ]
-    say(*table(rows), f"Wrote {out} and {picture}")
+    say(*result._report().lines, f"Wrote {out} and {picture}")
 
 
 def _values(pairs: list[str]) -> dict[str, list[Any]]:

@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Option
 
 from mcts_rl.cli import options as shared
-from mcts_rl.cli.output import resumable, say, say_json, table, working
+from mcts_rl.cli.output import resumable, say, say_json, working
 
 
 def tournament(
@@ -43,8 +43,4 @@ def tournament(
         )
     if json:
         return say_json(result)
-    rows = [
-        (r.spec, f"{r.elo:+.0f}", "{:+.0f} to {:+.0f}".format(*r.interval), f"{r.score:.1%}")
-        for r in result.ratings
-    ]
-    say(*table([("", "Elo", "95% interval", "score"), *rows]))
+    say(*result._report().lines)

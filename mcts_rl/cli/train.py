@@ -5,8 +5,9 @@ from typing import Annotated, Any
 from typer import Option
 
 from mcts_rl.cli import options as shared
-from mcts_rl.cli.output import counted, resumable, say, say_json, warn, warn_of_skipped, working
+from mcts_rl.cli.output import resumable, say, say_json, warn, warn_of_skipped, working
 from mcts_rl.errors import SettingError, unknown
+from mcts_rl.printing import counted
 
 _MODELS = ("patterns", "network")
 

@@ -5,13 +5,14 @@ from typing import Annotated
 from typer import Option
 
 from mcts_rl.cli import options as shared
-from mcts_rl.cli.output import counted, say, say_json, table, warn_of_skipped, working
+from mcts_rl.cli.output import say, say_json, warn_of_skipped, working
+from mcts_rl.printing import counted, table
 
 _EXAMPLES = 3
 
 
 def traps(
-    env: shared.Env,
+    env: shared.Game,
     plies: Annotated[int, Option(metavar="K", help="The loss comes within K more moves.")] = 4,
     records: shared.Records = None,
     agent: Annotated[

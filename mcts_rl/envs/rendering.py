@@ -24,17 +24,23 @@ def labels(game: Game) -> tuple[list[str], list[str]]:
     return [game.move_name(column)[0] for column in range(columns)], numbers
 
 
-def text(position: Position) -> str:
-    lines = (pits.lines if position.game.drawing == "pits" else _lines)(position)
+def text(position: Position, marks_last: bool = False) -> str:
+    is_pits = position.game.drawing == "pits"
+    lines = pits.lines(position) if is_pits else _lines(position, marks_last)
     lines.append("The game is over" if position.over else f"{'XO'[position.player]} to play")
     return "\n".join(lines) + "\n"
 
 
-def _lines(position: Position) -> list[str]:
+def _lines(position: Position, marks_last: bool) -> list[str]:
     letters, numbers = labels(position.game)
     lines, skew = ["   " + " ".join(letters)], " " * (position.game.drawing == "hexagons")
     for row, cells in enumerate(first_players_view(position)):
         lines.append(f"{skew * row}{numbers[row]:>2} " + " ".join(".XO"[cell] for cell in cells))
+    last, (rows, columns) = position.moves[-1:], position.game.shape
+    if marks_last and last and last[0] < rows * columns <= position.game.action_count:
+        row, column = divmod(last[0], columns)
+        line, at = f"{lines[row + 1]} ", len(skew * row) + 3 + 2 * column
+        lines[row + 1] = f"{line[: at - 1]}({line[at]}){line[at + 2 :]}".rstrip()
     return lines
 
 

@@ -11,7 +11,6 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Circle, Polygon
 from matplotlib.ticker import PercentFormatter
 
-from mcts_rl.agents.engine import RESIGN
 from mcts_rl.agents.plan import Plan
 from mcts_rl.envs import pits
 from mcts_rl.envs.rendering import first_players_view, labels
@@ -33,7 +32,7 @@ def draw(position: Position, plan: Plan) -> Figure:
         figsize=(side * len(shares) + 1, side * height / width + 1), layout="constrained"
     )
     mover = ("XO" if game.drawing == "pits" else ("Black", "White"))[position.player]
-    best = "resign" if plan.action == RESIGN else game.move_name(plan.action)
+    best = plan._name(plan.action)
     figure.suptitle(f"{game.title}: {mover} to play. Best: {best}", parse_math=False)
     scale = ScalarMappable(PowerNorm(0.5, 0, 1), colormaps["YlOrRd"])
     panels: Any = figure.subplots(1, len(shares), squeeze=False)[0]

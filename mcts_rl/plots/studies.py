@@ -17,7 +17,7 @@ from mcts_rl.bandits.regret import Regret
 _LONGEST = 70
 
 
-def _plain(text: Any, longest: int = _LONGEST) -> str:
+def plain(text: Any, longest: int = _LONGEST) -> str:
     """A user's text, which must not be read as mathematics."""
     shown = "".join(c if c.isprintable() else " " for c in str(text))
     return (shown if len(shown) <= longest else shown[: longest - 1] + "…").replace("$", r"\$")
@@ -36,11 +36,9 @@ def draw_sweep(env: str, agent: str, baseline: str, sweep: Sweep) -> Figure:
     """The first key runs across, and each combination of the others has a line."""
     first, (key, *others) = sweep.points[0].result, sweep.points[0].settings
     is_duel = first.score is not None
-    title = (
-        f"{_plain(agent)} against {_plain(baseline)}\n{_plain(env)}, {first.games:,} games a point"
-    )
+    title = f"{plain(agent)} against {plain(baseline)}\n{plain(env)}, {first.games:,} games a point"
     what = "Score" if is_duel else "Difference in mean return"
-    figure, axes = new_chart(title, _plain(key), f"{what}, with 95% interval")
+    figure, axes = new_chart(title, plain(key), f"{what}, with 95% interval")
     values = list(dict.fromkeys(point.settings[key] for point in sweep.points))
     is_numeric = all(type(value) in (int, float) for value in values)
     places = dict(zip(values, values if is_numeric else range(len(values)), strict=True))
@@ -52,13 +50,13 @@ def draw_sweep(env: str, agent: str, baseline: str, sweep: Sweep) -> Figure:
     for label, line in lines.items():
         x, y, low, high = np.array(sorted(line)).T
         style = "o-" if is_numeric else "o"
-        axes.errorbar(x, y, np.abs([y - low, high - y]), fmt=style, capsize=3, label=_plain(label))
+        axes.errorbar(x, y, np.abs([y - low, high - y]), fmt=style, capsize=3, label=plain(label))
     if is_numeric and max(values) >= 16 * (least := min(filter(None, values), default=1)):
         axes.set_xscale("log") if min(values) > 0 else axes.set_xscale(
             "symlog", linthresh=least, linscale=0.4
         )
     if len(values) <= 12 or not is_numeric:
-        axes.set_xticks(list(places.values()), [_plain(value, 20) for value in values])
+        axes.set_xticks(list(places.values()), [plain(value, 20) for value in values])
         axes.xaxis.set_minor_locator(NullLocator())
     axes.axhline(is_duel / 2, color="0.4", linewidth=0.8)
     if is_duel:
@@ -76,7 +74,7 @@ def _band(
 
 
 def draw_traps(env: str, found: Traps) -> Figure:
-    title = f"{_plain(env)}: traps within {found.plies} plies, in {found.games:,} games"
+    title = f"{plain(env)}: traps within {found.plies} plies, in {found.games:,} games"
     figure, axes = new_chart(title, "Move", "Positions with a trap, with 95% band")
     rows = found.by_move
     _band(axes, [r.move for r in rows], [r.share for r in rows], [r.interval for r in rows])
@@ -86,7 +84,7 @@ def draw_traps(env: str, found: Traps) -> Figure:
 
 
 def draw_regret(regret: Regret) -> Figure:
-    arms = _plain(", ".join(f"{chance:g}" for chance in regret.probabilities))
+    arms = plain(", ".join(f"{chance:g}" for chance in regret.probabilities))
     figure, axes = new_chart(
         f"Arms of {arms}\n{regret.runs:,} runs", "Pulls", "Mean regret, with 95% band"
     )
@@ -98,7 +96,7 @@ def draw_regret(regret: Regret) -> Figure:
 
 
 def draw_remaining(analysis: BanditAnalysis) -> Figure:
-    title = f"Value remaining: what another arm could add to {_plain(analysis.best, 30)}"
+    title = f"Value remaining: what another arm could add to {plain(analysis.best, 30)}"
     figure, axes = new_chart(title, "Gain", "Probability (log scale)")
     axes.stairs(analysis.histogram.shares, analysis.histogram.edges, fill=True)
     label = f"95% quantile, {analysis.value_remaining:.1%}"

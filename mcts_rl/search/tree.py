@@ -140,12 +140,17 @@ def edges_of(tree: Tree, index: int) -> Array:
     return tree.edges[node["first_edge"] : node["first_edge"] + node["edge_count"]]
 
 
+def outcomes_of(tree: Tree, child: int) -> Iterator[int]:
+    """The node of each outcome of the edge with this `child`, for Python."""
+    while child != NO_NODE:
+        yield child
+        child = int(tree.nodes[child]["sibling"])
+
+
 def children_of(tree: Tree, index: int) -> Iterator[int]:
     """The node of each outcome of each of a node's edges, for Python."""
     for child in edges_of(tree, index)["child"].tolist():
-        while child != NO_NODE:
-            yield child
-            child = int(tree.nodes[child]["sibling"])
+        yield from outcomes_of(tree, child)
 
 
 @inlined

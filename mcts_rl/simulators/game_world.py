@@ -44,11 +44,10 @@ class GameWorld:
     def guide(self, guidance: Guidance) -> None:
         self._compiled, self._interpreted = compile_game(self._cursor, guidance), None
         self._batched, self.guidance, prior = None, guidance, guidance.prior
-        is_slow = isinstance(prior, Network) and prior.fast is None
-        if callable(prior) or guidance.value is not None or is_slow:
+        if not guidance.is_compiled:
             wrap = observer(self._env)
             self._interpreted = _GuidedGame(self._compiled, self._cursor, guidance, wrap)
-        if isinstance(prior, Network) and is_slow and guidance.value is None:
+        if isinstance(prior, Network) and prior.fast is None and guidance.value is None:
             mix = 1.0 if guidance.rollout == "none" else guidance.mix
             self._batched = BatchedGame(prior, guidance.batch, mix)
 
@@ -157,9 +156,8 @@ class GameWorld:
 class BareGame(GameWorld):
     """A game without an environment, for a worker that is told each position."""
 
-    def __init__(self, game: Game, guidance: Guidance) -> None:
+    def __init__(self, game: Game) -> None:
         self._take_up(game)
-        self.guide(guidance)
 
     def place(self, board: bytes) -> None:
         self._cursor.memory[:] = np.frombuffer(board, np.uint8)

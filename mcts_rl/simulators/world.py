@@ -33,6 +33,12 @@ class Guidance:
     heuristic: bool = False
     order: bool = False
 
+    @property
+    def is_compiled(self) -> bool:
+        """Whether compiled code can apply all of it, without Python or torch."""
+        needs_torch = isinstance(self.prior, Network) and self.prior.fast is None
+        return not (callable(self.prior) or self.value is not None or needs_torch)
+
 
 class Findings(NamedTuple):
     """What kind of world this is. The last three come from a few hundred random steps."""

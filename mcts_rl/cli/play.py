@@ -1,0 +1,93 @@
+"""`mcts-rl play`."""
+
+import os
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option
+
+from mcts_rl.cli import options as shared
+from mcts_rl.cli.output import say, working
+from mcts_rl.errors import SettingError, whole_number
+
+if TYPE_CHECKING:
+    from mcts_rl.arena.sitting import Sitting
+
+_SECONDS, _MOVES_LISTED = 1.0, 20
+_HELP = "Type a move, or hint, undo, resign or quit."
+
+
+def play(
+    env: shared.Game,
+    agent: shared.Agent = "auto",
+    simulations: Annotated[int | None, Option(metavar="N", help="Simulations a move.")] = None,
+    seconds: Annotated[
+        float | None, Option(metavar="S", help="Seconds a move; 1 if there is no budget.")
+    ] = None,
+    seat: Annotated[int, Option(metavar="N", help="0 to move first, 1 to move second.")] = 0,
+    save: Annotated[
+        str | None,
+        Option(metavar="FILE", help="Keep the game here, or go on with the one that is."),
+    ] = None,
+    set_: shared.Set = None,
+    seed: shared.Seed = None,
+) -> None:
+    """Play a board game against an agent."""
+    from mcts_rl.arena.players import player_for
+    from mcts_rl.arena.sitting import Sitting
+    from mcts_rl.envs.lookup import game_of
+    from mcts_rl.envs.rendering import text
+
+    seconds = _SECONDS if (simulations, seconds) == (None, None) else seconds
+    with working():
+        game, player = (
+            game_of(env, shared.env_options(set_)),
+            player_for(agent, simulations, seconds),
+        )
+        sitting = Sitting(game, player, whole_number("seat", seat, 0, 1), save, seed)
+    say(f"{game.title}: you are {'XO'[seat]}. {_HELP}")
+    try:
+        while sitting.result is None:
+            if sitting.position.player != seat:
+                plan = sitting.reply()
+                say(f"{'OX'[seat]}: {plan._name(plan.action)}")
+            elif sitting.must_pass:
+                sitting.play(game.pass_action)
+                say("You have no move, and pass")
+            else:
+                say("", *text(sitting.position, marks_last=True).splitlines())
+                if not _take_turn(sitting):
+                    return
+        verdict = {1: "You win", 0: "A draw", -1: "You lose"}[int(sitting.result) * (1 - 2 * seat)]
+        board = text(sitting.position, marks_last=True).splitlines()[:-1]
+        say("", *board, f"{verdict}{f': {sitting.score}' if sitting.score else ''}")
+    finally:
+        if os.path.exists(os.path.expanduser(sitting.path)):
+            again = "; give it as --save to go on" if sitting.result is None else ""
+            say(f"The game is in {sitting.path}{again}")
+
+
+def _take_turn(sitting: "Sitting") -> bool:
+    """Ask until the position changes. Return False if the person leaves."""
+    from mcts_rl.agents.engine import RESIGN
+
+    legal = [sitting.game.move_name(action) for action in sorted(sitting.position.legal_actions())]
+    listed = " ".join(legal) if len(legal) <= _MOVES_LISTED else f"such as {legal[len(legal) // 2]}"
+    while True:
+        word = ""
+        try:
+            word = "".join(input(f"Your move ({listed}): ").lower().split())
+            if word in ("quit", "exit", "q"):
+                return False
+            if word == "hint":
+                say(*sitting.hint()._report(5).lines)
+                continue
+            if word == "undo":
+                sitting.undo()
+            else:
+                sitting.play(RESIGN if word == "resign" else sitting.action_named(word))
+            return True
+        except (SettingError, UnicodeDecodeError) as error:
+            say(_HELP if word in ("", "help", "?") else f"{error}. {_HELP}")
+        except EOFError:
+            say("")
+            return False

@@ -1,0 +1,78 @@
+"""The most visited part of a search tree, growing from left to right."""
+
+import itertools
+import math
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
+
+from matplotlib import colormaps
+from matplotlib.cm import ScalarMappable
+from matplotlib.colors import Normalize
+from matplotlib.figure import Figure
+from matplotlib.patches import PathPatch
+from matplotlib.path import Path
+
+from mcts_rl.agents.outline import Branch
+from mcts_rl.agents.plan import Plan
+from mcts_rl.plots.studies import plain
+
+_COLUMN, _ROW = 1.45, 0.42  # inches
+_BEST, _OTHER = "#1f5fd0", "0.65"
+
+
+class _Placed(NamedTuple):
+    branch: Branch
+    depth: int
+    row: int
+    parent_row: int
+    is_best: bool
+
+
+def draw(title: str, plan: Plan, top: list[Branch]) -> Figure:
+    name = plan._name
+    placed = list(_place(top, list(map(name, plan.line)), name, 1, 0, itertools.count(1)))
+    rows, depth = (max(getattr(p, key) for p in placed) for key in ("row", "depth"))
+    size = max(6.5, _COLUMN * depth + 2), max(2.5, _ROW * (rows + 1) + 1)
+    figure = Figure(figsize=size, layout="constrained")
+    axes = figure.subplots()
+    is_duel, values = not all(p.branch.is_own for p in placed), [p.branch.value for p in placed]
+    values = [value for value in values if math.isfinite(value)] or [0.0]
+    reach = max(map(abs, values)) or 1.0
+    span = Normalize(-reach, reach) if is_duel else Normalize(min(values), max(values))
+    scale, total = ScalarMappable(span, colormaps["PiYG"]), max(1, int(plan.visits.sum()))
+    for branch, x, y, parent_y, is_best in placed:
+        bends = [(x - 1, parent_y), (x - 0.5, parent_y), (x - 0.5, parent_y), (x - 0.5, y), (x, y)]
+        width, colour = 0.5 + 7 * math.sqrt(branch.visits / total), _BEST if is_best else _OTHER
+        axes.add_patch(PathPatch(Path(bends), fc="none", ec=colour, lw=width, zorder=1 + is_best))
+        is_known = math.isfinite(branch.value)
+        words = plain(name(branch.action), 14) + (
+            f"  {branch.value:+{'.3f' if reach <= 1 else '.4g'}}" if is_known else ""
+        )
+        shade = scale.to_rgba(branch.value)[:3] if is_known else (1.0, 1.0, 1.0)
+        box = {"boxstyle": "round" if branch.is_own else "square", "fc": shade, "lw": 0.7}
+        style: Any = {"ha": "center", "va": "center", "size": 8, "zorder": 3}
+        ink = "white" if sum(shade) < 1.4 else "black"
+        axes.text(x, y, f"{words}\n{branch.visits:,}", color=ink, bbox=box, **style)
+    axes.plot(0, 0, "o", color="0.2", markersize=12, zorder=3)
+    axes.set(xlim=(-0.15, depth + 0.45), ylim=(rows + 0.6, -0.6))
+    axes.set_axis_off()
+    key = "Each box: move, value, visits." + " Square boxes are the opponent's." * is_duel
+    axes.set_title(f"{plain(title)}: {total:,} visits. The best line is blue.\n{key}", fontsize=10)
+    label = "Value for the player to move" if is_duel else "Return from that move on"
+    figure.colorbar(scale, ax=axes, label=label, shrink=min(1, 3 / size[1]), aspect=25)
+    return figure
+
+
+def _place(
+    branches: list[Branch],
+    line: list[str],
+    name: Callable[[Any], str],
+    depth: int,
+    parent_row: int,
+    free_rows: Iterator[int],
+) -> Iterator[_Placed]:
+    """The first branch shares its parent's row, and each other takes the next free one."""
+    for rank, branch in enumerate(branches):
+        row, is_best = next(free_rows) if rank else parent_row, line[:1] == [name(branch.action)]
+        yield _Placed(branch, depth, row, parent_row, is_best)
+        yield from _place(branch.below, line[1:] * is_best, name, depth + 1, row, free_rows)

@@ -1,0 +1,50 @@
+"""Results as text, for a terminal, and as HTML, for a notebook."""
+
+import html
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def table(rows: Iterable[Sequence[str]]) -> list[str]:
+    """Lines with the first column aligned left, and the others right."""
+    cells = list(rows)
+    first, *widths = (max(map(len, column)) for column in zip(*cells, strict=True))
+    return ["  ".join([row[0].ljust(first), *map(str.rjust, row[1:], widths)]) for row in cells]
+
+
+class Report(NamedTuple):
+    rows: Sequence[Sequence[str]]  # the first is the header
+    remarks: Sequence[str] = ()
+
+    @property
+    def lines(self) -> list[str]:
+        return [*table(self.rows), *self.remarks]
+
+
+class Printable:
+    """`print` and notebooks show its report."""
+
+    def _report(self) -> Report:
+        raise NotImplementedError
+
+    def __str__(self) -> str:
+        return "\n".join(self._report().lines)
+
+    def _repr_pretty_(self, printer: Any, _: bool) -> None:
+        printer.text(str(self))
+
+    def _repr_html_(self) -> str:
+        (header, *rows), remarks = self._report()
+        lines = [_row("th", header), *(_row("td", row) for row in rows)]
+        said = "<br>".join(map(html.escape, remarks))
+        # The classes keep a notebook from reading a pair of dollar signs as mathematics.
+        body = f"<table>{''.join(lines)}</table>{said}"
+        return f'<div class="tex2jax_ignore mathjax_ignore">{body}</div>'
+
+
+def _row(tag: str, cells: Sequence[str]) -> str:
+    return f"<tr>{''.join(f'<{tag}>{html.escape(cell)}</{tag}>' for cell in cells)}</tr>"

@@ -1,0 +1,57 @@
+"""On an empty cache, a second process compiles the search while this one compiles its game.
+
+The search's machine code is the same for every game, so that process uses the smallest.
+"""
+
+import contextlib
+import os
+import subprocess
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from mcts_rl.games.tictactoe import TicTacToe
+from mcts_rl.jit import new_record
+from mcts_rl.parallel.jobs import core_count
+from mcts_rl.search.phases import simulate_compiled
+from mcts_rl.search.tree import SETTINGS, new_tree
+from mcts_rl.simulators.game_world import BareGame
+from mcts_rl.simulators.world import Guidance
+
+
+@contextlib.contextmanager
+def head_start() -> Iterator[None]:
+    """It waits for that process on leaving. If it fails, this one compiles the search later."""
+    helper = _start() if _would_help() else None
+    try:
+        yield
+        if helper:
+            helper.wait()
+    finally:
+        if helper:
+            helper.kill()
+            helper.wait()
+
+
+def _would_help() -> bool:
+    search: Any = simulate_compiled
+    if search.signatures or not (folder := search.stats.cache_path):
+        return False
+    is_python = Path(sys.executable or "").name.lower().startswith("python")
+    return is_python and not any(Path(folder).glob("phases.simulate-*.nbi")) and core_count() > 1
+
+
+def _start() -> subprocess.Popen[bytes] | None:
+    variables = os.environ | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))}
+    quiet, command = subprocess.DEVNULL, [sys.executable, "-P", "-m", __name__]
+    try:
+        return subprocess.Popen(command, env=variables, stdin=quiet, stdout=quiet, stderr=quiet)
+    except OSError:
+        return None
+
+
+if __name__ == "__main__":
+    _world = BareGame(TicTacToe())
+    _world.guide(Guidance())
+    _world.compile(new_tree(new_record(SETTINGS), 0, 0, 0))
