@@ -10,15 +10,15 @@ _UCTMAX: dict[str, Any] = {
     "backup": "mixed",
     "expand_after": 0,
     "solver": True,
+    "c": 0.06,
 }
-_UCTMAX |= {"c": 0.1}
 _ANY_WORLD: dict[str, dict[str, Any]] = {
     "rave": {"rave": 100},
     "puct": {"selection": "puct", "rollout": "prior"},
     "gumbel": {"selection": "gumbel", "rollout": "prior"},
     "minimax": {"heuristic": True, "order": True, "rollout": "none"},
     "uctmax": _UCTMAX,
-    "hybrid": _UCTMAX | {"traps": 4},
+    "hybrid": _UCTMAX | {"traps": 2},
 }
 
 _GAMES: dict[str, dict[str, dict[str, Any]]] = {
@@ -47,12 +47,13 @@ _C = {"ucb1": 1.0, "ucb1-tuned": 1.0, "puct": 1.5, "epsilon-greedy": 0.7, "gumbe
 _GAME_C = {
     "othello": {"ucb1": 0.35},
     "connect4": {"ucb1": 0.5, "puct": 1.2},
+    "mancala": {"ucb1": 0.55},
     "go": {"ucb1": 0.3, "puct": 0.8},
     "hex": {"ucb1": 0.3, "puct": 0.8},
 }
 
-_NETWORK_C = {"puct": 1.0, "gumbel": 0.3}  # in games
-NETWORK_PAYS: tuple[str, ...] = ()  # so `auto` takes the shipped one
+_NETWORK_C = {"puct": 0.5, "gumbel": 0.3}  # in games
+NETWORK_PAYS = ("othello",)  # so `auto` takes the shipped one
 
 SAMPLED_WIDENING = 0.5
 

@@ -1,0 +1,143 @@
+"""Threads, processes and Dask: `python benchmarks/parallel.py [PART...]`, on an idle machine.
+
+Only `scaling` needs no idle machine, as its budgets are simulations.
+"""
+
+import contextlib
+import statistics
+import sys
+import time
+
+import gymnasium as gym
+from matplotlib.ticker import NullLocator, PercentFormatter
+
+import mcts_rl
+from mcts_rl.parallel.cluster import Cluster
+from mcts_rl.plots.saving import save
+from mcts_rl.plots.studies import new_chart
+
+SIX = {"size": 6}
+EACH, WORKERS = 100, (1, 2, 8, 32, 128)
+
+
+def match(env, agent, baseline="uct", **how):
+    found = mcts_rl.evaluate(env, agent=agent, baseline=baseline, seed=1, **how)
+    sides = (found.agent, found.baseline)
+    print(
+        f"{env} {how.get('options', '')} {agent} against {baseline}: {found.wins}, {found.draws}, "
+        f"{found.losses} of {found.distinct_games} distinct, {found.score:.1%} "
+        "({:.1%} to {:.1%});".format(*found.interval),
+        "{:.1f} and {:.1f} ms;".format(*(1000 * side.seconds_per_move for side in sides)),
+        "{:,.0f} and {:,.0f} simulations".format(*(side.simulations_per_move for side in sides)),
+        flush=True,
+    )
+    return found
+
+
+def seconds_of(work, *arguments, **keywords):
+    started = time.perf_counter()
+    work(*arguments, **keywords)
+    return time.perf_counter() - started
+
+
+def threads():
+    env = gym.make("mcts_rl/Go-v0")
+    env.reset()
+    for name in ("uct", "auto"):
+        specs = [name, f"{name}:threads=2", f"{name}:workers=2"]
+        planners = [mcts_rl.Planner(env, spec, seconds=0.02) for spec in specs]
+        runs = [[p.reset() or p.plan().simulations for p in planners] for _ in range(100)]
+        counts = [statistics.median(column) for column in zip(*runs, strict=True)]
+        for spec, count in zip(specs, counts, strict=True):
+            print(f"{spec}: {count:,.0f} simulations in 20 ms, {count / counts[0]:.2f}x")
+    match("go", "uct:threads=2", seconds=0.02, games=400)
+
+
+def shared_or_merged():
+    match("othello", "uct:threads=2", "uct:workers=2", seconds=0.02, games=200, options=SIX)
+
+
+def games():
+    """The local times include starting processes. The cluster is already running."""
+    with (
+        contextlib.closing(Cluster("local:1")) as one,
+        contextlib.closing(Cluster("local:2")) as two,
+    ):
+        for work, how in (
+            (mcts_rl.evaluate, {"agent": "uct", "baseline": "uct"}),
+            (mcts_rl.self_play, {"agent": "uct"}),
+        ):
+            how |= {"simulations": 3000, "seed": 1}
+            places = [{"jobs": 1}, {"jobs": 2}, {"cluster": one.client}, {"cluster": two.client}]
+            for place in places:
+                work("othello", games=4, **how, **place)
+            rates = [100 / seconds_of(work, "othello", games=100, **how, **p) for p in places]
+            for label, (slow, fast) in (("locally", rates[:2]), ("on Dask", rates[2:])):
+                print(
+                    f"{work.__name__} {label}: {slow:.2f} and {fast:.2f} games a second, {fast / slow:.2f}x"
+                )
+
+
+def round_trip():
+    env = gym.make("mcts_rl/Othello-v0", **SIX)
+    env.reset()
+    with contextlib.closing(Cluster("local:2")) as cluster:
+        client = cluster.client
+        planner = mcts_rl.Planner(env, "uct:exchanges=0", simulations=2, cluster=client)
+        ours = [planner.reset() or seconds_of(planner.plan) for _ in range(200)]
+        tasks = [seconds_of(lambda n=n: client.submit(abs, n).result()) for n in range(200)]
+    print(f"A round: {1000 * statistics.median(ours):.1f} ms.", end=" ")
+    print(f"A Dask task: {1000 * statistics.median(tasks):.1f} ms")
+
+
+def map_reduce():
+    for size in (4, 6):
+        for spread in ("children", "leaves,final=mean"):
+            agent = f"uct:workers=2,batch=16,rollouts=200,spread={spread}"
+            match(
+                "othello", agent, seconds=0.05, games=40, options={"size": size}, cluster="local:2"
+            )
+
+
+def cluster():
+    match("othello", "uct:workers=2", seconds=0.25, games=100, options=SIX, cluster="local:2")
+
+
+def exchanging():
+    eight, how = f"uct:workers=8,simulations={8 * EACH}", {"options": SIX, "games": 200}
+    match("othello", eight, f"uct:simulations={EACH}", **how)
+    match("othello", eight, f"{eight},exchanges=0", **how | {"games": 800})
+
+
+def scaling():
+    figure, axes = new_chart(
+        f"6x6 Othello against uct at {8 * EACH} simulations; 100 games a point\n"
+        "Simulated on two cores: equal simulations, with no cost for messages",
+        f"Workers, with {EACH} simulations each",
+        "Score, with 95% interval",
+    )
+    lines = {
+        "one serial search, given their total": "uct:simulations={1}",
+        "workers that exchange three times": "uct:workers={0},simulations={1}",
+        "workers that never exchange": "uct:workers={0},simulations={1},exchanges=0",
+    }
+    for shift, (label, spec) in zip((0.95, 1, 1.05), lines.items(), strict=True):
+        baseline, how = f"uct:simulations={8 * EACH}", {"options": SIX, "games": 100}
+        found = [match("othello", spec.format(n, n * EACH), baseline, **how) for n in WORKERS]
+        margins = [[abs(f.score - f.interval[end]) for f in found] for end in (0, 1)]
+        places = [shift * count for count in WORKERS]
+        axes.errorbar(places, [f.score for f in found], margins, fmt="o-", capsize=3, label=label)
+    axes.set(xscale="log", ylim=(0, 1))
+    axes.set_xticks(WORKERS, map(str, WORKERS))
+    axes.xaxis.set_minor_locator(NullLocator())
+    axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+    axes.legend(fontsize=9)
+    save(figure, "scaling.png")
+
+
+PARTS = (threads, shared_or_merged, games, round_trip, map_reduce, cluster, exchanging, scaling)
+
+if __name__ == "__main__":
+    for part in PARTS:
+        if part.__name__ in sys.argv or len(sys.argv) == 1:
+            part()
