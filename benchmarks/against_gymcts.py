@@ -1,6 +1,6 @@
 """Simulations a second of `uct` and of gymcts, both stepping Gymnasium's own code.
 
-Needs: pip install gymcts. Both roll out at random to the end of the episode, from the same start,
+Both roll out at random to the end of the episode, from the same start,
 and the steps a simulation are printed to show that the work is the same.
 """
 
@@ -43,7 +43,7 @@ def theirs(name, seed):
     return timed(agent.vanilla_mcts_search, agent.search_root_node, num_simulations=SIMULATIONS)
 
 
-if __name__ == "__main__":
+def compare():
     for name in ("CartPole-v1", "FrozenLake-v1"):
         runs = [(*ours(name, seed), *theirs(name, seed)) for seed in range(RUNS)]
         fast, our_steps, slow, their_steps = map(statistics.median, zip(*runs, strict=True))

@@ -17,7 +17,7 @@ from mcts_rl.plots.saving import save
 from mcts_rl.plots.studies import new_chart
 
 SIX = {"size": 6}
-EACH, WORKERS = 100, (1, 2, 8, 32, 128)
+EACH, WORKERS = 500, (1, 2, 8, 32, 128)
 
 
 def match(env, agent, baseline="uct", **how):
@@ -74,7 +74,8 @@ def games():
             rates = [100 / seconds_of(work, "othello", games=100, **how, **p) for p in places]
             for label, (slow, fast) in (("locally", rates[:2]), ("on Dask", rates[2:])):
                 print(
-                    f"{work.__name__} {label}: {slow:.2f} and {fast:.2f} games a second, {fast / slow:.2f}x"
+                    f"{work.__name__} {label}: {slow:.2f} and {fast:.2f} games a second, "
+                    f"{fast / slow:.2f}x"
                 )
 
 
@@ -111,7 +112,7 @@ def exchanging():
 
 def scaling():
     figure, axes = new_chart(
-        f"6x6 Othello against uct at {8 * EACH} simulations; 100 games a point\n"
+        f"6x6 Othello against uct at {8 * EACH} simulations; 60 games a point\n"
         "Simulated on two cores: equal simulations, with no cost for messages",
         f"Workers, with {EACH} simulations each",
         "Score, with 95% interval",
@@ -122,7 +123,7 @@ def scaling():
         "workers that never exchange": "uct:workers={0},simulations={1},exchanges=0",
     }
     for shift, (label, spec) in zip((0.95, 1, 1.05), lines.items(), strict=True):
-        baseline, how = f"uct:simulations={8 * EACH}", {"options": SIX, "games": 100}
+        baseline, how = f"uct:simulations={8 * EACH}", {"options": SIX, "games": 60}
         found = [match("othello", spec.format(n, n * EACH), baseline, **how) for n in WORKERS]
         margins = [[abs(f.score - f.interval[end]) for f in found] for end in (0, 1)]
         places = [shift * count for count in WORKERS]

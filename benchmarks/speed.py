@@ -1,53 +1,132 @@
-"""Simulations a second of ours and of OpenSpiel's C++ MCTSBot, from the opening, on one core."""
+"""Every figure of speed in one run, on an idle machine: `python benchmarks/speed.py [PART...]`.
 
+It needs `pip install open-spiel gymcts`. A rate is simulations a second, on one core.
+"""
+
+import multiprocessing
+import os
+import resource
 import statistics
+import subprocess
+import sys
+import tempfile
 import time
 
+import against_gymcts
 import gymnasium as gym
 import pyspiel
 
 import mcts_rl
 from mcts_rl.agents.presets import tuned_c
+from mcts_rl.envs.registry import GAMES
 
 SIMULATIONS, RUNS = 20_000, 5
 CASES = [
-    ("Othello", {}, "uct", "othello"),
-    ("ConnectFour", {}, "uct", "connect_four"),
-    ("Go", {"size": 9}, "uct", "go(board_size=9)"),
-    ("Go", {"size": 9}, "auto", "go(board_size=9)"),
-    ("Go", {"size": 19}, "uct", "go(board_size=19)"),
-    ("Hex", {"size": 11}, "uct", "hex(board_size=11)"),
+    ("othello", {}, "othello"),
+    ("connect4", {}, "connect_four"),
+    ("go", {"size": 9}, "go(board_size=9)"),
+    ("go", {"size": 19}, "go(board_size=19)"),
+    ("hex", {"size": 11}, "hex(board_size=11)"),
+    ("mancala", {}, "mancala"),
+    ("tictactoe", {}, "tic_tac_toe"),
 ]
 
 
-def rate(search, *arguments):
+def made(name, options):
+    env = gym.make(f"mcts_rl/{GAMES[name]}-v0", opponent=None, **options)
+    env.reset()
+    return env
+
+
+def seconds_of(work, *arguments, **keywords):
     started = time.perf_counter()
-    search(*arguments)
-    return SIMULATIONS / (time.perf_counter() - started)
+    work(*arguments, **keywords)
+    return time.perf_counter() - started
 
 
-def ours(env, agent, seed):
-    return rate(mcts_rl.Planner(env, agent, simulations=SIMULATIONS, seed=seed).plan, *env.reset())
+def ours(env, seed, simulations=SIMULATIONS):
+    planner = mcts_rl.Planner(env, "uct", simulations=simulations, seed=seed)
+    return simulations / seconds_of(planner.plan)
 
 
-def openspiel(name, c, seed):
+def theirs(name, c, seed):
     game, rollouts = pyspiel.load_game(name), pyspiel.RandomRolloutEvaluator(1, seed)
     # Its values span 2 where ours are scaled to span 1, so the same search has twice the constant.
     bot = pyspiel.MCTSBot(game, rollouts, 2 * c, SIMULATIONS, 4000, False, seed, False)
-    return rate(bot.step, game.new_initial_state())
+    return SIMULATIONS / seconds_of(bot.step, game.new_initial_state())
 
 
-if __name__ == "__main__":
-    for name, options, agent, theirs in CASES:
-        env = gym.make(f"mcts_rl/{name}-v0", **options)
-        game = env.unwrapped.position.game
-        c = tuned_c("ucb1", game.name)
-        seeds = range(3 if options.get("size") == 19 else RUNS)  # there OpenSpiel's take a minute
-        runs = [(ours(env, agent, seed), openspiel(theirs, c, seed)) for seed in seeds]
+def openspiel():
+    """Ours and OpenSpiel's C++ MCTSBot, from the opening."""
+    for name, options, other in CASES:
+        env, c = made(name, options), tuned_c("ucb1", name)
+        seeds = range(1 if options.get("size") == 19 else RUNS)  # there OpenSpiel's take a minute
+        runs = [(ours(env, seed), theirs(other, c, seed)) for seed in seeds]
         fast, slow = map(statistics.median, zip(*runs, strict=True))
         ratios = [a / b for a, b in runs]
         print(
-            f"{game.title}, {agent}: {fast:,.0f} against {slow:,.0f} a second, {fast / slow:.1f}x "
-            f"(single runs {min(ratios):.1f}x to {max(ratios):.1f}x)",
-            flush=True,
+            f"{other}: {fast:,.0f} against {slow:,.0f}, {fast / slow:.1f}x "
+            f"(single runs {min(ratios):.1f}x to {max(ratios):.1f}x)"
         )
+
+
+def gymcts():
+    against_gymcts.compare()
+
+
+def megabytes(simulations):
+    """What a new process grows by, in one search of Othello under the default cap."""
+    planner = mcts_rl.Planner(made("othello", {}), "uct", simulations=simulations)
+    before = resident_megabytes()
+    planner.plan()
+    return resident_megabytes() - before
+
+
+def resident_megabytes():
+    with open("/proc/self/statm") as file:
+        return int(file.read().split()[1]) * resource.getpagesize() / 2**20
+
+
+def growth():
+    for name, options, other in CASES[:-1]:
+        env, seeds = made(name, options), range(1 if options.get("size") == 19 else RUNS)
+        shares = [ours(env, seed, 10 * SIMULATIONS) / ours(env, seed) for seed in seeds]
+        print(f"{other}: ten times the simulations run at {statistics.median(shares):.0%}")
+    with multiprocessing.get_context("spawn").Pool(1, maxtasksperchild=1) as pool:
+        for count in (200_000, 600_000, 2_000_000, 4_000_000):
+            print(f"{count:,} simulations of Othello: {pool.apply(megabytes, [count]):.0f} MB")
+
+
+def deadlines():
+    """Whole games of `auto`, with the tree kept from move to move."""
+    for budget in (0.005, 0.05):
+        for name, options, other in CASES:
+            env, overruns = made(name, options), []
+            planner = mcts_rl.Planner(env, seconds=budget, seed=0)
+            while len(overruns) < 60:
+                started = time.perf_counter()
+                action = planner.plan().action
+                overruns.append(1000 * (time.perf_counter() - started - budget))
+                if env.step(action)[2]:
+                    env.reset()
+            median, most = statistics.median(overruns), max(overruns)
+            print(f"{other}, {budget} s: over by {median:.2f} ms, and at most {most:.2f}")
+
+
+def start_up():
+    def run(*words, **variables):
+        command, environment = [sys.executable, "-m", "mcts_rl", *words], os.environ | variables
+        return seconds_of(subprocess.run, command, env=environment, capture_output=True, check=True)
+
+    print(f"--help: {statistics.median(run('--help') for _ in range(RUNS)):.2f} s")
+    for name in GAMES:
+        with tempfile.TemporaryDirectory() as cache:
+            cold, *warm = (run("plan", name, NUMBA_CACHE_DIR=cache) for _ in range(4))
+        print(f"{name}: {cold:.1f} s on an empty cache, and then {statistics.median(warm):.2f} s")
+
+
+if __name__ == "__main__":
+    sys.stdout.reconfigure(line_buffering=True)
+    for part in (openspiel, gymcts, growth, deadlines, start_up):
+        if part.__name__ in sys.argv or len(sys.argv) == 1:
+            part()

@@ -28,8 +28,7 @@ def test_the_manuals_python_runs(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     names = {}
     for block in re.findall(r"```python\n(.*?)```", page.read_text(), re.DOTALL):
-        if "stable_baselines3" not in block:
-            exec(block, names)
+        exec(block, names)
     assert names["mcts_rl"] is mcts_rl
 
 

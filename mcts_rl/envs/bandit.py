@@ -52,7 +52,7 @@ class BanditEnv(gym.Env[Any, Any]):
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
         super().reset(seed=seed)
         self.arm_counts = np.zeros_like(self.arm_counts)
-        return self.arm_counts.copy(), {}
+        return self.arm_counts.copy(), self._info()
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         if not 0 <= (arm := action_number(action)) < len(self._chances):
@@ -63,7 +63,14 @@ class BanditEnv(gym.Env[Any, Any]):
         self.arm_counts[:, arm] += 1, reward
         if self.render_mode == "human":
             self.render()
-        return self.arm_counts.copy(), reward, pulled + 1 == self._pulls, False, {}
+        return self.arm_counts.copy(), reward, pulled + 1 == self._pulls, False, self._info()
+
+    def action_masks(self) -> np.ndarray:
+        """Every arm may always be pulled."""
+        return np.ones(len(self._chances), np.int8)
+
+    def _info(self) -> dict[str, Any]:
+        return {"action_mask": self.action_masks()}
 
     def resample_hidden(self, rng: np.random.Generator) -> None:
         """A planner's copy draws the probabilities from what the pulls so far have shown."""

@@ -14,6 +14,7 @@ from mcts_rl.records.sources import Source, sources
 from mcts_rl.records.text import decode
 
 _FORMATS = "SGF, WTHOR, PGN or one game a line"
+_MOST_GAMES, _MOST_SKIPPED = 5_000_000, 100_000
 
 
 def read(game: Game, paths: PathLike | Iterable[PathLike]) -> Records:
@@ -27,6 +28,13 @@ def read(game: Game, paths: PathLike | Iterable[PathLike]) -> Records:
                 games.append(referee.check(written))
             except SettingError as fault:
                 skipped.append(f"{source.name}, {written.place}: {fault}")
+            if len(skipped) > _MOST_SKIPPED:
+                raise FileError(
+                    f"over {_MOST_SKIPPED:,} games cannot be read, starting with {skipped[0]}; "
+                    "check the game and its options"
+                )
+            if len(games) > _MOST_GAMES:
+                raise FileError(f"the records hold over {_MOST_GAMES:,} games; give fewer")
     if not games:
         detail = f"expected {_FORMATS}"
         if skipped:
@@ -48,7 +56,9 @@ def _written_games(game: Game, source: Source) -> Iterator[Written]:
     elif (is_text and pgn.looks_like(head)) or (is_text and name.endswith(".pgn") and "." in head):
         yield from pgn.read(game, decode(source.read()))
     elif is_text and (source.named or transcripts.looks_like(game, head)):
-        yield from transcripts.read(game, decode(source.read()), source.name)
+        if (data := source.read()).count(b"\n") > _MOST_GAMES:
+            raise FileError(f"{source.name} has over {_MOST_GAMES:,} lines; give fewer games")
+        yield from transcripts.read(game, decode(data), source.name)
     elif source.named or name.endswith((".wtb", ".pgn", ".sgf")):
         yield Written("start", fault=f"the file is not {_FORMATS}")
 

@@ -18,6 +18,7 @@ from mcts_rl.files import PathLike
 
 MAX_FILE_BYTES = 256 * 2**20
 MAX_NESTING = 6  # archives and compressions within each other; a .tar.gz is two
+MAX_ARCHIVE_BYTES, _LEAST_ENTRY = 4 * 2**30, 2**12  # all that one file unpacks to
 HEAD_BYTES = 2**16
 
 _UNPACKERS: dict[bytes, Callable[[Any], Any]] = {
@@ -35,6 +36,21 @@ class Source(NamedTuple):
     head: bytes  # its first bytes
     read: Callable[[], bytes]  # all of it, until the next source is asked for
     named: bool  # by the user, rather than found beside others
+
+
+class _Allowance:
+    """What is left of one archive's limit. Even an empty entry takes some."""
+
+    def __init__(self, name: str) -> None:
+        self._name, self._left = name, MAX_ARCHIVE_BYTES
+
+    def spend(self, size: int) -> None:
+        self._left -= max(size, _LEAST_ENTRY)
+        if self._left < 0:
+            raise FileError(
+                f"{self._name} unpacks to over {MAX_ARCHIVE_BYTES >> 30} GB or a million files; "
+                "split it"
+            )
 
 
 def sources(path: PathLike) -> Generator[Source, None, None]:
@@ -78,10 +94,12 @@ def _reading(name: str) -> Iterator[None]:
 def _open_file(path: Path, named: bool) -> Iterator[Source]:
     with _reading(str(path)), path.open("rb") as file:
         stream = file if file.seekable() else io.BytesIO(_read_all(str(path), file))
-        yield from _open(str(path), stream, named, 0)
+        yield from _open(str(path), stream, named, 0, _Allowance(str(path)))
 
 
-def _open(name: str, stream: IO[bytes], named: bool, depth: int) -> Iterator[Source]:
+def _open(
+    name: str, stream: IO[bytes], named: bool, depth: int, left: _Allowance
+) -> Iterator[Source]:
     if depth > MAX_NESTING:
         raise FileError(f"{name} lies more than {MAX_NESTING} archives deep; unpack it first")
     with _reading(name):
@@ -90,23 +108,27 @@ def _open(name: str, stream: IO[bytes], named: bool, depth: int) -> Iterator[Sou
         if unpack:
             stream.seek(0)
             with unpack(stream) as inner:
-                yield from _open(name, inner, named, depth + 1)
+                yield from _open(name, inner, named, depth + 1, left)
         elif head.startswith((b"PK\3\4", b"PK\5\6")):
             stream.seek(0)
             with zipfile.ZipFile(
                 io.BytesIO(_read_all(name, stream)) if depth else stream
             ) as zipped:
                 for entry in zipped.infolist():
+                    left.spend(entry.file_size)
                     if not _is_stray(entry.filename) and not entry.is_dir():
                         with zipped.open(entry) as inner:
-                            yield from _open(f"{name}/{entry.filename}", inner, False, depth + 1)
+                            yield from _open(
+                                f"{name}/{entry.filename}", inner, False, depth + 1, left
+                            )
         elif head[257:262] == b"ustar":
             stream.seek(0)
             with tarfile.open(fileobj=stream, mode="r:") as tar:
                 for member in tar:
+                    left.spend(member.size)
                     wanted = member.isfile() and not _is_stray(member.name)
                     if wanted and (file := tar.extractfile(member)):
-                        yield from _open(f"{name}/{member.name}", file, False, depth + 1)
+                        yield from _open(f"{name}/{member.name}", file, False, depth + 1, left)
         else:
             yield Source(name, head, lambda: _read_all(name, stream, head), named)
 
