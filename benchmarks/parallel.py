@@ -24,9 +24,9 @@ def match(env, agent, baseline="uct", **how):
     found = mcts_rl.evaluate(env, agent=agent, baseline=baseline, seed=1, **how)
     sides = (found.agent, found.baseline)
     print(
-        f"{env} {how.get('options', '')} {agent} against {baseline}: {found.wins}, {found.draws}, "
-        f"{found.losses} of {found.distinct_games} distinct, {found.score:.1%} "
-        "({:.1%} to {:.1%});".format(*found.interval),
+        f"{env} {how.get('options', '')} {agent} against {baseline}:",
+        f"{found.wins}, {found.draws}, {found.losses} of {found.distinct_games} distinct,",
+        "{:.1%} ({:.1%} to {:.1%});".format(found.score, *found.interval),
         "{:.1f} and {:.1f} ms;".format(*(1000 * side.seconds_per_move for side in sides)),
         "{:,.0f} and {:,.0f} simulations".format(*(side.simulations_per_move for side in sides)),
         flush=True,

@@ -105,8 +105,10 @@ def test_journals(holds_up, damage):
         ("reading._MOST_SKIPPED", 2, b"a1\n" * 3 + GAMES, "over 2 games cannot be read"),
         ("reading._MOST_GAMES", 3, GAMES * 2, "over 3 lines"),
         ("reading._MOST_GAMES", 3, zipped([GAMES] * 2), "over 3 games"),
+        ("sgf._MOST_PARTS", 4, b"(;SZ[9];B[aa];W[bb])", "over 4 nodes and values"),
+        ("sgf._MOST_TREES", 2, b"(;SZ[9](;B[aa](;W[bb])))", "2 games and variations"),
     ],
-    ids=range(5),
+    ids=range(7),
 )
 def test_the_limits_on_records(monkeypatch, tmp_path, limit, value, contents, cause):
     monkeypatch.setattr(f"mcts_rl.records.{limit}", value)

@@ -21,6 +21,7 @@ from mcts_rl.records.text import decode_any
 GAME_NUMBERS = {"go": "1", "hex": "11"}
 _USUAL_SIZES = {"1": "19", "11": "11"}
 _OPENING = "OPENING"  # our own property: how many moves were drawn at random
+_MOST_PARTS, _MOST_TREES = 6_000_000, 500_000  # in one file, which is parsed whole
 
 _START = re.compile(r"\(\s*(?:;\s*(?:[A-Za-z]{1,64}\s*\[|[;()])|[A-Z]{2}\[)")
 _ROOT = re.compile(rb"(?=\(\s*;\s*(?:GM|FF|SZ|CA|AP|EV|TE|GN|PB|PW|DT|KM)\[)")
@@ -54,6 +55,10 @@ def looks_like(text: str) -> bool:
 
 
 def main_lines(data: bytes) -> Iterator[MainLine]:
+    if data.count(b";") + data.count(b"[") > _MOST_PARTS or data.count(b"(") > _MOST_TREES:
+        limits = f"{_MOST_PARTS:,} nodes and values, or {_MOST_TREES:,} games and variations"
+        yield MainLine([], f"the file has over {limits}; split it")
+        return
     declared = _DECLARED.search(data)
     text = decode_any(data, declared[1].decode() if declared else "")
     data = _ROOT_WITHOUT_NODE.sub(r"\1\2;", text).encode("utf-8", "replace")
