@@ -55,7 +55,10 @@ def test_compiled_search_and_torch_agree(name):
 
     def in_torch(position):
         legal = np.sort(position.legal_actions())
-        inputs = network.inputs(position.observe(position.player), legal, position.player)
+        seen = position.observe(position.player)
+        if name == "mancala":  # the binary digits of its counts
+            seen = np.unpackbits(seen.astype(np.uint8), axis=1, bitorder="little")
+        inputs = network.inputs(seen, legal, position.player)
         logits, values = judge(inputs[None])
         return torch.tensor(logits[0, legal]).softmax(0).numpy(), values[0]
 
@@ -68,8 +71,9 @@ def test_compiled_search_and_torch_agree(name):
             priors, found = (p[:-1] / p[:-1].sum() for p in (priors, found))
         assert found == pytest.approx(priors, abs=1e-5)
         after.play(int(plan.actions[plan.visits.argmax()]))
+        sign = 1 if after.player == position.player else -1
         if not after.over:
-            assert np.nanmax(plan.values) == pytest.approx(-in_torch(after)[1], abs=1e-5)
+            assert np.nanmax(plan.values) == pytest.approx(sign * in_torch(after)[1], abs=1e-5)
 
 
 def test_they_agree_on_vectors():
@@ -88,7 +92,7 @@ def test_a_symmetry_maps_examples_to_those_of_the_turned_game(name):
     examples = of_games(game, [GameRecord(tuple(last.moves), 1.0)]).take(slice(5, 6))
     drawn = Sampler(shape, game)(examples, len(game.symmetries), np.random.default_rng(0))
     for index, (cells, actions) in enumerate(game.symmetries):
-        start = Position(game).observe(0).reshape(2, -1)
+        start = Position(game).read_bits(game.observed_bits).reshape(2, -1)
         if (start[:, cells] == start).all():  # half of Othello's change its opening
             turned = GameRecord(tuple(np.argsort(actions)[last.moves].tolist()), 1.0)
             expected = of_games(game, [turned]).take(slice(5, 6)).dense(shape)

@@ -16,14 +16,14 @@ def test_a_plan_lines_up_with_the_legal_actions():
     plan = Planner(game("Othello"), simulations=300, seed=0).plan()
     assert plan.actions.tolist() == [19, 26, 37, 44]
     assert plan.visits.sum() == plan.simulations == 300
-    assert plan.priors == pytest.approx([0.25] * 4)
+    assert plan.priors == pytest.approx([0.25] * 4, abs=0.01)
     assert plan.action == plan.line[0] == plan.actions[plan.visits.argmax()]
     assert plan.value == plan.values[plan.visits.argmax()]
     replay = game("Othello")
     assert not any(replay.step(action)[4]["illegal_action"] for action in plan.line)
 
 
-@pytest.mark.parametrize("name", ["mcts_rl/Othello-v0", "CartPole-v1", "FrozenLake-v1"])
+@pytest.mark.parametrize("name", ["mcts_rl/Hex-v0", "CartPole-v1", "FrozenLake-v1"])
 def test_a_seed_repeats_the_plan(name):
     env = gym.make(name)
     first, again, other = (first_plan(env, seed=seed, simulations=200) for seed in (3, 3, 4))

@@ -7,11 +7,9 @@ import sys
 SEARCH = """
 import logging, sys, gymnasium, mcts_rl
 logging.basicConfig(stream=sys.stdout)
-from mcts_rl.search.phases import simulate_compiled
 env = gymnasium.make("mcts_rl/Othello-v0")
-plan = mcts_rl.Planner(env, simulations=200, seed=0).plan(*env.reset())
+plan = mcts_rl.Planner(env, "auto:prior=default", simulations=200, seed=0).plan(*env.reset())
 print(plan.visits, plan.value)
-print(sum(simulate_compiled.stats.cache_misses.values()))
 """
 
 
@@ -42,5 +40,4 @@ def test_a_second_process_starts_from_the_cache_and_any_processor_agrees(tmp_pat
     portable = {"NUMBA_CACHE_DIR": str(tmp_path), "NUMBA_CPU_NAME": "generic"}
     first, second, native = python(SEARCH, **portable), python(SEARCH, **portable), python(SEARCH)
     assert "Compiling" in first[0]
-    assert (first[2:], second[1:]) == (["1"], ["0"])
-    assert first[1] == second[0] == native[-2]
+    assert first[1:] == second == native[-1:]

@@ -28,6 +28,7 @@ from mcts_rl.simulators.head_start import head_start
 from mcts_rl.simulators.world import Guidance, World
 
 _CONCENTRATION = 10  # of the Dirichlet noise, over all of the root's actions
+_SAMPLE, _SAFETY = 8, 4  # after so many simulations, none takes so many times their mean nodes
 _MINIMAX_SHARES = {"minimax": 1.0, "mixed": 0.5}
 
 
@@ -84,8 +85,7 @@ class TreeSearch:
         if nodes is None:
             done = self.grow(config.simulations, deadline)
         else:
-            run = functools.partial(self._simulate_until, (before or 0) + nodes)
-            done = spend(run, config.simulations, deadline)
+            done = self._spend_nodes(nodes, deadline)
         path = tree.moves[: best_line(tree, FINALS.index(config.final), tree.moves)]
         world.note_choice(int(tree.edges[path[0]]["action"]))
         spent = None if before is None else (self._nodes() or 0) - before
@@ -105,14 +105,25 @@ class TreeSearch:
     def _nodes(self) -> int | None:
         return self._world.nodes if isinstance(self._world, GameWorld) else None
 
-    def _simulate_until(self, last: int, count: int, budget_left: int) -> tuple[int, bool]:
-        """Batches are small enough that only one simulation can pass the `last` node."""
-        config, left = self._config, last - (self._nodes() or 0)
-        most = 1 if self.tree.settings["keeps_leaves"] else config.rollouts * self._world.horizon
-        most = 2 if config.rollout == "none" and config.expand_after else most
-        count, budget_left = max(1, min(count, left // most)), max(1, min(budget_left, left))
-        ran, settled = self._world.simulate(self.tree, count, budget_left)
-        return ran, settled or (self._nodes() or 0) >= last
+    def _spend_nodes(self, nodes: int, deadline: float | None) -> int:
+        """Batches are small enough that only their last simulation passes the budget."""
+        config, first, done = self._config, self._nodes() or 0, 0
+
+        def run(count: int, budget_left: int) -> tuple[int, bool]:
+            nonlocal done
+            spent = (self._nodes() or 0) - first
+            most = config.rollouts * self._world.horizon  # nodes that one simulation may take
+            if config.rollout == "none":
+                most = 2 if config.expand_after else 1
+            elif done >= _SAMPLE:
+                most = min(most, _SAFETY * spent // done + _SAMPLE)
+            left = max(1, nodes - spent)
+            count = max(1, min(count, left // most))
+            ran, settled = self._world.simulate(self.tree, count, min(budget_left, left))
+            done += ran
+            return ran, settled or (self._nodes() or 0) - first >= nodes
+
+        return spend(run, config.simulations, deadline)
 
     def _add_noise(self, generator: np.random.Generator) -> None:
         edges, share = edges_of(self.tree, ROOT), self._config.noise

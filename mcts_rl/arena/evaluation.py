@@ -6,18 +6,19 @@ from typing import Any
 
 from mcts_rl.agents.config import SearchConfig
 from mcts_rl.agents.engine import DEFAULT_TIMEOUT
-from mcts_rl.arena.board_games import Table, play_all
+from mcts_rl.arena.board_games import play_all
 from mcts_rl.arena.matches import Match, Outcome, arrange
 from mcts_rl.arena.players import player_for, seated
 from mcts_rl.arena.scoring import Evaluation, is_clear, summarise
 from mcts_rl.arena.switching import switch_from
-from mcts_rl.envs.registry import EnvLike
+from mcts_rl.envs.registry import EnvLike, opened
 from mcts_rl.errors import SettingError
 from mcts_rl.files import PathLike
 from mcts_rl.parallel.cluster import ClusterLike
 from mcts_rl.parallel.jobs import Jobs
 from mcts_rl.records import saving
 from mcts_rl.rng import private_generator
+from mcts_rl.simulators.game_wrappers import is_game, position_of
 
 
 def evaluate(
@@ -47,6 +48,11 @@ def evaluate(
     once, -1 meaning one a core, or else a `cluster` does. `save` is a file for the games, which
     `read_records` reads. A `gtp:` engine has `timeout` seconds for each reply.
     """
+    if save is not None:
+        with opened(env, options) as made:
+            if not is_game(made):
+                raise SettingError("only board games can be saved as records; leave out save")
+            saving.check_saveable(save, position_of(made).game)
     budget = simulations, seconds, timeout
     players = [player_for(spec, *budget) for spec in (agent, baseline)]
     change = switch_from(switch, before, after, *budget)
@@ -59,10 +65,6 @@ def evaluate(
 def play_match(
     match: Match, jobs: Jobs = 1, save: PathLike | None = None, until_clear: bool = False
 ) -> Evaluation:
-    if save is not None:
-        if not isinstance(match.table, Table):
-            raise SettingError("only board games can be saved as records; leave out save")
-        saving.check_saveable(save, match.table.game)
     outcomes: list[Outcome] = []
     played = play_all(match.work, match.tasks, jobs, "Game" if match.is_duel else "Episode")
     try:

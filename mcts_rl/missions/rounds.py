@@ -46,11 +46,12 @@ class Rounds:
             raise SettingError(f"the agent {spec.name} cannot plan a mission; try auto or exact")
         self.world = world = MissionWorld(dataclasses.replace(mission, budget=_ANY_COST))
         config, guidance = Setup(spec, world, {}, None).complete(None)
-        world.guide(guidance)
         self.refined, self._fixed_length = new_shortlist(_KEPT), spec.settings.get("simulations")
         self._first_length = _FIRST_ROUND * (1 + sum(stop.max_flybys for stop in mission.stops))
         if spec.name != EXACT:
-            compile_tree_search(world, config)
+            compile_tree_search(world, config, guidance)
+        else:
+            world.guide(guidance)
         self._search = (ExactSearch if spec.name == EXACT else TreeSearch)(world, config)
         compile_refinement(world.simulator.grid, world.present)
         prepare(offer, self.refined, world.present)

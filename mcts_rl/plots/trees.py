@@ -48,7 +48,7 @@ def draw(title: str, plan: Plan, top: list[Branch]) -> Figure:
         words = plain(name(branch.action), 14) + (
             f"  {branch.value:+{'.3f' if reach <= 1 else '.4g'}}" if is_known else ""
         )
-        shade = scale.to_rgba(branch.value)[:3] if is_known else (1.0, 1.0, 1.0)
+        shade = scale.cmap(span(branch.value))[:3] if is_known else (1.0, 1.0, 1.0)
         box = {"boxstyle": "round" if branch.is_own else "square", "fc": shade, "lw": 0.7}
         style: Any = {"ha": "center", "va": "center", "size": 8, "zorder": 3}
         ink = "white" if sum(shade) < 1.4 else "black"
