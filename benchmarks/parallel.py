@@ -106,8 +106,9 @@ def cluster():
 
 def exchanging():
     eight, how = f"uct:workers=8,simulations={8 * EACH}", {"options": SIX, "games": 200}
-    match("othello", eight, f"uct:simulations={EACH}", **how)
-    match("othello", eight, f"{eight},exchanges=0", **how | {"games": 800})
+    for agent in (eight, f"{eight},exchanges=3"):
+        match("othello", agent, f"uct:simulations={EACH}", **how)
+    match("othello", f"{eight},exchanges=3", f"{eight},exchanges=0", **how | {"games": 800})
 
 
 def scaling():
@@ -119,7 +120,7 @@ def scaling():
     )
     lines = {
         "one serial search, given their total": "uct:simulations={1}",
-        "workers that exchange three times": "uct:workers={0},simulations={1}",
+        "workers that exchange three times": "uct:workers={0},simulations={1},exchanges=3",
         "workers that never exchange": "uct:workers={0},simulations={1},exchanges=0",
     }
     for shift, (label, spec) in zip((0.95, 1, 1.05), lines.items(), strict=True):

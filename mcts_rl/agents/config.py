@@ -60,7 +60,7 @@ class SearchConfig:
     threads: int = 1
     workers: int | None = None
     spread: str = "trees"
-    exchanges: int = 3
+    exchanges: int = 15
 
     def __post_init__(self) -> None:
         counts = {"simulations": 2**53, "expand_after": 2**31, "rollouts": 10**6, "horizon": 10**7}

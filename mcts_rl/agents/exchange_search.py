@@ -23,7 +23,7 @@ from mcts_rl.simulators.game_world import BareGame, GameWorld
 from mcts_rl.simulators.world import Guidance
 
 _DETAIL = 256  # a report holds the edges that had one in so many of the round's simulations
-_LAGS_A_ROUND = 10  # with less time than this, there are fewer exchanges
+_LAGS_A_ROUND = 20  # with less time than this, there are fewer exchanges
 
 
 class _Turn(NamedTuple):
