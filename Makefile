@@ -16,8 +16,9 @@ test: .venv/installed-for-tests
 test-kernels:
 	NUMBA_BOUNDSCHECK=1 $(BIN)/pytest -q $(KERNELS)
 
+# With the other core busy, torch's threads would only wait for each other.
 test-others:
-	$(BIN)/pytest -q $(addprefix --ignore=,$(KERNELS))
+	OMP_NUM_THREADS=1 $(BIN)/pytest -q $(addprefix --ignore=,$(KERNELS))
 
 lint: .venv/installed-for-tests
 	$(BIN)/ruff check .
