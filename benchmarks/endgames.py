@@ -16,7 +16,7 @@ import mcts_rl
 def analyse(name, starts):
     env = gym.make(name, opponent=None)
     for seed, options in enumerate(starts):
-        planner = mcts_rl.Planner(env, seconds=0.05, seed=seed)
+        planner = mcts_rl.Planner(env, "auto:prior=default", seconds=0.05, seed=seed)
         state = env.reset(options=options)
         for _ in range(20):  # the tree is kept, so this is one search that stops at a proof
             if (plan := planner.plan(*state)).proven is not None:

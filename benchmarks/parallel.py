@@ -54,7 +54,7 @@ def threads():
 
 
 def shared_or_merged():
-    match("othello", "uct:threads=2", "uct:workers=2", seconds=0.02, games=200, options=SIX)
+    match("othello", "uct:threads=2", "uct:workers=2", seconds=0.02, games=100, options=SIX)
 
 
 def games():
@@ -71,7 +71,7 @@ def games():
             places = [{"jobs": 1}, {"jobs": 2}, {"cluster": one.client}, {"cluster": two.client}]
             for place in places:
                 work("othello", games=4, **how, **place)
-            rates = [100 / seconds_of(work, "othello", games=100, **how, **p) for p in places]
+            rates = [80 / seconds_of(work, "othello", games=80, **how, **p) for p in places]
             for label, (slow, fast) in (("locally", rates[:2]), ("on Dask", rates[2:])):
                 print(
                     f"{work.__name__} {label}: {slow:.2f} and {fast:.2f} games a second, "

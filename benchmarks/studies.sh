@@ -25,4 +25,4 @@ for part in uctmax minimax; do
 done
 sweep depth --agent uctmax --baseline minimax --games 400 --vary both.depth=6,8,10,12
 sweep depth-naive --agent uctmax:order=false --baseline minimax:order=false --games 100 \
-    --vary both.depth=6,8,10,12
+    --vary both.depth=6,8,10

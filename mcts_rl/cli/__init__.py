@@ -1,5 +1,6 @@
 """The `mcts-rl` command. Each command imports its work when it runs, so `--help` is quick."""
 
+import gc
 import os
 import re
 import sys
@@ -81,6 +82,8 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
         status = 2
     except (typer.Abort, KeyboardInterrupt):
         status = 130
+    if arguments is None:
+        gc.freeze()  # or leaving would first sweep all of Numba's and torch's objects
     sys.exit(status or 0)
 
 
