@@ -13,10 +13,10 @@ from mcts_rl import Planner, SearchConfig
 
 
 def test_a_plan_lines_up_with_the_legal_actions():
-    plan = Planner(game("Othello"), simulations=300, seed=0).plan()
+    plan = Planner(game("Othello"), "auto:prior=default", simulations=300, seed=0).plan()
     assert plan.actions.tolist() == [19, 26, 37, 44]
     assert plan.visits.sum() == plan.simulations == 300
-    assert plan.priors == pytest.approx([0.25] * 4, abs=0.01)
+    assert plan.priors == pytest.approx([0.25] * 4)
     assert plan.action == plan.line[0] == plan.actions[plan.visits.argmax()]
     assert plan.value == plan.values[plan.visits.argmax()]
     replay = game("Othello")

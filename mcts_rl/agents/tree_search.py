@@ -28,7 +28,7 @@ from mcts_rl.simulators.head_start import head_start
 from mcts_rl.simulators.world import Guidance, World
 
 _CONCENTRATION = 10  # of the Dirichlet noise, over all of the root's actions
-_SAMPLE, _SAFETY = 8, 4  # after so many simulations, none takes so many times their mean nodes
+_SAMPLE, _SAFETY = 8, 4  # after 8 simulations, a batch allows for 4 times their mean nodes
 _MINIMAX_SHARES = {"minimax": 1.0, "mixed": 0.5}
 
 
@@ -106,7 +106,7 @@ class TreeSearch:
         return self._world.nodes if isinstance(self._world, GameWorld) else None
 
     def _spend_nodes(self, nodes: int, deadline: float | None) -> int:
-        """Batches are small enough that only their last simulation passes the budget."""
+        """A batch overruns the budget only if its rollouts are far longer than those before it."""
         config, first, done = self._config, self._nodes() or 0, 0
 
         def run(count: int, budget_left: int) -> tuple[int, bool]:

@@ -63,8 +63,11 @@ def seated(
         if not isinstance(place, Cluster) or not any(spreads):
             yield list(players), place
             return
-        joined = [p._replace(arguments=p.arguments | {"cluster": place}) for p in players]
-        yield [pair[spread] for *pair, spread in zip(players, joined, spreads, strict=True)], 1
+        joined = [
+            player._replace(arguments=player.arguments | {"cluster": place}) if spread else player
+            for player, spread in zip(players, spreads, strict=True)
+        ]
+        yield joined, 1
 
 
 def _with_prior_loaded(player: Player, load: Callable[[Any], Any]) -> Player:

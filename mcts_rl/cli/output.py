@@ -40,15 +40,11 @@ def say_json(result: Any) -> None:
     print(json.dumps(_plain(result), allow_nan=False))
 
 
-def json_fields(result: Any) -> dict[str, Any]:
-    names = (f.name for f in dataclasses.fields(result) if f.metadata.get("json", True))
-    return {name: getattr(result, name) for name in names}
-
-
 def _plain(value: Any) -> Any:
     """`value` in JSON's types. A NaN or an infinity becomes null."""
     if dataclasses.is_dataclass(value):
-        value = json_fields(value)
+        names = (f.name for f in dataclasses.fields(value) if f.metadata.get("json", True))
+        value = {name: getattr(value, name) for name in names}
     if hasattr(value, "tolist"):
         value = value.tolist()
     if isinstance(value, dict):

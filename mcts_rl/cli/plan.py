@@ -1,12 +1,13 @@
 """`mcts-rl plan`."""
 
+import dataclasses
 import statistics
 from typing import Annotated, Any
 
 from typer import Option
 
 from mcts_rl.cli import options as shared
-from mcts_rl.cli.output import json_fields, say, say_json, working
+from mcts_rl.cli.output import say, say_json, working
 from mcts_rl.errors import SettingError
 
 
@@ -88,7 +89,7 @@ def plan(
         if len(returns) > 1:
             say(f"Mean return: {statistics.fmean(returns):g}")
     elif json:
-        say_json(json_fields(found) | {"move": found._name(found.action)})
+        say_json(dataclasses.asdict(found) | {"move": found._name(found.action)})
     else:
         say(*(rendering.text(position).splitlines() if position else ()), *found._report().lines)
 

@@ -2,9 +2,7 @@
 
 import contextlib
 import logging
-import os
 import subprocess
-import sys
 import tempfile
 import time
 from collections.abc import Iterator
@@ -12,6 +10,7 @@ from collections.abc import Iterator
 from distributed import Client, LocalCluster
 
 from mcts_rl.errors import ClusterError
+from mcts_rl.parallel.processes import python_process
 
 _HOST = "127.0.0.1"
 _START_SECONDS = 60
@@ -43,29 +42,14 @@ def local_client(count: int) -> Iterator[Client]:
         yield client
 
 
-@contextlib.contextmanager
-def worker(scheduler: str, folder: str) -> Iterator[subprocess.Popen[bytes]]:
+def worker(
+    scheduler: str, folder: str
+) -> contextlib.AbstractContextManager[subprocess.Popen[bytes]]:
     """One thread in a process of its own, which Ctrl-C does not reach."""
-    command = [sys.executable, "-P", "-m", "distributed.cli.dask_worker", scheduler]
-    command += ["--host", _HOST, "--dashboard-address", f"{_HOST}:0", "--no-dashboard"]
-    command += ["--nthreads", "1", "--no-nanny", "--memory-limit", "0"]
-    command += ["--local-directory", folder, "--death-timeout", str(_START_SECONDS)]
-    variables = {
-        "PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path)),
-        "OMP_NUM_THREADS": "1",
-        "DASK_DISTRIBUTED__WORKER__PROFILE__ENABLED": "False",
-    }
-    quiet = subprocess.DEVNULL
-    process = subprocess.Popen(
-        command,
-        env=os.environ | variables,
-        stdin=quiet,
-        stdout=quiet,
-        stderr=quiet,
-        start_new_session=True,
+    words = [scheduler, "--host", _HOST, "--dashboard-address", f"{_HOST}:0", "--no-dashboard"]
+    words += ["--nthreads", "1", "--no-nanny", "--memory-limit", "0"]
+    words += ["--local-directory", folder, "--death-timeout", str(_START_SECONDS)]
+    variables = {"OMP_NUM_THREADS": "1", "DASK_DISTRIBUTED__WORKER__PROFILE__ENABLED": "False"}
+    return python_process(
+        "distributed.cli.dask_worker", *words, variables=variables, own_session=True
     )
-    try:
-        yield process
-    finally:
-        process.kill()
-        process.wait()

@@ -4,8 +4,6 @@ The search's machine code is the same for every game, so that process uses the s
 """
 
 import contextlib
-import os
-import subprocess
 import sys
 from collections.abc import Iterator
 from pathlib import Path
@@ -14,6 +12,7 @@ from typing import Any
 from mcts_rl.games.tictactoe import TicTacToe
 from mcts_rl.jit import new_record
 from mcts_rl.parallel.jobs import core_count
+from mcts_rl.parallel.processes import python_process
 from mcts_rl.search.phases import simulate_compiled
 from mcts_rl.search.tree import SETTINGS, new_tree
 from mcts_rl.simulators.game_world import BareGame
@@ -23,14 +22,13 @@ from mcts_rl.simulators.world import Guidance
 @contextlib.contextmanager
 def head_start() -> Iterator[None]:
     """It waits for that process on leaving. If it fails, this one compiles the search later."""
-    helper = _start() if _would_help() else None
-    try:
+    with contextlib.ExitStack() as stack:
+        helper = None
+        if _would_help():
+            with contextlib.suppress(OSError):
+                helper = stack.enter_context(python_process(__name__))
         yield
         if helper:
-            helper.wait()
-    finally:
-        if helper:
-            helper.kill()
             helper.wait()
 
 
@@ -40,15 +38,6 @@ def _would_help() -> bool:
         return False
     is_python = Path(sys.executable or "").name.lower().startswith("python")
     return is_python and not any(Path(folder).glob("phases.simulate-*.nbi")) and core_count() > 1
-
-
-def _start() -> subprocess.Popen[bytes] | None:
-    variables = os.environ | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))}
-    quiet, command = subprocess.DEVNULL, [sys.executable, "-P", "-m", __name__]
-    try:
-        return subprocess.Popen(command, env=variables, stdin=quiet, stdout=quiet, stderr=quiet)
-    except OSError:
-        return None
 
 
 if __name__ == "__main__":
