@@ -15,6 +15,8 @@ import time
 import zipfile
 from pathlib import Path
 
+from timing import run_parts
+
 CAP, MB = 3 * 2**30, 2**20
 COMMAND = [sys.executable, "-m", "mcts_rl"]
 RECORDS = "predict {} --prior default --records"
@@ -48,7 +50,7 @@ def zipped(contents, copies):
     return file.getvalue()
 
 
-def files():
+def oversized():
     othello, go = RECORDS.format("othello"), RECORDS.format("go")
     yield "10 GB of games", othello, packed(b"f5d6c3\n", 10_000)
     yield "250 MB of short lines", othello, packed(b"f5\n", 250)
@@ -77,15 +79,14 @@ def cap_memory():
     resource.setrlimit(resource.RLIMIT_AS, (CAP, CAP))
 
 
-def try_files(folder):
-    for name, words, contents in files():
-        (path := Path(folder, "file")).write_bytes(contents)
-        started, command = time.perf_counter(), [*COMMAND, *words.split(), path]
-        done = subprocess.run(
-            command, capture_output=True, text=True, preexec_fn=cap_memory, timeout=120
-        )
-        said = (done.stderr.splitlines() or [""])[-1].replace(folder, "")[:120]
-        print(f"{name}: status {done.returncode} in {time.perf_counter() - started:.1f} s; {said}")
+def try_file(name, words, contents, folder):
+    (path := Path(folder, "file")).write_bytes(contents)
+    started, command = time.perf_counter(), [*COMMAND, *words.split(), path]
+    done = subprocess.run(
+        command, capture_output=True, text=True, preexec_fn=cap_memory, timeout=120
+    )
+    said = (done.stderr.splitlines() or [""])[-1].replace(folder, "")[:120]
+    print(f"{name}: status {done.returncode} in {time.perf_counter() - started:.1f} s; {said}")
 
 
 def interrupt(words, folder):
@@ -109,10 +110,17 @@ def interrupt(words, folder):
     )
 
 
-if __name__ == "__main__":
-    if "interrupts" not in sys.argv:
-        with tempfile.TemporaryDirectory() as folder:
-            try_files(folder)
-    for words in INTERRUPTED if "files" not in sys.argv else ():
+def files():
+    with tempfile.TemporaryDirectory() as folder:
+        for case in oversized():
+            try_file(*case, folder)
+
+
+def interrupts():
+    for words in INTERRUPTED:
         with tempfile.TemporaryDirectory() as folder:
             interrupt(words, folder)
+
+
+if __name__ == "__main__":
+    run_parts(files, interrupts)

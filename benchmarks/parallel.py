@@ -5,11 +5,10 @@ Only `scaling` needs no idle machine, as its budgets are simulations.
 
 import contextlib
 import statistics
-import sys
-import time
 
 import gymnasium as gym
 from matplotlib.ticker import NullLocator, PercentFormatter
+from timing import run_parts, seconds_of
 
 import mcts_rl
 from mcts_rl.parallel.cluster import Cluster
@@ -29,15 +28,8 @@ def match(env, agent, baseline="uct", **how):
         "{:.1%} ({:.1%} to {:.1%});".format(found.score, *found.interval),
         "{:.1f} and {:.1f} ms;".format(*(1000 * side.seconds_per_move for side in sides)),
         "{:,.0f} and {:,.0f} simulations".format(*(side.simulations_per_move for side in sides)),
-        flush=True,
     )
     return found
-
-
-def seconds_of(work, *arguments, **keywords):
-    started = time.perf_counter()
-    work(*arguments, **keywords)
-    return time.perf_counter() - started
 
 
 def threads():
@@ -137,9 +129,7 @@ def scaling():
     save(figure, "scaling.png")
 
 
-PARTS = (threads, shared_or_merged, games, round_trip, map_reduce, cluster, exchanging, scaling)
-
 if __name__ == "__main__":
-    for part in PARTS:
-        if part.__name__ in sys.argv or len(sys.argv) == 1:
-            part()
+    run_parts(
+        threads, shared_or_merged, games, round_trip, map_reduce, cluster, exchanging, scaling
+    )

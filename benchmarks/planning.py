@@ -15,7 +15,7 @@ import numpy as np
 
 import mcts_rl
 from mcts_rl.arena.statistics import mean_interval
-from mcts_rl.parallel.jobs import run_all
+from mcts_rl.parallel.jobs import jobs_from, run_all
 
 TASKS = {  # simulations a move, and episodes
     "FrozenLake-v1": (1000, 40),
@@ -112,7 +112,8 @@ if __name__ == "__main__":
     for name in arguments.names:
         first, started = arguments.first_seed, time.perf_counter()
         seeds = range(first, first + (arguments.episodes or TASKS[name][1]))
-        results = run_all(functools.partial(episode, name, arguments.agent), seeds, -1)
+        with jobs_from(-1) as jobs:
+            results = list(run_all(functools.partial(episode, name, arguments.agent), seeds, jobs))
         scores, returns, steps = zip(*results, strict=True)
         (low, high), optimum = mean_interval(scores), exact(name)[1]
         print(

@@ -15,6 +15,7 @@ import time
 import against_gymcts
 import gymnasium as gym
 import pyspiel
+from timing import run_parts, seconds_of
 
 import mcts_rl
 from mcts_rl.agents.presets import tuned_c
@@ -36,12 +37,6 @@ def made(name, options):
     env = gym.make(f"mcts_rl/{GAMES[name]}-v0", opponent=None, **options)
     env.reset()
     return env
-
-
-def seconds_of(work, *arguments, **keywords):
-    started = time.perf_counter()
-    work(*arguments, **keywords)
-    return time.perf_counter() - started
 
 
 def ours(env, seed, simulations=SIMULATIONS):
@@ -126,7 +121,4 @@ def start_up():
 
 
 if __name__ == "__main__":
-    sys.stdout.reconfigure(line_buffering=True)
-    for part in (openspiel, gymcts, growth, deadlines, start_up):
-        if part.__name__ in sys.argv or len(sys.argv) == 1:
-            part()
+    run_parts(openspiel, gymcts, growth, deadlines, start_up)

@@ -31,7 +31,7 @@ class EngineError(Error):
 
 
 class ClusterError(Error):
-    """A cluster cannot be reached, or cannot do the work."""
+    """A cluster cannot be reached, or it or a helper process cannot do the work."""
 
 
 def whole_number(name: str, value: object, low: int, high: float = math.inf) -> int:

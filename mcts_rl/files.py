@@ -19,6 +19,10 @@ def shipped_folder(name: str) -> Path:
     return (package / "shipped" if (package / "shipped").is_dir() else package.parent) / name
 
 
+def shipped_missions() -> dict[str, Path]:
+    return {path.stem: path for path in sorted(shipped_folder("envs").glob("*.toml"))}
+
+
 def listed_paths(paths: Any) -> list[PathLike]:
     """One path or several, as a list."""
     listed = list(paths) if isinstance(paths, Iterable) and not isinstance(paths, str) else [paths]

@@ -1,7 +1,5 @@
 import math
-import multiprocessing
 import threading
-import time
 
 import gymnasium as gym
 import numpy as np
@@ -11,7 +9,6 @@ from worlds import END, Table
 
 import mcts_rl
 from mcts_rl.arena.statistics import elo, mean_interval, score_interval
-from mcts_rl.parallel.jobs import run_all
 
 
 def test_the_interval_is_wilsons_where_pairs_are_independent():
@@ -101,13 +98,6 @@ def test_an_environment_that_cannot_be_sent_is_named():
     (env := gym.make("CartPole-v1")).lock = threading.Lock()
     with pytest.raises(mcts_rl.Error, match="another process"):
         mcts_rl.evaluate(env, games=2, jobs=2)
-
-
-@pytest.mark.filterwarnings("error::pytest.PytestUnhandledThreadExceptionWarning")
-def test_an_error_in_one_process_ends_them_all():
-    with pytest.raises(ZeroDivisionError):
-        list(run_all(lambda task: time.sleep(1 / task), range(50), jobs=2))
-    assert not multiprocessing.active_children()
 
 
 def test_saved_games_survive_odd_names_and_passes(tmp_path):

@@ -65,7 +65,7 @@ def test_evaluate_train_predict_and_inspect(command, tmp_path):
 def test_demo(command, monkeypatch):
     for name, value in {"_SIMULATIONS": 2, "_TRAINING_GAMES": 4, "_MATCH_GAMES": 2}.items():
         monkeypatch.setattr(demo, name, value)
-    monkeypatch.setattr("mcts_rl.parallel.jobs.core_count", lambda: 1)
+    monkeypatch.setattr("mcts_rl.parallel.processes.core_count", lambda: 1)
     assert "Score: " in command("demo", "--seed", 0).out
 
 

@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import mcts_rl
-from mcts_rl.cli.mission import SHIPPED
-from mcts_rl.records.missions import read_mission, shipped_missions
+from mcts_rl.files import shipped_missions
+from mcts_rl.records.missions import read_mission
 
 GOOD = """name = "To Saturn"
 budget = 10000
@@ -95,8 +95,8 @@ def test_a_damaged_file_is_read_or_refused(read, start, length, noise):
         assert len(read(GOOD[:start] + noise + GOOD[start + length :]).stops) >= 2
 
 
-def test_shipped_missions_go_by_name():
-    assert ", ".join(shipped_missions()) == SHIPPED
+def test_shipped_missions_go_by_name(command):
+    assert "cassini" in command("mission", "--help").out
     assert read_mission("Voyager2") == read_mission(shipped_missions()["voyager-2"])
     with pytest.raises(mcts_rl.Error, match=r"no such file.*cassini"):
         read_mission("galileo")

@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 import mcts_rl
+from mcts_rl.files import shipped_missions
 from mcts_rl.missions.generating import random_mission
 from mcts_rl.missions.rounds import Rounds
-from mcts_rl.records.missions import shipped_missions
 
 # The least that differential evolution finds on pykep's model.
 BEST = {

@@ -84,7 +84,7 @@ def test_they_agree_on_vectors():
         assert ours == pytest.approx(theirs, abs=1e-5)
 
 
-@pytest.mark.parametrize("name", GAMES)
+@pytest.mark.parametrize("name", [name for name in GAMES if name != "mancala"])  # it has none
 def test_a_symmetry_maps_examples_to_those_of_the_turned_game(name):
     game = game_of(name)
     *_, last = random_game(game, 1)

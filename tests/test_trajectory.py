@@ -9,11 +9,11 @@ import pytest
 from gymnasium.utils.env_checker import check_env
 
 import mcts_rl
+from mcts_rl.files import shipped_missions
 from mcts_rl.games.trajectory import rules
 from mcts_rl.games.trajectory.features import GROUPS, features
 from mcts_rl.games.trajectory.itinerary import events_of
 from mcts_rl.missions.generating import random_mission
-from mcts_rl.records.missions import shipped_missions
 from mcts_rl.simulators.mission_world import MissionWorld
 
 LAUNCH = '[launch]\nbody = "earth"\nwindow = [2020-03-01, 2020-10-01]\nfree_vinf = 2000\n'

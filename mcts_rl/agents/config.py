@@ -16,6 +16,33 @@ SPREADS = ("trees", "children", "leaves")
 SWITCHES = ("settle", "solver", "prune", "reuse", "merge", "heuristic", "order")
 BUDGETS = {"simulations", "seconds", "nodes", "depth"}
 
+_COUNTS = {
+    **dict.fromkeys(("simulations", "nodes"), (1, 2**53)),
+    **dict.fromkeys(("threads", "workers"), (1, 1024)),
+    "depth": (1, MOST_PLIES),
+    "traps": (0, MOST_PLIES - 1),
+    "expand_after": (0, 2**31),
+    "rollouts": (1, 10**6),
+    "horizon": (1, 10**7),
+    "batch": (1, 4096),
+    "exchanges": (0, 10**4),
+}
+_AMOUNTS = {
+    **dict.fromkeys(("c", "bias", "rave", "blend"), (0, 1e9)),
+    **dict.fromkeys(("noise", "mix", "widen", "outcomes"), (0, 1)),
+    "seconds": (1e-6, 1e9),
+    "sharpen": (0, 3),
+    "gamma": (1e-6, 1),
+    "memory": (0.01, 10**5),
+}
+_CHOICES = {
+    "selection": SELECTIONS,
+    "rollout": ROLLOUTS,
+    "final": FINALS,
+    "backup": BACKUPS,
+    "spread": SPREADS,
+}
+
 
 @dataclass(frozen=True, kw_only=True)
 class SearchConfig:
@@ -63,28 +90,13 @@ class SearchConfig:
     exchanges: int = 15
 
     def __post_init__(self) -> None:
-        counts = {"simulations": 2**53, "expand_after": 2**31, "rollouts": 10**6, "horizon": 10**7}
-        counts |= {"batch": 4096, "nodes": 2**53, "depth": MOST_PLIES, "traps": MOST_PLIES - 1}
-        counts |= {"threads": 1024, "workers": 1024, "exchanges": 10**4}
-        for key, high in counts.items():
+        for key, (least, most) in _COUNTS.items():
             if self._is_set(key):
-                least = 0 if key in ("expand_after", "traps", "exchanges") else 1
-                whole_number(key, getattr(self, key), least, high)
-        spans = dict.fromkeys(("c", "bias", "rave", "blend"), (0, 1e9)) | {
-            "seconds": (1e-6, 1e9),
-            "noise": (0, 1),
-            "mix": (0, 1),
-            "widen": (0, 1),
-            "outcomes": (0, 1),
-            "sharpen": (0, 3),
-            "gamma": (1e-6, 1),
-            "memory": (0.01, 10**5),
-        }
-        for key, (low, top) in spans.items():
+                whole_number(key, getattr(self, key), least, most)
+        for key, (low, high) in _AMOUNTS.items():
             if self._is_set(key):
-                real_number(key, getattr(self, key), low, top)
-        choices = {"selection": SELECTIONS, "rollout": ROLLOUTS, "final": FINALS, "backup": BACKUPS}
-        for key, words in (choices | {"spread": SPREADS}).items():
+                real_number(key, getattr(self, key), low, high)
+        for key, words in _CHOICES.items():
             if self._is_set(key) and getattr(self, key) not in words:
                 raise unknown(key, getattr(self, key), words)
         for key in SWITCHES:

@@ -25,6 +25,11 @@ class Count(NamedTuple):
     certainty: float  # the share of rollouts that agree on the winner
 
     @property
+    def result(self) -> float:
+        """Black's."""
+        return float(np.sign(self.margin))
+
+    @property
     def score(self) -> str:
         """As GTP and SGF write it."""
         return f"{'B' if self.margin > 0 else 'W'}+{abs(self.margin):g}" if self.margin else "0"

@@ -15,6 +15,11 @@ RESIGN = -1  # as an action it is illegal, and so loses
 DEFAULT_TIMEOUT = 60.0
 
 
+def resignation(player: int) -> tuple[float, str]:
+    """The first player's result when `player` resigns, and how SGF puts it."""
+    return (1.0, "B+R") if player else (-1.0, "W+R")
+
+
 class Engine:
     """It plans as a Planner does. The program starts when it is needed, and again after a fault."""
 

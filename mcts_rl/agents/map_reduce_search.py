@@ -46,9 +46,8 @@ class _Roller:
         game = self._game._replace(slots=np.array(request.boards))
         game.rng["state"] = request.seed
         slots = np.repeat(np.arange(len(request.counts)), request.counts)
-        roll_out(
-            game, slots, request.steps_left[slots], self._moves, values := np.empty(len(slots))
-        )
+        values = np.empty(len(slots))
+        roll_out(game, slots, request.steps_left[slots], self._moves, values)
         return values
 
 
@@ -119,8 +118,7 @@ class MapReduceSearch(CrewSearch):
         ]
         if not members:
             return self._roller.answer(requests[0]).reshape(-1, each)
-        for member, rolled in self._ask(
-            dict(zip(members, requests, strict=False)), deadline
-        ).items():
+        answers = self._ask(dict(zip(members, requests, strict=False)), deadline)
+        for member, rolled in answers.items():
             values[shares[members.index(member)]] = rolled
         return values.reshape(-1, each)

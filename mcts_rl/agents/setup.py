@@ -4,7 +4,8 @@ from typing import Any
 
 from mcts_rl.agents.config import BUDGETS, SearchConfig
 from mcts_rl.agents.presets import NETWORK_PAYS, SAMPLED_WIDENING, network_preset, preset, tuned_c
-from mcts_rl.agents.specs import EXACT, MINIMAX, Spec
+from mcts_rl.agents.refusals import check_request, check_settings
+from mcts_rl.agents.specs import MINIMAX, Spec
 from mcts_rl.errors import PriorError, SettingError
 from mcts_rl.models.networks import Network
 from mcts_rl.models.observations import ObservationPolicy
@@ -16,7 +17,6 @@ from mcts_rl.simulators.mission_world import MissionWorld
 from mcts_rl.simulators.world import Findings, Function, Guidance, World
 
 DEFAULT_SIMULATIONS = 1000
-_LARGEST_ROUND = 10**6
 
 
 class Setup:
@@ -34,16 +34,7 @@ class Setup:
         self._name, self._world, self._value = spec.name, world, value
         self._given = spec.settings | arguments
         self._prior = _prior(self._given.pop("prior", None), spec.name, world)
-        if world.players == 2 and (self._given.get("merge") or self._given.get("backup") == "max"):
-            raise SettingError("merge=true and backup=max are for one player; leave them out")
-        if self._given.get("merge") and not isinstance(world, EnvWorld):
-            raise SettingError("merge=true is for Gymnasium environments; leave it out")
-        if not isinstance(world, MissionWorld) and (self._given.get("prune") or spec.name == EXACT):
-            asked = "the agent exact" if spec.name == EXACT else "prune=true"
-            raise SettingError(
-                f"{asked} is for the trajectory environment, with no wrapper that changes its "
-                "steps and no function as prior or value; try auto"
-            )
+        check_request(spec.name, self._given, world)
 
     def complete(self, findings: Findings | None) -> tuple[SearchConfig, Guidance]:
         """Fill in what the user left open. `auto` goes by the `findings`, once there are any."""
@@ -77,75 +68,20 @@ class Setup:
             user = "the agent prior" if self._name == "prior" else "rollout=prior"
             raise PriorError(f"{user} needs a prior; give one with prior=FILE")
         config = SearchConfig(**settings)
-        _check(config, prior, self._value is not None)
-        rollout, gamma = settings["rollout"], float(config.gamma)
-        is_cut = config.horizon is not None and config.horizon < world.horizon
         guidance = Guidance(
-            prior,
-            self._value,
-            rollout,
-            config.sharpen,
-            gamma,
-            is_cut,
-            float(config.mix),
-            config.batch,
-            config.heuristic,
-            bool(config.order),
+            prior=prior,
+            value=self._value,
+            rollout=settings["rollout"],
+            sharpen=config.sharpen,
+            gamma=float(config.gamma),
+            has_horizon=config.horizon is not None and config.horizon < world.horizon,
+            mix=float(config.mix),
+            batch=config.batch,
+            heuristic=config.heuristic,
+            order=bool(config.order),
         )
-        _check_compiled(config, self._name, world, guidance)
-        _check_parallel(config, self._name)
+        check_settings(self._name, config, guidance, world)
         return config, guidance
-
-
-def _check(config: SearchConfig, prior: Any, has_value: bool) -> None:
-    if config.selection == "gumbel" and config.simulations is None:
-        raise SettingError("gumbel shares out a known budget; give simulations")
-    if config.mix and not (has_value or config.heuristic or isinstance(prior, Network)):
-        raise SettingError(
-            "mix needs a heuristic, a network or a value function; give one, or leave it out"
-        )
-    if config.rollout == "prior" and isinstance(prior, Network) and prior.fast is None:
-        raise SettingError("only a fast network can guide rollouts; try rollout=random")
-
-
-def _check_compiled(config: SearchConfig, name: str, world: World, guidance: Guidance) -> None:
-    """Some settings need a game that is searched wholly in compiled code."""
-    game = world.game if isinstance(world, GameWorld) else None
-    is_slow = not guidance.is_compiled
-    asked = [f"the agent {name}"] if name in (MINIMAX, "hybrid") else []
-    asked += [key for key in ("nodes", "depth", "traps", "workers") if getattr(config, key)]
-    asked += ["threads"] * (config.threads > 1)
-    if config.heuristic and (game is None or type(game).heuristic is None or is_slow):
-        raise SettingError(
-            "there is no heuristic here: it needs a board game that has one, such as mancala, "
-            "othello or connect4, searched in compiled code; give a value function or a network"
-        )
-    if asked and (game is None or is_slow):
-        raise SettingError(
-            f"{asked[0]} is for board games, with no function or torch network as prior or value"
-        )
-
-
-def _check_parallel(config: SearchConfig, name: str) -> None:
-    if not config.workers and (config.spread, config.exchanges) != (
-        "trees",
-        SearchConfig.exchanges,
-    ):
-        raise SettingError("spread and exchanges are for a search over workers; give workers=N")
-    if not config.workers and config.threads == 1:
-        return
-    serial = [f"the agent {name}"] if name in (MINIMAX, "hybrid", "uctmax") else []
-    serial += [key for key in ("nodes", "depth", "traps") if getattr(config, key)]
-    serial += ["gumbel"] * (config.selection == "gumbel")
-    serial += [f"backup={config.backup}"] * (config.backup != "mean")
-    if serial:
-        raise SettingError(f"{serial[0]} searches on one core; leave out threads and workers")
-    if config.spread != "trees" and (config.rave or config.threads > 1):
-        raise SettingError(
-            f"spread={config.spread} works with neither rave nor threads; try uct, or spread=trees"
-        )
-    if config.spread != "trees" and config.batch * config.rollouts > _LARGEST_ROUND:
-        raise SettingError(f"batch times rollouts is at most {_LARGEST_ROUND:,}; give fewer")
 
 
 def _prior(given: Any, agent: str, world: World) -> PatternPrior | Network | Function | None:

@@ -9,19 +9,8 @@ from mcts_rl.errors import SettingError, unknown
 from mcts_rl.search.bandits import RULES
 
 EXACT, MINIMAX, GTP = "exact", "minimax", "gtp"
-NAMES: tuple[str, ...] = (
-    "auto",
-    "uct",
-    "rave",
-    "puct",
-    "gumbel",
-    "uctmax",
-    MINIMAX,
-    "hybrid",
-    "prior",
-    "random",
-)
-NAMES += (EXACT, *RULES, GTP)
+_SEARCHES = ("auto", "uct", "rave", "puct", "gumbel", "uctmax", MINIMAX, "hybrid")
+NAMES = (*_SEARCHES, "prior", "random", EXACT, *RULES, GTP)
 CUSTOM = "custom"  # the name of a SearchConfig
 
 _KEYS = tuple(field.name for field in dataclasses.fields(SearchConfig))

@@ -8,7 +8,7 @@ import numpy as np
 from mcts_rl.agents.config import SearchConfig
 from mcts_rl.agents.tree_search import TreeSearch
 from mcts_rl.jit import apart, prepare
-from mcts_rl.parallel.jobs import core_count
+from mcts_rl.parallel.processes import core_count
 from mcts_rl.rng import draw_seed
 from mcts_rl.search.driver import divide, spend
 from mcts_rl.search.sharing import new_lane, simulate_shared

@@ -1,5 +1,7 @@
 """Planning in the one state that some moves lead to."""
 
+import functools
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import gymnasium as gym
@@ -20,7 +22,7 @@ from mcts_rl.simulators.game_wrappers import is_game, position_of
 class Analysis(NamedTuple):
     plan: Plan
     position: Position | None  # of a board game
-    branches: list[Branch]
+    outline: Callable[[], list[Branch]]  # of the search's tree
 
 
 def analyse(
@@ -54,5 +56,5 @@ def analyse(
 
 def _analysis(planner: Agent, state: Any, position: Position | None) -> Analysis:
     plan = planner.plan(*state)
-    branches = planner._outline(plan) if isinstance(planner, Planner) else top_level(plan)
-    return Analysis(plan, position, branches)
+    outline = planner._outline if isinstance(planner, Planner) else top_level
+    return Analysis(plan, position, functools.partial(outline, plan))

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mcts_rl.agents.counting import count_area
-from mcts_rl.agents.engine import RESIGN, Engine
+from mcts_rl.agents.engine import RESIGN, Engine, resignation
 from mcts_rl.agents.making import Agent
 from mcts_rl.agents.minimax import AlphaBeta
 from mcts_rl.arena.players import Clock, Player
@@ -100,11 +100,11 @@ class Table:
                     planner, clock = self._stand_in[0], Clock()
             plan = clock.ask(planner)
             if plan.action == RESIGN or plan.value < self._hopeless:
-                return -sign, f"{'WB'[position.player]}+R"
+                return resignation(position.player)
             result += sign * position.play(plan.action)
         if any(isinstance(planner, Engine) for planner, _ in seats):  # it leaves dead stones
             counted = count_area(position)
-            return float(np.sign(counted.margin)), counted.score
+            return counted.result, counted.score
         return result, ""
 
 

@@ -15,7 +15,7 @@ from mcts_rl.envs.registry import EnvLike, opened
 from mcts_rl.errors import SettingError
 from mcts_rl.files import PathLike
 from mcts_rl.parallel.cluster import ClusterLike
-from mcts_rl.parallel.jobs import Jobs
+from mcts_rl.parallel.jobs import HERE, Jobs
 from mcts_rl.records import saving
 from mcts_rl.rng import private_generator
 from mcts_rl.simulators.game_wrappers import is_game, position_of
@@ -63,7 +63,7 @@ def evaluate(
 
 
 def play_match(
-    match: Match, jobs: Jobs = 1, save: PathLike | None = None, until_clear: bool = False
+    match: Match, jobs: Jobs = HERE, save: PathLike | None = None, until_clear: bool = False
 ) -> Evaluation:
     outcomes: list[Outcome] = []
     played = play_all(match.work, match.tasks, jobs, "Game" if match.is_duel else "Episode")

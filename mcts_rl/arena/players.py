@@ -14,7 +14,7 @@ from mcts_rl.agents.plan import Plan
 from mcts_rl.agents.specs import GTP, budget_for, describe, parse, written
 from mcts_rl.models.priors import WORDS, load_prior
 from mcts_rl.parallel.cluster import Cluster, ClusterLike
-from mcts_rl.parallel.jobs import Jobs, jobs_from
+from mcts_rl.parallel.jobs import HERE, Jobs, jobs_from
 
 
 class Player(NamedTuple):
@@ -67,7 +67,7 @@ def seated(
             player._replace(arguments=player.arguments | {"cluster": place}) if spread else player
             for player, spread in zip(players, spreads, strict=True)
         ]
-        yield joined, 1
+        yield joined, HERE
 
 
 def _with_prior_loaded(player: Player, load: Callable[[Any], Any]) -> Player:

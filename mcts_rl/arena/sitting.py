@@ -8,7 +8,7 @@ import time
 import numpy as np
 
 from mcts_rl.agents.counting import count_area
-from mcts_rl.agents.engine import RESIGN
+from mcts_rl.agents.engine import RESIGN, resignation
 from mcts_rl.agents.plan import Plan
 from mcts_rl.agents.planner import Planner
 from mcts_rl.arena.players import Player
@@ -86,12 +86,12 @@ class Sitting:
     def play(self, action: int) -> None:
         position, sign = self.position, 1.0 - 2 * self.position.player
         if action == RESIGN:
-            self.result, self.score = -sign, f"{'WB'[position.player]}+R"
+            self.result, self.score = resignation(position.player)
         elif (reward := position.play(action)) or position.over:
             self.result = sign * reward + 0.0
             if isinstance(self.game, Go):  # a person leaves dead stones on the board
                 counted = count_area(position)
-                self.result, self.score = float(np.sign(counted.margin)), counted.score
+                self.result, self.score = counted.result, counted.score
         self._save()
 
     def undo(self) -> None:

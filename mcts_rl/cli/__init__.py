@@ -30,6 +30,8 @@ from mcts_rl.cli import (
 from mcts_rl.cli.output import warn
 from mcts_rl.errors import Error
 
+_MODULE_AND_ID = re.compile(r"(?!gtp:)[\w.]+:[^=]+$")
+
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 for _run in (
     demo.demo,
@@ -68,9 +70,7 @@ def _start(
 
 def main(arguments: Sequence[str] | None = None) -> NoReturn:
     words = _repeat_records(sys.argv[1:] if arguments is None else arguments) or ["--help"]
-    if any(
-        re.match(r"(?!gtp:)[\w.]+:[^=]+$", word) for word in words
-    ):  # module:Id, maybe of this folder
+    if any(map(_MODULE_AND_ID.match, words)):  # the module may lie in this folder
         sys.path.append(os.getcwd())
     try:
         status = app(words, prog_name="mcts-rl", standalone_mode=False)

@@ -43,24 +43,14 @@ def bandit(
 
 def _arms(result: "BanditAnalysis") -> list[str]:
     has_values = result.arms[0].value is not None
-    rows = [
-        [
-            "",
-            "trials",
-            "successes",
-            "rate",
-            *["value"] * has_values,
-            "probability best",
-            "p against next",
-        ]
-    ]
+    counts = ["", "trials", "successes", "rate", *["value"] * has_values]
+    rows = [[*counts, "probability best", "p against next"]]
     for arm in result.arms:
         rate = "" if arm.rate is None else f"{arm.rate:.2%}"
         row = [arm.name, f"{arm.trials:,}", f"{arm.successes:,}", rate]
         row += [f"{arm.value:,.10g}"] if has_values else []
-        rows += [
-            [*row, f"{arm.probability_best:.3f}", "" if arm.p_next is None else f"{arm.p_next:.4g}"]
-        ]
+        row += [f"{arm.probability_best:.3f}", "" if arm.p_next is None else f"{arm.p_next:.4g}"]
+        rows.append(row)
     return [*table(rows), f"Most likely best, by rate{' times value' * has_values}: {result.best}"]
 
 

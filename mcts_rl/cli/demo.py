@@ -18,7 +18,7 @@ def demo(seed: shared.Seed = None, json: shared.Json = False) -> None:
     from mcts_rl.arena.evaluation import evaluate
     from mcts_rl.arena.players import Player
     from mcts_rl.envs.registry import make
-    from mcts_rl.parallel.jobs import core_count
+    from mcts_rl.parallel.processes import core_count
     from mcts_rl.train.patterns import train_patterns
 
     tell = (lambda *_: None) if json else say

@@ -43,7 +43,7 @@ def inspect(
     from mcts_rl.envs.lookup import featured
     from mcts_rl.models.observations import features_of
     from mcts_rl.models.patterns import Featured, check_fits, load_patterns, resolve
-    from mcts_rl.models.ranking import extremes
+    from mcts_rl.models.ranking import extremes, legend
 
     loaded = resolve("default", featured(prior)) if prior in SHORT_NAMES else load_patterns(prior)
     game: Featured
@@ -66,18 +66,10 @@ def inspect(
         return say_json(about | {"groups": sizes, "strongest": strongest, "weakest": weakest})
     say(title, f"Training: {_in_words(loaded.training)}")
     say(*textwrap.wrap("Groups: " + ", ".join(sizes), _ACROSS * _WIDTH))
-    skewed = drawing == "hexagons"
-    used = {mark for pattern in (*strongest, *weakest) for mark in "".join(pattern.diagram)}
-    used -= {" "} if skewed else set()
-    if key := ", ".join(words for marks, words in _KEY.items() if used & set(marks)):
+    if key := ", ".join(legend(_KEY, [*strongest, *weakest], drawing)):
         say(*textwrap.wrap(key, _ACROSS * _WIDTH))
-    say(
-        "",
-        "Strongest",
-        *_side_by_side(strongest, skewed),
-        "Weakest",
-        *_side_by_side(weakest, skewed),
-    )
+    say("", "Strongest", *_side_by_side(strongest, drawing == "hexagons"))
+    say("Weakest", *_side_by_side(weakest, drawing == "hexagons"))
 
 
 def _in_words(notes: dict[str, Any]) -> str:

@@ -6,18 +6,17 @@ from typer import Argument, Option
 
 from mcts_rl.cli import options as shared
 from mcts_rl.cli.output import say, say_json, warn, working
+from mcts_rl.files import shipped_missions
 from mcts_rl.printing import counted
 
 if TYPE_CHECKING:
     from mcts_rl.missions.planning import Flight, MissionPlan
 
-SHIPPED = (
-    "cassini, earth-mars-2020, earth-mars-jupiter, mars-round-trip, saturn-free-sequence, voyager-2"
-)
+_SHIPPED = ", ".join(shipped_missions())
 
 
 def mission(
-    file: Annotated[str, Argument(metavar="FILE", help=f"A TOML file, or one of {SHIPPED}.")],
+    file: Annotated[str, Argument(metavar="FILE", help=f"A TOML file, or one of {_SHIPPED}.")],
     plot: Annotated[
         str | None,
         Option(metavar="FILE", help="Draw the orbits and a porkchop plot to .png, .svg or .pdf."),

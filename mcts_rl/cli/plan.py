@@ -76,11 +76,11 @@ def plan(
         if plays:
             returns = play_episodes(made, player, 1 if episodes is None else episodes, seed)
         else:
-            found, position, branches = analyse(made, player, moves, board, seed)
+            found, position, outline = analyse(made, player, moves, board, seed)
             if heatmap is not None and position:
                 saving.save(heat_map.draw(position, found), heatmap)
             if tree is not None:
-                saving.save(trees.draw(env, found, branches), tree)
+                saving.save(trees.draw(env, found, outline()), tree)
 
     if plays and json:
         say_json({"returns": returns})

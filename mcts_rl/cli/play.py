@@ -39,10 +39,8 @@ def play(
 
     seconds = _SECONDS if (simulations, seconds) == (None, None) else seconds
     with working():
-        game, player = (
-            game_of(env, shared.env_options(set_)),
-            player_for(agent, simulations, seconds),
-        )
+        game = game_of(env, shared.env_options(set_))
+        player = player_for(agent, simulations, seconds)
         sitting = Sitting(game, player, whole_number("seat", seat, 0, 1), save, seed)
     say(f"{game.title}: you are {'XO'[seat]}. {_HELP}")
     try:

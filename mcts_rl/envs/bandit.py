@@ -40,10 +40,8 @@ class BanditEnv(gym.Env[Any, Any]):
         pulls: int = 100,
         render_mode: str | None = None,
     ) -> None:
-        self._chances, self._pulls = (
-            checked_arms(probabilities),
-            whole_number("pulls", pulls, 1, 10**7),
-        )
+        self._chances = checked_arms(probabilities)
+        self._pulls = whole_number("pulls", pulls, 1, 10**7)
         self.arm_counts = np.zeros((2, len(self._chances)), np.float32)
         self.render_mode = check_render_mode(render_mode)
         self.action_space = gym.spaces.Discrete(len(self._chances))

@@ -4,7 +4,6 @@ import copy
 from typing import Any
 
 import gymnasium as gym
-import numpy as np
 
 from mcts_rl.agents.config import SearchConfig
 from mcts_rl.agents.counting import count_area
@@ -71,7 +70,7 @@ class GameEnv(gym.Env[Array, Any]):
         else:
             reward = self.position.play(action) - self._let_opponent_move()
             if isinstance(self._planner, Engine) and self.position.board["passes"] == 2:
-                reward = float(np.sign(count_area(self.position).margin * (1 - 2 * self._seat)))
+                reward = count_area(self.position).result * (1 - 2 * self._seat) + 0.0
         observation, info = self._report()
         return observation, reward, self.position.over, False, info | {"illegal_action": illegal}
 

@@ -82,9 +82,8 @@ class Rounds:
 
     def _refine(self, flight: Record, patience: int) -> Record:
         simulator = self.world.simulator
-        offer(
-            self.refined, better := refine(simulator.grid, simulator.arcs.solves, flight, patience)
-        )
+        better = refine(simulator.grid, simulator.arcs.solves, flight, patience)
+        offer(self.refined, better)
         return better
 
     def _pauses(

@@ -18,7 +18,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from mcts_rl.jit import Array, kernel
-from mcts_rl.parallel.jobs import core_count
+from mcts_rl.parallel.processes import core_count
 from mcts_rl.progress import track
 
 _EARLIER_WINS = 4

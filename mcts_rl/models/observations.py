@@ -47,9 +47,7 @@ class _Layout(NamedTuple):
     numbers: Array  # int64 [V], which number is read
     first_cut: Array  # int64 [V + 1]
     cuts: Array  # float64, rising within each reading
-    groups: (
-        Array  # int64 [G, 2]. Reading 0 has no cuts, so it pairs with a number that stands alone
-    )
+    groups: Array  # int64 [G, 2]. A number that stands alone is paired with the uncut reading 0
 
 
 class ObservationFeatures:

@@ -1,5 +1,6 @@
 """A pattern prior's strongest and weakest features, as people see them."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -18,6 +19,13 @@ class Ranked:
     strength: float
     seen: int
     played: int
+
+
+def legend(key: Mapping[str, str], patterns: Sequence[Ranked], drawing: str) -> list[str]:
+    """The entries of `key` for the marks that appear. Between hexagons, a space is no mark."""
+    used = {mark for pattern in patterns for mark in "".join(pattern.diagram)}
+    used -= {" "} if drawing == "hexagons" else set()
+    return [words for marks, words in key.items() if used & set(marks)]
 
 
 def extremes(

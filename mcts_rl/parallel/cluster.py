@@ -6,9 +6,8 @@ import re
 import time
 from typing import Any, TypeAlias
 
-import loky
-
 from mcts_rl.errors import ClusterError, SettingError, whole_number
+from mcts_rl.parallel.processes import core_count
 
 ClusterLike: TypeAlias = Any
 """"local", "local:N", "tcp://HOST:PORT" or a `distributed.Client`."""
@@ -33,7 +32,7 @@ class Cluster:
         if isinstance(given, distributed.Client) and not given.asynchronous:
             self.client = given
         elif local := re.fullmatch(r"local(?::(\d{1,9}))?", words):
-            count = whole_number("local workers", int(local[1] or loky.cpu_count()), 1, 1024)
+            count = whole_number("local workers", int(local[1] or core_count()), 1, 1024)
             start = importlib.import_module("mcts_rl.parallel.dask_local").local_client
             self.client = self._started.enter_context(start(count))
         elif re.fullmatch(r"(tcp|tls)://[\w.:\[\]-]+:\d{1,5}/?", words):

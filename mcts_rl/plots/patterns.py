@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
-from mcts_rl.models.ranking import Ranked
+from mcts_rl.models.ranking import Ranked, legend
 from mcts_rl.plots.boards import draw_marks
 
 _COLUMNS = 6
@@ -27,11 +27,7 @@ def draw(
     rows = max(1, -(-len(strongest) // _COLUMNS))
     figure = Figure(figsize=(2.1 * _COLUMNS, 5.6 * rows + 1), layout="constrained")
     figure.suptitle(title, fontsize=14, parse_math=False)
-    used = {mark for pattern in (*strongest, *weakest) for mark in "".join(pattern.diagram)}
-    used -= {" "} if drawing == "hexagons" else set()
-    figure.supxlabel(
-        "  ".join(words for marks, words in _KEY.items() if used & set(marks)), size=10
-    )
+    figure.supxlabel("  ".join(legend(_KEY, [*strongest, *weakest], drawing)), size=10)
     panels: Any = figure.subfigures(2)
     halves = zip(panels, ("Strongest", "Weakest"), (strongest, weakest), strict=True)
     for half, heading, patterns in halves:

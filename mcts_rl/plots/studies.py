@@ -52,9 +52,10 @@ def draw_sweep(env: str, agent: str, baseline: str, sweep: Sweep) -> Figure:
         style = "o-" if is_numeric else "o"
         axes.errorbar(x, y, np.abs([y - low, high - y]), fmt=style, capsize=3, label=plain(label))
     if is_numeric and max(values) >= 16 * (least := min(filter(None, values), default=1)):
-        axes.set_xscale("log") if min(values) > 0 else axes.set_xscale(
-            "symlog", linthresh=least, linscale=0.4
-        )
+        if min(values) > 0:
+            axes.set_xscale("log")
+        else:
+            axes.set_xscale("symlog", linthresh=least, linscale=0.4)
     if len(values) <= 12 or not is_numeric:
         axes.set_xticks(list(places.values()), [plain(value, 20) for value in values])
         axes.xaxis.set_minor_locator(NullLocator())

@@ -21,20 +21,8 @@ _HEADERS = {
     "successes": "success conversion converted purchase sale order signup win click k",
     "value": "value price",
 }
-_FILLERS = {
-    "number",
-    "no",
-    "of",
-    "count",
-    "unique",
-    "total",
-    "unit",
-    "per",
-    "each",
-    "usd",
-    "eur",
-    "gbp",
-}
+_FILLERS = {"number", "no", "of", "count", "unique", "total", "unit", "per", "each"}
+_FILLERS |= {"usd", "eur", "gbp"}
 _TOTALS = re.compile(r"(grand )?total|sum(me)?|all|gesamt|overall", re.IGNORECASE)
 
 
@@ -59,12 +47,8 @@ def _table(text: str) -> tuple[Rows, dict[str, int], str]:
     """The arms' rows, each column's place, and the delimiter. Headers decide, or else order."""
     for find in (_by_header, _by_order):
         for delimiter in "\t;,|":
-            cells = enumerate(
-                csv.reader(
-                    io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True
-                ),
-                1,
-            )
+            lines = io.StringIO(text, newline="")
+            cells = enumerate(csv.reader(lines, delimiter=delimiter, skipinitialspace=True), 1)
             filled = (
                 (n, [cell.strip() for cell in row]) for n, row in cells if "".join(row).strip()
             )
@@ -121,14 +105,9 @@ def _read_arms(rows: Rows, columns: dict[str, int], delimiter: str) -> list[Coun
     arms: dict[str, Counts] = {}
     for number, cells in table:
         name = cells["name"] or f"row {number}"
-        is_total = (not cells["name"] and columns["name"] >= 0) or _TOTALS.fullmatch(
-            name.rstrip(":s")
-        )
-        if (
-            is_total
-            and len(arms) > 1
-            and read_count(cells["trials"]) == sum(arm.trials for arm in arms.values())
-        ):
+        is_unnamed = not cells["name"] and columns["name"] >= 0
+        adds_up = read_count(cells["trials"]) == sum(arm.trials for arm in arms.values())
+        if (is_unnamed or _TOTALS.fullmatch(name.rstrip(":s"))) and len(arms) > 1 and adds_up:
             continue
         try:
             if name in arms:

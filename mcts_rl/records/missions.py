@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from mcts_rl.errors import FileError, SettingError, real_number, unknown, whole_number
-from mcts_rl.files import PathLike, shipped_folder
+from mcts_rl.files import PathLike, shipped_missions
 from mcts_rl.games.orbits.planets import FIRST_EPOCH, LAST_EPOCH, NAMES, RADII
 from mcts_rl.games.trajectory.mission import (
     FLYBY,
@@ -28,10 +28,6 @@ from mcts_rl.records.text import decode
 _MOST_BYTES = 2**16
 _ALL_DAYS = LAST_EPOCH - FIRST_EPOCH
 _COVERED = "the planets' positions are known from 1800-01-01 to 2050-01-01"
-
-
-def shipped_missions() -> dict[str, Path]:
-    return {path.stem: path for path in sorted(shipped_folder("envs").glob("*.toml"))}
 
 
 def read_mission(source: PathLike, resolution: float | None = None) -> Mission:

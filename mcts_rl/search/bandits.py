@@ -20,10 +20,8 @@ def choose_arms(
     """The next arm for each row of counts. `c` is by default that of Auer and others (2002)."""
     if rule == "thompson":
         return generator.beta(1 + successes, 1 + pulls - successes).argmax(axis=-1)
-    log_total, tried = (
-        np.log(np.maximum(pulls.sum(axis=-1, keepdims=True), 1)),
-        np.maximum(pulls, 1),
-    )
+    log_total = np.log(np.maximum(pulls.sum(axis=-1, keepdims=True), 1))
+    tried = np.maximum(pulls, 1)
     means = successes / tried
     if rule == "ucb1":
         bonus = (math.sqrt(2) if c is None else c) * ucb1(log_total, tried)

@@ -5,8 +5,9 @@ import time
 from collections.abc import Callable, Sequence
 from threading import Event
 
+from mcts_rl.search.tree import NEVER
+
 _BATCH_SECONDS = 0.05  # compiled code ignores Ctrl-C, so it returns this often
-_UNLIMITED = 2**62
 
 
 def divide(simulations: int | None, count: int) -> Sequence[int | None]:
@@ -28,7 +29,7 @@ def spend(
     `deadline` is a reading of `time.perf_counter`. Another thread may set `halt`.
     """
     done, batch = 0, 1
-    limit = left = _UNLIMITED if simulations is None else simulations
+    limit = left = NEVER if simulations is None else simulations
     before = time.perf_counter()
     while True:
         ran, settled = run(batch, left)

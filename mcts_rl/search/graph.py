@@ -172,9 +172,8 @@ class Graph:
         low, high = 0.0, float((size + visits.max()) / weights.max())
         for _ in range(20):
             level = (low + high) / 2
-            low, high = (
-                (level, high) if (level * weights - visits).clip(0).sum() < size else (low, level)
-            )
+            is_too_low = (level * weights - visits).clip(0).sum() < size
+            low, high = (level, high) if is_too_low else (low, level)
         owed = np.cumsum((high * weights - visits).clip(0))
         picks = np.searchsorted(
             owed, (np.arange(size) + self._generator.random()) * owed[-1] / size

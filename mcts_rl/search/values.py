@@ -80,11 +80,8 @@ def _iterate(
                 if best < 0 or (my_haste > top_haste if _ties(mine, top) else mine > top):
                     best, top, top_haste = edge, mine, my_haste
             settled = settled and top == value[state] and _ties(top_haste, haste[state])
-            found.best[state], found.work[new, state], found.work[new + 1, state] = (
-                best,
-                top,
-                top_haste,
-            )
+            found.best[state] = best
+            found.work[new, state], found.work[new + 1, state] = top, top_haste
         if settled:
             return True
     return False

@@ -11,8 +11,7 @@ from typing import Any
 
 from mcts_rl.games.tictactoe import TicTacToe
 from mcts_rl.jit import new_record
-from mcts_rl.parallel.jobs import core_count
-from mcts_rl.parallel.processes import python_process
+from mcts_rl.parallel.processes import core_count, python_process
 from mcts_rl.search.phases import simulate_compiled
 from mcts_rl.search.tree import SETTINGS, new_tree
 from mcts_rl.simulators.game_world import BareGame

@@ -81,10 +81,8 @@ class OpenSpielWorld(Interpreted):
         kind = game.get_type()
         self.players, self.information_sets = game.num_players(), _hides(game)
         self.deterministic = kind.chance_mode.name == "DETERMINISTIC" and not self.information_sets
-        self.branching, self.horizon = (
-            min(self.action_count, 32),
-            min(game.max_game_length(), 10**5),
-        )
+        self.branching = min(self.action_count, 32)
+        self.horizon = min(game.max_game_length(), 10**5)
         self._pays_at_end = kind.reward_model.name == "TERMINAL"
         bound = max(game.max_utility(), -game.min_utility())
         self.max_return = bound if self._pays_at_end and not self.information_sets else math.inf
@@ -179,11 +177,8 @@ class OpenSpielWorld(Interpreted):
     def step(self, action: int) -> tuple[float, int, int]:
         reward, player = self.advance(action)
         if self.information_sets and player != ENDED:
-            return (
-                reward,
-                player,
-                self._sets.get((player, self._state.information_state_string()), NO_NODE),
-            )
+            known = player, self._state.information_state_string()
+            return reward, player, self._sets.get(known, NO_NODE)
         return reward, player, hash(self._drawn)
 
     def advance(self, action: int) -> tuple[float, int]:

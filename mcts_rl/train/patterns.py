@@ -61,10 +61,8 @@ def train_patterns(
 
     with opened(env, options) as made, jobs_from(jobs, cluster) as place:
         if is_mission(made):
-            if (
-                any(given is not None for given in (records, prior, generations, simulations))
-                or options
-            ):
+            others = records, prior, generations, simulations, options or None
+            if any(given is not None for given in others):
                 raise SettingError(
                     "the slot prior learns from generated missions, each solved exactly; give "
                     "only their number, as self-play"

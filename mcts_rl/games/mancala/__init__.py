@@ -46,11 +46,6 @@ class Mancala(Game):
         ]
         return np.array([np.array(sides)[:, None] + np.arange(8)[:, None]] * 2)
 
-    @property
-    def symmetries(self) -> list[tuple[Array, Array]]:
-        """Only the identity, over the digits that a network sees."""
-        return [(np.arange(self.observed_bits[0, 0].size), np.arange(self.action_count))]
-
     def cells(self, board: Record) -> Array:
         """The stones in the mover's pits and store, and below them the opponent's."""
         return np.array(

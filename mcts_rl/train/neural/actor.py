@@ -1,5 +1,6 @@
 """Playing episodes with a network, and turning them into examples."""
 
+import contextlib
 import functools
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
@@ -66,15 +67,10 @@ class Actor:
 
     def __call__(self, seeds: Sequence[int]) -> list[Episode]:
         if self._game is None:
-            env = self._make_env()
-            try:
-                planner, network = (
-                    Planner(env, self._agent, prior=self._prior),
-                    Network(self._prior),
-                )
+            with contextlib.closing(self._make_env()) as env:
+                planner = Planner(env, self._agent, prior=self._prior)
+                network = Network(self._prior)
                 return [_play_alone(env, planner, network, seed) for seed in seeds]
-            finally:
-                env.close()
         network = networks.for_game(self._prior, self._game)
         if network.fast is not None:
             return self._play_games(seeds, network)

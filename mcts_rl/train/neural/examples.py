@@ -55,9 +55,8 @@ class Sampler:
             self._orders.append((np.concatenate(parts), actions))
 
     def __call__(self, examples: Examples, size: int, generator: np.random.Generator) -> Examples:
-        batch = examples.take(generator.integers(len(examples.values), size=size)).dense(
-            self._shape
-        )
+        drawn = generator.integers(len(examples.values), size=size)
+        batch = examples.take(drawn).dense(self._shape)
         for index, (inputs, actions) in enumerate(self._orders, 1):
             rows = slice(index, None, len(self._orders) + 1)
             batch.inputs[rows] = batch.inputs[rows][:, inputs]

@@ -39,10 +39,8 @@ class Imitation:
             positions = len(choices.chosen)
         if not positions:
             raise FileError("the records hold no move that a player chose; give other games")
-        is_held = (
-            np.arange(1, len(lengths) + 1) % max(_HELD_OUT, len(lengths) // _MOST_HELD_OUT) == 0
-        )
-        is_held = np.repeat(is_held, lengths)
+        every = max(_HELD_OUT, len(lengths) // _MOST_HELD_OUT)
+        is_held = np.repeat(np.arange(1, len(lengths) + 1) % every == 0, lengths)
         self._examples, self._held = examples.take(~is_held), examples.take(is_held)
 
         most = 2048 if shape.kind == FAST else 256
