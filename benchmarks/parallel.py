@@ -1,9 +1,10 @@
 """Threads, processes and Dask: `python benchmarks/parallel.py [PART...]`, on an idle machine.
 
-Only `scaling` needs no idle machine, as its budgets are simulations.
+Only `exchanging` and `scaling` need no idle machine, as their budgets are simulations.
 """
 
 import contextlib
+import itertools
 import statistics
 
 import gymnasium as gym
@@ -11,6 +12,7 @@ from matplotlib.ticker import NullLocator, PercentFormatter
 from timing import run_parts, seconds_of
 
 import mcts_rl
+from mcts_rl.envs.registry import GAMES
 from mcts_rl.parallel.cluster import Cluster
 from mcts_rl.plots.saving import save
 from mcts_rl.plots.studies import new_chart
@@ -33,24 +35,28 @@ def match(env, agent, baseline="uct", **how):
 
 
 def threads():
-    env = gym.make("mcts_rl/Go-v0")
-    env.reset()
-    for name in ("uct", "auto"):
+    """Simulations in 20 ms from the opening."""
+    for game, name in itertools.product(("go", "hex", "othello", "connect4"), ("uct", "auto")):
+        (env := gym.make(f"mcts_rl/{GAMES[game]}-v0")).reset()
         specs = [name, f"{name}:threads=2", f"{name}:workers=2"]
         planners = [mcts_rl.Planner(env, spec, seconds=0.02) for spec in specs]
         runs = [[p.reset() or p.plan().simulations for p in planners] for _ in range(100)]
-        counts = [statistics.median(column) for column in zip(*runs, strict=True)]
-        for spec, count in zip(specs, counts, strict=True):
-            print(f"{spec}: {count:,.0f} simulations in 20 ms, {count / counts[0]:.2f}x")
+        one, shared, merged = map(statistics.median, zip(*runs, strict=True))
+        print(f"{game} {name}: {one:,.0f}; shared {shared / one:.2f}x, merged {merged / one:.2f}x")
+
+
+def two_against_one():
     match("go", "uct:threads=2", seconds=0.02, games=400)
+    match("othello", "auto:threads=2", "auto", seconds=0.02, games=200)
 
 
 def shared_or_merged():
-    match("othello", "uct:threads=2", "uct:workers=2", seconds=0.02, games=100, options=SIX)
+    for game, name in (("connect4", "uct"), ("hex", "uct"), ("othello", "auto"), ("go", "uct")):
+        match(game, f"{name}:threads=2", f"{name}:workers=2", seconds=0.02, games=100)
 
 
 def games():
-    """The local times include starting processes. The cluster is already running."""
+    """The local times include starting the helper. The cluster is already running."""
     with (
         contextlib.closing(Cluster("local:1")) as one,
         contextlib.closing(Cluster("local:2")) as two,
@@ -63,7 +69,7 @@ def games():
             places = [{"jobs": 1}, {"jobs": 2}, {"cluster": one.client}, {"cluster": two.client}]
             for place in places:
                 work("othello", games=4, **how, **place)
-            rates = [80 / seconds_of(work, "othello", games=80, **how, **p) for p in places]
+            rates = [200 / seconds_of(work, "othello", games=200, **how, **p) for p in places]
             for label, (slow, fast) in (("locally", rates[:2]), ("on Dask", rates[2:])):
                 print(
                     f"{work.__name__} {label}: {slow:.2f} and {fast:.2f} games a second, "
@@ -130,6 +136,5 @@ def scaling():
 
 
 if __name__ == "__main__":
-    run_parts(
-        threads, shared_or_merged, games, round_trip, map_reduce, cluster, exchanging, scaling
-    )
+    timed = threads, two_against_one, shared_or_merged, games, round_trip, map_reduce, cluster
+    run_parts(*timed, exchanging, scaling)

@@ -60,6 +60,23 @@ def test_threads_lose_no_visit_and_leave_no_virtual_loss(agent):
         assert plan.visits @ plan.values / 20_001 == pytest.approx(root["value"], abs=1e-6)
 
 
+@pytest.mark.parametrize("agent", ["uct", "auto:memory=1", "uct:expand_after=0,memory=1"])
+def test_bursts_keep_each_return_with_its_player(agent, monkeypatch):
+    """In Mancala a player may move twice. A full tree grows again once its root has moved."""
+    monkeypatch.setattr("mcts_rl.agents.threaded_search._BURST_SECONDS", 1.0)
+    env = game("Mancala")
+    planner = mcts_rl.Planner(env, agent, simulations=20_000, threads=2, seed=1)
+    for _ in range(3):
+        plan, tree = planner.plan(), planner._search.tree
+        assert tree.used["nodes"] > 1000
+        assert_sound(planner)
+        edge = max(edges_of(tree, ROOT), key=lambda edge: edge["visits"])
+        child = tree.nodes[edge["child"]]
+        sign = 1 if child["player"] == tree.nodes[ROOT]["player"] else -1
+        assert edge["value"] == pytest.approx(sign * child["value"], abs=0.02)
+        env.step(plan.action)
+
+
 @pytest.mark.parametrize("how", SPREADS)
 def test_workers_spend_the_budget_exactly_and_repeat(how):
     env, plans = game(), []

@@ -1,19 +1,22 @@
 """Planning with one tree on several cores."""
 
 import functools
+import time
 from concurrent.futures import ThreadPoolExecutor, wait
 
 import numpy as np
 
 from mcts_rl.agents.config import SearchConfig
 from mcts_rl.agents.tree_search import TreeSearch
-from mcts_rl.jit import apart, prepare
+from mcts_rl.jit import prepare
 from mcts_rl.parallel.processes import core_count
 from mcts_rl.rng import draw_seed
 from mcts_rl.search.driver import divide, spend
-from mcts_rl.search.sharing import new_lane, simulate_shared
-from mcts_rl.search.tree import NEVER
+from mcts_rl.search.sharing import LONGEST_BURST, new_lanes, simulate_shared
+from mcts_rl.search.tree import NEVER, NO_EDGE
 from mcts_rl.simulators.game_world import GameWorld
+
+_BURST_SECONDS = 60e-6
 
 
 def tree_search_for(world: GameWorld, config: SearchConfig) -> TreeSearch:
@@ -26,17 +29,18 @@ class ThreadedSearch(TreeSearch):
     def __init__(self, world: GameWorld, config: SearchConfig, count: int) -> None:
         super().__init__(world, config, spare_slots=count)
         self.tree.settings["expand_after"] = NEVER
-        self._lock, self._helpers = apart(1, np.int64), ThreadPoolExecutor(count - 1)
-        self._lanes = [
-            (new_lane(self.tree, self.tree.spare_slot + index), world.fork())
-            for index in range(count)
-        ]
-        prepare(simulate_shared, *self._lanes[0], self._lock, 0, 0, 0)
+        self._helpers, self._burst = ThreadPoolExecutor(count - 1), 1
+        lanes = new_lanes(self.tree, count, config.expand_after)
+        self._lanes = [(lane, world.fork()) for lane in lanes]
+        prepare(simulate_shared, *self._lanes[0], 0, 0, 0)
 
     def begin(self, generator: np.random.Generator) -> None:
         super().begin(generator)
         for lane, simulator in self._lanes:
-            lane.rng["state"], simulator.rng["state"] = draw_seed(generator), draw_seed(generator)
+            lane.claims[:] = NO_EDGE
+            lane.tree.used["nodes"] = lane.tree.used["edges"] = 0
+            for rng in (lane.tree.rng, simulator.rng):
+                rng["state"] = draw_seed(generator)
 
     def grow(self, simulations: int | None, deadline: float | None) -> int:
         self.halt.clear()
@@ -52,9 +56,13 @@ class ThreadedSearch(TreeSearch):
             wait(helpers)
 
     def _run(self, lane: int, count: int, budget_left: int) -> tuple[int, bool]:
-        all_left = min(budget_left * len(self._lanes), NEVER)
-        expand_after = self._config.expand_after
-        return simulate_shared(*self._lanes[lane], self._lock, expand_after, count, all_left)
+        """The time that a batch takes sets the length of the next one's bursts."""
+        all_left, started = min(budget_left * len(self._lanes), NEVER), time.perf_counter()
+        ran, settled = simulate_shared(*self._lanes[lane], self._burst, count, all_left)
+        if ran > LONGEST_BURST:
+            rate = ran / (time.perf_counter() - started)
+            self._burst = min(int(_BURST_SECONDS * rate), LONGEST_BURST)
+        return ran, settled
 
     def _nodes(self) -> int:
         return sum(int(simulator.nodes[0]) for _, simulator in self._lanes)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numba
 import numpy as np
 
-from mcts_rl.jit import Array, caller, inlined, kernel, outlined
+from mcts_rl.jit import Array, apart, caller, inlined, kernel, outlined
 
 
 class FastNetwork(NamedTuple):
@@ -29,7 +29,7 @@ class FastNetwork(NamedTuple):
 def lay_out(layers: list[Array], squashes: bool, bits: Array) -> FastNetwork:
     first, second, third = (np.ascontiguousarray(layer, np.float32) for layer in layers)
     room = max(max(layer.shape) for layer in layers) + 4
-    spaces = np.zeros(room, np.int32), *np.zeros((2, room), np.float32)
+    spaces = (apart(room, kind) for kind in (np.int32, np.float32, np.float32))
     return FastNetwork(first, second, third, squashes, bits, *spaces)
 
 

@@ -11,10 +11,16 @@ from mcts_rl.search.tree import NO_NODE, UCB1_TUNED, Tree, edge_range
 @kernel
 def back_up(tree: Tree, depth: int, value: float, owner: int) -> None:
     """Add one return to each of the path's `depth` edges. `value` is `owner`'s, at the leaf."""
+    back_up_to(tree, 0, depth, value, owner)
+
+
+@inlined
+def back_up_to(tree: Tree, top: int, depth: int, value: float, owner: int) -> float:
+    """`back_up`, but for the path's first `top` steps. Return the value at the node after them."""
     settings = tree.settings
     if settings.prune or (settings.solver and owner == ENDED):
         prove(tree, depth, owner == ENDED)
-    for level in range(depth - 1, -1, -1):
+    for level in range(depth - 1, top - 1, -1):
         step = tree.path[level]
         node, edge = tree.nodes[step.node], tree.edges[step.edge]
         value = _return_at(node, step, value, owner, settings.gamma)
@@ -36,6 +42,7 @@ def back_up(tree: Tree, depth: int, value: float, owner: int) -> None:
         node.lowest, node.highest = min(node.lowest, value), max(node.highest, value)
         if settings.minimax > 0:
             _back_up_minimax(tree, node, edge)
+    return value
 
 
 @inlined

@@ -210,7 +210,7 @@ def compile_game(cursor: Position, guidance: Guidance) -> CompiledGame:
         own_rollout = None
     if own_rollout == "heavy_rollout" and isinstance(game, ShapedGame):
         cheap = weights_of(prior, game.rollout_groups)
-    is_ordered = guidance.order and guidance.prior is None
+    is_ordered, groups = guidance.order and guidance.prior is None, len(weights.offsets)
     return CompiledGame(
         board=header_of(cursor.board),
         memory=cursor.memory,
@@ -235,6 +235,6 @@ def compile_game(cursor: Position, guidance: Guidance) -> CompiledGame:
         nodes=apart(1, np.int64),
         actions=apart(game.action_count, np.int32),
         strengths=apart(game.action_count, np.float64),
-        teams=np.zeros((game.action_count, len(weights.offsets)), np.int32),
-        whole_game=np.zeros(game.max_moves, np.int32),
+        teams=apart(game.action_count * groups, np.int32).reshape(game.action_count, groups),
+        whole_game=apart(game.max_moves, np.int32),
     )
