@@ -4,6 +4,7 @@ Only `exchanging` and `scaling` need no idle machine, as their budgets are simul
 """
 
 import contextlib
+import functools
 import itertools
 import statistics
 
@@ -21,8 +22,8 @@ SIX = {"size": 6}
 EACH, WORKERS = 500, (1, 2, 8, 32, 128)
 
 
-def match(env, agent, baseline="uct", **how):
-    found = mcts_rl.evaluate(env, agent=agent, baseline=baseline, seed=1, **how)
+def match(env, agent, baseline="uct", seed=1, **how):
+    found = mcts_rl.evaluate(env, agent=agent, baseline=baseline, seed=seed, **how)
     sides = (found.agent, found.baseline)
     print(
         f"{env} {how.get('options', '')} {agent} against {baseline}:",
@@ -55,26 +56,29 @@ def shared_or_merged():
         match(game, f"{name}:threads=2", f"{name}:workers=2", seconds=0.02, games=100)
 
 
-def games():
-    """The local times include starting the helper. The cluster is already running."""
+def compare_rates(one, two, runs):
+    """The two places take turns, as the machine's speed drifts."""
+    for work in (mcts_rl.evaluate, mcts_rl.self_play):
+        play = functools.partial(work, "othello", agent="uct", simulations=3000, seed=1)
+        for place in (one, two):
+            play(games=4, **place)
+        for _ in range(runs):
+            slow, fast = (200 / seconds_of(play, games=200, **place) for place in (one, two))
+            print(f"{work.__name__}: {slow:.2f} and {fast:.2f} games a second, {fast / slow:.2f}x")
+
+
+def games_here():
+    """The times include starting the helper."""
+    compare_rates({"jobs": 1}, {"jobs": 2}, runs=3)
+
+
+def games_on_dask():
+    """The clusters are already running."""
     with (
         contextlib.closing(Cluster("local:1")) as one,
         contextlib.closing(Cluster("local:2")) as two,
     ):
-        for work, how in (
-            (mcts_rl.evaluate, {"agent": "uct", "baseline": "uct"}),
-            (mcts_rl.self_play, {"agent": "uct"}),
-        ):
-            how |= {"simulations": 3000, "seed": 1}
-            places = [{"jobs": 1}, {"jobs": 2}, {"cluster": one.client}, {"cluster": two.client}]
-            for place in places:
-                work("othello", games=4, **how, **place)
-            rates = [200 / seconds_of(work, "othello", games=200, **how, **p) for p in places]
-            for label, (slow, fast) in (("locally", rates[:2]), ("on Dask", rates[2:])):
-                print(
-                    f"{work.__name__} {label}: {slow:.2f} and {fast:.2f} games a second, "
-                    f"{fast / slow:.2f}x"
-                )
+        compare_rates({"cluster": one.client}, {"cluster": two.client}, runs=1)
 
 
 def round_trip():
@@ -91,8 +95,8 @@ def round_trip():
 
 def map_reduce():
     for size in (4, 6):
-        for spread in ("children", "leaves,final=mean"):
-            agent = f"uct:workers=2,batch=16,rollouts=200,spread={spread}"
+        for spread in ("children,batch=4,rollouts=200", "leaves,batch=1024,rollouts=4,final=mean"):
+            agent = f"uct:workers=2,spread={spread}"
             match(
                 "othello", agent, seconds=0.05, games=40, options={"size": size}, cluster="local:2"
             )
@@ -103,10 +107,10 @@ def cluster():
 
 
 def exchanging():
-    eight, how = f"uct:workers=8,simulations={8 * EACH}", {"options": SIX, "games": 200}
-    for agent in (eight, f"{eight},exchanges=3"):
-        match("othello", agent, f"uct:simulations={EACH}", **how)
-    match("othello", f"{eight},exchanges=3", f"{eight},exchanges=0", **how | {"games": 800})
+    """Seed 1 chose the number of exchanges."""
+    eight, how = f"uct:workers=8,simulations={8 * EACH}", {"options": SIX, "seed": 2, "jobs": 2}
+    match("othello", eight, f"uct:simulations={EACH}", games=200, **how)
+    match("othello", eight, f"{eight},exchanges=0", games=800, **how)
 
 
 def scaling():
@@ -118,11 +122,11 @@ def scaling():
     )
     lines = {
         "one serial search, given their total": "uct:simulations={1}",
-        "workers that exchange three times": "uct:workers={0},simulations={1},exchanges=3",
+        "workers that exchange 15 times": "uct:workers={0},simulations={1}",
         "workers that never exchange": "uct:workers={0},simulations={1},exchanges=0",
     }
     for shift, (label, spec) in zip((0.95, 1, 1.05), lines.items(), strict=True):
-        baseline, how = f"uct:simulations={8 * EACH}", {"options": SIX, "games": 60}
+        baseline, how = f"uct:simulations={8 * EACH}", {"options": SIX, "games": 60, "jobs": 2}
         found = [match("othello", spec.format(n, n * EACH), baseline, **how) for n in WORKERS]
         margins = [[abs(f.score - f.interval[end]) for f in found] for end in (0, 1)]
         places = [shift * count for count in WORKERS]
@@ -136,5 +140,5 @@ def scaling():
 
 
 if __name__ == "__main__":
-    timed = threads, two_against_one, shared_or_merged, games, round_trip, map_reduce, cluster
-    run_parts(*timed, exchanging, scaling)
+    here = threads, two_against_one, shared_or_merged, games_here
+    run_parts(*here, games_on_dask, round_trip, map_reduce, cluster, exchanging, scaling)
