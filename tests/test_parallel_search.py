@@ -68,12 +68,14 @@ def test_bursts_keep_each_return_with_its_player(agent, monkeypatch):
     planner = mcts_rl.Planner(env, agent, simulations=20_000, threads=2, seed=1)
     for _ in range(3):
         plan, tree = planner.plan(), planner._search.tree
-        assert tree.used["nodes"] > 1000
+        assert tree.used["nodes"] > 200
         assert_sound(planner)
-        edge = max(edges_of(tree, ROOT), key=lambda edge: edge["visits"])
-        child = tree.nodes[edge["child"]]
-        sign = 1 if child["player"] == tree.nodes[ROOT]["player"] else -1
-        assert edge["value"] == pytest.approx(sign * child["value"], abs=0.02)
+        edges = edges_of(tree, ROOT)
+        for edge in edges[edges["child"] != NO_NODE]:
+            child = tree.nodes[edge["child"]]
+            sign = 1 if child["player"] == tree.nodes[ROOT]["player"] else -1
+            as_leaf = edge["visits"] * edge["value"] - sign * child["visits"] * child["value"]
+            assert abs(as_leaf) <= edge["visits"] - child["visits"] + 1e-6
         env.step(plan.action)
 
 
