@@ -22,6 +22,8 @@ from mcts_rl.agents.presets import tuned_c
 from mcts_rl.envs.registry import GAMES
 
 SIMULATIONS, RUNS = 20_000, 5
+# OpenSpiel takes a minute in the first, and under a second in the others.
+OTHER_RUNS = {"go(board_size=19)": 1, "connect_four": 25, "mancala": 25, "tic_tac_toe": 25}
 CASES = [
     ("othello", {}, "othello"),
     ("connect4", {}, "connect_four"),
@@ -55,7 +57,7 @@ def openspiel():
     """Ours and OpenSpiel's C++ MCTSBot, from the opening."""
     for name, options, other in CASES:
         env, c = made(name, options), tuned_c("ucb1", name)
-        seeds = range(1 if options.get("size") == 19 else RUNS)  # there OpenSpiel's take a minute
+        seeds = range(OTHER_RUNS.get(other, RUNS))
         runs = [(ours(env, seed), theirs(other, c, seed)) for seed in seeds]
         fast, slow = map(statistics.median, zip(*runs, strict=True))
         ratios = [a / b for a, b in runs]
