@@ -122,7 +122,7 @@ def scaling():
     )
     lines = {
         "one serial search, given their total": "uct:simulations={1}",
-        "workers that exchange three times": "uct:workers={0},simulations={1},exchanges=3",
+        "workers that exchange 15 times": "uct:workers={0},simulations={1}",
         "workers that never exchange": "uct:workers={0},simulations={1},exchanges=0",
     }
     for shift, (label, spec) in zip((0.95, 1, 1.05), lines.items(), strict=True):
