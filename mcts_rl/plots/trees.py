@@ -51,7 +51,7 @@ def draw(title: str, plan: Plan, top: list[Branch]) -> Figure:
         shade = scale.cmap(span(branch.value))[:3] if is_known else (1.0, 1.0, 1.0)
         box = {"boxstyle": "round" if branch.is_own else "square", "fc": shade, "lw": 0.7}
         style: Any = {"ha": "center", "va": "center", "size": 8, "zorder": 3}
-        ink = "white" if sum(shade) < 1.4 else "black"
+        ink = "white" if shade[1] < 0.45 else "black"  # green carries most of the brightness
         axes.text(x, y, f"{words}\n{branch.visits:,}", color=ink, bbox=box, **style)
     axes.plot(0, 0, "o", color="0.2", markersize=12, zorder=3)
     axes.set(xlim=(-0.15, depth + 0.45), ylim=(rows + 0.6, -0.6))
