@@ -116,7 +116,7 @@ def start_up():
         return seconds_of(subprocess.run, command, env=environment, capture_output=True, check=True)
 
     print(f"--help: {statistics.median(run('--help') for _ in range(RUNS)):.2f} s")
-    for name in ("othello", "go", "hex"):  # those with the most to compile
+    for name in GAMES:
         with tempfile.TemporaryDirectory() as cache:
             cold, *warm = (run("plan", name, NUMBA_CACHE_DIR=cache) for _ in range(4))
         print(f"{name}: {cold:.1f} s on an empty cache, and then {statistics.median(warm):.2f} s")

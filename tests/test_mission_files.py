@@ -96,7 +96,7 @@ def test_a_damaged_file_is_read_or_refused(read, start, length, noise):
 
 
 def test_shipped_missions_go_by_name(command):
-    assert "cassini" in command("mission", "--help").out
+    assert ",".join(shipped_missions()) in "".join(command("mission", "--help").out.split())
     assert read_mission("Voyager2") == read_mission(shipped_missions()["voyager-2"])
     with pytest.raises(mcts_rl.Error, match=r"no such file.*cassini"):
         read_mission("galileo")

@@ -68,7 +68,7 @@ def test_bursts_keep_each_return_with_its_player(agent, monkeypatch):
     planner = mcts_rl.Planner(env, agent, simulations=20_000, threads=2, seed=1)
     for _ in range(3):
         plan, tree = planner.plan(), planner._search.tree
-        assert tree.used["nodes"] > 200
+        assert tree.used["nodes"] > 1000
         assert_sound(planner)
         edges = edges_of(tree, ROOT)
         for edge in edges[edges["child"] != NO_NODE]:

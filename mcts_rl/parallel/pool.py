@@ -25,9 +25,9 @@ class Pool:
         self.size, self._runs, self._started = size, 0, 0
         self._helpers: Any = None
 
-    def close(self) -> None:
+    def close(self, at_once: bool = False) -> None:
         if self._helpers:
-            self._helpers.shutdown()
+            self._helpers.shutdown(kill_workers=at_once)
         self._helpers, self._started = None, 0
 
     def run_chunks(
@@ -48,9 +48,8 @@ class Pool:
                     queued[taken].set_result(list(map(work, chunks[taken])))
                 yield from queued[index].result()
         except BaseException:
-            self._helpers, self._started = None, 0
             senders.shutdown(wait=False, cancel_futures=True)
-            helpers.shutdown(kill_workers=True)
+            self.close(at_once=True)
             raise
         senders.shutdown()
 
