@@ -7,8 +7,6 @@ from mcts_rl.envs.registry import register as _register
 from mcts_rl.errors import Error
 
 if TYPE_CHECKING:
-    from mcts_rl.agents.config import SearchConfig
-    from mcts_rl.agents.plan import Plan
     from mcts_rl.agents.planner import Planner
     from mcts_rl.arena.checking import check
     from mcts_rl.arena.evaluation import evaluate
@@ -16,15 +14,17 @@ if TYPE_CHECKING:
     from mcts_rl.arena.sweeps import sweep
     from mcts_rl.arena.tournaments import tournament
     from mcts_rl.bandits.analysis import analyse_bandit
+    from mcts_rl.drivers.config import SearchConfig
+    from mcts_rl.drivers.plan import Plan
     from mcts_rl.envs.game_env import GameEnv
     from mcts_rl.games.game import FeatureGroup, Game
     from mcts_rl.missions.planning import plan_mission
-    from mcts_rl.models.priors import load_prior
-    from mcts_rl.snapshots.recording import Recorded
+    from mcts_rl.priors.loading import load_prior
     from mcts_rl.train.data import read_records
     from mcts_rl.train.networks import train_network
     from mcts_rl.train.patterns import train_patterns
     from mcts_rl.train.prediction import predict
+    from mcts_rl.worlds.snapshots.recording import Recorded
 
 __all__ = [
     "Error",
@@ -54,14 +54,14 @@ _HOMES = {
     "FeatureGroup": "games.game",
     "Game": "games.game",
     "GameEnv": "envs.game_env",
-    "Plan": "agents.plan",
+    "Plan": "drivers.plan",
     "Planner": "agents.planner",
-    "Recorded": "snapshots.recording",
-    "SearchConfig": "agents.config",
+    "Recorded": "worlds.snapshots.recording",
+    "SearchConfig": "drivers.config",
     "analyse_bandit": "bandits.analysis",
     "check": "arena.checking",
     "evaluate": "arena.evaluation",
-    "load_prior": "models.priors",
+    "load_prior": "priors.loading",
     "plan_mission": "missions.planning",
     "predict": "train.prediction",
     "read_records": "train.data",

@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from mcts_rl.compile.bits import ONE, Bits, count_bits, deposit
+from mcts_rl.compile.jit import Record, inlined
 from mcts_rl.errors import whole_number
-from mcts_rl.jit import Record, inlined
 
 RNG = np.dtype([("state", np.uint64)])
 
@@ -49,3 +50,9 @@ def random_below(rng: Record, limit: int) -> int:
 def random_fraction(rng: Record) -> float:
     """A uniform float in [0, 1)."""
     return float(np.int64(random_bits(rng) >> 11)) * 2.0**-53
+
+
+@inlined
+def random_bit(bits: Bits, rng: Record) -> Bits:
+    """One of the set bits, chosen uniformly."""
+    return deposit(ONE << random_below(rng, count_bits(bits)), bits)

@@ -7,7 +7,7 @@ from gymnasium.utils.env_checker import check_env
 from scipy import stats
 
 import mcts_rl
-from mcts_rl.records.experiments import read_experiment
+from mcts_rl.bandits.experiments import read_experiment
 
 PRICES = "Price,Visits,Purchases\n99,8030,769\n100,8060,735\n115,8027,786\n120,8037,420\n"
 

@@ -2,7 +2,7 @@ import choix
 import numpy as np
 import pytest
 
-from mcts_rl.models.bradley_terry import Contests, fit
+from mcts_rl.priors.bradley_terry import Contests, fit
 
 
 def contests(log_strengths, count, generator):

@@ -19,7 +19,7 @@ from mcts_rl.files import shipped_folder
 from mcts_rl.parallel import dask_local
 from mcts_rl.parallel.cluster import Cluster
 from mcts_rl.parallel.jobs import run_all
-from mcts_rl.parallel.parcels import Parcel
+from mcts_rl.parallel.processes import PickledJob
 
 MATCH = {"agent": "uct", "baseline": "uct:c=2", "simulations": 60, "seed": 1}
 
@@ -140,7 +140,7 @@ def test_an_error_on_a_worker_reaches_the_caller(client):
     with pytest.raises(FileNotFoundError, match="no such thing"):
         list(run_all(work, [1], Cluster(client)))
     with pytest.raises(mcts_rl.Error, match="install the same"):
-        Parcel("0.0.0", b"").open()
+        PickledJob("0.0.0", b"").open()
 
 
 def test_an_unreachable_scheduler_is_a_clear_error(command, monkeypatch):

@@ -102,9 +102,9 @@ def test_journals(holds_up, damage):
     [
         ("sources.MAX_ARCHIVE_BYTES", 2**16, zipped([zipped([GAMES] * 5)] * 5), "unpacks to over"),
         ("sources.MAX_ARCHIVE_BYTES", 2**8, tarred(GAMES), "unpacks to over"),
-        ("reading._MOST_SKIPPED", 2, b"a1\n" * 3 + GAMES, "over 2 games cannot be read"),
-        ("reading._MOST_GAMES", 3, GAMES * 2, "over 3 lines"),
-        ("reading._MOST_GAMES", 3, zipped([GAMES] * 2), "over 3 games"),
+        ("formats._MOST_SKIPPED", 2, b"a1\n" * 3 + GAMES, "over 2 games cannot be read"),
+        ("formats._MOST_GAMES", 3, GAMES * 2, "over 3 lines"),
+        ("formats._MOST_GAMES", 3, zipped([GAMES] * 2), "over 3 games"),
         ("sgf._MOST_PARTS", 4, b"(;SZ[9];B[aa];W[bb])", "over 4 nodes and values"),
         ("sgf._MOST_TREES", 2, b"(;SZ[9](;B[aa](;W[bb])))", "2 games and variations"),
     ],

@@ -11,11 +11,11 @@ import pyspiel
 import pytest
 from gymnasium.utils.env_checker import check_env
 
+from mcts_rl.compile.jit import new_record
 from mcts_rl.envs.registry import GAMES
 from mcts_rl.games.othello import Othello
 from mcts_rl.games.position import Position
-from mcts_rl.jit import new_record
-from mcts_rl.models.patterns import shipped_prior, with_shapes_of
+from mcts_rl.priors.patterns import shipped_prior, with_shapes_of
 from mcts_rl.rng import RNG
 
 IDS = sorted(f"mcts_rl/{name}-v0" for name in GAMES.values())

@@ -9,12 +9,12 @@ import pytest
 from sgfmill import boards
 
 import mcts_rl
-from mcts_rl.agents.counting import count_area
-from mcts_rl.games.go import Go, urn
+from mcts_rl.agents.go_scoring import count_area
+from mcts_rl.compile.jit import new_record
+from mcts_rl.games.go import Go, move_sampler
 from mcts_rl.games.go.board import place
 from mcts_rl.games.position import Position
-from mcts_rl.jit import new_record
-from mcts_rl.models.patterns import shipped_prior, weights_of
+from mcts_rl.priors.patterns import shipped_prior, weights_of
 from mcts_rl.rng import RNG
 
 
@@ -145,12 +145,12 @@ def test_tactics_are_named(picture, last, move, group, caption):
 @numba.njit
 def _stale_weights(board, tables, strengths, kept, fresh, moves):
     stale = 0
-    urn.fill(kept, board, tables, strengths)
+    move_sampler.fill(kept, board, tables, strengths)
     for move in moves:
         point = move[0]
         place(board, point, move[1], True)
-        urn.renew_after(kept, board, tables, strengths, point)
-        urn.fill(fresh, board, tables, strengths)
+        move_sampler.renew_after(kept, board, tables, strengths, point)
+        move_sampler.fill(fresh, board, tables, strengths)
         for player in range(2):
             stale += kept.totals[player] != fresh.totals[player]
             for other in range(len(board.colours)):
@@ -164,8 +164,8 @@ def test_shapes_kept_move_by_move_equal_those_found_afresh():
     for _ in range(100):
         played = moves[: Go.rollout(Position(game).board, rng, moves)[1]]
         stones = np.stack([game.points[played // 2], played % 2 + 1], axis=1)
-        urns = new_record(urn.URN), new_record(urn.URN)
-        assert _stale_weights(Position(game).board, game.tables, strengths, *urns, stones) == 0
+        samplers = new_record(move_sampler.SAMPLER), new_record(move_sampler.SAMPLER)
+        assert _stale_weights(Position(game).board, game.tables, strengths, *samplers, stones) == 0
 
 
 def test_heavy_rollouts_draw_by_the_strengths_that_training_fits():

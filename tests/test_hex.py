@@ -8,10 +8,10 @@ import pyspiel
 import pytest
 
 import mcts_rl
+from mcts_rl.compile.jit import new_record
 from mcts_rl.games.hex import Hex
 from mcts_rl.games.position import Position
-from mcts_rl.jit import new_record
-from mcts_rl.models.patterns import shipped_prior, weights_of, with_shapes_of
+from mcts_rl.priors.patterns import shipped_prior, weights_of, with_shapes_of
 from mcts_rl.rng import RNG
 
 

@@ -10,7 +10,7 @@ from open_spiel.python.algorithms.minimax import alpha_beta_search
 from test_games import random_positions
 
 import mcts_rl
-from mcts_rl.agents.minimax import AlphaBeta
+from mcts_rl.drivers.minimax import AlphaBeta
 from mcts_rl.envs.lookup import game_of
 from mcts_rl.games.position import Position
 from mcts_rl.search.tree import NO_NODE, edges_of

@@ -9,8 +9,8 @@ import torch
 
 import mcts_rl
 from mcts_rl.envs.lookup import game_of
-from mcts_rl.models import prior_file
-from mcts_rl.models.networks import Network
+from mcts_rl.priors import prior_file
+from mcts_rl.priors.networks import Network
 from mcts_rl.records.record import GameRecord
 from mcts_rl.train.neural import reinforcement
 from mcts_rl.train.neural.actor import Actor, lambda_returns

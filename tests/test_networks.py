@@ -14,13 +14,13 @@ import mcts_rl
 from mcts_rl.envs.lookup import game_of
 from mcts_rl.envs.registry import GAMES
 from mcts_rl.games.position import Position
-from mcts_rl.models import modules, networks, prior_file
+from mcts_rl.priors import modules, networks, prior_file
 from mcts_rl.records.record import GameRecord
 from mcts_rl.search.gumbel import _due_visits
 from mcts_rl.search.tree import edges_of
 from mcts_rl.train.neural.design import architecture_for
 from mcts_rl.train.neural.examples import Sampler, of_games
-from mcts_rl.train.neural.together import together
+from mcts_rl.train.neural.inference_batcher import run_batched
 
 
 def untrained(name, kind="fast:24x10"):
@@ -177,10 +177,10 @@ def test_searches_together_share_batches_and_faults():
     def ask(index, own):
         return [own.judge(inputs[index])[1][0] for _ in range(index + 1)][-1]
 
-    answers = together(network, [functools.partial(ask, index) for index in range(3)])
+    answers = run_batched(network, [functools.partial(ask, index) for index in range(3)])
     assert (answers, sizes) == (judge(inputs[:, 0])[1].tolist(), [3, 2, 1])
     with pytest.raises(ZeroDivisionError):
-        together(network, [functools.partial(ask, 2), lambda _: 1 / 0])
+        run_batched(network, [functools.partial(ask, 2), lambda _: 1 / 0])
 
 
 def test_a_fast_network_plays_without_torch(tmp_path):

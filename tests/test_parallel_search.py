@@ -7,8 +7,8 @@ import pytest
 from open_spiel.python.algorithms.minimax import alpha_beta_search
 
 import mcts_rl
-from mcts_rl.search.driver import divide
-from mcts_rl.search.exchange import Ledger
+from mcts_rl.search.budget import divide
+from mcts_rl.search.exchange import SyncState
 from mcts_rl.search.tree import NO_NODE, ROOT, edges_of
 
 SPREADS = ["workers=3", "workers=3,exchanges=0", "workers=2,threads=2"]
@@ -17,7 +17,7 @@ SPREADS += [f"workers=3,spread={way},batch=5,rollouts=4" for way in ("children",
 
 @pytest.fixture(autouse=True)
 def _four_cores(monkeypatch):
-    monkeypatch.setattr("mcts_rl.agents.threaded_search.core_count", lambda: 4)
+    monkeypatch.setattr("mcts_rl.drivers.threads.core_count", lambda: 4)
 
 
 def game(name="ConnectFour", moves=""):
@@ -63,7 +63,7 @@ def test_threads_lose_no_visit_and_leave_no_virtual_loss(agent):
 @pytest.mark.parametrize("agent", ["uct", "auto:memory=1", "uct:expand_after=0,memory=1"])
 def test_bursts_keep_each_return_with_its_player(agent, monkeypatch):
     """In Mancala a player may move twice. A full tree grows again once its root has moved."""
-    monkeypatch.setattr("mcts_rl.agents.threaded_search._BURST_SECONDS", 1.0)
+    monkeypatch.setattr("mcts_rl.drivers.threads._BURST_SECONDS", 1.0)
     env = game("Mancala")
     planner = mcts_rl.Planner(env, agent, simulations=20_000, threads=2, seed=1)
     for _ in range(3):
@@ -130,8 +130,8 @@ def test_proofs_agree_with_openspiel(how):
 def test_after_an_exchange_every_tree_counts_each_simulation_once():
     planner = mcts_rl.Planner(game(), "uct:workers=4,exchanges=2", simulations=6000, seed=5)
     plan, search = planner.plan(), planner._search
-    for index, member in enumerate(search._crew._members):
-        member._read(search._mail[index])
+    for index, member in enumerate(search._actors._members):
+        member._read(search._pending[index])
         edges = np.sort(edges_of(member._search.tree, ROOT), order="action")
         assert edges["visits"].tolist() == plan.visits.tolist()
         assert edges["value"] == pytest.approx(plan.values)
@@ -143,10 +143,10 @@ def test_a_full_report_rebuilds_the_tree():
     receiver._search.forget()
     with receiver._world.visit(None, None):
         receiver._search.begin(np.random.default_rng(0))
-    ledgers = [Ledger(p._search.tree, p._world.simulator) for p in (sender, receiver)]
-    ledgers[1].absorb(rows := ledgers[0].report(1), is_news=True)
-    assert sorted(ledgers[1].report(1)["visits"]) == sorted(rows["visits"])
-    assert ledgers[0].report(1)["visits"].tolist() == [0] * len(plan.actions)
+    states = [SyncState(p._search.tree, p._world.simulator) for p in (sender, receiver)]
+    states[1].absorb(rows := states[0].report(1), is_news=True)
+    assert sorted(states[1].report(1)["visits"]) == sorted(rows["visits"])
+    assert states[0].report(1)["visits"].tolist() == [0] * len(plan.actions)
     assert_sound(receiver)
 
 

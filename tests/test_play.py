@@ -15,7 +15,7 @@ from mcts_rl.envs.registry import GAMES
 @pytest.fixture
 def play(command, monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("mcts_rl.arena.sitting._HINT_SECONDS", 0.01)
+    monkeypatch.setattr("mcts_rl.arena.human_game._HINT_SECONDS", 0.01)
 
     def run(words, typed):
         monkeypatch.setattr("sys.stdin", io.StringIO(typed.replace(" ", "\n")))

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from worlds import game
 
 import mcts_rl
-from mcts_rl.models import prior_file
+from mcts_rl.priors import prior_file
 
 
 def probabilities(prior, moves="a1"):

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from worlds import END, Table, bandit, first_plan, game
 
 import mcts_rl
-from mcts_rl.jit import new_record
+from mcts_rl.compile.jit import new_record
 from mcts_rl.search import phases
 from mcts_rl.search.simulator import ENDED
 from mcts_rl.search.tree import ROOT, SETTINGS, children_of, edges_of, new_tree

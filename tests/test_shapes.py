@@ -11,7 +11,7 @@ from mcts_rl.games import rings
 from mcts_rl.games.go import Go
 from mcts_rl.games.hex import Hex
 from mcts_rl.games.position import Position
-from mcts_rl.models.patterns import shipped_prior, with_shapes_of
+from mcts_rl.priors.patterns import shipped_prior, with_shapes_of
 from mcts_rl.train import fitting
 
 

@@ -18,7 +18,7 @@ from worlds import END, Table, bandit, first_plan
 
 import mcts_rl
 from mcts_rl.rng import private_generator
-from mcts_rl.simulators.choosing import world_of
+from mcts_rl.worlds.registry import world_of
 
 gym.register_envs(ale_py)
 

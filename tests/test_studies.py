@@ -10,9 +10,9 @@ import pytest
 
 import mcts_rl
 from mcts_rl import progress
-from mcts_rl.agents.minimax import AlphaBeta
 from mcts_rl.arena import sequential
 from mcts_rl.arena.statistics import ratings
+from mcts_rl.drivers.minimax import AlphaBeta
 from mcts_rl.envs.lookup import game_of
 from mcts_rl.files import write_csv
 from mcts_rl.games.position import Position

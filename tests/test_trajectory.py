@@ -14,7 +14,7 @@ from mcts_rl.games.trajectory import rules
 from mcts_rl.games.trajectory.features import GROUPS, features
 from mcts_rl.games.trajectory.itinerary import events_of
 from mcts_rl.missions.generating import random_mission
-from mcts_rl.simulators.mission_world import MissionWorld
+from mcts_rl.worlds.mission_world import MissionWorld
 
 LAUNCH = '[launch]\nbody = "earth"\nwindow = [2020-03-01, 2020-10-01]\nfree_vinf = 2000\n'
 TOUR = '[[leg]]\nto = "venus"\ndays = [80, 300]\n[[leg]]\nto = "mars"\ndays = [100, 500]\n'

@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 
 from mcts_rl.agents.gtp_process import GtpProcess, split_command
-from mcts_rl.agents.plan import Plan, without_search
+from mcts_rl.drivers.plan import Plan, without_search
 from mcts_rl.errors import EnvError, real_number
 from mcts_rl.games.go import Go
 from mcts_rl.games.position import Position
-from mcts_rl.simulators.game_wrappers import is_game, position_of
+from mcts_rl.worlds.game_wrappers import is_game, position_of
 
 RESIGN = -1  # as an action it is illegal, and so loses
 DEFAULT_TIMEOUT = 60.0

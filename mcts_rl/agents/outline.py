@@ -4,7 +4,7 @@ import heapq
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from mcts_rl.agents.plan import Plan
+from mcts_rl.drivers.plan import Plan
 from mcts_rl.search.tree import NO_NODE, ROOT, Tree, edges_of, outcomes_of
 
 _MOST_BRANCHES, _DEEPEST = 48, 7

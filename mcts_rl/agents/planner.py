@@ -6,31 +6,31 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from mcts_rl.agents.config import BUDGETS, SearchConfig
-from mcts_rl.agents.exact_search import ExactSearch
-from mcts_rl.agents.exchange_search import ExchangeSearch
-from mcts_rl.agents.graph_search import GraphSearch
-from mcts_rl.agents.hybrid import HybridSearch
-from mcts_rl.agents.map_reduce_search import MapReduceSearch
-from mcts_rl.agents.minimax import MinimaxSearch
 from mcts_rl.agents.outline import Branch, outline, top_level
-from mcts_rl.agents.plan import Plan, without_search
 from mcts_rl.agents.setup import Setup
 from mcts_rl.agents.specs import EXACT, GTP, MINIMAX, Spec, parse
-from mcts_rl.agents.threaded_search import tree_search_for
-from mcts_rl.agents.tree_search import TreeSearch, compile_tree_search
+from mcts_rl.drivers.bandit import RULES, choose_arms
+from mcts_rl.drivers.config import BUDGETS, SearchConfig
+from mcts_rl.drivers.exact import ExactSearch
+from mcts_rl.drivers.exchange import ExchangeSearch
+from mcts_rl.drivers.graph import GraphSearch
+from mcts_rl.drivers.map_reduce import MapReduceSearch
+from mcts_rl.drivers.minimax import HybridSearch, MinimaxSearch
+from mcts_rl.drivers.plan import Plan, without_search
+from mcts_rl.drivers.serial import TreeSearch, compile_tree_search
+from mcts_rl.drivers.threads import tree_search_for
 from mcts_rl.errors import SettingError
 from mcts_rl.files import PathLike
-from mcts_rl.models.priors import Prior
 from mcts_rl.parallel.cluster import Cluster, ClusterLike
+from mcts_rl.priors.config import Function
+from mcts_rl.priors.loading import Prior
 from mcts_rl.rng import private_generator
-from mcts_rl.search.bandits import RULES, choose_arms
-from mcts_rl.search.values import compile_solver
-from mcts_rl.simulators.choosing import world_of
-from mcts_rl.simulators.env_world import EnvWorld
-from mcts_rl.simulators.game_world import GameWorld
-from mcts_rl.simulators.mission_world import MissionWorld
-from mcts_rl.simulators.world import Function, Restart
+from mcts_rl.search.value_iteration import compile_solver
+from mcts_rl.worlds.game import GameWorld
+from mcts_rl.worlds.gymnasium import EnvWorld
+from mcts_rl.worlds.mission_world import MissionWorld
+from mcts_rl.worlds.registry import world_of
+from mcts_rl.worlds.world import Restart
 
 Search: TypeAlias = TreeSearch | GraphSearch | ExactSearch | MinimaxSearch | HybridSearch
 

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from mcts_rl.simulators.world import Findings
+from mcts_rl.worlds.world import Findings
 
 _UCTMAX: dict[str, Any] = {
     "heuristic": True,

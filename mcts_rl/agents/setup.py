@@ -2,19 +2,20 @@
 
 from typing import Any
 
-from mcts_rl.agents.config import BUDGETS, SearchConfig
 from mcts_rl.agents.presets import NETWORK_PAYS, SAMPLED_WIDENING, network_preset, preset, tuned_c
-from mcts_rl.agents.refusals import check_request, check_settings
 from mcts_rl.agents.specs import MINIMAX, Spec
+from mcts_rl.agents.validation import check_request, check_settings
+from mcts_rl.drivers.config import BUDGETS, SearchConfig
 from mcts_rl.errors import PriorError, SettingError
-from mcts_rl.models.networks import Network
-from mcts_rl.models.observations import ObservationPolicy
-from mcts_rl.models.patterns import PatternPrior, resolve, shipped_prior
-from mcts_rl.models.priors import prior_for_env, prior_for_game, shipped_network
-from mcts_rl.simulators.env_world import EnvWorld
-from mcts_rl.simulators.game_world import GameWorld
-from mcts_rl.simulators.mission_world import MissionWorld
-from mcts_rl.simulators.world import Findings, Function, Guidance, World
+from mcts_rl.priors.config import EvaluatorConfig, Function
+from mcts_rl.priors.loading import prior_for_env, prior_for_game, shipped_network
+from mcts_rl.priors.networks import Network
+from mcts_rl.priors.observations import ObservationPolicy
+from mcts_rl.priors.patterns import PatternPrior, resolve, shipped_prior
+from mcts_rl.worlds.game import GameWorld
+from mcts_rl.worlds.gymnasium import EnvWorld
+from mcts_rl.worlds.mission_world import MissionWorld
+from mcts_rl.worlds.world import Findings, World
 
 DEFAULT_SIMULATIONS = 1000
 
@@ -36,7 +37,7 @@ class Setup:
         self._prior = _prior(self._given.pop("prior", None), spec.name, world)
         check_request(spec.name, self._given, world)
 
-    def complete(self, findings: Findings | None) -> tuple[SearchConfig, Guidance]:
+    def complete(self, findings: Findings | None) -> tuple[SearchConfig, EvaluatorConfig]:
         """Fill in what the user left open. `auto` goes by the `findings`, once there are any."""
         given, prior, world = self._given, self._prior, self._world
         game = world.game.name if isinstance(world, GameWorld | MissionWorld) else None
@@ -68,7 +69,7 @@ class Setup:
             user = "the agent prior" if self._name == "prior" else "rollout=prior"
             raise PriorError(f"{user} needs a prior; give one with prior=FILE")
         config = SearchConfig(**settings)
-        guidance = Guidance(
+        guidance = EvaluatorConfig(
             prior=prior,
             value=self._value,
             rollout=settings["rollout"],

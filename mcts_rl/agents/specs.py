@@ -4,9 +4,9 @@ import dataclasses
 import re
 from typing import Any, NamedTuple
 
-from mcts_rl.agents.config import BUDGETS, SWITCHES, SearchConfig
+from mcts_rl.drivers.bandit import RULES
+from mcts_rl.drivers.config import BUDGETS, SWITCHES, SearchConfig
 from mcts_rl.errors import SettingError, unknown
-from mcts_rl.search.bandits import RULES
 
 EXACT, MINIMAX, GTP = "exact", "minimax", "gtp"
 _SEARCHES = ("auto", "uct", "rave", "puct", "gumbel", "uctmax", MINIMAX, "hybrid")

@@ -6,17 +6,17 @@ from typing import Any, NamedTuple
 
 import gymnasium as gym
 
-from mcts_rl.agents.making import Agent
+from mcts_rl.agents.factory import Agent
 from mcts_rl.agents.outline import Branch, top_level
-from mcts_rl.agents.plan import Plan
 from mcts_rl.agents.planner import Planner
 from mcts_rl.arena import turns
 from mcts_rl.arena.players import Player
+from mcts_rl.drivers.plan import Plan
 from mcts_rl.errors import SettingError
 from mcts_rl.games.position import Position
 from mcts_rl.rng import seed_or_any
 from mcts_rl.search.simulator import ENDED
-from mcts_rl.simulators.game_wrappers import is_game, position_of
+from mcts_rl.worlds.game_wrappers import is_game, position_of
 
 
 class Analysis(NamedTuple):

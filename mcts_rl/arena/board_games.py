@@ -8,12 +8,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mcts_rl.agents.counting import count_area
 from mcts_rl.agents.engine import RESIGN, Engine, resignation
-from mcts_rl.agents.making import Agent
-from mcts_rl.agents.minimax import AlphaBeta
+from mcts_rl.agents.factory import Agent
+from mcts_rl.agents.go_scoring import count_area
 from mcts_rl.arena.players import Clock, Player
 from mcts_rl.arena.switching import Switch
+from mcts_rl.drivers.minimax import AlphaBeta
 from mcts_rl.envs.game_env import GameEnv
 from mcts_rl.errors import EngineError
 from mcts_rl.games.game import Game

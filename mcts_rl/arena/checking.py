@@ -11,10 +11,11 @@ from mcts_rl.agents.setup import Setup
 from mcts_rl.agents.specs import describe, parse
 from mcts_rl.arena import turns
 from mcts_rl.envs.registry import EnvLike, opened
+from mcts_rl.priors.config import EvaluatorConfig
 from mcts_rl.rng import private_generator, seed_or_any
-from mcts_rl.simulators.choosing import world_of
-from mcts_rl.simulators.env_world import EnvWorld
-from mcts_rl.simulators.world import Guidance, Restart
+from mcts_rl.worlds.gymnasium import EnvWorld
+from mcts_rl.worlds.registry import world_of
+from mcts_rl.worlds.world import Restart
 
 
 @dataclass(frozen=True)
@@ -40,7 +41,7 @@ def check(
         else:
             subject, state = turns.start(made, seed_or_any(seed)).subject, (None, {})
         world = world_of(subject)
-        world.guide(Guidance())
+        world.guide(EvaluatorConfig())
         world.reset(private_generator(seed))
         while True:
             with contextlib.suppress(Restart):

@@ -8,14 +8,14 @@ from typing import Any, NamedTuple
 
 import gymnasium as gym
 
-from mcts_rl.agents.making import Agent
+from mcts_rl.agents.factory import Agent
 from mcts_rl.arena.players import Clock, Player
 from mcts_rl.arena.turns import MAX_STEPS, play_game
 from mcts_rl.errors import EnvError, whole_number
 from mcts_rl.progress import track
 from mcts_rl.rng import seed_or_any
-from mcts_rl.simulators.game_wrappers import is_game
-from mcts_rl.snapshots.layers import time_limit
+from mcts_rl.worlds.game_wrappers import is_game
+from mcts_rl.worlds.snapshots.layers import time_limit
 
 
 class Episode(NamedTuple):

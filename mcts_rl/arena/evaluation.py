@@ -4,21 +4,21 @@ import contextlib
 from collections.abc import Mapping
 from typing import Any
 
-from mcts_rl.agents.config import SearchConfig
 from mcts_rl.agents.engine import DEFAULT_TIMEOUT
 from mcts_rl.arena.board_games import play_all
 from mcts_rl.arena.matches import Match, Outcome, arrange
 from mcts_rl.arena.players import player_for, seated
 from mcts_rl.arena.scoring import Evaluation, is_clear, summarise
 from mcts_rl.arena.switching import switch_from
+from mcts_rl.drivers.config import SearchConfig
 from mcts_rl.envs.registry import EnvLike, opened
 from mcts_rl.errors import SettingError
 from mcts_rl.files import PathLike
 from mcts_rl.parallel.cluster import ClusterLike
 from mcts_rl.parallel.jobs import HERE, Jobs
-from mcts_rl.records import saving
+from mcts_rl.records import formats
 from mcts_rl.rng import private_generator
-from mcts_rl.simulators.game_wrappers import is_game, position_of
+from mcts_rl.worlds.game_wrappers import is_game, position_of
 
 
 def evaluate(
@@ -52,7 +52,7 @@ def evaluate(
         with opened(env, options) as made:
             if not is_game(made):
                 raise SettingError("only board games can be saved as records; leave out save")
-            saving.check_saveable(save, position_of(made).game)
+            formats.check_saveable(save, position_of(made).game)
     budget = simulations, seconds, timeout
     players = [player_for(spec, *budget) for spec in (agent, baseline)]
     change = switch_from(switch, before, after, *budget)
@@ -75,5 +75,5 @@ def play_match(
                     break
     finally:  # an interrupted match keeps its finished games
         if save is not None and outcomes:
-            saving.save(save, match.table.game, (o.record for o in outcomes if o.record))
+            formats.save(save, match.table.game, (o.record for o in outcomes if o.record))
     return summarise(match, outcomes, until_clear)

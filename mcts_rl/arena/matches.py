@@ -18,7 +18,7 @@ from mcts_rl.errors import SettingError, whole_number
 from mcts_rl.games.game import Game
 from mcts_rl.records.record import GameRecord
 from mcts_rl.rng import draw_seed
-from mcts_rl.simulators.game_wrappers import is_game, position_of
+from mcts_rl.worlds.game_wrappers import is_game, position_of
 
 
 class Outcome(NamedTuple):

@@ -7,14 +7,14 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from mcts_rl.agents.config import SearchConfig
 from mcts_rl.agents.engine import DEFAULT_TIMEOUT
-from mcts_rl.agents.making import Agent, make_agent
-from mcts_rl.agents.plan import Plan
+from mcts_rl.agents.factory import Agent, make_agent
 from mcts_rl.agents.specs import GTP, budget_for, describe, parse, written
-from mcts_rl.models.priors import WORDS, load_prior
+from mcts_rl.drivers.config import SearchConfig
+from mcts_rl.drivers.plan import Plan
 from mcts_rl.parallel.cluster import Cluster, ClusterLike
 from mcts_rl.parallel.jobs import HERE, Jobs, jobs_from
+from mcts_rl.priors.loading import WORDS, load_prior
 
 
 class Player(NamedTuple):

@@ -4,16 +4,16 @@ import contextlib
 from collections.abc import Mapping
 from typing import Any
 
-from mcts_rl.agents.config import SearchConfig
 from mcts_rl.arena.board_games import Pairing, Table, openings, play_all
 from mcts_rl.arena.players import player_for, seated
+from mcts_rl.drivers.config import SearchConfig
 from mcts_rl.envs.lookup import game_of
 from mcts_rl.envs.registry import EnvLike
 from mcts_rl.errors import whole_number
 from mcts_rl.files import PathLike
 from mcts_rl.parallel.cluster import ClusterLike
 from mcts_rl.parallel.jobs import Jobs
-from mcts_rl.records import saving
+from mcts_rl.records import formats
 from mcts_rl.records.record import GameRecord, Records
 from mcts_rl.rng import draw_seed, private_generator
 
@@ -34,12 +34,12 @@ def self_play(
     """Play `games` games from random openings, and write them to `save` if it is given."""
     game, player = game_of(env, options), player_for(agent, simulations, seconds)
     if save is not None:
-        saving.check_saveable(save, game)
+        formats.check_saveable(save, game)
     count = whole_number("games", games, 1, 10**8)
     with seated([player], jobs, cluster) as (players, place):
         played = play_itself(Table(game, players), count, seed, place)
     if save is not None:
-        saving.save(save, game, played)
+        formats.save(save, game, played)
     return Records(game.name, game.options, played)
 
 

@@ -6,11 +6,11 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from mcts_rl.agents.config import SearchConfig
 from mcts_rl.agents.specs import with_settings
 from mcts_rl.arena.players import player_for
 from mcts_rl.arena.scoring import Evaluation
 from mcts_rl.arena.series import played_series
+from mcts_rl.drivers.config import SearchConfig
 from mcts_rl.envs.registry import EnvLike
 from mcts_rl.errors import SettingError, unknown
 from mcts_rl.files import PathLike, write_csv

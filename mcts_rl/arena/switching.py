@@ -3,9 +3,9 @@
 import re
 from typing import Any, NamedTuple
 
-from mcts_rl.agents.config import SearchConfig
 from mcts_rl.arena.players import Player, player_for
 from mcts_rl.arena.traps import checked_plies
+from mcts_rl.drivers.config import SearchConfig
 from mcts_rl.errors import SettingError, whole_number
 
 _TRAP_PLIES = 4

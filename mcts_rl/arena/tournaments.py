@@ -8,19 +8,19 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-from mcts_rl.agents.config import SearchConfig
 from mcts_rl.arena import turns
 from mcts_rl.arena.players import player_for
 from mcts_rl.arena.scoring import Evaluation
 from mcts_rl.arena.series import played_series
 from mcts_rl.arena.statistics import ratings
 from mcts_rl.arena.sweeps import row_of
+from mcts_rl.drivers.config import SearchConfig
 from mcts_rl.envs.registry import EnvLike, opened
 from mcts_rl.errors import SettingError
 from mcts_rl.files import PathLike, write_csv
 from mcts_rl.parallel.cluster import ClusterLike
 from mcts_rl.printing import Printable, Report
-from mcts_rl.simulators.game_wrappers import is_game
+from mcts_rl.worlds.game_wrappers import is_game
 
 _MOST_AGENTS = 40
 

@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from mcts_rl.agents.minimax import AlphaBeta
 from mcts_rl.arena.statistics import wilson
+from mcts_rl.drivers.minimax import AlphaBeta
 from mcts_rl.errors import whole_number
 from mcts_rl.games.game import Game
 from mcts_rl.games.position import Position

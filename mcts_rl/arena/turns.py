@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from mcts_rl.arena.players import Clock, Player
 from mcts_rl.errors import EnvError
 from mcts_rl.search.simulator import ENDED
-from mcts_rl.simulators import openspiel, pettingzoo
+from mcts_rl.worlds import openspiel, pettingzoo
 
 MAX_STEPS = 100_000
 

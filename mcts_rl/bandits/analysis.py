@@ -10,9 +10,9 @@ from dataclasses import dataclass, field
 import numpy as np
 from scipy import special
 
+from mcts_rl.bandits.experiments import Counts, read_experiment
+from mcts_rl.compile.jit import Array
 from mcts_rl.files import PathLike
-from mcts_rl.jit import Array
-from mcts_rl.records.experiments import Counts, read_experiment
 from mcts_rl.rng import private_generator
 
 _DRAWS, _GRID = 100_000, 8000

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 
 from mcts_rl.arena.statistics import mean_interval
-from mcts_rl.envs.bandit import checked_arms
+from mcts_rl.bandits.env import checked_arms
+from mcts_rl.drivers.bandit import RULES, choose_arms
 from mcts_rl.errors import whole_number
 from mcts_rl.progress import track
 from mcts_rl.rng import private_generator
-from mcts_rl.search.bandits import RULES, choose_arms
 
 _MARKS = 60
 

@@ -13,7 +13,7 @@ from mcts_rl.envs.registry import SHORT_NAMES
 from mcts_rl.errors import PriorError
 
 if TYPE_CHECKING:
-    from mcts_rl.models.ranking import Ranked
+    from mcts_rl.priors.ranking import Ranked
 
 _ACROSS, _WIDTH = 3, 26
 _KEY = {
@@ -41,9 +41,9 @@ def inspect(
 ) -> None:
     """Draw a prior's strongest and weakest patterns."""
     from mcts_rl.envs.lookup import featured
-    from mcts_rl.models.observations import features_of
-    from mcts_rl.models.patterns import Featured, check_fits, load_patterns, resolve
-    from mcts_rl.models.ranking import extremes, legend
+    from mcts_rl.priors.observations import features_of
+    from mcts_rl.priors.patterns import Featured, check_fits, load_patterns, resolve
+    from mcts_rl.priors.ranking import extremes, legend
 
     loaded = resolve("default", featured(prior)) if prior in SHORT_NAMES else load_patterns(prior)
     game: Featured

@@ -49,7 +49,7 @@ def plan(
     from mcts_rl.arena.players import player_for
     from mcts_rl.envs import rendering
     from mcts_rl.envs.registry import opened
-    from mcts_rl.simulators.game_wrappers import is_game
+    from mcts_rl.worlds.game_wrappers import is_game
 
     options = shared.env_options(set_)
     if sgf is not None and board is None:
@@ -99,8 +99,8 @@ def _from_sgf(
 ) -> tuple[dict[str, Any], str | None, str]:
     """The environment's options, the board and the moves. `--set` overrules the file's komi."""
     from mcts_rl.envs.lookup import game_of
-    from mcts_rl.records.notation import write_moves
     from mcts_rl.records.positions import recorded_position
+    from mcts_rl.records.transcripts import write_moves
 
     stated, record = recorded_position(game_of(env).name, path, at)
     if options.get("size", stated["size"]) != stated["size"]:

@@ -10,7 +10,7 @@ from mcts_rl.cli.output import say, working
 from mcts_rl.errors import SettingError, whole_number
 
 if TYPE_CHECKING:
-    from mcts_rl.arena.sitting import Sitting
+    from mcts_rl.arena.human_game import HumanGame
 
 _SECONDS, _MOVES_LISTED = 1.0, 20
 _HELP = "Type a move, or hint, undo, resign or quit."
@@ -32,8 +32,8 @@ def play(
     seed: shared.Seed = None,
 ) -> None:
     """Play a board game against an agent."""
+    from mcts_rl.arena.human_game import HumanGame
     from mcts_rl.arena.players import player_for
-    from mcts_rl.arena.sitting import Sitting
     from mcts_rl.envs.lookup import game_of
     from mcts_rl.envs.rendering import text
 
@@ -41,34 +41,34 @@ def play(
     with working():
         game = game_of(env, shared.env_options(set_))
         player = player_for(agent, simulations, seconds)
-        sitting = Sitting(game, player, whole_number("seat", seat, 0, 1), save, seed)
+        session = HumanGame(game, player, whole_number("seat", seat, 0, 1), save, seed)
     say(f"{game.title}: you are {'XO'[seat]}. {_HELP}")
     try:
-        while sitting.result is None:
-            if sitting.position.player != seat:
-                plan = sitting.reply()
+        while session.result is None:
+            if session.position.player != seat:
+                plan = session.reply()
                 say(f"{'OX'[seat]}: {plan._name(plan.action)}")
-            elif sitting.must_pass:
-                sitting.play(game.pass_action)
+            elif session.must_pass:
+                session.play(game.pass_action)
                 say("You have no move, and pass")
             else:
-                say("", *text(sitting.position, marks_last=True).splitlines())
-                if not _take_turn(sitting):
+                say("", *text(session.position, marks_last=True).splitlines())
+                if not _take_turn(session):
                     return
-        verdict = {1: "You win", 0: "A draw", -1: "You lose"}[int(sitting.result) * (1 - 2 * seat)]
-        board = text(sitting.position, marks_last=True).splitlines()[:-1]
-        say("", *board, f"{verdict}{f': {sitting.score}' if sitting.score else ''}")
+        verdict = {1: "You win", 0: "A draw", -1: "You lose"}[int(session.result) * (1 - 2 * seat)]
+        board = text(session.position, marks_last=True).splitlines()[:-1]
+        say("", *board, f"{verdict}{f': {session.score}' if session.score else ''}")
     finally:
-        if os.path.exists(os.path.expanduser(sitting.path)):
-            again = "; give it as --save to go on" if sitting.result is None else ""
-            say(f"The game is in {sitting.path}{again}")
+        if os.path.exists(os.path.expanduser(session.path)):
+            again = "; give it as --save to go on" if session.result is None else ""
+            say(f"The game is in {session.path}{again}")
 
 
-def _take_turn(sitting: "Sitting") -> bool:
+def _take_turn(session: "HumanGame") -> bool:
     """Ask until the position changes. Return False if the person leaves."""
     from mcts_rl.agents.engine import RESIGN
 
-    legal = [sitting.game.move_name(action) for action in sorted(sitting.position.legal_actions())]
+    legal = [session.game.move_name(action) for action in sorted(session.position.legal_actions())]
     listed = " ".join(legal) if len(legal) <= _MOVES_LISTED else f"such as {legal[len(legal) // 2]}"
     while True:
         word = ""
@@ -77,12 +77,12 @@ def _take_turn(sitting: "Sitting") -> bool:
             if word in ("quit", "exit", "q"):
                 return False
             if word == "hint":
-                say(*sitting.hint()._report(5).lines)
+                say(*session.hint()._report(5).lines)
                 continue
             if word == "undo":
-                sitting.undo()
+                session.undo()
             else:
-                sitting.play(RESIGN if word == "resign" else sitting.action_named(word))
+                session.play(RESIGN if word == "resign" else session.action_named(word))
             return True
         except (SettingError, UnicodeDecodeError) as error:
             say(_HELP if word in ("", "help", "?") else f"{error}. {_HELP}")

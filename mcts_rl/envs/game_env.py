@@ -5,19 +5,19 @@ from typing import Any
 
 import gymnasium as gym
 
-from mcts_rl.agents.config import SearchConfig
-from mcts_rl.agents.counting import count_area
 from mcts_rl.agents.engine import RESIGN, Engine
-from mcts_rl.agents.making import make_agent
+from mcts_rl.agents.factory import make_agent
+from mcts_rl.agents.go_scoring import count_area
+from mcts_rl.compile.jit import Array
+from mcts_rl.drivers.config import SearchConfig
 from mcts_rl.envs import rendering
 from mcts_rl.envs.conventions import METADATA, action_number, check_render_mode
 from mcts_rl.errors import EnvError, SettingError, unknown
 from mcts_rl.games.contract import check_contract
 from mcts_rl.games.game import Game
 from mcts_rl.games.position import Position
-from mcts_rl.jit import Array
-from mcts_rl.records.notation import read_moves
 from mcts_rl.records.replay import Referee
+from mcts_rl.records.transcripts import read_moves
 from mcts_rl.rng import draw_seed
 
 

@@ -7,7 +7,7 @@ from mcts_rl.envs.registry import GAMES, EnvLike, make
 from mcts_rl.errors import EnvError
 from mcts_rl.games.game import Game
 from mcts_rl.games.trajectory.features import SlotFeatures
-from mcts_rl.simulators.game_wrappers import is_game, position_of
+from mcts_rl.worlds.game_wrappers import is_game, position_of
 
 
 def featured(env: str, options: Mapping[str, Any] | None = None) -> Game | SlotFeatures:

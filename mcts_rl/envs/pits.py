@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from mcts_rl.compile.jit import Array
 from mcts_rl.games.position import Position
-from mcts_rl.jit import Array
 
 _CELL = 72  # pixels
 _WOOD, _HOLLOW, _LIT, _STONE = (222, 184, 110), (150, 112, 58), (120, 84, 36), (244, 242, 234)

@@ -9,8 +9,8 @@ import gymnasium as gym
 
 from mcts_rl.envs.others import make_openspiel, make_pettingzoo
 from mcts_rl.errors import EnvError, Error, SettingError
-from mcts_rl.snapshots.layers import descends_from
-from mcts_rl.snapshots.recording import Recorded
+from mcts_rl.worlds.snapshots.layers import descends_from
+from mcts_rl.worlds.snapshots.recording import Recorded
 
 EnvLike: TypeAlias = Any
 """A short name, an id, a Gymnasium or PettingZoo environment, or an OpenSpiel game."""
@@ -31,9 +31,11 @@ _OTHER_TYPES = (("pyspiel", "Game"), ("pettingzoo", "AECEnv"), ("pettingzoo", "P
 
 def register() -> None:
     for short, name in SHORT_NAMES.items():
-        module = "boards" if short in GAMES else short
+        module = {"trajectory": "envs.trajectory", "bandit": "bandits.env"}.get(
+            short, "envs.boards"
+        )
         if f"mcts_rl/{name}-v0" not in gym.registry:
-            gym.register(f"mcts_rl/{name}-v0", f"mcts_rl.envs.{module}:{name}Env")
+            gym.register(f"mcts_rl/{name}-v0", f"mcts_rl.{module}:{name}Env")
 
 
 def make(env: EnvLike, options: Mapping[str, Any] | None = None) -> Any:

@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from mcts_rl.compile.jit import Array
 from mcts_rl.envs import pits
 from mcts_rl.games.game import Game
 from mcts_rl.games.position import Position
-from mcts_rl.jit import Array
 
 _CELL = 48  # pixels
 _GREEN, _LINE, _DARK, _LIGHT = (46, 125, 82), (24, 72, 46), (20, 20, 24), (244, 242, 234)

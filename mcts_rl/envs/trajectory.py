@@ -6,6 +6,7 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
+from mcts_rl.compile.jit import Array
 from mcts_rl.envs.conventions import METADATA, action_number, check_render_mode
 from mcts_rl.errors import EnvError, SettingError
 from mcts_rl.files import PathLike
@@ -16,7 +17,6 @@ from mcts_rl.games.trajectory.arcs import new_arcs
 from mcts_rl.games.trajectory.grid import action_count, lay_out
 from mcts_rl.games.trajectory.itinerary import events_of, path_between, timetable
 from mcts_rl.games.trajectory.observing import OBSERVATION_SIZE, observe
-from mcts_rl.jit import Array
 from mcts_rl.records.missions import read_mission
 
 _SIDE = 480  # pixels

@@ -5,11 +5,12 @@ import re
 
 import numpy as np
 
-from mcts_rl.games.bits import ONE, Bits, count_bits, lowest_index, random_bit
+from mcts_rl.compile.bits import ONE, Bits, count_bits, lowest_index
+from mcts_rl.compile.jit import Array, Record, inlined, kernel
+from mcts_rl.compile.lanes import lanes, union
 from mcts_rl.games.game import FeatureGroup, Game, board_dtype, sided_bits
-from mcts_rl.games.lanes import lanes, union
 from mcts_rl.games.shapes import Shape, ShapeFeatures, cells_of, counted, line, read_shapes, window
-from mcts_rl.jit import Array, Record, inlined, kernel
+from mcts_rl.rng import random_bit
 
 _BIT_OF = np.array([[8 * column + 5 - row for column in range(7)] for row in range(6)])
 _BOTTOM, _COLUMN = np.uint64(0x01010101010101), np.uint64(0x3F)

@@ -5,10 +5,10 @@ import math
 
 import numpy as np
 
+from mcts_rl.compile.jit import Array
 from mcts_rl.errors import EnvError
 from mcts_rl.games.game import HEADER, Game
 from mcts_rl.games.position import Position
-from mcts_rl.jit import Array
 
 _GAMES, _ROOM = 20, 4096  # how many to play, and spare entries for a kernel that writes too far
 

@@ -30,8 +30,8 @@ from typing import Any, ClassVar, NamedTuple
 import numba
 import numpy as np
 
+from mcts_rl.compile.jit import Array, Record, address, caller
 from mcts_rl.errors import SettingError
-from mcts_rl.jit import Array, Record, address, caller
 from mcts_rl.rng import RNG
 
 NO_ACTION = -1

@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from mcts_rl.compile.jit import Array, Record, padded_zeros
 from mcts_rl.errors import SettingError
 from mcts_rl.games.game import Game
-from mcts_rl.jit import Array, Record, apart
 
 
 class Position:
@@ -13,7 +13,7 @@ class Position:
     def __init__(self, game: Game, board: str | None = None) -> None:
         self.game, self.origin = game, board
         self.moves: list[int] = []
-        self._boards = apart(1, game.board)
+        self._boards = padded_zeros(1, game.board)
         if board is None:
             game.start(self.board)
         else:

@@ -14,9 +14,9 @@ from typing import TypeAlias
 
 import numpy as np
 
-from mcts_rl.games.bits import lowest_index
+from mcts_rl.compile.bits import lowest_index
+from mcts_rl.compile.jit import Array, Record, inlined, kernel, local
 from mcts_rl.games.game import FeatureGroup, Pattern
-from mcts_rl.jit import Array, Record, inlined, kernel, local
 
 Step: TypeAlias = tuple[int, int]  # down and across
 Symmetry: TypeAlias = Callable[[int, int], Step]

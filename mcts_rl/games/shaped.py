@@ -18,10 +18,10 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
+from mcts_rl.compile.jit import Array, Record
 from mcts_rl.errors import SettingError
 from mcts_rl.games.game import FeatureGroup, Game
 from mcts_rl.games.rings import NO_SHAPES, Rings
-from mcts_rl.jit import Array, Record
 
 _latest_tables: dict[str, tuple[Array, Record]] = {}  # they take some milliseconds to make
 

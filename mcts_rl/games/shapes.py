@@ -12,9 +12,9 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from mcts_rl.games.bits import Bits, extract
+from mcts_rl.compile.bits import Bits, extract
+from mcts_rl.compile.jit import Array, Record, inlined, new_record
 from mcts_rl.games.game import FeatureGroup, Pattern
-from mcts_rl.jit import Array, Record, inlined, new_record
 
 Cell: TypeAlias = tuple[int, int]  # row and column, from the top left
 Symmetry: TypeAlias = Callable[[int, int], Cell]

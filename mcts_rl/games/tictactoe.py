@@ -4,7 +4,8 @@ import functools
 
 import numpy as np
 
-from mcts_rl.games.bits import ONE, count_bits, lowest_index, random_bit
+from mcts_rl.compile.bits import ONE, count_bits, lowest_index
+from mcts_rl.compile.jit import Array, Record, kernel
 from mcts_rl.games.game import FeatureGroup, Game, board_dtype, sided_bits, turnings
 from mcts_rl.games.shapes import (
     Shape,
@@ -14,7 +15,7 @@ from mcts_rl.games.shapes import (
     square_symmetries,
     window,
 )
-from mcts_rl.jit import Array, Record, kernel
+from mcts_rl.rng import random_bit
 
 _BIT_OF = np.arange(9).reshape(3, 3)
 _AREA = np.uint64(0o777)

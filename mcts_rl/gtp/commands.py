@@ -5,8 +5,8 @@ import time
 
 import numpy as np
 
-from mcts_rl.agents.counting import count_area
 from mcts_rl.agents.engine import RESIGN
+from mcts_rl.agents.go_scoring import count_area
 from mcts_rl.envs import rendering
 from mcts_rl.errors import Error, SettingError
 from mcts_rl.gtp.clock import Clock

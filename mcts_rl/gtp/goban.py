@@ -5,11 +5,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from mcts_rl.compile.jit import Array
 from mcts_rl.envs.game_env import GameEnv
 from mcts_rl.errors import SettingError
 from mcts_rl.games.go import Go
 from mcts_rl.games.position import Position
-from mcts_rl.jit import Array
 
 
 class Goban:

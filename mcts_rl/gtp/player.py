@@ -4,8 +4,8 @@ import math
 import time
 from typing import Any
 
-from mcts_rl.agents.counting import count_area
 from mcts_rl.agents.engine import RESIGN
+from mcts_rl.agents.go_scoring import count_area
 from mcts_rl.agents.planner import Planner
 from mcts_rl.agents.specs import GTP, budget_for, parse
 from mcts_rl.errors import SettingError

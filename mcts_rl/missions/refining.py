@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 from scipy.optimize import minimize
 
+from mcts_rl.compile.jit import Array, Record, kernel, prepare
 from mcts_rl.games.orbits.planets import EARTH, PERIODS
 from mcts_rl.games.trajectory import accounts
 from mcts_rl.games.trajectory.accounts import itemise, new_account
@@ -18,7 +19,6 @@ from mcts_rl.games.trajectory.arcs import Arcs, new_arcs
 from mcts_rl.games.trajectory.grid import Grid
 from mcts_rl.games.trajectory.mission import SHORTEST_HOP
 from mcts_rl.games.trajectory.rules import CHOSEN
-from mcts_rl.jit import Array, Record, kernel, prepare
 
 _UNIT = 1000.0  # m/s
 _NUDGE = 1e-5  # days, for finite differences

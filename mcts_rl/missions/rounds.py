@@ -12,20 +12,20 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from mcts_rl.agents.config import SearchConfig
-from mcts_rl.agents.exact_search import ExactSearch
 from mcts_rl.agents.setup import Setup
 from mcts_rl.agents.specs import EXACT, GTP, parse
-from mcts_rl.agents.tree_search import TreeSearch, compile_tree_search
+from mcts_rl.compile.jit import Record, prepare
+from mcts_rl.drivers.config import SearchConfig
+from mcts_rl.drivers.exact import ExactSearch
+from mcts_rl.drivers.serial import TreeSearch, compile_tree_search
 from mcts_rl.errors import SettingError
 from mcts_rl.games.trajectory.mission import Mission
 from mcts_rl.games.trajectory.shortlist import listed, new_shortlist, offer
-from mcts_rl.jit import Record, prepare
 from mcts_rl.missions.refining import compile_refinement, refine
 from mcts_rl.progress import track
-from mcts_rl.search.driver import spend
+from mcts_rl.search.budget import spend
 from mcts_rl.search.tree import ROOT
-from mcts_rl.simulators.mission_world import MissionWorld
+from mcts_rl.worlds.mission_world import MissionWorld
 
 DEFAULT_ROUNDS = 10
 

@@ -11,28 +11,28 @@ from distributed import Future, KilledWorker, WorkerPlugin, get_worker
 
 from mcts_rl.errors import ClusterError
 from mcts_rl.parallel.cluster import Cluster, lost_scheduler, refused
-from mcts_rl.parallel.parcels import Parcel
+from mcts_rl.parallel.processes import PickledJob
 
 
 class _Delivery(WorkerPlugin):
     """Dask hands a plugin once to each worker, and to any that joins later."""
 
-    def __init__(self, parcel: Parcel) -> None:
-        self._parcel, self._opened = parcel, dict[int, Any]()
+    def __init__(self, job: PickledJob) -> None:
+        self._job, self._opened = job, dict[int, Any]()
 
     def work(self) -> Any:
         """Each of a worker's threads has its own copy."""
         if (thread := threading.get_ident()) not in self._opened:
-            self._opened[thread] = self._parcel.open()
+            self._opened[thread] = self._job.open()
         return self._opened[thread]
 
 
-def run_chunks(cluster: Cluster, parcel: Parcel, chunks: Sequence[Sequence[Any]]) -> Iterator[Any]:
+def run_chunks(cluster: Cluster, job: PickledJob, chunks: Sequence[Sequence[Any]]) -> Iterator[Any]:
     client, name = cluster.client, f"mcts-rl-{uuid.uuid4().hex}"
     futures: list[Future[list[Any]]] = []
     try:
         try:
-            client.register_plugin(_Delivery(parcel), name)
+            client.register_plugin(_Delivery(job), name)
         except Exception as error:
             raise refused(error) from error
         for index, chunk in enumerate(chunks):

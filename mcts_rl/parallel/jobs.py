@@ -7,9 +7,8 @@ from typing import TypeAlias, TypeVar
 
 from mcts_rl.errors import SettingError, whole_number
 from mcts_rl.parallel.cluster import Cluster, ClusterLike
-from mcts_rl.parallel.parcels import pack
 from mcts_rl.parallel.pool import Pool
-from mcts_rl.parallel.processes import core_count
+from mcts_rl.parallel.processes import core_count, pack
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")

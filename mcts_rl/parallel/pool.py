@@ -10,7 +10,7 @@ import loky
 from loky.process_executor import TerminatedWorkerError
 
 from mcts_rl.errors import ClusterError
-from mcts_rl.parallel.parcels import Parcel, pack
+from mcts_rl.parallel.processes import PickledJob, pack
 
 # loky would take a growing tree for a leak, and replace its process.
 _VARIABLES = {"LOKY_MAX_MEMORY_LEAK_SIZE": "1e18"}
@@ -37,10 +37,10 @@ class Pool:
         if (count := min(self.size, len(chunks)) - 1) < 1:
             yield from (work(task) for chunk in chunks for task in chunk)
             return
-        self._runs, parcel = self._runs + 1, pack(work)
+        self._runs, job = self._runs + 1, pack(work)
         helpers, senders = self._at_least(count), ThreadPoolExecutor(count)
         try:
-            queued = [senders.submit(_send, helpers, self._runs, parcel, chunk) for chunk in chunks]
+            queued = [senders.submit(_send, helpers, self._runs, job, chunk) for chunk in chunks]
             spare = (index for index in range(count, len(chunks)) if queued[index].cancel())
             for index in range(len(chunks)):
                 while not queued[index].done() and (taken := next(spare, None)) is not None:
@@ -61,26 +61,26 @@ class Pool:
         return self._helpers
 
 
-def _send(helpers: Any, run: int, parcel: Parcel, tasks: Sequence[Any]) -> list[Any]:
+def _send(helpers: Any, run: int, job: PickledJob, tasks: Sequence[Any]) -> list[Any]:
     """The work goes along only once a helper has said that it lacks it."""
     try:
         results = helpers.submit(_run, run, None, tasks).result()
-        return helpers.submit(_run, run, parcel, tasks).result() if results is None else results
+        return helpers.submit(_run, run, job, tasks).result() if results is None else results
     except TerminatedWorkerError as error:
         raise ClusterError(
             "a helper process died, perhaps for lack of memory; try fewer jobs"
         ) from error
 
 
-def _run(run: int, parcel: Parcel | None, tasks: Sequence[Any]) -> list[Any] | None:
+def _run(run: int, job: PickledJob | None, tasks: Sequence[Any]) -> list[Any] | None:
     if run in _opened:
         return list(map(_opened[run], tasks))
-    if parcel is None:
+    if job is None:
         return None
     _opened.clear()
     gc.unfreeze()
     gc.collect()
-    _opened[run] = parcel.open()
+    _opened[run] = job.open()
     results = list(map(_opened[run], tasks))
     gc.freeze()  # or loky would sweep all of Numba's objects every second, and again on leaving
     return results

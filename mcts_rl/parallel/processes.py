@@ -1,12 +1,17 @@
-"""This machine's cores, and other Python processes that import what this one would."""
+"""This machine's cores, other Python processes, and the work that is sent to them."""
 
 import contextlib
 import os
 import subprocess
 import sys
 from collections.abc import Iterator, Mapping
+from importlib.metadata import version
+from typing import Any, NamedTuple
 
+import cloudpickle
 import loky
+
+from mcts_rl.errors import ClusterError, SettingError
 
 
 def core_count() -> int:
@@ -33,3 +38,32 @@ def python_process(
     finally:
         process.kill()
         process.wait()
+
+
+class PickledJob(NamedTuple):
+    release: str
+    contents: bytes
+
+    def open(self) -> Any:
+        if (here := version("mcts-rl")) != self.release:
+            raise ClusterError(
+                f"a worker has mcts-rl {here}, and this program {self.release}; install the same"
+            )
+        try:
+            return cloudpickle.loads(self.contents)
+        except Exception as error:
+            raise _cannot_send(error) from error
+
+
+def pack(work: Any) -> PickledJob:
+    """`work` may hold lambdas and local classes."""
+    try:
+        return PickledJob(version("mcts-rl"), cloudpickle.dumps(work))
+    except Exception as error:
+        raise _cannot_send(error) from error
+
+
+def _cannot_send(error: Exception) -> SettingError:
+    return SettingError(
+        f"cannot send the work to another process ({error}); give the environment's id, or jobs=1"
+    )

@@ -11,11 +11,11 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Circle, Polygon
 from matplotlib.ticker import PercentFormatter
 
-from mcts_rl.agents.plan import Plan
+from mcts_rl.compile.jit import Array
+from mcts_rl.drivers.plan import Plan
 from mcts_rl.envs import pits
 from mcts_rl.envs.rendering import first_players_view, labels
 from mcts_rl.games.position import Position
-from mcts_rl.jit import Array
 from mcts_rl.plots.boards import centre, draw_marks, fill_cell
 
 _LABELLED, _FAINTEST = 8, 0.002

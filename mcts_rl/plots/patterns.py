@@ -8,8 +8,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
-from mcts_rl.models.ranking import Ranked, legend
 from mcts_rl.plots.boards import draw_marks
+from mcts_rl.priors.ranking import Ranked, legend
 
 _COLUMNS = 6
 _KEY = {

@@ -13,7 +13,7 @@ from matplotlib.patches import PathPatch
 from matplotlib.path import Path
 
 from mcts_rl.agents.outline import Branch
-from mcts_rl.agents.plan import Plan
+from mcts_rl.drivers.plan import Plan
 from mcts_rl.plots.studies import plain
 
 _COLUMN, _ROW = 1.45, 0.42  # inches

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from mcts_rl.compile.jit import Array
 from mcts_rl.errors import FileError
-from mcts_rl.jit import Array
 
 MAX_BYTES = 2 * 2**30  # of one file's arrays, once unpacked
 

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 
 from mcts_rl.games.game import Game
-from mcts_rl.records.notation import read_moves
-from mcts_rl.records.record import Written
+from mcts_rl.records.record import RawRecord
+from mcts_rl.records.transcripts import read_moves
 
 _TAG = r'\[[ \t]*(?P<tag>\w+)[ \t]*"[^\r\n]*?"[ \t]*\]'
 _TOKEN = re.compile(
@@ -19,10 +19,10 @@ def looks_like(text: str) -> bool:
     return re.search(rf"^\s*{_TAG}", text[:4096], re.MULTILINE) is not None
 
 
-def read(game: Game, text: str) -> Iterator[Written]:
+def read(game: Game, text: str) -> Iterator[RawRecord]:
     for number, (tags, words) in enumerate(_games(text), 1):
         if "fen" in tags:
-            yield Written(f"game {number}", fault="it starts from a set-up position")
+            yield RawRecord(f"game {number}", fault="it starts from a set-up position")
         else:
             yield read_moves(game, " ".join(words), f"game {number}")
 

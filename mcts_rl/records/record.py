@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 
-class Written(NamedTuple):
+class RawRecord(NamedTuple):
     """A game that nobody has checked. Forced passes may be left out."""
 
     place: str  # where in its file it is, such as "game 7"

@@ -4,11 +4,11 @@ import math
 
 import numpy as np
 
+from mcts_rl.compile.jit import Array, Record, kernel
 from mcts_rl.errors import SettingError
 from mcts_rl.games.game import Game, call_legal, call_play, header_of, kernel_address
 from mcts_rl.games.position import Position
-from mcts_rl.jit import Array, Record, kernel
-from mcts_rl.records.record import GameRecord, Written
+from mcts_rl.records.record import GameRecord, RawRecord
 
 
 class Referee:
@@ -22,11 +22,11 @@ class Referee:
         self._moves = np.empty(game.max_moves, np.int32)
         self._legal = np.empty(game.action_count, np.int32)
 
-    def check(self, written: Written) -> GameRecord:
+    def check(self, written: RawRecord) -> GameRecord:
         """The game with its passes put in, or an error that names its first wrong move."""
         opening = 0
         if written.opening:
-            first_moves = Written("", written.moves[: written.opening], board=written.board)
+            first_moves = RawRecord("", written.moves[: written.opening], board=written.board)
             opening = len(self.check(first_moves).moves)
         self.position.origin = written.board or self._origin
         start = Position(self._game, written.board).memory if written.board else self._start

@@ -14,7 +14,7 @@ from mcts_rl.errors import SettingError
 from mcts_rl.games.game import Game
 from mcts_rl.games.position import Position
 from mcts_rl.games.shaped import ShapedGame
-from mcts_rl.records.record import GameRecord, Written
+from mcts_rl.records.record import GameRecord, RawRecord
 from mcts_rl.records.sgf_headers import Node, blacks_result, details_of, text_of
 from mcts_rl.records.text import decode_any
 
@@ -77,20 +77,20 @@ def _parsed(data: bytes) -> list[MainLine]:
     return [MainLine(list(sgf_grammar.main_sequence_iter(tree))) for tree in trees]
 
 
-def read(game: Game, data: bytes) -> Iterator[Written]:
+def read(game: Game, data: bytes) -> Iterator[RawRecord]:
     for number, line in enumerate(main_lines(data), 1):
         yield written(game, line, f"game {number}")
 
 
-def written(game: Game, line: MainLine, place: str) -> Written:
+def written(game: Game, line: MainLine, place: str) -> RawRecord:
     if line.fault:
-        return Written(place, fault=line.fault)
+        return RawRecord(place, fault=line.fault)
     number, size = line.kind
     if not isinstance(game, ShapedGame) or number != GAME_NUMBERS[game.name]:
-        return Written(place, fault=f"it is SGF's game {number[:9]}, not {game.name}")
+        return RawRecord(place, fault=f"it is SGF's game {number[:9]}, not {game.name}")
     if size != str(game.size):
         fault = f"its board has size {size[:9]}, not {game.size}; the option size chooses which"
-        return Written(place, fault=fault)
+        return RawRecord(place, fault=fault)
     details = details_of(line.header)
     replay = _Replay(game, details["handicap"] or 0)
     try:
@@ -103,7 +103,7 @@ def written(game: Game, line: MainLine, place: str) -> Written:
     if result is None and game.may_pass:
         result = math.nan  # dead stones may remain, so counting the board would not tell
     opened = int(opening) if re.fullmatch(r"[0-9]{1,4}", opening) else 0
-    return Written(place, replay.moves, opened, fault, replay.board, result, details)
+    return RawRecord(place, replay.moves, opened, fault, replay.board, result, details)
 
 
 class _Replay:

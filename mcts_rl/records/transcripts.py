@@ -1,4 +1,7 @@
-"""Text files with one game a line. This is also the format in which games are saved."""
+"""Text files with one game a line. This is also the format in which games are saved.
+
+Moves are written as `f5d6c3`, `F5 D6 C3` or `1. f5 d6 2. c3`.
+"""
 
 import json
 import re
@@ -7,8 +10,7 @@ from typing import Any
 
 from mcts_rl.errors import FileError
 from mcts_rl.games.game import Game
-from mcts_rl.records.notation import read_moves, starts_with_moves, write_moves
-from mcts_rl.records.record import GameRecord, Written
+from mcts_rl.records.record import GameRecord, RawRecord
 
 FORMAT_VERSION = 1
 _HEADER = re.compile(r"\W*# mcts-rl games, format (\d{1,9}): ([^#]*?)[\s,;\"]*$", re.IGNORECASE)
@@ -26,7 +28,7 @@ def looks_like(game: Game, text: str) -> bool:
     return ours or 0 < len(games) <= 2 * sum(starts_with_moves(game, moves) for moves in games)
 
 
-def read(game: Game, text: str, name: str) -> Iterator[Written]:
+def read(game: Game, text: str, name: str) -> Iterator[RawRecord]:
     other_game = ""
     for number, line in enumerate(text.splitlines(), 1):
         if header := _HEADER.match(line[:200]):
@@ -37,7 +39,7 @@ def read(game: Game, text: str, name: str) -> Iterator[Written]:
                 )
             other_game = "" if header[2].lower().split() == game.title.split() else header[2]
         elif other_game and _moves_on(line):
-            yield Written(f"line {number}", fault=f"it is {other_game!r}, not {game.title}")
+            yield RawRecord(f"line {number}", fault=f"it is {other_game!r}, not {game.title}")
         elif moves := _moves_on(line):
             yield read_moves(game, moves, f"line {number}")._replace(**_note_on(line))
 
@@ -60,3 +62,45 @@ def write(game: Game, games: Iterable[GameRecord]) -> bytes:
         note = json.dumps({"players": players, "result": record.result})
         lines.append(f"{write_moves(game, record)}  # {note}")
     return "".join(f"{line}\n" for line in lines).encode()
+
+
+_MOVE_NUMBER = re.compile(r"(?<![a-z\d])\d+\.+|(?<=[a-z]\d)\d+\.+")
+_RESULT = re.compile(r"(?<![^\s,;])(\d+(/2)?[-:]\d+(/2)?|[+-]\d+|\*)[\s,;]*$")
+_PASS = r"pass|pa|ps|--"
+_SEPARATORS = re.compile(r"[\s,;\"\ufeff]+")
+_OPENING_ENDS = "|"
+
+
+def _bare(text: str) -> str:
+    """The moves alone, without their numbers, the result or anything between them."""
+    return _SEPARATORS.sub("", _MOVE_NUMBER.sub(" ", _RESULT.sub("", text.lower())))
+
+
+def read_moves(game: Game, text: str, place: str = "") -> RawRecord:
+    moves: list[int] = []
+    opening, pattern = 0, rf"(?P<pass>{_PASS})|{game.move_pattern.pattern}|."
+    if len(text) > 1000 * game.max_moves:
+        return RawRecord(place, fault=f"it is {len(text):,} characters long, more than any game")
+    for token in re.finditer(pattern, bare := _bare(text)):
+        action = game.actions_by_name.get("pass" if token["pass"] else token[0])
+        if action is not None:
+            moves.append(action)
+        elif token[0] == _OPENING_ENDS:
+            opening = len(moves)
+        else:
+            word = token[0] if len(token[0]) > 1 else bare[token.start() :][:8]
+            fault = f"move {len(moves) + 1}, {word!r}, is not a move of {game.title}"
+            return RawRecord(place, moves, opening, fault)
+    return RawRecord(place, moves, opening)
+
+
+def starts_with_moves(game: Game, text: str) -> bool:
+    pattern = rf"(?:(?:{game.move_pattern.pattern})\|?){{3}}|(?:{game.move_pattern.pattern})+$"
+    return re.match(pattern, _bare(text[:200])) is not None
+
+
+def write_moves(game: Game, record: GameRecord) -> str:
+    words = [game.move_name(action) for action in record.moves]
+    if record.opening:
+        words.insert(record.opening, _OPENING_ENDS)
+    return " ".join(word for word in words if word != "pass" or game.may_pass)

@@ -8,7 +8,7 @@ padded with zeros.
 from collections.abc import Iterator
 
 from mcts_rl.games.game import Game
-from mcts_rl.records.record import Written
+from mcts_rl.records.record import RawRecord
 
 _HEADER, _GAME, _BEFORE_MOVES = 16, 68, 8
 _NO_CELL = 255
@@ -26,12 +26,12 @@ def looks_like(head: bytes) -> bool:
     )
 
 
-def read(game: Game, data: bytes) -> Iterator[Written]:
+def read(game: Game, data: bytes) -> Iterator[RawRecord]:
     if len(data) < _HEADER or data[12] not in (0, 8):
-        yield Written("header", fault="it is not a WTHOR file of 8x8 games")
+        yield RawRecord("header", fault="it is not a WTHOR file of 8x8 games")
         return
     if game.title != "othello size=8":
-        yield Written("header", fault=f"WTHOR holds 8x8 Othello, not {game.title}")
+        yield RawRecord("header", fault=f"WTHOR holds 8x8 Othello, not {game.title}")
         return
     promised, whole = int.from_bytes(data[4:8], "little"), (len(data) - _HEADER) // _GAME
     for index in range(whole):
@@ -39,6 +39,6 @@ def read(game: Game, data: bytes) -> Iterator[Written]:
         codes = data[start + _BEFORE_MOVES : start + _GAME].rstrip(b"\0")
         moves, wrong, _ = codes.translate(_ACTIONS).partition(bytes([_NO_CELL]))
         fault = f"move {len(moves) + 1}, code {codes[len(moves)]}, is not a cell" if wrong else ""
-        yield Written(f"game {index + 1}", list(moves), fault=fault)
+        yield RawRecord(f"game {index + 1}", list(moves), fault=fault)
     if whole < promised:
-        yield Written(f"game {whole + 1}", fault=f"the file ends here, but promises {promised:,}")
+        yield RawRecord(f"game {whole + 1}", fault=f"the file ends here, but promises {promised:,}")

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mcts_rl.jit import Array, Record, inlined, kernel, new_record
+from mcts_rl.compile.jit import Array, Record, inlined, kernel, new_record
 from mcts_rl.search.simulator import ENDED, CountingSimulator
 
 MOST_PLIES = 128

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mcts_rl.jit import Record, inlined, kernel, outlined
+from mcts_rl.compile.jit import Record, inlined, kernel, outlined
 from mcts_rl.search.simulator import ENDED
 from mcts_rl.search.solver import prove
 from mcts_rl.search.tree import NO_NODE, UCB1_TUNED, Tree, edge_range
@@ -46,7 +46,7 @@ def back_up_to(tree: Tree, top: int, depth: int, value: float, owner: int) -> fl
 
 
 @inlined
-def pool(record: Record, visits: int, total: float) -> None:
+def add_returns(record: Record, visits: int, total: float) -> None:
     """Add `visits` returns with this `total` to an edge's or node's mean, or take them away."""
     count = record.visits + visits
     record.value = (record.value * record.visits + total) / count if count > 0 else 0.0

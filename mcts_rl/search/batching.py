@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mcts_rl.jit import Array, inlined, kernel
+from mcts_rl.compile.jit import Array, inlined, kernel
 from mcts_rl.search.backup import back_up
 from mcts_rl.search.phases import descend, evaluate
 from mcts_rl.search.simulator import ENDED, Simulator

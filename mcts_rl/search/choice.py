@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from mcts_rl.jit import Array, Record, inlined, kernel
+from mcts_rl.compile.jit import Array, Record, inlined, kernel
 from mcts_rl.search.gumbel import improve_policy
 from mcts_rl.search.selection import ucb1
 from mcts_rl.search.solver import is_candidate

@@ -6,8 +6,8 @@ since the last report, so reports add up. `told` notes for each edge what is alr
 
 import numpy as np
 
-from mcts_rl.jit import Array, Record, inlined, kernel, prepare, wide
-from mcts_rl.search.backup import pool
+from mcts_rl.compile.jit import Array, Record, as_int64, inlined, kernel, prepare
+from mcts_rl.search.backup import add_returns
 from mcts_rl.search.phases import expand
 from mcts_rl.search.simulator import Simulator
 from mcts_rl.search.tree import NO_NODE, ROOT, STEP, Tree, edge_range, has_room
@@ -28,7 +28,7 @@ _ROW = np.dtype(
 )
 
 
-class Ledger:
+class SyncState:
     """What one tree has passed on, since its root last moved."""
 
     def __init__(self, tree: Tree, simulator: Simulator) -> None:
@@ -102,8 +102,8 @@ def _absorb(
             edge = tree.edges[index]
             if edge.action == row.action:
                 place.edge = index
-                pool(edge, sign * row.visits, sign * row.total)
-                pool(node, sign * row.visits, sign * row.total)
+                add_returns(edge, sign * row.visits, sign * row.total)
+                add_returns(node, sign * row.visits, sign * row.total)
                 if not is_news:
                     told[index].visits += sign * row.visits
                     told[index].total += sign * row.total
@@ -121,7 +121,7 @@ def _child(tree: Tree, simulator: Simulator, place: Record) -> int:
         return NO_NODE
     edge = tree.edges[place.edge]
     if edge.child == NO_NODE and has_room(tree):
-        simulator.restore(wide(place.node))
+        simulator.restore(as_int64(place.node))
         place.reward, player, key = simulator.step(edge.action)
         tree.path[0] = place
         expand(tree, simulator, 1, player, key)

@@ -12,9 +12,9 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from mcts_rl.jit import Array
+from mcts_rl.compile.jit import Array
 from mcts_rl.search.simulator import ENDED
-from mcts_rl.search.values import Model, Solution, solve
+from mcts_rl.search.value_iteration import Model, Solution, solve
 
 _FRONTIER_TURNS = 4  # while edges are untried, only one simulation in this many samples again
 _SMALLEST_ROUND, _LARGEST_ROUND = 32, 8192  # simulations between two solutions

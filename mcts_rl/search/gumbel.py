@@ -9,7 +9,7 @@ import math
 
 import numpy as np
 
-from mcts_rl.jit import Record, inlined, outlined
+from mcts_rl.compile.jit import Record, inlined, outlined
 from mcts_rl.search.solver import is_candidate
 from mcts_rl.search.tree import NO_EDGE, Tree, edge_range
 

@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from mcts_rl.jit import Array, inlined, kernel, wide
+from mcts_rl.compile.jit import Array, as_int64, inlined, kernel
 from mcts_rl.search.backup import back_up
 from mcts_rl.search.batching import Leaves
 from mcts_rl.search.phases import descend, expand
@@ -62,7 +62,7 @@ def trace(tree: Tree, simulator: Simulator, chosen: Array, above: Array, leaves:
         node, depth = _owner(tree, chosen[leaf]), 1
         ancestor = node
         while ancestor != ROOT:
-            ancestor, depth = wide(above[ancestor].node), depth + 1
+            ancestor, depth = as_int64(above[ancestor].node), depth + 1
         path, last = leaves.paths[leaf], leaves.paths[leaf, depth - 1]
         last.node, last.edge, leaves.depths[leaf] = node, chosen[leaf], depth
         for level in range(depth - 1, 0, -1):
@@ -75,7 +75,7 @@ def trace(tree: Tree, simulator: Simulator, chosen: Array, above: Array, leaves:
 @inlined
 def _owner(tree: Tree, edge: int) -> int:
     """The node that holds an edge. Nodes and their edges lie in the same order."""
-    low, high = wide(ROOT), tree.used.nodes
+    low, high = as_int64(ROOT), tree.used.nodes
     while high - low > 1:
         middle = (low + high) // 2
         low, high = (middle, high) if tree.nodes[middle].first_edge <= edge else (low, middle)

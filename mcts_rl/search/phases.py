@@ -4,7 +4,7 @@ The functions that take a simulator run two ways: compiled with a compiled game,
 with a Python environment. They leave all work on the tree to kernels, which are compiled in both.
 """
 
-from mcts_rl.jit import Record, inlined, kernel, prepare
+from mcts_rl.compile.jit import Record, inlined, kernel, prepare
 from mcts_rl.search.backup import back_up, credit_rave
 from mcts_rl.search.selection import select
 from mcts_rl.search.simulator import ENDED, Simulator

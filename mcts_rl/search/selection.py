@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from mcts_rl.jit import Record, inlined
+from mcts_rl.compile.jit import Record, inlined
 from mcts_rl.rng import random_fraction
 from mcts_rl.search.gumbel import select_by_gumbel
 from mcts_rl.search.solver import is_candidate, value_to_beat

@@ -2,7 +2,7 @@
 
 from typing import Protocol
 
-from mcts_rl.jit import Array
+from mcts_rl.compile.jit import Array
 
 ENDED = -1
 """The player to move once the episode is over."""

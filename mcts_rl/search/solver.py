@@ -9,7 +9,7 @@ bound: a path is dropped once it has cost as much as the best complete one.
 
 import numpy as np
 
-from mcts_rl.jit import Record, inlined, kernel
+from mcts_rl.compile.jit import Record, inlined, kernel
 from mcts_rl.search.tree import ROOT, Tree, edge_range
 
 

@@ -12,8 +12,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mcts_rl.jit import Array, Record, apart, inlined, kernel, new_record
-from mcts_rl.locks import publish
+from mcts_rl.compile.jit import Array, Record, inlined, kernel, new_record, padded_zeros
+from mcts_rl.compile.locks import publish
 from mcts_rl.rng import RNG, random_below
 
 ROOT = 0
@@ -125,11 +125,11 @@ def new_tree(settings: Record, node_limit: int, edge_limit: int, action_count: i
         settings=settings,
         rng=new_record(RNG),
         spare_slot=node_limit,
-        path=apart(settings["horizon"], STEP),
-        moves=apart(settings["horizon"], np.int32),
-        actions=apart(action_count, np.int32),
-        priors=apart(action_count, np.float64),
-        first_played=apart(action_count + 1, np.int64),
+        path=padded_zeros(settings["horizon"], STEP),
+        moves=padded_zeros(settings["horizon"], np.int32),
+        actions=padded_zeros(action_count, np.int32),
+        priors=padded_zeros(action_count, np.float64),
+        first_played=padded_zeros(action_count + 1, np.int64),
         noise=np.zeros(action_count),
     )
 

@@ -7,13 +7,13 @@ from typing import Any, NamedTuple
 import gymnasium as gym
 import numpy as np
 
+from mcts_rl.compile.jit import Array
 from mcts_rl.errors import EnvError, FileError
 from mcts_rl.files import listed_paths
-from mcts_rl.jit import Array
-from mcts_rl.models.observations import ObservationFeatures, as_numbers
+from mcts_rl.priors.observations import ObservationFeatures, as_numbers
 from mcts_rl.records import episodes
-from mcts_rl.simulators.actions import Actions, actions_of
 from mcts_rl.train.data import Batch
+from mcts_rl.worlds.actions import Actions, actions_of
 
 _BATCH_TEAMS = 2**18
 

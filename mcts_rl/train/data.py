@@ -5,6 +5,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
+from mcts_rl.compile.jit import Array, Record, kernel, new_record
 from mcts_rl.envs.lookup import game_of
 from mcts_rl.envs.registry import EnvLike
 from mcts_rl.errors import SettingError
@@ -19,9 +20,8 @@ from mcts_rl.games.game import (
     title,
 )
 from mcts_rl.games.position import Position
-from mcts_rl.jit import Array, Record, kernel, new_record
 from mcts_rl.progress import track
-from mcts_rl.records import reading
+from mcts_rl.records import formats
 from mcts_rl.records.record import GameRecord, Records
 from mcts_rl.rng import RNG, random_fraction
 
@@ -37,12 +37,12 @@ def read_records(
     options: Mapping[str, Any] | None = None,
 ) -> Records:
     """Read the games in files, folders and archives. Broken ones are listed in `skipped`."""
-    return reading.read(game_of(env, options), paths)
+    return formats.read(game_of(env, options), paths)
 
 
 def as_records(game: Game, records: RecordsLike) -> Records:
     if not isinstance(records, Records):
-        return reading.read(game, records)
+        return formats.read(game, records)
     if (found := title(records.env, records.options)) != game.title:
         raise SettingError(f"the records are games of {found}, not of {game.title}")
     return records

@@ -9,8 +9,8 @@ from mcts_rl.errors import FileError
 from mcts_rl.games import rings
 from mcts_rl.games.game import FeatureGroup, Game
 from mcts_rl.games.shaped import ShapedGame
-from mcts_rl.models.bradley_terry import Contests, GroupFit, fit
-from mcts_rl.models.patterns import PatternPrior, from_fit, weights_of, with_shapes_of
+from mcts_rl.priors.bradley_terry import Contests, GroupFit, fit
+from mcts_rl.priors.patterns import PatternPrior, from_fit, weights_of, with_shapes_of
 from mcts_rl.records.record import GameRecord
 from mcts_rl.train.data import Batch, batches, count_positions
 

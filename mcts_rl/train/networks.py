@@ -11,21 +11,22 @@ from typing import TYPE_CHECKING, Any
 from mcts_rl.envs.registry import EnvLike, maker, opened
 from mcts_rl.errors import SettingError, real_number, whole_number
 from mcts_rl.files import PathLike, check_writable, write_csv
-from mcts_rl.models.networks import CUSTOM, FAST, Network, NetworkPrior, torch_modules
-from mcts_rl.models.observations import env_name
-from mcts_rl.models.priors import prior_for_env, prior_for_game
 from mcts_rl.parallel.cluster import ClusterLike
 from mcts_rl.parallel.jobs import jobs_from
+from mcts_rl.priors.loading import prior_for_env, prior_for_game
+from mcts_rl.priors.network_file import CUSTOM, FAST, NetworkPrior
+from mcts_rl.priors.networks import Network, torch_modules
+from mcts_rl.priors.observations import env_name
 from mcts_rl.progress import track
 from mcts_rl.rng import private_generator
-from mcts_rl.simulators.game_wrappers import is_game, position_of
-from mcts_rl.simulators.mission_world import is_mission
 from mcts_rl.train.choices import listed_actions
 from mcts_rl.train.data import RecordsLike
 from mcts_rl.train.neural.checkpoints import Checkpoint
 from mcts_rl.train.neural.design import architecture_for
 from mcts_rl.train.neural.imitation import Imitation
 from mcts_rl.train.neural.reinforcement import Reinforcement
+from mcts_rl.worlds.game_wrappers import is_game, position_of
+from mcts_rl.worlds.mission_world import is_mission
 
 if TYPE_CHECKING:
     from mcts_rl.train.neural.learner import Learner
@@ -109,28 +110,28 @@ def train_network(
     with opened(env, options) as made, jobs_from(jobs, cluster) as place:
         start = _start(made, FAST if network is None else network, prior)
         game, shape = position_of(made).game if is_game(made) else None, start.architecture
-        teacher: Imitation | Reinforcement
+        trainer: Imitation | Reinforcement
         if records is not None:
             passes = real_number("epochs", 10 if epochs is None else epochs, 1e-3, 1e6)
-            teacher = Imitation(made, game, shape, records, passes)
+            trainer = Imitation(made, game, shape, records, passes)
         else:
             games = whole_number("self_play", self_play, 1, 10**8)
             how = generations, simulations, search, place, device
-            teacher = Reinforcement(game, maker(env, options), shape, games, *how)
+            trainer = Reinforcement(game, maker(env, options), shape, games, *how)
         learner = importlib.import_module("mcts_rl.train.neural.learner").Learner(
             shape, start.module, start if start.tensors else None, device, private_generator(seed)
         )
-        run = _Run(start, teacher, learner, out, curve, resume)
+        run = _Run(start, trainer, learner, out, curve, resume)
         run.go(started + limit)
     last, seconds = run.rows[-1], time.perf_counter() - started
     return NetworkTraining(
         games=last["games"],
-        skipped=len(teacher.problems),
+        skipped=len(trainer.problems),
         positions=last["positions"],
         seconds=seconds,
-        finished=len(run.rows) == teacher.generations,
+        finished=len(run.rows) == trainer.generations,
         curve=tuple(Generation(**row) for row in run.rows),
-        problems=teacher.problems,
+        problems=trainer.problems,
         prior=run.prior(),
     )
 
@@ -158,40 +159,40 @@ class _Run:
     def __init__(
         self,
         start: NetworkPrior,
-        teacher: Imitation | Reinforcement,
+        trainer: Imitation | Reinforcement,
         learner: "Learner",
         out: PathLike | None,
         curve: PathLike | None,
         resume: bool,
     ) -> None:
-        self._start, self._teacher, self._learner = start, teacher, learner
+        self._start, self._trainer, self._learner = start, trainer, learner
         self._out, self._curve, self._checkpoint = out, curve, None
         self.rows: list[dict[str, Any]] = []
         if out is not None:
             recipe = {"env": start.env, "network": dataclasses.asdict(start.architecture)}
-            self._checkpoint = Checkpoint(out, recipe | teacher.recipe)
+            self._checkpoint = Checkpoint(out, recipe | trainer.recipe)
             if resume:
-                teacher.buffer, self.rows = self._checkpoint.restore(learner)
+                trainer.buffer, self.rows = self._checkpoint.restore(learner)
             else:
                 self._checkpoint.check_free()
 
     def prior(self) -> NetworkPrior:
         counts = {key: row[key] for row in self.rows[-1:] for key in ("games", "positions")}
-        notes = self._start.training | self._teacher.recipe | counts
+        notes = self._start.training | self._trainer.recipe | counts
         return dataclasses.replace(self._start, training=notes, tensors=self._learner.tensors())
 
     def go(self, deadline: float) -> None:
-        teacher, total = self._teacher, self._teacher.generations
+        trainer, total = self._trainer, self._trainer.generations
         try:
             for number in track(range(len(self.rows), total), "Generation", total - len(self.rows)):
                 began = time.perf_counter() - (self.rows[-1]["seconds"] if self.rows else 0)
-                row = teacher.teach(self._learner, self.prior(), number)
+                row = trainer.teach(self._learner, self.prior(), number)
                 self.rows.append(
                     row | {"generation": number + 1, "seconds": time.perf_counter() - began}
                 )
                 is_due = (number + 1) * _MEASUREMENTS // total > number * _MEASUREMENTS // total
-                if is_due and (self._curve is not None or isinstance(teacher, Imitation)):
-                    self.rows[-1] |= teacher.measure(self.prior(), private_generator(number))
+                if is_due and (self._curve is not None or isinstance(trainer, Imitation)):
+                    self.rows[-1] |= trainer.measure(self.prior(), private_generator(number))
                 self._save()
                 if time.perf_counter() >= deadline:
                     return
@@ -202,8 +203,8 @@ class _Run:
 
     def _save(self) -> None:
         if self._checkpoint and self._out is not None:
-            finished = len(self.rows) == self._teacher.generations
-            self._checkpoint.save(self._learner, self._teacher.buffer, self.rows, finished)
+            finished = len(self.rows) == self._trainer.generations
+            self._checkpoint.save(self._learner, self._trainer.buffer, self.rows, finished)
             if self.rows:  # until then, a prior that the file already holds is the better one
                 self.prior().save(self._out)
         if self._curve is not None:

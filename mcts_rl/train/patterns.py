@@ -8,15 +8,15 @@ from typing import Any
 from mcts_rl.envs.registry import EnvLike, opened
 from mcts_rl.errors import SettingError, whole_number
 from mcts_rl.files import PathLike, check_writable
-from mcts_rl.models.patterns import PatternPrior, resolve
 from mcts_rl.parallel.cluster import ClusterLike
 from mcts_rl.parallel.jobs import Jobs, jobs_from
+from mcts_rl.priors.patterns import PatternPrior, resolve
 from mcts_rl.rng import private_generator
-from mcts_rl.simulators.game_wrappers import is_game, position_of
-from mcts_rl.simulators.mission_world import is_mission
 from mcts_rl.train.data import RecordsLike
 from mcts_rl.train.missions import fit_missions
-from mcts_rl.train.teachers import EpisodeTeacher, GameTeacher
+from mcts_rl.train.pattern_trainers import EpisodeTrainer, GameTrainer
+from mcts_rl.worlds.game_wrappers import is_game, position_of
+from mcts_rl.worlds.mission_world import is_mission
 
 
 @dataclass(frozen=True)
@@ -75,19 +75,19 @@ def train_patterns(
         if prior is not None and game is None:
             raise SettingError("only a board game's training can go on from a prior; leave it out")
         earlier = resolve(prior, game) if prior is not None and game else None
-        teacher = GameTeacher(game, earlier) if game else EpisodeTeacher(made, env, options)
+        trainer = GameTrainer(game, earlier) if game else EpisodeTrainer(made, env, options)
         if records is not None:
-            teacher.read(records)
-            priors = iter([teacher.fit({"source": "records"})])
+            trainer.read(records)
+            priors = iter([trainer.fit({"source": "records"})])
         else:
             games = whole_number("self_play", self_play, 1, 10**8)
-            priors = _generations(teacher, earlier, games, generations, simulations, place, seed)
+            priors = _generations(trainer, earlier, games, generations, simulations, place, seed)
         for fitted in priors:
             if earlier is not None:
                 fitted.training["after"] = earlier.training
             if out is not None:
                 fitted.save(out)
-    return _summary(fitted, teacher.problems, started)
+    return _summary(fitted, trainer.problems, started)
 
 
 def _summary(prior: PatternPrior, problems: tuple[str, ...], started: float) -> Training:
@@ -96,7 +96,7 @@ def _summary(prior: PatternPrior, problems: tuple[str, ...], started: float) -> 
 
 
 def _generations(
-    teacher: GameTeacher | EpisodeTeacher,
+    trainer: GameTrainer | EpisodeTrainer,
     prior: PatternPrior | None,
     games: int,
     generations: int | None,
@@ -105,11 +105,11 @@ def _generations(
     seed: int | None,
 ) -> Iterator[PatternPrior]:
     generator = private_generator(seed)
-    usual = teacher.defaults(games, generator)
+    usual = trainer.defaults(games, generator)
     count = whole_number("generations", usual[0] if generations is None else generations, 1, games)
     budget = whole_number("simulations", usual[1] if simulations is None else simulations, 1)
     for number in range(1, count + 1):
         share, label = (games + number - 1) // count, f"Generation {number} of {count}, game"
-        teacher.play(prior, share, budget, generator, jobs, label)
-        prior = teacher.fit({"source": "self-play", "generations": number, "simulations": budget})
+        trainer.play(prior, share, budget, generator, jobs, label)
+        prior = trainer.fit({"source": "self-play", "generations": number, "simulations": budget})
         yield prior

@@ -10,15 +10,15 @@ from mcts_rl.envs.registry import EnvLike, opened
 from mcts_rl.errors import EnvError, FileError
 from mcts_rl.files import PathLike
 from mcts_rl.games.game import Game
-from mcts_rl.models.networks import Network
-from mcts_rl.models.patterns import Weights, weights_of, with_shapes_of
-from mcts_rl.models.priors import Prior, prior_for_env, prior_for_game
-from mcts_rl.simulators.game_wrappers import is_game, position_of
-from mcts_rl.simulators.mission_world import is_mission
+from mcts_rl.priors.loading import Prior, prior_for_env, prior_for_game
+from mcts_rl.priors.networks import Network
+from mcts_rl.priors.patterns import Weights, weights_of, with_shapes_of
 from mcts_rl.train.choices import contests, listed_actions, read_choices
 from mcts_rl.train.data import Batch, RecordsLike, as_records, batches, count_positions
 from mcts_rl.train.neural.examples import of_choices, of_games
 from mcts_rl.train.neural.scoring import score
+from mcts_rl.worlds.game_wrappers import is_game, position_of
+from mcts_rl.worlds.mission_world import is_mission
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from mcts_rl.compile.jit import Array, Record, new_record
 from mcts_rl.errors import SettingError, real_number, whole_number
 from mcts_rl.games.game import FeatureGroup, coloured_bits, turnings
 from mcts_rl.games.go import features as _features
@@ -20,7 +21,6 @@ from mcts_rl.games.go.board import (
     point_of,
 )
 from mcts_rl.games.shaped import ShapedGame
-from mcts_rl.jit import Array, Record, new_record
 
 COLUMNS = "abcdefghjklmnopqrst"
 

@@ -14,9 +14,9 @@ from typing import Any
 
 import numpy as np
 
-from mcts_rl.games.bits import lowest_index
+from mcts_rl.compile.bits import lowest_index
+from mcts_rl.compile.jit import Array, Record, as_int64, copy_bytes, inlined, local
 from mcts_rl.games.game import board_dtype
-from mcts_rl.jit import Array, Record, copy_bytes, inlined, local, wide
 
 EMPTY, BLACK, WHITE, EDGE = range(4)  # so that EDGE has the bits of both colours
 NO_POINT = 0
@@ -83,7 +83,7 @@ def point_of(board: Record, action: int) -> int:
 
 @inlined
 def action_of(board: Record, point: int) -> int:
-    row = wide(np.uint32(point) // np.uint32(stride(board)))
+    row = as_int64(np.uint32(point) // np.uint32(stride(board)))
     return (row - 1) * board.size + point - row * stride(board) - 1
 
 
@@ -94,7 +94,7 @@ def opposite(colour: int) -> int:
 
 @inlined
 def head_of(board: Record, point: int) -> int:
-    return wide(board.heads[point])
+    return as_int64(board.heads[point])
 
 
 @inlined
@@ -136,7 +136,7 @@ def last_liberty(board: Record, stone: int) -> int:
     count, total = liberties & 2047, (liberties >> 11) & (2**20 - 1)
     if count * (liberties >> 31) != total * total:
         return NO_POINT
-    return wide(np.uint32(total) // np.uint32(count))
+    return as_int64(np.uint32(total) // np.uint32(count))
 
 
 @inlined

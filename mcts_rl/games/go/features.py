@@ -4,6 +4,7 @@ import dataclasses
 
 import numpy as np
 
+from mcts_rl.compile.jit import Array, Record, as_int64, inlined, kernel, local, new_record
 from mcts_rl.games import rings
 from mcts_rl.games.game import FeatureGroup, product_group
 from mcts_rl.games.go import heavy, neighbourhood
@@ -31,7 +32,6 @@ from mcts_rl.games.go.tactics import (
     new_replies,
     size_class,
 )
-from mcts_rl.jit import Array, Record, inlined, kernel, local, new_record, wide
 
 _CORNERS = [[(0, 1), (1, 1)], [(0, 2)], [(1, 2)], [(2, 2)], [(0, 3), (1, 3)], [(2, 3), (0, 4)]]
 _CORNERS += [[(3, 3), (1, 4)], [(2, 4), (0, 5)], [(3, 4), (1, 5)], [(4, 4), (2, 5), (0, 6)]]
@@ -116,7 +116,7 @@ def features(board: Record, tables: Record, actions: Array, count: int, teams: A
     find_replies(board, replies)
     stage = _survey(board, survey)
     for index in range(count):
-        action, team = wide(actions[index]), teams[index]
+        action, team = as_int64(actions[index]), teams[index]
         if action == board.size**2:
             _describe_pass(team, stage)
             continue
@@ -140,7 +140,9 @@ def surroundings(board: Record, tables: Record, actions: Array, count: int, code
     view = rings.new_view()
     _look(board, view)
     for index in range(count):
-        rings.spell(tables, view, rings.centre_of(wide(actions[index]), board.size), codes[index])
+        rings.spell(
+            tables, view, rings.centre_of(as_int64(actions[index]), board.size), codes[index]
+        )
 
 
 @inlined
@@ -150,7 +152,7 @@ def _look(board: Record, view: Record) -> None:
     for row in range(board.size):
         for column in range(board.size):
             colour = board.colours[(row + 1) * stride(board) + column + 1]
-            seen = opposite(wide(colour)) if board.player and colour else colour
+            seen = opposite(as_int64(colour)) if board.player and colour else colour
             view.cells[(row + rings.MARGIN) * rings.WIDTH + column + rings.MARGIN] = seen
 
 
@@ -173,7 +175,7 @@ def _survey(board: Record, survey: Record) -> int:
             survey.steps[BLACK, point] += not reach & BLACK
             survey.steps[WHITE, point] += not reach & WHITE
     share = stones / board.size**2
-    return wide(share > 0.07) + (share > 0.2) + (share > 0.45)
+    return as_int64(share > 0.07) + (share > 0.2) + (share > 0.45)
 
 
 @inlined
@@ -224,7 +226,9 @@ def _threatens(board: Record, stone: int) -> bool:
     for _ in range(board.sizes[stone]):
         for step in steps(board):
             near = board.heads[stone + step]
-            found |= board.colours[near] == board.player + 1 and liberties(board, wide(near)) == 1
+            found |= (
+                board.colours[near] == board.player + 1 and liberties(board, as_int64(near)) == 1
+            )
         stone = board.next[stone]
     return found
 

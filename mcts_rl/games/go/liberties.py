@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from mcts_rl.games.bits import count_bits, lowest_index
+from mcts_rl.compile.bits import count_bits, lowest_index
+from mcts_rl.compile.jit import Record, as_int64, inlined, local_like, outlined
 from mcts_rl.games.go.board import (
     NO_POINT,
     bit_of,
@@ -16,7 +17,6 @@ from mcts_rl.games.go.board import (
     steps,
     words,
 )
-from mcts_rl.jit import Record, inlined, local_like, outlined, wide
 
 _TIES = 4  # in one line of a ladder; with more, the prey counts as free
 
@@ -60,7 +60,7 @@ def liberties_after(board: Record, point: int, colour: int) -> int:
 @inlined
 def _can_capture(board: Record, stone: int) -> bool:
     """Whether a chain touches one of the opponent's that is in atari."""
-    hostile = opposite(wide(board.colours[stone]))
+    hostile = opposite(as_int64(board.colours[stone]))
     for _ in range(board.sizes[board.heads[stone]]):
         for step in steps(board):
             if board.colours[stone + step] == hostile and last_liberty(board, stone + step):
@@ -91,7 +91,7 @@ def _chase(trial: Record, prey: int, point: int, colour: int, choices: int) -> t
     ties = 0
     for _ in range(len(trial.colours)):
         place(trial, point, colour, True)
-        hunted, colour = wide(trial.colours[prey]), opposite(colour)
+        hunted, colour = as_int64(trial.colours[prey]), opposite(colour)
         count = liberties(trial, prey)
         point, other = two_liberties(trial, prey)
         if colour == hunted:

@@ -10,10 +10,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mcts_rl.compile.jit import Array, Record, as_int64, inlined
 from mcts_rl.games.game import FeatureGroup, Pattern
 from mcts_rl.games.go.board import BLACK, EDGE, EMPTY, WHITE, is_last_liberty, stride
 from mcts_rl.games.rings import SQUARE_SYMMETRIES
-from mcts_rl.jit import Array, Record, inlined, wide
 
 _AROUND = [(-1, 0), (0, -1), (0, 1), (1, 0), (-1, -1), (-1, 1), (1, -1), (1, 1)]  # sides first
 NEIGHBOURS, (_DOWN, _ACROSS) = len(_AROUND), np.array(_AROUND).T.copy()
@@ -47,7 +47,7 @@ def black_code(board: Record, point: int) -> int:
     for place in range(NEIGHBOURS):
         step = step_to(board, place)
         near = board.colours[point + step]
-        code |= colour_bits(wide(near), place)
+        code |= colour_bits(as_int64(near), place)
         if place < 4:
             is_stone = (near != EMPTY) & (near != EDGE)
             code |= (is_stone & is_last_liberty(board, point + step, point)) << (16 + place)

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from mcts_rl.compile.jit import Array, Record, as_int64, inlined, kernel, local
 from mcts_rl.games.go.board import (
     EDGE,
     EMPTY,
@@ -20,7 +21,6 @@ from mcts_rl.games.go.board import (
     span,
     steps,
 )
-from mcts_rl.jit import Array, Record, inlined, kernel, local, wide
 from mcts_rl.rng import random_below
 
 # A position's hash is the exclusive or of one key for each stone (Zobrist 1970).
@@ -65,7 +65,7 @@ def _hash_after(board: Record, point: int, colour: int) -> int:
 
 @kernel
 def play(board: Record, action: int) -> float:
-    point, mover = NO_POINT, wide(board.player)
+    point, mover = NO_POINT, as_int64(board.player)
     board.history[board.moves + 1] = board.history[board.moves]
     if action < board.size**2:
         point = point_of(board, action)
@@ -106,12 +106,12 @@ def rollout(board: Record, rng: Record, moves: Array) -> tuple[float, int]:
     for point in span(board):
         empties[empty_count] = point
         empty_count += board.colours[point] == EMPTY
-    owner, count = wide(board.player), 0
+    owner, count = as_int64(board.player), 0
     while not board.over:
         chosen, colour = NO_POINT, board.player + 1
         for untried in range(empty_count, 0, -1):
             index = random_below(rng, untried)
-            point = wide(empties[index])
+            point = as_int64(empties[index])
             empties[index] = empties[untried - 1]
             if _is_sensible(board, point, colour):
                 empty_count -= 1

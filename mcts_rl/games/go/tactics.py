@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from mcts_rl.compile.jit import Array, Record, as_int64, inlined, local, outlined
 from mcts_rl.games.game import FeatureGroup
 from mcts_rl.games.go.board import (
     EMPTY,
@@ -16,7 +17,6 @@ from mcts_rl.games.go.board import (
     stride,
 )
 from mcts_rl.games.go.liberties import liberties, liberties_after, two_liberties
-from mcts_rl.jit import Array, Record, inlined, local, outlined, wide
 
 SIZES = ("1 stone", "2 stones", "3 or more stones")
 
@@ -54,7 +54,7 @@ new_replies = local(
 
 @inlined
 def size_class(board: Record, stone: int) -> int:
-    return min(wide(board.sizes[board.heads[stone]]), 3) - 1
+    return min(as_int64(board.sizes[board.heads[stone]]), 3) - 1
 
 
 @inlined

@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
+from mcts_rl.compile.jit import Array, Record
 from mcts_rl.errors import SettingError, whole_number
 from mcts_rl.games.game import FeatureGroup, coloured_bits, turnings
-from mcts_rl.games.hex import answers, rules
 from mcts_rl.games.hex import features as _features
+from mcts_rl.games.hex import replies, rules
 from mcts_rl.games.shaped import ShapedGame
-from mcts_rl.jit import Array, Record
 
 
 class Hex(ShapedGame):
@@ -18,7 +18,7 @@ class Hex(ShapedGame):
     board = rules.BOARD
     legal, play, rollout = rules.legal, rules.play, rules.rollout
     features, surroundings = _features.features, _features.surroundings
-    rollout_features, heavy_rollout = answers.features, answers.rollout
+    rollout_features, heavy_rollout = replies.features, replies.rollout
     move_pattern = re.compile(r"swap|[a-z]\d{1,2}")
     rings, shipped_sizes = _features.RINGS, (11,)
 
@@ -70,7 +70,7 @@ class Hex(ShapedGame):
         )
         board["colours"][points] = rules.EMPTY
         neighbours = board["colours"][points[:, None] + rules.STEPS]
-        board["rings"][points] = answers.encode(neighbours.astype(int))
+        board["rings"][points] = replies.encode(neighbours.astype(int))
 
     def set_up(self, board: Record, text: str) -> None:
         marks = self.read_board(text)

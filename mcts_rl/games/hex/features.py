@@ -4,17 +4,17 @@ import dataclasses
 
 import numpy as np
 
+from mcts_rl.compile.jit import Array, Record, as_int64, inlined, kernel, local, new_record
 from mcts_rl.games import rings
 from mcts_rl.games.game import FeatureGroup, product_group
-from mcts_rl.games.hex import answers
+from mcts_rl.games.hex import replies
 from mcts_rl.games.hex.paths import path_lengths
 from mcts_rl.games.hex.rules import CORNER, NO_POINT, POINTS, STRIDE, place_of, point_of
-from mcts_rl.jit import Array, Record, inlined, kernel, local, new_record, wide
 
 _CORNERS = [[(0, 1)], [(1, 1)], [(0, 2)], [(1, 2)], [(0, 3), (2, 2)]]
 RINGS = rings.Rings(rings.HEXAGON_SYMMETRIES, _CORNERS, small=2)
-_FACING = ("facing", (np.int16, (2, answers.RINGS)))  # by player and ring
-_TABLES = np.dtype([*rings.FIELDS, *answers.FIELDS, _FACING], align=True)
+_FACING = ("facing", (np.int16, (2, replies.RINGS)))  # by player and ring
+_TABLES = np.dtype([*rings.FIELDS, *replies.FIELDS, _FACING], align=True)
 
 _SQUARES = (1, 3, 4, 7, 9, 12, 13, 16, 21, 28, 39)  # of distances
 _DISTANCES = ["none", *(f"at most √{square}" for square in _SQUARES), "far"]
@@ -25,8 +25,8 @@ _PATH = "a detour of {} for the mover, who needs {}; of {} for the opponent, who
 _GROUPS = (
     FeatureGroup(
         "upright ring",  # turned so that the mover joins the top and the bottom
-        answers.RINGS,
-        lambda feature: answers.draw_ring("*", answers.marks_of(feature, 6)),
+        replies.RINGS,
+        lambda feature: replies.draw_ring("*", replies.marks_of(feature, 6)),
     ),
     product_group(
         "place",
@@ -44,19 +44,19 @@ _RING, _PLACE, _LAST, _BEFORE_LAST, _PATHS, _, _SMALL_SHAPE, _LARGE_SHAPE = rang
 
 _new_paths = local(np.dtype([("lengths", np.int16, (4, POINTS)), ("shortest", np.int64, 4)]))
 
-ROLLOUT_GROUPS = tuple(dataclasses.replace(g, name=f"rollout {g.name}") for g in answers.GROUPS)
+ROLLOUT_GROUPS = tuple(dataclasses.replace(g, name=f"rollout {g.name}") for g in replies.GROUPS)
 
 
 def tree_groups(shapes: Array) -> tuple[FeatureGroup, ...]:
-    return *answers.GROUPS, *_GROUPS, *RINGS.groups(shapes, ("small shape", "large shape"))
+    return *replies.GROUPS, *_GROUPS, *RINGS.groups(shapes, ("small shape", "large shape"))
 
 
 def tables_for(shapes: Array) -> Record:
-    tables = new_record(_TABLES, turned=answers.turned_rings())
+    tables = new_record(_TABLES, turned=replies.turned_rings())
     for player in (0, 1):
-        cells = answers.cells_of_rings(player)[:, :: -1 if player else 1]  # White's is transposed
+        cells = replies.cells_of_rings(player)[:, :: -1 if player else 1]  # White's is transposed
         tables["facing"][player] = np.minimum(
-            *(answers.encode(np.roll(cells, k, 1)) for k in (0, 3))
+            *(replies.encode(np.roll(cells, k, 1)) for k in (0, 3))
         )
     RINGS.fill(tables, shapes)
     return tables
@@ -70,9 +70,9 @@ def features(board: Record, tables: Record, actions: Array, count: int, teams: A
         player, leaps = board.player ^ kind & 1, kind > 1
         paths.shortest[kind] = path_lengths(board, player, leaps, paths.lengths[kind])
     for index in range(count):
-        action, team = _stone_of(board, wide(actions[index])), teams[index]
+        action, team = _stone_of(board, as_int64(actions[index])), teams[index]
         point = point_of(board.size, action)
-        answers.describe(board, tables, point, team)
+        replies.describe(board, tables, point, team)
         team[_RING] = tables.facing[board.player, board.rings[point]]
         team[_PLACE] = _place(board, point)
         team[_LAST] = _distance(point, board.last)
@@ -91,7 +91,7 @@ def surroundings(board: Record, tables: Record, actions: Array, count: int, code
     view = rings.new_view()
     _look(board, view)
     for index in range(count):
-        centre = rings.centre_of(_stone_of(board, wide(actions[index])), board.size)
+        centre = rings.centre_of(_stone_of(board, as_int64(actions[index])), board.size)
         rings.spell(tables, view, centre, codes[index])
 
 

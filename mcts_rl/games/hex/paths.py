@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from mcts_rl.compile.jit import Array, Record, as_int64, inlined, local, outlined
 from mcts_rl.games.hex.rules import EMPTY, LARGEST, POINTS, STEPS, STRIDE, place_of
-from mcts_rl.jit import Array, Record, inlined, local, outlined, wide
 
 BLOCKED = LARGEST**2
 _PAIRS = tuple(zip(STEPS, STEPS[1:] + STEPS[:1], strict=True))
@@ -44,12 +44,12 @@ def _spread(board: Record, player: int, leaps: bool, edge: int, costs: Array) ->
         if leaps and board.colours[point] == EMPTY and board.colours[beside] == EMPTY:
             ends = _visit(board, player, point + inward * forward, 0, costs, queue, ends)
     while ends[0] < ends[1]:
-        point, ends = wide(queue[ends[0]]), (ends[0] + 1, ends[1])
+        point, ends = as_int64(queue[ends[0]]), (ends[0] + 1, ends[1])
         for step, next_step in _PAIRS:
-            ends = _visit(board, player, point + step, wide(costs[point]), costs, queue, ends)
+            ends = _visit(board, player, point + step, as_int64(costs[point]), costs, queue, ends)
             if leaps and board.colours[point + step] | board.colours[point + next_step] == EMPTY:
                 target = point + step + next_step
-                ends = _visit(board, player, target, wide(costs[point]), costs, queue, ends)
+                ends = _visit(board, player, target, as_int64(costs[point]), costs, queue, ends)
 
 
 @inlined

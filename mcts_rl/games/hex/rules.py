@@ -7,8 +7,8 @@ point keeps its ring: two bits for each neighbour, where a player's edge counts 
 
 import numpy as np
 
+from mcts_rl.compile.jit import Array, Record, as_int64, inlined, kernel, local
 from mcts_rl.games.game import board_dtype
-from mcts_rl.jit import Array, Record, inlined, kernel, local, wide
 from mcts_rl.rng import random_below
 
 EMPTY, BLACK, WHITE, CORNER = range(4)
@@ -39,7 +39,7 @@ def point_of(size: int, action: int) -> int:
 @inlined
 def place_of(point: int) -> tuple[int, int]:
     """The row and the column, from 1."""
-    row = wide(np.uint32(point) // np.uint32(STRIDE))
+    row = as_int64(np.uint32(point) // np.uint32(STRIDE))
     return row, point - row * STRIDE
 
 
@@ -71,7 +71,7 @@ def connects(board: Record, player: int) -> bool:
         reached[row] = -(row == 0)
     row = 1
     while not reached[board.size]:
-        above, below, own = reached[row - 1], reached[row + 1], wide(stones[row])
+        above, below, own = reached[row - 1], reached[row + 1], as_int64(stones[row])
         run = (above | above >> 1 | below | below << 1) & own
         run |= ((own + run) ^ own) & own
         for shift in (1, 2, 4, 8, 16):
@@ -99,7 +99,7 @@ def legal(board: Record, actions: Array) -> int:
 
 @kernel
 def play(board: Record, action: int) -> float:
-    mover, point = wide(board.player), point_of(board.size, action)
+    mover, point = as_int64(board.player), point_of(board.size, action)
     if action == board.size**2:  # the first stone is mirrored, and becomes White's
         flip_bit(board, board.last, 0)
         flip_colour(board, board.last, BLACK)
@@ -128,15 +128,15 @@ def add_stone(board: Record, point: int, player: int) -> None:
 @kernel
 def rollout(board: Record, rng: Record, moves: Array) -> tuple[float, int]:
     """Fill the board, which then has exactly one winner: the one who would have connected first."""
-    count, mover = board.empty_count, wide(board.player)
+    count, mover = board.empty_count, as_int64(board.player)
     share = (count + 1 - mover) // 2  # Black's
     for turn in range(share):
         index = turn + random_below(rng, count - turn)
-        point = wide(board.empties[index])
+        point = as_int64(board.empties[index])
         board.empties[index] = board.empties[turn]
         flip_bit(board, point, 0)
         moves[2 * turn + mover] = 2 * action_of(board.size, point)
     for turn in range(count - share):
-        point = wide(board.empties[share + turn])
+        point = as_int64(board.empties[share + turn])
         moves[2 * turn + 1 - mover] = 2 * action_of(board.size, point) + 1
     return 1.0 if connects(board, 0) == (mover == 0) else -1.0, count

@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from mcts_rl.compile.jit import Array, Record
 from mcts_rl.errors import SettingError, whole_number
 from mcts_rl.games.game import FeatureGroup, Game, first_bit
 from mcts_rl.games.mancala import features as _features
 from mcts_rl.games.mancala import rules
-from mcts_rl.jit import Array, Record
 
 
 class Mancala(Game):

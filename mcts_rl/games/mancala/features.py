@@ -1,9 +1,9 @@
 """What a move in Kalah gains, what it leaves to either player, and when it is played."""
 
-from mcts_rl.games.bits import Bits
+from mcts_rl.compile.bits import Bits
+from mcts_rl.compile.jit import Array, Record, as_int64, inlined, kernel
 from mcts_rl.games.game import product_group
 from mcts_rl.games.mancala.rules import MOST_PITS, sow, stones_in, total
-from mcts_rl.jit import Array, Record, inlined, kernel, wide
 
 
 def _up_to(most: int) -> list[str]:
@@ -37,9 +37,9 @@ def _chances(own: Bits, other: Bits, pits: int) -> tuple[int, int]:
 
 @kernel
 def features(board: Record, tables: Record, actions: Array, count: int, teams: Array) -> None:
-    pits, stage = wide(board.pits), min(total(board.own + board.other) // 8, 4)
+    pits, stage = as_int64(board.pits), min(total(board.own + board.other) // 8, 4)
     for index in range(count):
-        pit, team = wide(actions[index]), teams[index]
+        pit, team = as_int64(actions[index]), teams[index]
         own, other, stored, captured, again = sow(board.own, board.other, pits, pit)
         (capture, turns), (loss, replies) = _chances(own, other, pits), _chances(other, own, pits)
         given = max(total(other) - total(board.other), 0)

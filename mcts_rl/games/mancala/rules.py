@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from mcts_rl.games.bits import ONE, Bits, count_bits, lowest_index, random_bit
+from mcts_rl.compile.bits import ONE, Bits, count_bits, lowest_index
+from mcts_rl.compile.jit import Array, Record, as_int64, inlined, kernel
 from mcts_rl.games.game import board_dtype
-from mcts_rl.jit import Array, Record, inlined, kernel, wide
+from mcts_rl.rng import random_bit
 
 BOARD = board_dtype(
     ("own", np.uint64),  # the pits of the player to move
@@ -86,7 +87,7 @@ def legal(board: Record, actions: Array) -> int:
 
 @kernel
 def play(board: Record, action: int) -> float:
-    own, other, stored, captured, again = sow(board.own, board.other, wide(board.pits), action)
+    own, other, stored, captured, again = sow(board.own, board.other, as_int64(board.pits), action)
     store = np.int64(board.own_store) + stored + captured
     board.over = own == 0 or other == 0
     if again:
@@ -101,7 +102,7 @@ def play(board: Record, action: int) -> float:
 def rollout(board: Record, rng: Record, moves: Array) -> tuple[float, int]:
     """It stops once a store holds more than half of the stones."""
     own, other, player, count = board.own, board.other, np.int64(board.player), 0
-    pits, half = wide(board.pits), np.int64(board.half)
+    pits, half = as_int64(board.pits), np.int64(board.half)
     lead, rival = np.int64(board.own_store) - half, np.int64(board.other_store) - half
     while (own != 0) & (other != 0) & (max(lead, rival) <= 0):
         pit = lowest_index(random_bit(filled(own), rng)) >> 3
@@ -126,7 +127,7 @@ def heuristic(board: Record) -> float:
 def promise(board: Record, actions: Array, count: int, weights: Array) -> None:
     """Extra turns, then the largest captures, and among equals the pit nearest the store."""
     for index in range(count):
-        pit = wide(actions[index])
-        _, _, _, captured, again = sow(board.own, board.other, wide(board.pits), pit)
+        pit = as_int64(actions[index])
+        _, _, _, captured, again = sow(board.own, board.other, as_int64(board.pits), pit)
         capture = 5 - 4 / (captured + pit / 8) if captured else 1 + pit / 8
         weights[index] = 6 + pit / 8 if again else capture

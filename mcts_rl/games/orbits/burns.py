@@ -2,9 +2,9 @@
 
 import math
 
+from mcts_rl.compile.jit import inlined
 from mcts_rl.games.orbits.planets import MU, SAFE_RADII
 from mcts_rl.games.orbits.vectors import Vector, cross, dot, length
-from mcts_rl.jit import inlined
 
 
 @inlined

@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from mcts_rl.compile.jit import Array
 from mcts_rl.games.orbits import lambert
 from mcts_rl.games.orbits.planets import AU, DAY, PERIODS, SUN_MU, state
-from mcts_rl.jit import Array
 
 _POINTS = 720  # in each turn
 

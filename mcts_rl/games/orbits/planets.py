@@ -8,8 +8,8 @@ import math
 
 import numpy as np
 
+from mcts_rl.compile.jit import inlined, outlined
 from mcts_rl.games.orbits.vectors import Vector, combined
-from mcts_rl.jit import inlined, outlined
 
 NAMES = ("mercury", "venus", "earth", "mars", "jupiter", "saturn", "uranus", "neptune")
 EARTH = NAMES.index("earth")

@@ -3,7 +3,7 @@
 import math
 from typing import TypeAlias
 
-from mcts_rl.jit import Array, inlined
+from mcts_rl.compile.jit import Array, inlined
 
 Vector: TypeAlias = tuple[float, float, float]
 

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mcts_rl.games.bits import ONE, Bits, count_bits
+from mcts_rl.compile.bits import ONE, Bits, count_bits
+from mcts_rl.compile.jit import Array, Record, inlined, kernel
 from mcts_rl.games.game import FeatureGroup
 from mcts_rl.games.othello.rules import BIT_OF, flips_of, moves_of
 from mcts_rl.games.shapes import (
@@ -17,7 +18,6 @@ from mcts_rl.games.shapes import (
     square_symmetries,
     window,
 )
-from mcts_rl.jit import Array, Record, inlined, kernel
 
 # Each is given for a move in the triangle a1-d1-d4.
 _SHAPES = (

@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from mcts_rl.games.bits import ONE, Bits, count_bits, lowest_index, random_bit
+from mcts_rl.compile.bits import ONE, Bits, count_bits, lowest_index
+from mcts_rl.compile.jit import Array, Record, inlined, kernel
+from mcts_rl.compile.lanes import Lanes, lanes, union, where
 from mcts_rl.games.game import board_dtype
-from mcts_rl.games.lanes import Lanes, lanes, union, where
-from mcts_rl.jit import Array, Record, inlined, kernel
+from mcts_rl.rng import random_bit
 
 BOARD = board_dtype(
     ("own", np.uint64),  # the discs of the player to move

@@ -2,12 +2,12 @@
 
 import numpy as np
 
+from mcts_rl.compile.jit import Array, Record, kernel
 from mcts_rl.games.orbits.burns import burn
 from mcts_rl.games.orbits.vectors import length
 from mcts_rl.games.trajectory.arcs import Arcs
 from mcts_rl.games.trajectory.grid import Grid
 from mcts_rl.games.trajectory.rules import fly_to, leaving_parts, stopping_cost
-from mcts_rl.jit import Array, Record, kernel
 
 # The columns of an account, in m/s: the two parts of the `burn` for leaving, that burn, the burn
 # for stopping, and the excess speeds.

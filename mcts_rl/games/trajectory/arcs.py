@@ -4,11 +4,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from mcts_rl.compile.jit import Array, Record, as_int64, inlined, outlined
 from mcts_rl.games.orbits import lambert
 from mcts_rl.games.orbits.planets import DAY, state
 from mcts_rl.games.orbits.vectors import Vector, minus, store, vector
-from mcts_rl.games.trajectory.table import FULL, Table, enter, mixed, new_table, with_epoch
-from mcts_rl.jit import Array, Record, inlined, outlined, wide
+from mcts_rl.search.hash_table import FULL, Table, enter, mixed, new_table, with_epoch
 
 _ARC = np.dtype([("leaving", "f8", 3), ("arriving", "f8", 3), ("exists", "i8")], align=True)
 
@@ -40,9 +40,9 @@ def arc_to(arcs: Arcs, flight: Record, index: int) -> tuple[bool, Vector, Vector
         return known.exists != 0, vector(known.leaving), vector(known.arriving)
     arcs.solves[0] += 1
     departure, arrival = flight.departures[index - 1], flight.arrivals[index]
-    start, start_velocity = state(wide(flight.bodies[index - 1]), departure)
-    end, end_velocity = state(wide(flight.bodies[index]), arrival)
-    seconds, branch = (arrival - departure) * DAY, wide(flight.branches[index])
+    start, start_velocity = state(as_int64(flight.bodies[index - 1]), departure)
+    end, end_velocity = state(as_int64(flight.bodies[index]), arrival)
+    seconds, branch = (arrival - departure) * DAY, as_int64(flight.branches[index])
     exists, leaving, arriving = lambert.solve(start, end, seconds, branch)
     leaving, arriving = minus(leaving, start_velocity), minus(arriving, end_velocity)
     if entry != FULL:

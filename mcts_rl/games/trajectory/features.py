@@ -10,6 +10,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from mcts_rl.compile.jit import Array, Record, as_int64, inlined, kernel
 from mcts_rl.games.game import FeatureGroup, product_group
 from mcts_rl.games.orbits.lambert import revolutions_of
 from mcts_rl.games.orbits.planets import AXES, PERIODS, SUN_MU, hohmann_days, longitude
@@ -23,7 +24,6 @@ from mcts_rl.games.trajectory.rules import (
     kind_at,
     open_slots,
 )
-from mcts_rl.jit import Array, Record, inlined, kernel, wide
 
 _PAIRS = ("far inward", "inward", "to the same planet", "outward", "well outward", "far outward")
 _PAIR_EDGES = np.array([0.4, 0.99, 1.01, 2.2, 6.0])  # in the ratio of the orbits' sizes
@@ -119,7 +119,7 @@ def features(grid: Grid, flight: Record, actions: Array, count: int, teams: Arra
     for index in range(count):
         for group in range(teams.shape[1]):
             teams[index, group] = 0
-    here, speed = wide(flight.bodies[flight.last]), 0
+    here, speed = as_int64(flight.bodies[flight.last]), 0
     if kind_at(grid, flight, flight.last) == FLYBY:
         own = math.sqrt(SUN_MU / AXES[here])
         speed = 1 + _bin(length(vector(flight.arriving)) / own, _SPEED_EDGES)

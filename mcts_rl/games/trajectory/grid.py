@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mcts_rl.compile.jit import Array, inlined
 from mcts_rl.games.orbits.planets import NAMES
 from mcts_rl.games.trajectory.mission import Mission
-from mcts_rl.jit import Array, inlined
 
 PLANETS = len(NAMES)
 ONWARD = PLANETS  # the choice of no more flybys before the next stop

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from mcts_rl.compile.jit import Array, Record
 from mcts_rl.games.orbits import lambert, paths
 from mcts_rl.games.orbits.planets import NAMES
 from mcts_rl.games.trajectory import accounts
@@ -10,7 +11,6 @@ from mcts_rl.games.trajectory.arcs import new_arcs
 from mcts_rl.games.trajectory.grid import Grid
 from mcts_rl.games.trajectory.mission import FLYBY, KINDS, LAUNCH, date_of
 from mcts_rl.games.trajectory.rules import CHOSEN, DEPARTURE
-from mcts_rl.jit import Array, Record
 
 LEAVING = "departure"
 

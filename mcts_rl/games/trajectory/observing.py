@@ -2,6 +2,7 @@
 
 import math
 
+from mcts_rl.compile.jit import Array, Record, as_int64, inlined, kernel
 from mcts_rl.games.orbits.planets import hohmann_days, longitude, state
 from mcts_rl.games.orbits.vectors import cross, dot, length, scaled, vector
 from mcts_rl.games.trajectory.grid import PLANETS, Grid, epoch_at
@@ -15,7 +16,6 @@ from mcts_rl.games.trajectory.rules import (
     leg_start,
     open_slots,
 )
-from mcts_rl.jit import Array, Record, inlined, kernel, wide
 
 _PHASE, _PROGRESS, _FUEL, _VELOCITY, _SLOTS, _HERE = 0, 3, 7, 9, 12, 15
 _THERE, _ANGLES = _HERE + PLANETS, _HERE + 2 * PLANETS
@@ -31,7 +31,7 @@ def _squashed(ratio: float) -> float:
 @kernel
 def observe(grid: Grid, flight: Record, out: Array) -> None:
     """Write to `out`, which arrives full of zeros."""
-    here, now = wide(flight.bodies[flight.last]), flight.departures[flight.last]
+    here, now = as_int64(flight.bodies[flight.last]), flight.departures[flight.last]
     opening, span = grid.stops[0].stay[0], 0.0
     for stop in grid.stops:
         span += stop.days[1] + stop.stay[1]

@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from mcts_rl.compile.jit import Array, Record, as_int64, kernel, new_record
 from mcts_rl.games.orbits.vectors import length
 from mcts_rl.games.trajectory.arcs import Arcs, arc_to, new_arcs
 from mcts_rl.games.trajectory.rules import FLIGHT
-from mcts_rl.jit import Array, Record, kernel, new_record, wide
 
 
 def excess_speeds(bodies: tuple[int, int], branch: int, epochs: Array, days: Array) -> Array:
@@ -21,6 +21,6 @@ def _fill(arcs: Arcs, flight: Record, epochs: Array, days: Array, speeds: Array)
     for row in range(len(days)):
         for column in range(len(epochs)):
             flight.departures[0], flight.arrivals[1] = epochs[column], epochs[column] + days[row]
-            exists, leaving, arriving = arc_to(arcs, flight, wide(1))
+            exists, leaving, arriving = arc_to(arcs, flight, as_int64(1))
             if exists:
                 speeds[0, row, column], speeds[1, row, column] = length(leaving), length(arriving)

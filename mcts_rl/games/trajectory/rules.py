@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from mcts_rl.compile.jit import Array, Record, inlined, kernel, new_record, outlined
 from mcts_rl.games.orbits.burns import burn, capture, flyby_parts
 from mcts_rl.games.orbits.lambert import revolutions_of
 from mcts_rl.games.orbits.planets import PERIODS, hohmann_days
@@ -22,8 +23,7 @@ from mcts_rl.games.trajectory.mission import (
     ORBIT,
     SHORTEST_HOP,
 )
-from mcts_rl.games.trajectory.table import mixed, with_epoch
-from mcts_rl.jit import Array, Record, inlined, kernel, new_record, outlined
+from mcts_rl.search.hash_table import mixed, with_epoch
 
 PHASES = ("departure", "planet", "arrival", "complete", "failed")
 DEPARTURE, PLANET, ARRIVAL, COMPLETE, FAILED = range(5)

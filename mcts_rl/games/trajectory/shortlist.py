@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from mcts_rl.compile.jit import Array, Record, copy_bytes, kernel
 from mcts_rl.games.orbits.planets import PERIODS
 from mcts_rl.games.trajectory.rules import FLIGHT
-from mcts_rl.jit import Array, Record, copy_bytes, kernel
 
 _ALIKE = 1 / 8  # of each planet's period
 _BYTES = FLIGHT.itemsize

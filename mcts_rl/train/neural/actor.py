@@ -9,16 +9,17 @@ import numpy as np
 
 from mcts_rl.agents.planner import Planner
 from mcts_rl.arena.turns import MAX_STEPS
+from mcts_rl.compile.jit import Array
 from mcts_rl.envs.game_env import GameEnv
 from mcts_rl.games.game import Game
-from mcts_rl.jit import Array
-from mcts_rl.models import networks
-from mcts_rl.models.networks import Network, NetworkPrior
+from mcts_rl.priors import networks
+from mcts_rl.priors.network_file import NetworkPrior
+from mcts_rl.priors.networks import Network
 from mcts_rl.rng import draw_seed, private_generator
-from mcts_rl.simulators.masks import find_mask
 from mcts_rl.train.choices import index_table, listed_actions
 from mcts_rl.train.neural.examples import Examples, joined, packed
-from mcts_rl.train.neural.together import together
+from mcts_rl.train.neural.inference_batcher import run_batched
+from mcts_rl.worlds.actions import find_mask
 
 _LAMBDA, _LAMBDA_ALONE = 0.8, 0.96  # episodes are longer than games
 _GAMES_AT_ONCE = 32
@@ -78,7 +79,7 @@ class Actor:
         module = modules.module_of(self._prior).to(modules.device_named(self._device))
         network.judge, count = modules.judge_of(module), min(_GAMES_AT_ONCE, len(seeds))
         shares = [functools.partial(self._play_games, seeds[i::count]) for i in range(count)]
-        return [episode for played in together(network, shares) for episode in played]
+        return [episode for played in run_batched(network, shares) for episode in played]
 
     def _play_games(self, seeds: Sequence[int], network: Network) -> list[Episode]:
         assert self._game is not None

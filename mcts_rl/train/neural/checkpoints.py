@@ -4,10 +4,10 @@ import json
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from mcts_rl.compile.jit import Array
 from mcts_rl.errors import SettingError
 from mcts_rl.files import PathLike, check_writable
-from mcts_rl.jit import Array
-from mcts_rl.models import prior_file
+from mcts_rl.priors import prior_file
 from mcts_rl.train.neural.examples import Examples
 
 if TYPE_CHECKING:

@@ -9,8 +9,9 @@ import numpy as np
 
 from mcts_rl.errors import SettingError
 from mcts_rl.games.game import Game
-from mcts_rl.models.networks import CUSTOM, FAST, RESIDUAL, Architecture, bits_of
-from mcts_rl.models.observations import as_numbers
+from mcts_rl.priors.network_file import CUSTOM, FAST, RESIDUAL, Architecture
+from mcts_rl.priors.networks import bits_of
+from mcts_rl.priors.observations import as_numbers
 from mcts_rl.train.choices import listed_actions
 
 _GAMMA = 0.99  # with one player

@@ -6,12 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mcts_rl.compile.jit import Array, Record, as_int64, kernel
 from mcts_rl.errors import SettingError
 from mcts_rl.games.game import Game, call_legal, call_play, header_of, kernel_address
 from mcts_rl.games.position import Position
-from mcts_rl.jit import Array, Record, kernel, wide
-from mcts_rl.models.fast_network import list_inputs
-from mcts_rl.models.networks import Architecture, bits_of
+from mcts_rl.priors.fast_network import list_inputs
+from mcts_rl.priors.network_file import Architecture
+from mcts_rl.priors.networks import bits_of
 from mcts_rl.progress import track
 from mcts_rl.records.record import GameRecord
 from mcts_rl.train.choices import Choices
@@ -114,8 +115,8 @@ def _read_game(reader: _Reader, own: Examples, result: float) -> None:
             is_legal |= legal[index] == move
         if not is_legal:
             raise SettingError("a record holds an illegal move; use read_records or self_play")
-        player = wide(board.player)
+        player = as_int64(board.player)
         for index in range(list_inputs(bits, memory, player, legal, count, len(rows) - 1, rows)):
             own.inputs[number, rows[index] >> 3] |= 1 << (rows[index] & 7)
         own.values[number] = result * (1 - 2 * player)
-        call_play(play_at, (board, wide(move)))
+        call_play(play_at, (board, as_int64(move)))

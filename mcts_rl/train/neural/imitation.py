@@ -9,7 +9,8 @@ import numpy as np
 
 from mcts_rl.errors import FileError
 from mcts_rl.games.game import Game
-from mcts_rl.models.networks import FAST, Architecture, Network, NetworkPrior
+from mcts_rl.priors.network_file import FAST, Architecture, NetworkPrior
+from mcts_rl.priors.networks import Network
 from mcts_rl.train.choices import read_choices
 from mcts_rl.train.data import RecordsLike, as_records, count_positions
 from mcts_rl.train.neural.examples import Examples, Sampler, of_choices, of_games

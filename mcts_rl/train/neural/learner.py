@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 import torch
 
+from mcts_rl.compile.jit import Array
 from mcts_rl.errors import PriorError, SettingError
-from mcts_rl.jit import Array
-from mcts_rl.models import modules
-from mcts_rl.models.networks import CUSTOM, Architecture, NetworkPrior
+from mcts_rl.priors import modules
+from mcts_rl.priors.network_file import CUSTOM, Architecture, NetworkPrior
 from mcts_rl.rng import draw_seed
 from mcts_rl.train.neural.examples import Examples
 from mcts_rl.train.neural.optimiser import Optimiser

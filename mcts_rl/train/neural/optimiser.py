@@ -10,7 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from mcts_rl.jit import Array
+from mcts_rl.compile.jit import Array
 
 _DECAY, _MATRIX_DECAY, _MOMENTUM = 0.03, 0.01, 0.95
 _ADAM_MOMENTS = ("step", "exp_avg", "exp_avg_sq")

@@ -13,8 +13,8 @@ from mcts_rl.arena.players import Player
 from mcts_rl.arena.statistics import mean_interval
 from mcts_rl.errors import unknown, whole_number
 from mcts_rl.games.game import Game
-from mcts_rl.models.networks import Architecture, NetworkPrior
 from mcts_rl.parallel.jobs import Jobs, job_count, run_all
+from mcts_rl.priors.network_file import Architecture, NetworkPrior
 from mcts_rl.train.neural.actor import Actor, examples_of
 from mcts_rl.train.neural.examples import Examples, Sampler, joined
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mcts_rl.games.game import NO_ACTION
-from mcts_rl.models.networks import Network
+from mcts_rl.priors.networks import Network
 from mcts_rl.train.neural.examples import NO_MOVE, Examples
 
 _BATCH = 256

@@ -1,0 +1,121 @@
+"""A game between a person and an agent, saved after every move."""
+
+import functools
+import itertools
+import os
+import time
+
+import numpy as np
+
+from mcts_rl.agents.engine import RESIGN, resignation
+from mcts_rl.agents.go_scoring import count_area
+from mcts_rl.agents.planner import Planner
+from mcts_rl.arena.players import Player
+from mcts_rl.drivers.plan import Plan
+from mcts_rl.envs.game_env import GameEnv
+from mcts_rl.errors import FileError, SettingError
+from mcts_rl.files import PathLike
+from mcts_rl.games.game import Game
+from mcts_rl.games.go import Go
+from mcts_rl.games.position import Position
+from mcts_rl.games.shaped import ShapedGame
+from mcts_rl.records import formats
+from mcts_rl.records.record import GameRecord
+
+_HINT_SECONDS = 1.0
+
+
+class HumanGame:
+    """If `path` holds an unfinished game, play goes on from there."""
+
+    def __init__(
+        self, game: Game, player: Player, seat: int, path: PathLike | None, seed: int | None
+    ) -> None:
+        self.game, self.seat, self.path = game, seat, path or _new_name(game)
+        formats.check_saveable(self.path, game)
+        self._names = ["person", player.name][:: 1 - 2 * seat]
+        self._env = GameEnv(game, opponent=None)
+        self._env.reset()
+        self.result: float | None = None  # for the first player
+        self.score = ""  # as SGF puts it, where the rules alone do not tell
+        if os.path.exists(os.path.expanduser(self.path)):
+            self._resume()
+        self._planner = player.planner(self._env, seed)
+
+    @property
+    def position(self) -> Position:
+        return self._env.position
+
+    def _resume(self) -> None:
+        record, *others = (found := formats.read(self.game, self.path)).games
+        if others or found.skipped or record.result is not None:
+            raise FileError(f"{self.path} is not one unfinished game; save to another file")
+        self._replay(record.board, record.moves)
+
+    def _replay(self, board: str | None, moves: tuple[int, ...] | list[int]) -> list[bool]:
+        """Return for each move whether the person had a choice."""
+        self._env.position, chosen = Position(self.game, board), []
+        for action in moves:
+            chosen.append(self.position.player == self.seat and not self.must_pass)
+            self.position.play(action)
+        return chosen
+
+    @property
+    def must_pass(self) -> bool:
+        return not self.game.may_pass and self.game.pass_action in self.position.legal_actions()
+
+    def action_named(self, name: str) -> int:
+        if (action := self.game.actions_by_name.get(name)) is None:
+            raise SettingError(f"{name!r} is not a move of {self.game.title}")
+        if action not in self.position.legal_actions():
+            raise SettingError(f"{name} is not legal here")
+        return action
+
+    def reply(self) -> Plan:
+        plan = self._planner.plan()
+        self.play(plan.action)
+        return plan
+
+    def hint(self) -> Plan:
+        return self._adviser.plan()
+
+    @functools.cached_property
+    def _adviser(self) -> Planner:
+        return Planner(self._env, "auto:settle=true", seconds=_HINT_SECONDS)
+
+    def play(self, action: int) -> None:
+        position, sign = self.position, 1.0 - 2 * self.position.player
+        if action == RESIGN:
+            self.result, self.score = resignation(position.player)
+        elif (reward := position.play(action)) or position.over:
+            self.result = sign * reward + 0.0
+            if isinstance(self.game, Go):  # a person leaves dead stones on the board
+                counted = count_area(position)
+                self.result, self.score = counted.result, counted.score
+        self._save()
+
+    def undo(self) -> None:
+        """Go back to the person's last choice."""
+        board, moves = self.position.origin, self.position.moves
+        choices = np.flatnonzero(self._replay(board, moves))
+        if not len(choices):
+            raise SettingError("you have made no move to take back")
+        self._replay(board, moves[: choices[-1]])
+        self._save()
+
+    def _save(self) -> None:
+        if not self.position.moves and self.position.origin is None:
+            if os.path.exists(path := os.path.expanduser(self.path)):
+                os.remove(path)  # a game without moves could not be read again
+            return
+        details = dict(zip(("black", "white"), self._names, strict=True))
+        details |= {"result": self.score} if self.score else {}
+        moves = tuple(self.position.moves)
+        record = GameRecord(moves, self.result, 0, self.position.origin, details)
+        formats.save(self.path, self.game, [record])
+
+
+def _new_name(game: Game) -> str:
+    suffix = "sgf" if isinstance(game, ShapedGame) else "txt"
+    names = (f"{game.name}-{time.strftime('%Y-%m-%d')}-{n}.{suffix}" for n in itertools.count(1))
+    return next(name for name in names if not os.path.lexists(name))

@@ -1,0 +1,203 @@
+"""How the project uses Numba: three decorators, a disk cache, and calls through addresses.
+
+Compiled code runs without Numba's reference counting, so it cannot allocate: Python allocates and
+validates, and kernels loop. An index never counts from the end. Nothing is compiled before its
+first call.
+"""
+
+import contextlib
+import functools
+import hashlib
+import inspect
+import logging
+import multiprocessing
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeAlias, TypeVar
+
+import numba
+import numpy as np
+from numba.core import cgutils, event
+from numba.extending import intrinsic, overload_method, register_jitable
+from numpy.typing import NDArray
+
+from mcts_rl.compile.pipeline import Compiler
+
+Array: TypeAlias = NDArray[Any]
+Record: TypeAlias = Any
+"""One element of a structured array. Kernels receive it as a pointer and may write to it."""
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+_CACHE_LINES = 128  # bytes that a processor fetches together
+
+OPTIONS = {"_nrt": False, "error_model": "numpy", "forceinline": True, "pipeline_class": Compiler}
+
+
+def kernel(function: F) -> F:
+    """Compile `function` for calls from Python and from other kernels, with a disk cache."""
+    dispatcher = numba.njit(function, nogil=True, no_cfunc_wrapper=True, **OPTIONS)
+    users_folder = numba.config.CACHE_DIR
+    numba.config.CACHE_DIR = str(_cache_folder())
+    try:
+        with contextlib.suppress(RuntimeError):  # nowhere to write: compile in every process
+            dispatcher.enable_caching()
+    finally:
+        numba.config.CACHE_DIR = users_folder
+    return dispatcher
+
+
+class _Notice(event.Listener):
+    """Says once why the program is slow to start."""
+
+    is_said = False
+
+    def on_start(self, compiling: Any) -> None:
+        is_ours = str(compiling.data["dispatcher"].py_func.__module__).startswith("mcts_rl.")
+        if is_ours and not self.is_said and multiprocessing.parent_process() is None:
+            self.is_said = True
+            logging.getLogger("mcts_rl").warning(
+                "Compiling to machine code for this first use. Later runs start from a cache."
+            )
+
+    def on_end(self, _: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _Notice())
+
+
+def inlined(function: F) -> F:
+    """Compile `function` into the kernels that call it. From Python it stays plain Python."""
+    return register_jitable(**OPTIONS)(function)
+
+
+def outlined(function: F) -> F:
+    """`inlined` for a long function with several callers, which share one copy of its code."""
+    return register_jitable(**OPTIONS | {"forceinline": False})(function)
+
+
+def expose_methods(kind: type) -> None:
+    """Let compiled code call the public methods of a NamedTuple."""
+    for name, member in vars(kind).items():
+        if inspect.isfunction(member) and not name.startswith("_"):
+            _methods_named(name, inspect.signature(member))[kind] = member
+
+
+@functools.cache
+def _methods_named(name: str, signature: inspect.Signature) -> dict[type, Callable[..., Any]]:
+    """Each class's method. Numba heeds only the first overload of a name, so they share one."""
+    methods: dict[type, Callable[..., Any]] = {}
+
+    def choose(self: Any, *_: Any) -> Any:
+        return methods.get(self.instance_class)
+
+    choose.__signature__ = signature  # type: ignore[attr-defined]
+    overload_method(numba.types.BaseNamedTuple, name, jit_options=OPTIONS)(choose)
+    return methods
+
+
+@inlined
+def as_int64(number: Any) -> Any:
+    """An integer as int64, so that what it is passed to is compiled for only one type."""
+    return np.int64(number)
+
+
+@functools.cache
+def _cache_folder() -> Path:
+    """A folder named after every compiled source, as Numba misses edits to a callee's file."""
+    digest = hashlib.sha256(f"{numba.__version__} {numba.config.BOUNDSCHECK}".encode())
+    for path in sorted(Path(__file__).parents[1].rglob("*.py")):
+        source = path.read_bytes()
+        if any(
+            mark in source
+            for mark in (b"@kernel", b"@inlined", b"@outlined", b"@intrinsic", b"register_pass")
+        ):
+            digest.update(source)
+    home = numba.config.CACHE_DIR or os.environ.get("XDG_CACHE_HOME") or "~/.cache"
+    return Path(os.path.expanduser(home), "mcts-rl", digest.hexdigest()[:16])
+
+
+def padded_zeros(count: int, dtype: Any) -> Array:
+    """Zeros that share no cache line with other data, which another thread might be writing."""
+    margin = -(-_CACHE_LINES // np.dtype(dtype).itemsize)
+    return np.zeros(count + 2 * margin, dtype)[margin:-margin]
+
+
+def new_record(dtype: np.dtype[Any], **fields: Any) -> Record:
+    """A zeroed record with the given fields set."""
+    record = padded_zeros(1, dtype)[0]
+    for name, value in fields.items():
+        record[name] = value
+    return record
+
+
+def prepare(function: Any, *arguments: Any) -> None:
+    """Compile a kernel, or load it from the cache, for arguments like these. It does not run."""
+    function.compile(tuple(map(numba.typeof, arguments)))
+
+
+def address(function: Any, signature: Any) -> int:
+    """Compile a Numba `function` for `signature` and return where its machine code starts."""
+    function.compile(signature)
+    compiled = function.overloads[signature.args]
+    return compiled.library.get_pointer_to_function(compiled.fndesc.llvm_func_name)
+
+
+def caller(signature: Any) -> Callable[..., Any]:
+    """Make `call(address, arguments)`, with which compiled code calls what `address` found.
+
+    The caller's machine code does not depend on the callee, so it is compiled once for all games.
+    """
+
+    @intrinsic
+    def call(_: Any, target: Any, arguments: Any) -> Any:
+        def generate(context: Any, builder: Any, __: Any, values: Any) -> Any:
+            convention, result = context.call_conv, signature.return_type
+            function_type = convention.get_function_type(result, signature.args)
+            function = builder.inttoptr(values[0], function_type.as_pointer())
+            unpacked = cgutils.unpack_tuple(builder, values[1])
+            status, value = convention.call_function(
+                builder, function, result, signature.args, unpacked
+            )
+            with cgutils.if_unlikely(builder, status.is_error):
+                convention.return_status_propagate(builder, status)
+            return value
+
+        return signature.return_type(numba.intp, numba.types.Tuple(signature.args)), generate
+
+    return call
+
+
+@intrinsic
+def copy_bytes(_: Any, target: Any, source: Any, size: Any) -> Any:
+    """Copy `size` bytes. Each end is a record or a contiguous array."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        def start(kind: Any, value: Any) -> Any:
+            if isinstance(kind, numba.types.Array):
+                value = context.make_array(kind)(context, builder, value).data
+            return builder.bitcast(value, cgutils.voidptr_t)
+
+        cgutils.raw_memcpy(
+            builder, start(target, values[0]), start(source, values[1]), values[2], 1
+        )
+
+    return numba.void(target, source, numba.intp), generate
+
+
+def _on_stack(context: Any, builder: Any, signature: Any, _: Any) -> Any:
+    with builder.goto_entry_block():
+        place = builder.alloca(context.get_data_type(signature.return_type))
+    place.align = 32
+    return place
+
+
+def local(dtype: np.dtype[Any]) -> Callable[[], Record]:
+    """Make a compiled function that gives its caller a record on the stack, with any contents."""
+    return intrinsic(lambda _: (numba.from_dtype(dtype)(), _on_stack))
+
+
+local_like = intrinsic(lambda _, record: (record(record), _on_stack))
+"""`local` for a record of the same type as another."""

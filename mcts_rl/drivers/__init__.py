@@ -1,0 +1,1 @@
+"""Ways to spend a budget on a plan. Start with `driver`, then `serial`."""

@@ -1,0 +1,70 @@
+"""What searches over workers have in common: rounds of requests, some of which go unanswered."""
+
+import functools
+import time
+from collections.abc import Callable
+from concurrent.futures import Future, wait
+from typing import Any
+
+from mcts_rl.drivers.config import SearchConfig
+from mcts_rl.drivers.serial import TreeSearch
+from mcts_rl.games.game import Game
+from mcts_rl.parallel.actors import Actor, new_actor_pool
+from mcts_rl.parallel.cluster import Cluster
+from mcts_rl.priors.config import EvaluatorConfig
+from mcts_rl.worlds.game import GameWorld
+
+
+class ClusterSearch(TreeSearch):
+    """The driver's side. A member answers the request None at once, with anything but None."""
+
+    member: Callable[[Game, SearchConfig, EvaluatorConfig], Actor]
+
+    def __init__(
+        self, world: GameWorld, config: SearchConfig, cluster: Cluster | None, spare_slots: int = 1
+    ) -> None:
+        super().__init__(world, config, spare_slots)
+        self._game, self._cluster = world.simulator, cluster
+        self._make = functools.partial(self.member, world.game, config, world.guidance)
+        self._start_actors()
+
+    def _start_actors(self) -> None:
+        size, timed = self._config.workers or 1, self._config.seconds is not None
+        self._actors = new_actor_pool(self._make, size, self._cluster, timed)
+        self._busy, self._lost = dict[int, Future[Any]](), set[int]()
+        for _ in range(2):  # the first opens the connections
+            started = time.perf_counter()
+            self._ask(dict.fromkeys(range(self._actors.size)), None)
+        self._lag = time.perf_counter() - started  # what a round takes, beyond its work
+
+    def forget(self) -> None:
+        super().forget()
+        if self._lost:
+            self._start_actors()
+
+    def _nodes(self) -> None:
+        return None
+
+    def _idle(self, deadline: float | None) -> list[int]:
+        """The members that can take a request. Answers that came too late are dropped."""
+        wait(self._busy.values(), None if deadline is None else 0)
+        self._collect()
+        return sorted(set(range(self._actors.size)) - self._lost - self._busy.keys())
+
+    def _ask(self, requests: dict[int, Any], until: float | None) -> dict[int, Any]:
+        """The answers that arrive in time, in the order of their members."""
+        try:
+            for member, request in requests.items():
+                self._busy[member] = self._actors.ask(member, request)
+            seconds = None if until is None else max(0, until - time.perf_counter())
+            wait([self._busy[member] for member in requests], seconds)
+        except BaseException:
+            self._actors.halt()
+            raise
+        return {member: got for member, got in self._collect().items() if member in requests}
+
+    def _collect(self) -> dict[int, Any]:
+        done = sorted(member for member, future in self._busy.items() if future.done())
+        answers = {member: self._busy.pop(member).result() for member in done}
+        self._lost |= {member for member, answer in answers.items() if answer is None}
+        return {member: answer for member, answer in answers.items() if answer is not None}

@@ -1,0 +1,113 @@
+"""The settings of a search."""
+
+import os
+from dataclasses import dataclass
+
+from mcts_rl.errors import SettingError, real_number, unknown, whole_number
+from mcts_rl.files import PathLike
+from mcts_rl.priors.game_evaluator import ROLLOUTS
+from mcts_rl.search.alpha_beta import MOST_PLIES
+
+# In the order of the constants in search.tree and search.choice.
+SELECTIONS = ("ucb1", "ucb1-tuned", "puct", "epsilon-greedy", "gumbel")
+FINALS = ("visits", "mean", "ucb")
+BACKUPS = ("mean", "max", "minimax", "mixed")
+SPREADS = ("trees", "children", "leaves")
+SWITCHES = ("settle", "solver", "prune", "reuse", "merge", "heuristic", "order")
+BUDGETS = {"simulations", "seconds", "nodes", "depth"}
+
+_COUNTS = {
+    **dict.fromkeys(("simulations", "nodes"), (1, 2**53)),
+    **dict.fromkeys(("threads", "workers"), (1, 1024)),
+    "depth": (1, MOST_PLIES),
+    "traps": (0, MOST_PLIES - 1),
+    "expand_after": (0, 2**31),
+    "rollouts": (1, 10**6),
+    "horizon": (1, 10**7),
+    "batch": (1, 4096),
+    "exchanges": (0, 10**4),
+}
+_AMOUNTS = {
+    **dict.fromkeys(("c", "bias", "rave", "blend"), (0, 1e9)),
+    **dict.fromkeys(("noise", "mix", "widen", "outcomes"), (0, 1)),
+    "seconds": (1e-6, 1e9),
+    "sharpen": (0, 3),
+    "gamma": (1e-6, 1),
+    "memory": (0.01, 10**5),
+}
+_CHOICES = {
+    "selection": SELECTIONS,
+    "rollout": ROLLOUTS,
+    "final": FINALS,
+    "backup": BACKUPS,
+    "spread": SPREADS,
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class SearchConfig:
+    """The keys of an agent spec, described in docs/agents.md. The defaults are pure UCT."""
+
+    simulations: int | None = None
+    seconds: float | None = None
+    nodes: int | None = None
+    depth: int | None = None
+    settle: bool = False
+
+    selection: str = "ucb1"
+    c: float | None = None
+    prior: PathLike | None = None
+    order: bool | None = None
+    bias: float = 0.0
+    rave: float = 0.0
+    blend: float = 0.0
+    noise: float = 0.0
+
+    expand_after: int = 1
+    widen: float = 0.0
+    outcomes: float = 0.5
+    merge: bool = False
+    backup: str = "mean"
+    rollout: str | None = None
+    heuristic: bool = False
+    sharpen: float = 1.0
+    rollouts: int = 1
+    mix: float = 0.0
+    gamma: float = 1.0
+    horizon: int | None = None
+
+    solver: bool = False
+    prune: bool = False
+    traps: int = 0
+    final: str = "visits"
+    reuse: bool = True
+    memory: float = 512.0
+    batch: int = 16
+
+    threads: int = 1
+    workers: int | None = None
+    spread: str = "trees"
+    exchanges: int = 15
+
+    def __post_init__(self) -> None:
+        for key, (least, most) in _COUNTS.items():
+            if self._is_set(key):
+                whole_number(key, getattr(self, key), least, most)
+        for key, (low, high) in _AMOUNTS.items():
+            if self._is_set(key):
+                real_number(key, getattr(self, key), low, high)
+        for key, words in _CHOICES.items():
+            if self._is_set(key) and getattr(self, key) not in words:
+                raise unknown(key, getattr(self, key), words)
+        for key in SWITCHES:
+            if self._is_set(key) and not isinstance(getattr(self, key), bool):
+                raise SettingError(f"{key} must be true or false, not {getattr(self, key)!r}")
+        if not isinstance(self.prior, str | os.PathLike | None):
+            raise SettingError(
+                "a SearchConfig's prior must be a path or 'default'; "
+                "pass any other to the Planner as prior="
+            )
+
+    def _is_set(self, key: str) -> bool:
+        """Whether `key` holds anything but the None that leaves the choice to the planner."""
+        return getattr(self, key) is not None or getattr(SearchConfig, key) is not None

@@ -1,0 +1,160 @@
+"""Dijkstra's shortest-path search over a mission's slots: the exact baseline.
+
+A flyby's cost depends on the arc before it, so a state is an arc and not merely a slot. A label is
+one way to reach a state. It holds only its last action, and the flight is replayed when needed.
+"""
+
+import dataclasses
+from typing import NamedTuple
+
+import numpy as np
+
+from mcts_rl.compile.jit import Array, Record, inlined, kernel, new_record, prepare
+from mcts_rl.drivers.config import SearchConfig
+from mcts_rl.drivers.plan import Plan, without_search
+from mcts_rl.errors import SettingError
+from mcts_rl.games.trajectory import rules
+from mcts_rl.search.hash_table import Table, enter, new_table
+from mcts_rl.search.simulator import ENDED
+from mcts_rl.worlds.compiled_mission import CompiledMission
+from mcts_rl.worlds.mission_world import MissionWorld
+
+_LABEL = np.dtype([("cost", "f8"), ("state", "i4"), ("parent", "i4"), ("action", "i4")], align=True)
+_USED = np.dtype([(name, np.int64) for name in ("labels", "queued", "tried")])
+_LABEL_BYTES = 64  # with its share of the queue and the table
+_START, _END = 0, -1  # the first label; in place of a state, the end of the episode
+_UNFINISHED, _NO_ROOM = -1, -2
+_BATCH = 500  # labels, between returns to Python
+_PRESENT, _PARENT = 0, 1  # the simulator's slots
+
+
+class _Frontier(NamedTuple):
+    labels: Array  # _LABEL
+    queue: Array  # int32, a binary heap of labels with the cheapest first
+    states: Table
+    cheapest: Array  # float64, for each state
+    used: Record
+    line: Array  # int32, working space
+
+
+def _new_frontier(size: int, horizon: int) -> _Frontier:
+    labels, queue = np.zeros(size, _LABEL), np.zeros(size, np.int32)
+    used, line = new_record(_USED, labels=1, queued=1), np.zeros(horizon, np.int32)
+    return _Frontier(labels, queue, new_table(size), np.zeros(size + 1), used, line)
+
+
+class ExactSearch:
+    """Call it inside `world.visit`. It always runs to the end; a simulation is one action tried."""
+
+    def __init__(self, world: MissionWorld, config: SearchConfig) -> None:
+        self._world, self._memory, self._size = world, config.memory, 2**16
+        world.allocate(1)
+        sample = _new_frontier(1, 1)
+        prepare(_settle, sample, world.simulator)
+        prepare(_trace, sample, 0)
+
+    def plan(self, generator: np.random.Generator, deadline: float | None) -> Plan:
+        actions, priors = self._world.choices(None, None)
+        frontier, goal = self._search()
+        line = tuple(frontier.line[: _trace(frontier, goal)][::-1].tolist())
+        value = 0.0 - float(frontier.labels[goal]["cost"])
+        plan = without_search(line[0], actions.astype(np.int64), priors)
+        plan.values[chosen := actions == line[0]] = value
+        tried = int(frontier.used["tried"])
+        return dataclasses.replace(
+            plan, value=value, proven=value, line=line, simulations=tried, policy=1.0 * chosen
+        )
+
+    def _search(self) -> tuple[_Frontier, int]:
+        """Out of room, it starts again with more. The arcs that it solved are still cached."""
+        world, most = self._world, int(self._memory * 2**20 / _LABEL_BYTES)
+        world.simulator.slots[_PRESENT] = world.present
+        while True:
+            frontier, goal = _new_frontier(min(self._size, most), world.horizon), _UNFINISHED
+            while goal == _UNFINISHED:
+                goal = _settle(frontier, world.simulator)
+            if goal != _NO_ROOM:
+                return frontier, goal
+            if self._size >= most:
+                raise SettingError(
+                    f"exact search needs more than {self._memory:g} MB for this mission; give a "
+                    "larger resolution, or more room as in exact:memory=4000"
+                )
+            self._size *= 8
+
+
+@kernel
+def _settle(frontier: _Frontier, mission: CompiledMission) -> int:
+    """Extend the cheapest labels. Return the first that ends the episode, or why there is none."""
+    for _ in range(_BATCH):
+        index = _pop(frontier)
+        label = frontier.labels[index]
+        if label.state == _END:
+            return index
+        if index != _START and label.cost > frontier.cheapest[label.state]:
+            continue
+        if frontier.used.labels + len(mission.actions) > len(frontier.labels):
+            return _NO_ROOM
+        mission.restore(_PRESENT)
+        for step in range(_trace(frontier, index) - 1, -1, -1):
+            mission.step(frontier.line[step])
+        mission.save(_PARENT)
+        _extend(frontier, mission, index)
+    return _UNFINISHED
+
+
+@inlined
+def _extend(frontier: _Frontier, mission: CompiledMission, parent: int) -> None:
+    ending = len(frontier.cheapest) - 1  # where the cheapest whole episode's cost is kept
+    if parent == _START:
+        frontier.cheapest[ending] = np.inf
+    for rank in range(rules.legal(mission.grid, mission.flight, mission.actions)):
+        mission.restore(_PARENT)
+        reward, player, _ = mission.step(mission.actions[rank])
+        cost, state, is_new = frontier.labels[parent].cost - reward, ending, False
+        frontier.used.tried += 1
+        if cost >= frontier.cheapest[ending]:
+            continue
+        if player != ENDED:
+            state, is_new = enter(frontier.states, rules.future_key(mission.grid, mission.flight))
+        if is_new or cost < frontier.cheapest[state]:
+            label = frontier.labels[frontier.used.labels]
+            label.cost = frontier.cheapest[state] = cost
+            label.state = _END if player == ENDED else state
+            label.parent, label.action = parent, mission.actions[rank]
+            _push(frontier, frontier.used.labels)
+            frontier.used.labels += 1
+
+
+@kernel
+def _trace(frontier: _Frontier, index: int) -> int:
+    """Write a label's actions to `frontier.line`, last first, and return how many."""
+    length = 0
+    while index != _START:
+        frontier.line[length], length = frontier.labels[index].action, length + 1
+        index = frontier.labels[index].parent
+    return length
+
+
+@inlined
+def _push(frontier: _Frontier, index: int) -> None:
+    queue, labels, place = frontier.queue, frontier.labels, frontier.used.queued
+    frontier.used.queued += 1
+    while place > 0 and labels[queue[(place - 1) // 2]].cost > labels[index].cost:
+        queue[place], place = queue[(place - 1) // 2], (place - 1) // 2
+    queue[place] = index
+
+
+@inlined
+def _pop(frontier: _Frontier) -> int:
+    frontier.used.queued -= 1
+    queue, labels, size = frontier.queue, frontier.labels, frontier.used.queued
+    first, moved, place = queue[0], queue[size], 0
+    while 2 * place + 1 < size:
+        child = 2 * place + 1
+        child += child + 1 < size and labels[queue[child + 1]].cost < labels[queue[child]].cost
+        if labels[queue[child]].cost >= labels[moved].cost:
+            break
+        queue[place], place = queue[child], child
+    queue[place] = moved
+    return int(np.int64(first))

@@ -1,0 +1,149 @@
+"""Alpha-beta as a player, as a finder of traps, and beside tree search."""
+
+import dataclasses
+import math
+
+import numpy as np
+
+from mcts_rl.compile.jit import prepare
+from mcts_rl.drivers.config import SearchConfig
+from mcts_rl.drivers.plan import Plan
+from mcts_rl.drivers.serial import TreeSearch
+from mcts_rl.games.game import Game
+from mcts_rl.games.position import Position
+from mcts_rl.priors.config import EvaluatorConfig
+from mcts_rl.priors.game_evaluator import compile_game
+from mcts_rl.rng import draw_seed
+from mcts_rl.search.alpha_beta import MOST_PLIES, advance, begin, new_stack
+from mcts_rl.search.budget import spend
+from mcts_rl.worlds.game import GameWorld
+
+_LOST = -1.5, -1.25  # a window that tells only whether a loss is forced
+
+
+class AlphaBeta:
+    def __init__(self, game: Game, guidance: EvaluatorConfig | None = None) -> None:
+        guidance = guidance or EvaluatorConfig(rollout="none", order=True)
+        self._cursor, self._stack = Position(game), new_stack(game.action_count, game.max_moves)
+        slots = np.empty((MOST_PLIES + 1, game.board.itemsize), np.uint8)
+        self.game = compile_game(self._cursor, guidance)._replace(slots=slots)
+        prepare(begin, self._stack, self.game, 0, 0, 0.0, 0.0)
+        prepare(advance, self._stack, self.game, 0)
+
+    @property
+    def nodes(self) -> int:
+        """In all of its searches."""
+        return int(self.game.nodes[0])
+
+    def search(
+        self, position: Position, depth: int | None, nodes: int | None, deadline: float | None
+    ) -> Plan:
+        """A depth alone is searched once. Under another limit it deepens a ply at a time."""
+        stack, root, before = self._stack, self._stack.frames[0], self.nodes
+        stack.root_nodes[:], most = 0, depth or MOST_PLIES
+        self._begin(position, most if nodes is None and deadline is None else 1)
+        spend(self._advance, None, None)
+        found, is_finished = self._found(position), True
+
+        def deepen(count: int, _: int) -> tuple[int, bool]:
+            nonlocal found, is_finished
+            if is_finished:
+                if found.proven is not None or stack.state["depth"] == most:
+                    return 0, True
+                self._begin(position, int(stack.state["depth"]) + 1)
+                order = stack.actions[0, : root["count"]]
+                order[:] = order[np.argsort(order != found.action, kind="stable")]
+            ran, is_finished = self._advance(count, 0)
+            found = self._found(position) if is_finished else found
+            return ran, False
+
+        left = None if nodes is None else nodes - (self.nodes - before)
+        if left is None or left > 0:
+            spend(deepen, left, deadline)
+        if not is_finished and root["next"] > 0:  # the former choice has been weighed again
+            found = dataclasses.replace(self._found(position), proven=None)
+        spent, visits = self.nodes - before, stack.root_nodes[found.actions]
+        return dataclasses.replace(found, simulations=spent, nodes=spent, visits=visits)
+
+    def traps(self, position: Position, plies: int) -> list[int]:
+        """The moves after which the opponent can force a win within `plies`, unless all are."""
+        legal, root, losing = position.legal_actions().tolist(), self._stack.frames[0], []
+        for action in legal if len(legal) > 1 else ():
+            self._begin(position, plies + 1, *_LOST)
+            self._stack.actions[0, 0], root["count"] = action, 1
+            spend(self._advance, None, None)
+            losing += [action] if root["best"] < -1 else []
+        return losing if len(losing) < len(legal) else []
+
+    def _begin(
+        self, position: Position, depth: int, alpha: float = -math.inf, beta: float = math.inf
+    ) -> None:
+        self.game.slots[0] = position.memory
+        begin(self._stack, self.game, depth, position.player, alpha, beta)
+
+    def _advance(self, count: int, _: int) -> tuple[int, bool]:
+        before = self.nodes
+        is_finished = advance(self._stack, self.game, count)
+        return self.nodes - before, is_finished
+
+    def _found(self, position: Position) -> Plan:
+        stack, actions = self._stack, position.legal_actions().astype(np.int64)
+        line, best = stack.lines[0, : stack.frames[0]["line_length"]], stack.frames[0]["best"]
+        value, is_best = float(np.clip(best, -1, 1)) + 0.0, actions == line[0]
+        return Plan(
+            action=int(line[0]),
+            value=value,
+            proven=value if abs(best) > 1 or not stack.state["estimates"] else None,
+            simulations=0,
+            line=tuple(line.tolist()),
+            actions=actions,
+            visits=actions,
+            values=np.where(is_best, value, math.nan),
+            priors=np.full(len(actions), 1 / len(actions)),
+            policy=1.0 * is_best,
+        )
+
+
+class MinimaxSearch:
+    """Call it inside `world.visit`. A simulation is a node."""
+
+    def __init__(self, world: GameWorld, config: SearchConfig, guidance: EvaluatorConfig) -> None:
+        self._world, self._config = world, config
+        self._search = AlphaBeta(world.game, guidance)
+
+    def forget(self) -> None:
+        pass
+
+    def plan(self, generator: np.random.Generator, deadline: float | None) -> Plan:
+        config, self._search.game.rng["state"] = self._config, draw_seed(generator)
+        nodes = min(filter(None, (config.nodes, config.simulations)), default=None)
+        return self._search.search(self._world.present, config.depth, nodes, deadline)
+
+
+class HybridSearch:
+    """Call it inside `world.visit`."""
+
+    def __init__(self, world: GameWorld, config: SearchConfig) -> None:
+        self._world, self._config, self._tree = world, config, TreeSearch(world, config)
+        has_heuristic = type(world.game).heuristic is not None
+        plain = EvaluatorConfig(
+            rollout="none", heuristic=has_heuristic, order=config.order is not False
+        )
+        self._minimax = AlphaBeta(world.game, plain)
+
+    def forget(self) -> None:
+        self._tree.forget()
+
+    def plan(self, generator: np.random.Generator, deadline: float | None) -> Plan:
+        config, position, minimax = self._config, self._world.present, self._minimax
+        nodes, before = config.nodes, minimax.nodes
+        has_traps = bool(config.traps and minimax.traps(position, config.traps))
+        looked = minimax.nodes - before
+        if has_traps:
+            most = min(filter(None, (nodes, config.simulations)), default=None)
+            found = minimax.search(position, config.depth, most and max(1, most - looked), deadline)
+        else:
+            if config.depth:  # only the count is kept, so that search is not charged
+                nodes = minimax.search(position, config.depth, nodes, None).simulations
+            found = self._tree.plan(generator, deadline, nodes and nodes - looked)
+        return dataclasses.replace(found, nodes=(found.nodes or 0) + looked)

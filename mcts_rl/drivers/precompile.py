@@ -1,0 +1,45 @@
+"""On an empty cache, a second process compiles the search while this one compiles its game.
+
+The search's machine code is the same for every game, so that process uses the smallest.
+"""
+
+import contextlib
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from mcts_rl.compile.jit import new_record
+from mcts_rl.games.tictactoe import TicTacToe
+from mcts_rl.parallel.processes import core_count, python_process
+from mcts_rl.priors.config import EvaluatorConfig
+from mcts_rl.search.phases import simulate_compiled
+from mcts_rl.search.tree import SETTINGS, new_tree
+from mcts_rl.worlds.game import BareGame
+
+
+@contextlib.contextmanager
+def precompile_search() -> Iterator[None]:
+    """It waits for that process on leaving. If it fails, this one compiles the search later."""
+    with contextlib.ExitStack() as stack:
+        helper = None
+        if _would_help():
+            with contextlib.suppress(OSError):
+                helper = stack.enter_context(python_process(__name__))
+        yield
+        if helper:
+            helper.wait()
+
+
+def _would_help() -> bool:
+    search: Any = simulate_compiled
+    if search.signatures or not (folder := search.stats.cache_path):
+        return False
+    is_python = Path(sys.executable or "").name.lower().startswith("python")
+    return is_python and not any(Path(folder).glob("phases.simulate-*.nbi")) and core_count() > 1
+
+
+if __name__ == "__main__":
+    _world = BareGame(TicTacToe())
+    _world.guide(EvaluatorConfig())
+    _world.compile(new_tree(new_record(SETTINGS), 0, 0, 0))

@@ -1,0 +1,33 @@
+"""What an evaluator is made from."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+from mcts_rl.priors.networks import Network
+from mcts_rl.priors.patterns import PatternPrior
+
+Function: TypeAlias = Callable[[Any], Any]
+"""A user's function of one observation."""
+
+
+@dataclass(frozen=True)
+class EvaluatorConfig:
+    """How moves are weighed and leaves are valued."""
+
+    prior: PatternPrior | Network | Function | None = None
+    value: Function | None = None
+    rollout: str = "random"
+    sharpen: float = 1.0
+    gamma: float = 1.0
+    has_horizon: bool = False
+    mix: float = 0.0
+    batch: int = 1
+    heuristic: bool = False
+    order: bool = False
+
+    @property
+    def is_compiled(self) -> bool:
+        """Whether compiled code can apply all of it, without Python or torch."""
+        needs_torch = isinstance(self.prior, Network) and self.prior.fast is None
+        return not (callable(self.prior) or self.value is not None or needs_torch)

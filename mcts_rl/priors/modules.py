@@ -1,0 +1,153 @@
+"""The networks in torch. Each maps inputs [B, I] to logits [B, A] and values [B]."""
+
+import copy
+import math
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from mcts_rl.compile.jit import Array
+from mcts_rl.errors import PriorError, SettingError, unknown
+from mcts_rl.priors.network_file import CUSTOM, FAST, Architecture, Judge, NetworkPrior
+from mcts_rl.priors.prior_file import damaged
+
+_DEVICES = ("auto", "cpu", "cuda", "mps")
+
+
+def device_named(name: str) -> torch.device:
+    if name not in _DEVICES:
+        raise unknown("device", name, _DEVICES)
+    present = {"cuda": torch.cuda.is_available(), "mps": torch.mps.is_available(), "cpu": True}
+    if name != "auto" and not present[name]:
+        raise SettingError(f"torch finds no {name} device here; use the device cpu")
+    return torch.device(next(filter(present.get, present)) if name == "auto" else name)
+
+
+class Fast(nn.Module):
+    input_mean: Tensor
+    input_spread: Tensor
+    value_mean: Tensor
+    value_spread: Tensor
+
+    def __init__(self, shape: Architecture) -> None:
+        super().__init__()
+        first, second = shape.sizes
+        self.squashes = shape.players == 2
+        self.body = nn.Sequential(
+            *(nn.Linear(shape.inputs, first), nn.ReLU(), nn.Linear(first, second), nn.ReLU()),
+            nn.Linear(second, shape.actions + 1),
+        )
+        for name, size in (("input", shape.inputs), ("value", 1)):
+            self.register_buffer(f"{name}_mean", torch.zeros(size))
+            self.register_buffer(f"{name}_spread", torch.ones(size))
+
+    def forward(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
+        outputs = self.body((inputs - self.input_mean) / self.input_spread)
+        values = outputs[:, -1] * self.value_spread + self.value_mean
+        return outputs[:, :-1], values.tanh() if self.squashes else values
+
+
+def _convolution(before: int, after: int, side: int = 3) -> nn.Module:
+    return nn.Sequential(
+        nn.Conv2d(before, after, side, padding=side // 2, bias=False), nn.BatchNorm2d(after)
+    )
+
+
+class Residual(nn.Module):
+    """Beside the pieces, its planes are the legal cells, the player, and the board itself."""
+
+    def __init__(self, shape: Architecture) -> None:
+        super().__init__()
+        (blocks, channels), (_, *self.board) = shape.sizes, shape.observation
+        self.cells = math.prod(self.board)
+        self.by_cell = shape.actions >= self.cells
+        self.stem = _convolution(5, channels)
+        self.blocks = nn.ModuleList(
+            nn.Sequential(
+                _convolution(channels, channels), nn.ReLU(), _convolution(channels, channels)
+            )
+            for _ in range(blocks)
+        )
+        self.cell_logits = nn.Conv2d(channels, 1, 1)
+        self.summary = nn.Sequential(
+            *(_convolution(channels, 4, 1), nn.ReLU(), nn.Flatten()),
+            *(nn.Linear(4 * self.cells, 64), nn.ReLU(), nn.Linear(64, shape.actions + 1)),
+        )
+
+    def forward(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
+        cells, ones = self.cells, torch.ones_like(inputs[:, : self.cells])
+        legal = inputs[:, 2 * cells : 3 * cells] if self.by_cell else ones
+        planes = torch.cat([inputs[:, : 2 * cells], legal, ones * inputs[:, -1:], ones], 1)
+        planes = planes.unflatten(1, (5, *self.board)).contiguous(memory_format=torch.channels_last)
+        hidden = self.stem(planes).relu()
+        for block in self.blocks:
+            hidden = (hidden + block(hidden)).relu()
+        outputs = self.summary(hidden)
+        logits = outputs[:, :-1]
+        if self.by_cell:
+            local = self.cell_logits(hidden).flatten(1)
+            logits = logits + nn.functional.pad(local, (0, logits.shape[1] - cells))
+        return logits, outputs[:, -1].tanh()
+
+
+class Custom(nn.Module):
+    """A user's module, which sees only the observations."""
+
+    def __init__(self, shape: Architecture, own: nn.Module) -> None:
+        super().__init__()
+        self.shape, self.own = shape, own
+
+    def forward(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
+        shape, count = self.shape, len(inputs)
+        given = self.own(inputs[:, : math.prod(shape.observation)].unflatten(1, shape.observation))
+        parts = given if isinstance(given, tuple | list) else [given]
+        found = [tuple(getattr(part, "shape", ())) for part in parts]
+        if found not in ([(count, shape.actions), (count, *last)] for last in ((), (1,))):
+            raise PriorError(
+                f"for {count} observations the module returned shapes {found}; it must return "
+                f"logits of {(count, shape.actions)} and values of {(count,)}"
+            )
+        return given[0], given[1].flatten()
+
+
+def new_module(shape: Architecture, own: nn.Module | None = None) -> nn.Module:
+    """A user's module is copied, so that theirs stays as it was."""
+    if own is not None:
+        return Custom(shape, copy.deepcopy(own))
+    return (Fast if shape.kind == FAST else Residual)(shape)
+
+
+def module_of(prior: NetworkPrior) -> nn.Module:
+    if prior.architecture.kind == CUSTOM and prior.module is None:
+        raise PriorError(
+            f"{prior.source} holds the weights of your own module; "
+            "read it with mcts_rl.load_prior(path, module=YourModule())"
+        )
+    try:
+        with torch.random.fork_rng([]):
+            module = new_module(prior.architecture, prior.module)
+        module.load_state_dict({name: torch.tensor(t) for name, t in prior.tensors.items()})
+    except (RuntimeError, ValueError) as error:
+        cause = " ".join(str(error).split())[:200]
+        if prior.module is not None:
+            raise PriorError(f"{prior.source} does not fit this module: {cause}") from error
+        raise damaged(prior.source, cause) from error
+    return module
+
+
+def tensors_of(module: nn.Module) -> dict[str, Array]:
+    return {name: np.array(t.cpu().numpy(), order="C") for name, t in module.state_dict().items()}
+
+
+def judge_of(module: nn.Module) -> Judge:
+    device = next((t.device for t in module.state_dict().values()), torch.device("cpu"))
+
+    def judge(inputs: Array) -> Any:
+        with torch.inference_mode():
+            outputs = module(torch.from_numpy(inputs).to(device))
+        return tuple(np.ascontiguousarray(part.float().cpu().numpy()) for part in outputs)
+
+    module.eval()
+    return judge

@@ -1,0 +1,92 @@
+"""A policy and value network as it is stored."""
+
+import dataclasses
+import itertools
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from mcts_rl.compile.jit import Array
+from mcts_rl.errors import PriorError, real_number, whole_number
+from mcts_rl.files import PathLike
+from mcts_rl.priors import prior_file
+
+FAST, RESIDUAL, CUSTOM = "fast", "residual", "custom"
+_VERSION = 1  # of the inputs and the layers
+
+Judge: TypeAlias = Callable[[Array], tuple[Array, Array]]
+"""From inputs [B, I] to logits [B, A] and the mover's values [B], all float32."""
+
+
+@dataclass(frozen=True)
+class Architecture:
+    kind: str
+    sizes: tuple[int, ...]  # of the two hidden layers, or the blocks and the channels
+    observation: tuple[int, ...]  # its shape
+    actions: int
+    players: int  # with two, values lie from -1 to 1
+    gamma: float = 1.0  # the discount in its values
+
+    @property
+    def inputs(self) -> int:
+        return math.prod(self.observation) + self.actions + 1
+
+
+@dataclass(frozen=True, eq=False)
+class NetworkPrior:
+    """Action probabilities and values for one environment. `training` says how it was made."""
+
+    env: str
+    options: dict[str, Any]
+    training: dict[str, Any]
+    architecture: Architecture = field(repr=False)
+    tensors: dict[str, Array] = field(repr=False)
+    source: str = field(default="the prior", repr=False)  # its name in error messages
+    module: Any = field(default=None, repr=False)  # a user's own, whose weights `tensors` are
+
+    def save(self, path: PathLike) -> None:
+        """Write one safetensors file, atomically."""
+        header = {"model": "network", "env": self.env, "options": self.options}
+        header["architecture"] = dataclasses.asdict(self.architecture) | {"version": _VERSION}
+        prior_file.write(path, header | {"training": self.training}, self.tensors)
+
+
+def from_file(path: PathLike, header: dict[str, Any], tensors: dict[str, Array]) -> NetworkPrior:
+    stated = header["architecture"]
+    if stated["version"] != _VERSION or stated["kind"] not in (FAST, RESIDUAL, CUSTOM):
+        raise PriorError(f"{path} holds a newer kind of network; upgrade mcts-rl")
+    architecture = Architecture(
+        stated["kind"],
+        tuple(whole_number("a size", size, 1, 10**4) for size in stated["sizes"]),
+        tuple(whole_number("a side", side, 1, 2**24) for side in stated["observation"]),
+        whole_number("actions", stated["actions"], 1, 2**24),
+        whole_number("players", stated["players"], 1, 2),
+        real_number("gamma", stated["gamma"], 1e-6, 1),
+    )
+    if not all(np.isfinite(tensor).all() for tensor in tensors.values()):
+        raise ValueError("a weight is not finite")
+    about = str(header["env"]), dict(header["options"]), dict(header["training"])
+    prior = NetworkPrior(*about, architecture, tensors, str(path))
+    if architecture.kind == FAST:
+        fast_layers(prior)
+    return prior
+
+
+def fast_layers(prior: NetworkPrior) -> list[Array]:
+    """The scales of the inputs and of the value are folded in."""
+    shape, tensors = prior.architecture, prior.tensors
+    first, second, third = layers = [
+        np.vstack([tensors[f"body.{n}.weight"].T, tensors[f"body.{n}.bias"]]).astype(np.float64)
+        for n in (0, 2, 4)
+    ]
+    widths = shape.inputs, *shape.sizes, shape.actions + 1
+    if [layer.shape for layer in layers] != [(a + 1, b) for a, b in itertools.pairwise(widths)]:
+        raise ValueError("its layers do not fit each other")
+    first[:-1] /= tensors["input_spread"][:, None]
+    first[-1] -= tensors["input_mean"] @ first[:-1]
+    third[:, -1] *= tensors["value_spread"].item()
+    third[-1, -1] += tensors["value_mean"].item()
+    return [first, second, third]

@@ -1,0 +1,77 @@
+"""The prior file: safetensors, with a JSON header under the metadata key `mcts_rl`."""
+
+import json
+import os
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+import safetensors
+import safetensors.numpy
+
+from mcts_rl.compile.jit import Array
+from mcts_rl.errors import FileError, PriorError, SettingError
+from mcts_rl.files import PathLike, write_atomically
+
+FORMAT_VERSION = 1
+_KEY = "mcts_rl"
+_MODELS = {"patterns": "a pattern prior", "network": "a network", "checkpoint": "a checkpoint"}
+
+
+def write(path: PathLike, header: dict[str, Any], tensors: dict[str, Array]) -> None:
+    metadata = {_KEY: json.dumps({"format_version": FORMAT_VERSION, **header})}
+    write_atomically(path, safetensors.numpy.save(tensors, metadata))
+
+
+def load(path: PathLike, readers: Mapping[str, Callable[..., Any]]) -> Any:
+    """What the reader of the file's model makes of its path, header and tensors."""
+    if not isinstance(path, str | os.PathLike):
+        raise SettingError(f"a prior must be a file's path or a loaded prior, not {path!r}")
+    header, tensors = read(path)
+    try:
+        if (model := header["model"]) in readers:
+            return readers[model](path, header, tensors)
+    except KeyError as error:
+        raise damaged(path, f"it lacks {error}") from error
+    except (TypeError, ValueError, OverflowError) as error:
+        raise damaged(path, error) from error
+    if model not in _MODELS:
+        raise PriorError(f"{path} holds an unknown model, {model!r}; upgrade mcts-rl")
+    wanted = " or ".join(_MODELS[name] for name in readers)
+    raise PriorError(f"{path} holds {_MODELS[model]}; give {wanted}")
+
+
+def read(path: PathLike) -> tuple[dict[str, Any], dict[str, Array]]:
+    """A file's header and tensors."""
+    source = Path(os.path.expanduser(path))
+    if not os.path.isfile(source):
+        fault = "it is not an ordinary file" if os.path.exists(source) else "there is no such file"
+        raise FileError(f"cannot read the prior {source}: {fault}; check the path")
+    try:
+        source.open("rb").close()
+        with safetensors.safe_open(source, "numpy") as file:
+            header = _header(source, file.metadata() or {})
+            return header, {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+    except OSError as error:
+        raise FileError(f"cannot read the prior {source}: {error.strerror or error}") from error
+    except (safetensors.SafetensorError, ValueError, TypeError, RecursionError) as error:
+        raise damaged(source, error) from error
+
+
+def damaged(path: PathLike, cause: object) -> PriorError:
+    return PriorError(
+        f"{path} is not a prior file, or is damaged ({cause}); make one with `mcts-rl train`"
+    )
+
+
+def _header(source: Path, metadata: dict[str, str]) -> dict[str, Any]:
+    header = json.loads(metadata.get(_KEY, "null"))
+    version = header.get("format_version") if isinstance(header, dict) else None
+    if not isinstance(version, int) or version < 1:
+        raise damaged(source, "it has no mcts-rl header")
+    if version > FORMAT_VERSION:
+        raise PriorError(
+            f"{source} has format version {version}, and this release reads up to "
+            f"{FORMAT_VERSION}; upgrade mcts-rl"
+        )
+    return header

@@ -1,0 +1,194 @@
+"""An environment's actions as the indices that search uses, and its action masks."""
+
+import functools
+import math
+import random
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from mcts_rl.compile.jit import Array
+from mcts_rl.errors import EnvError
+
+_MAX_DISCRETE, _MAX_COMBINATIONS = 1_000_000, 1024
+_POINTS, _CORNERS, _CANDIDATES = 4096, 1024, 64
+
+
+def actions_of(space: Any) -> "Actions":
+    if isinstance(space, spaces.Discrete):
+        if space.n > _MAX_DISCRETE:
+            raise EnvError(f"cannot search {space.n:,} actions; the limit is {_MAX_DISCRETE:,}")
+        return Actions(int(space.n), int(space.start))
+    if isinstance(space, spaces.MultiDiscrete | spaces.MultiBinary):
+        few = math.prod(_sizes(space)) <= _MAX_COMBINATIONS
+        return Combinations(space) if few else Sampled(space)
+    if isinstance(space, spaces.Box):
+        return Sampled(space)
+    raise EnvError(
+        f"cannot search the action space {space}; wrap the environment to make it Discrete, "
+        "MultiDiscrete, MultiBinary or Box"
+    )
+
+
+def _sizes(space: Any) -> list[int]:
+    return np.broadcast_to(getattr(space, "nvec", 2), space.shape).ravel().tolist()
+
+
+def _from_parts(space: Any, parts: Any) -> Array:
+    return (np.reshape(parts, space.shape) + getattr(space, "start", 0)).astype(space.dtype)
+
+
+class Actions:
+    """A Discrete space."""
+
+    sampled = False  # whether a node lists only some of the actions, for progressive widening
+
+    def __init__(self, count: int, start: int = 0) -> None:
+        self.count, self._start = count, start
+        self.branching, self._every = count, list(range(count))
+
+    def value(self, index: int, legal: Sequence[int]) -> Any:
+        """The action as the environment takes it, in a state whose legal actions are `legal`."""
+        return self._start + index
+
+    def legal(self, mask: Any) -> Sequence[int]:
+        if mask is None:
+            return self._every
+        if not (legal := self._allowed(mask).nonzero()[0].tolist()):
+            raise allows_nothing()
+        return legal
+
+    def _allowed(self, mask: Any) -> Array:
+        if (flat := np.ravel(mask)).size != self.count:
+            raise wrong_shape(mask, self.count)
+        return flat
+
+    def candidates(self, legal: Sequence[int], chooser: random.Random) -> Sequence[int]:
+        """The actions that a new node gets."""
+        return legal
+
+    def for_random_play(self, legal: Sequence[int], chooser: random.Random) -> Sequence[int]:
+        """Actions among which a uniform choice is a uniformly random action."""
+        return legal
+
+
+class Combinations(Actions):
+    """Every combination of a MultiDiscrete or MultiBinary space; the last part counts fastest."""
+
+    def __init__(self, space: Any) -> None:
+        self._space, self._sizes = space, _sizes(space)
+        super().__init__(math.prod(self._sizes))
+        self._values = [_from_parts(space, parts) for parts in np.ndindex(*self._sizes)]
+
+    def value(self, index: int, legal: Sequence[int]) -> Any:
+        return self._values[index].copy()
+
+    def _allowed(self, mask: Any) -> Array:
+        parts = by_part(mask, self._sizes, isinstance(self._space, spaces.MultiBinary))
+        if parts is None:
+            return super()._allowed(mask)
+        return np.ravel(functools.reduce(np.logical_and.outer, parts))
+
+
+class _MaskedPoints(list[int]):
+    """Every index is legal, and stands for an action among the `allowed` values of each part."""
+
+    allowed: list[Array]
+
+
+class Sampled(Actions):
+    """A Box, or a space with too many combinations to list.
+
+    An index names a fixed point of the unit cube: first corners, then the centre, then an evenly
+    spread sequence. A node tries a few corners, as the best control is often at a bound, then the
+    centre, then a random stretch of the sequence.
+    """
+
+    sampled = True
+
+    def __init__(self, space: Any) -> None:
+        super().__init__(_POINTS)
+        self._space, self.branching, size = space, _CANDIDATES, math.prod(space.shape)
+        corners = np.random.default_rng(0).integers(2, size=(_CORNERS, size))
+        corners[:, :8] = np.arange(_CORNERS)[:, None] >> np.arange(min(size, 8)) & 1
+        ratio = 2.0
+        for _ in range(30):  # the golden ratio of this many dimensions (Roberts 2018)
+            ratio = (1 + ratio) ** (1 / (size + 1))
+        steps = np.arange(_POINTS - _CORNERS)[:, None] * ratio ** -np.arange(1.0, size + 1)
+        self._points = np.vstack([corners, (0.5 + steps) % 1])
+        self._corner_count = min(2**size, 8)
+        if isinstance(space, spaces.Box):
+            self._values = _in_box(space, self._points)
+
+    def value(self, index: int, legal: Sequence[int]) -> Any:
+        if isinstance(self._space, spaces.Box):
+            return self._values[index, ...].copy()
+        allowed = getattr(legal, "allowed", None) or map(np.arange, _sizes(self._space))
+        picks = zip(allowed, self._points[index].tolist(), strict=True)
+        return _from_parts(self._space, [x[min(int(u * len(x)), len(x) - 1)] for x, u in picks])
+
+    def legal(self, mask: Any) -> Sequence[int]:
+        if mask is None or isinstance(self._space, spaces.Box):
+            return self._every
+        sizes, legal = _sizes(self._space), _MaskedPoints(self._every)
+        parts = by_part(mask, sizes, isinstance(self._space, spaces.MultiBinary))
+        if parts is None:
+            raise wrong_shape(mask, sum(sizes))
+        legal.allowed = [np.flatnonzero(part) for part in parts]
+        if not all(map(len, legal.allowed)):
+            raise allows_nothing()
+        return legal
+
+    def candidates(self, legal: Sequence[int], chooser: random.Random) -> Sequence[int]:
+        first = chooser.randrange(_CORNERS - self._corner_count)
+        corners = chooser.sample(range(first, first + self._corner_count), self._corner_count)
+        start = chooser.randrange(_CORNERS + 1, _POINTS - _CANDIDATES)
+        return [*corners, _CORNERS, *range(start, start + _CANDIDATES - 1 - len(corners))]
+
+    def for_random_play(self, legal: Sequence[int], chooser: random.Random) -> Sequence[int]:
+        return [chooser.randrange(_CORNERS, _POINTS)]
+
+
+def _in_box(space: spaces.Box, points: Array) -> Array:
+    """A side without a bound reaches 2 from the other bound, or 1 from zero."""
+    low, high = space.low.ravel().astype(float), space.high.ravel().astype(float)
+    low = np.where(np.isfinite(low), low, np.where(np.isfinite(high), high - 2, -1))
+    high = np.where(np.isfinite(high), high, low + 2)
+    whole = space.dtype.kind != "f"
+    values = low * (1 - points) + (high + whole) * points
+    values = np.clip(np.floor(values) if whole else values, low, high)
+    return values.astype(space.dtype).reshape(-1, *space.shape)
+
+
+def find_mask(observation: Any, info: Any, env: Any) -> Any:
+    """The mask in `info`, in the observation or from `env`'s method, or None. `env` may be None."""
+    if info and "action_mask" in info:
+        return info["action_mask"]
+    if isinstance(observation, dict) and "action_mask" in observation:
+        return observation["action_mask"]
+    return None if env is None else env.get_wrapper_attr("action_masks")()
+
+
+def by_part(mask: Any, sizes: Sequence[int], binary: bool) -> list[Array] | None:
+    """For each part of an action, which of its values are allowed. None if `mask` is not by part.
+
+    Gymnasium gives a MultiDiscrete a tuple of masks, and sb3-contrib joins them into one array. For
+    a MultiBinary, Gymnasium's 0 and 1 force a value and 2 leaves it free.
+    """
+    nested = isinstance(mask, tuple | list)
+    flat = np.concatenate([np.ravel(part) for part in mask]) if nested else np.ravel(mask)
+    if binary and len(flat) == len(sizes):
+        return [np.array([entry != 1, entry != 0]) for entry in flat]
+    return np.split(flat != 0, np.cumsum(sizes)[:-1]) if len(flat) == sum(sizes) else None
+
+
+def wrong_shape(mask: Any, wanted: int) -> EnvError:
+    return EnvError(f"the action mask has {np.size(mask)} entries; it needs {wanted}")
+
+
+def allows_nothing() -> EnvError:
+    return EnvError(
+        "the action mask allows nothing; an episode that is not over needs a legal action"
+    )

@@ -1,0 +1,65 @@
+"""Snapshots of Atari environments."""
+
+from typing import Any
+
+from mcts_rl.worlds.snapshots.chance import Chance
+from mcts_rl.worlds.snapshots.copying import Copier
+from mcts_rl.worlds.snapshots.engines import Engine
+
+
+class _StickyEmulator:
+    """An emulator whose sticky actions are drawn here.
+
+    The emulator's own saved state leaves out the action that may stick, and either leaves out the
+    generator that decides it or gives away its future.
+    """
+
+    def __init__(self, emulator: Any, stickiness: float, chance: Chance) -> None:
+        self.emulator, self._stickiness, self._chance = emulator, stickiness, chance
+        self.held: tuple[Any, ...] = ()
+
+    def act(self, *action: Any) -> Any:
+        if not self._stickiness or self._chance.generator.random() >= self._stickiness:
+            self.held = action
+        return self.emulator.act(*self.held)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self.emulator, name)
+
+
+class Atari(Engine):
+    name, has_keys = "atari", False
+
+    def __init__(self, env: Any, chance: Chance) -> None:
+        import ale_py
+
+        super().__init__(env, chance)
+        real, loader = self._original.ale, object.__new__(type(self._original))
+        vars(loader).update(vars(self._original), ale=ale_py.ALEInterface())
+        loader.ale.setFloat("repeat_action_probability", 0.0)
+        loader.ale.setInt("max_num_frames_per_episode", real.getInt("max_num_frames_per_episode"))
+        loader.ale.setBool("sound_obs", real.getBool("sound_obs"))
+        loader.load_game()
+        stickiness = real.getFloat("repeat_action_probability")
+        self._private = _StickyEmulator(loader.ale, stickiness, chance)
+        self._nothing = ale_py.Action.NOOP
+
+    def stand_ins(self) -> dict[int, Any]:
+        return {id(self._original.ale): self._private}
+
+    def read_original(self, copier: Copier, action: Any) -> Any:
+        """The real emulator does not tell which action it holds, so the last one planned counts."""
+        actions, held = self._original._action_set, self._nothing
+        if isinstance(action, int) and 0 <= action < len(actions):
+            held = actions[action]
+        return self._original.ale.cloneState(include_rng=False), (held, 1.0)
+
+    def capture(self) -> Any:
+        return self._private.emulator.cloneState(include_rng=False), self._private.held
+
+    def restore(self, state: Any) -> None:
+        self._private.emulator.restoreState(state[0])
+        self._private.held = state[1]
+
+    def state_bytes(self) -> int:
+        return len(self.capture()[0].serialize())

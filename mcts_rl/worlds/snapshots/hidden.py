@@ -1,0 +1,54 @@
+"""Redrawing the state that a player cannot see, so that search cannot see it either."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from mcts_rl.worlds.snapshots.layers import active_layers, descends_from
+
+_IN_TAXI, _LAST_MOVE = 4, 3
+
+
+class Hidden(NamedTuple):
+    depth: int  # of the active layer that holds it
+    redraw: Callable[[Any, np.random.Generator], None]
+    # Whether the redrawn state depends on nothing but what is visible, at every step. Only then
+    # can states that look alike be merged.
+    anywhere: bool
+    note: Callable[[Any], dict[str, Any]] = lambda _: {}  # attributes that `redraw` needs
+
+
+def hidden_state(env: Any) -> Hidden | None:
+    layers = active_layers(env)
+    for depth, layer in enumerate(layers):
+        if hasattr(type(layer), "resample_hidden"):
+            return Hidden(depth, lambda own, generator: own.resample_hidden(generator), False)
+    if descends_from(layers[-1], "gymnasium", "BlackjackEnv"):
+        return Hidden(-1, _redraw_hole_card, True)
+    if descends_from(layers[-1], "gymnasium", "TaxiEnv") and layers[-1].fickle_passenger:
+        return Hidden(-1, _redraw_fickleness, True, _note_pickup)
+    return None
+
+
+def _redraw_hole_card(env: Any, generator: np.random.Generator) -> None:
+    env.dealer = [env.dealer[0], min(int(generator.integers(1, 14)), 10)]
+    env.player.sort()  # the order of a hand plays no part, so equal hands can merge
+
+
+def _note_pickup(env: Any) -> dict[str, Any]:
+    """A passenger decides on the first move in the taxi. Until then, note where they get in."""
+    row, column, passenger, _ = env.decode(env.s)
+    just_in = (row, column) in env.locs and (env.lastaction or 0) > _LAST_MOVE
+    if passenger != _IN_TAXI:
+        return {"_pickup": env.locs[passenger]}
+    return {"_pickup": (row, column) if just_in else None}
+
+
+def _redraw_fickleness(env: Any, generator: np.random.Generator) -> None:
+    row, column, passenger, _ = env.decode(env.s)
+    if env._pickup is not None and passenger != _IN_TAXI:
+        env._pickup = env.locs[passenger]
+    elif env._pickup != (row, column):
+        env._pickup = None
+    env.fickle_step = env._pickup is not None and generator.random() < env.fickle_probability

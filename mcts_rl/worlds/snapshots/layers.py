@@ -1,0 +1,92 @@
+"""The layers of a Gymnasium or PettingZoo environment: its wrappers, then the environment."""
+
+from typing import Any
+
+import gymnasium as gym
+from gymnasium import wrappers
+
+from mcts_rl.errors import EnvError
+from mcts_rl.worlds.snapshots.recording import Recorded, Tape
+
+# These only watch, so a simulation goes round them and leaves no trace in them.
+_WATCHERS = (
+    wrappers.PassiveEnvChecker,
+    wrappers.OrderEnforcing,
+    wrappers.RecordEpisodeStatistics,
+    wrappers.RecordVideo,
+    wrappers.HumanRendering,
+    wrappers.RenderCollection,
+    Recorded,
+    Tape,
+)
+_OTHERS_WATCHERS = {
+    "stable_baselines3": {"Monitor"},
+    "pettingzoo": {
+        "AssertOutOfBoundsWrapper",
+        "CaptureStdoutWrapper",
+        "OrderEnforcingWrapper",
+        "RecordVideo",
+        "TerminateIllegalWrapper",
+    },
+}
+_PLAIN_WRAPPERS = (gym.Wrapper, gym.ObservationWrapper, gym.RewardWrapper, gym.ActionWrapper)
+
+
+def descends_from(thing: object, package: str, name: str) -> bool:
+    """`isinstance`, for a class of a package that need not be installed."""
+    return any(_label(kind) == (package, name) for kind in type(thing).__mro__)
+
+
+def _label(kind: type) -> tuple[str, str]:
+    return kind.__module__.partition(".")[0], kind.__name__
+
+
+def all_layers(env: Any) -> list[Any]:
+    """From the outermost wrapper inwards."""
+    layers = [env]
+    while isinstance(env, gym.Wrapper) or descends_from(env, "pettingzoo", "BaseWrapper"):
+        layers.append(env := env.env)
+    return layers
+
+
+def active_layers(env: Any) -> list[Any]:
+    """The layers that can change what a step returns."""
+
+    def watches(kind: type) -> bool:
+        package, name = _label(kind)
+        return kind in _WATCHERS or name in _OTHERS_WATCHERS.get(package, ())
+
+    return [layer for layer in all_layers(env) if not watches(type(layer))]
+
+
+def time_limit(env: Any) -> int | None:
+    limits = [x._max_episode_steps for x in all_layers(env) if isinstance(x, wrappers.TimeLimit)]
+    return min(limits, default=None)
+
+
+def simple_clocks(layers: list[Any]) -> list[int]:
+    """The depths of the time limits that tick once a step and that no other wrapper reacts to."""
+    depths, plain_steps = [], [kind.step for kind in _PLAIN_WRAPPERS]
+    for depth, layer in enumerate(layers):
+        if type(layer) is wrappers.TimeLimit:
+            depths.append(depth)
+        elif type(layer).step not in plain_steps:
+            break
+    return depths
+
+
+def check_running(env: Any) -> None:
+    """Refuse an environment whose episode is known not to have begun, or to be over."""
+    for layer in all_layers(env):
+        fields = vars(layer)
+        if fields.get("_has_reset") is False:
+            raise EnvError("the environment has not been reset; call env.reset() before planning")
+        limited = isinstance(layer, wrappers.TimeLimit)
+        out_of_time = limited and (layer._elapsed_steps or 0) >= layer._max_episode_steps
+        ended = isinstance(layer, Tape) and layer.ended
+        if out_of_time or ended or fields.get("steps_beyond_terminated") is not None:
+            raise episode_is_over()
+
+
+def episode_is_over() -> EnvError:
+    return EnvError("the episode is over, so there is nothing to plan; reset the environment")

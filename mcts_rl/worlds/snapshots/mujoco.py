@@ -1,0 +1,69 @@
+"""Snapshots of MuJoCo environments."""
+
+import copy
+from typing import Any
+
+import numpy as np
+
+from mcts_rl.worlds.snapshots.chance import Chance
+from mcts_rl.worlds.snapshots.copying import Copier
+from mcts_rl.worlds.snapshots.engines import Engine
+
+# Results of the last step that Gymnasium's environments read before they take the next. They lag
+# the positions by one substep, so computing them afresh would change Ant's and Humanoid's rewards.
+_READ_BEFORE_STEPPING = ("xpos", "xipos")
+
+
+class WholeMujoco(Engine):
+    """Copies all of the simulation's data."""
+
+    name, has_keys = "mujoco", False
+
+    def __init__(self, env: Any, chance: Chance) -> None:
+        import mujoco
+
+        super().__init__(env, chance)
+        self._mujoco, self._saved_model = mujoco, np.zeros(0, np.uint8)
+
+    def stand_ins(self) -> dict[int, Any]:
+        """The model is copied again whenever it has changed, as a reset may randomise it."""
+        saved = np.zeros(self._mujoco.mj_sizeModel(self._original.model), np.uint8)
+        self._mujoco.mj_saveModel(self._original.model, None, saved)
+        if not np.array_equal(saved, self._saved_model):
+            self._saved_model, self._model = saved, copy.copy(self._original.model)
+            self._data = self._mujoco.MjData(self._model)
+        return {id(self._original.model): self._model, id(self._original.data): self._data}
+
+    def read_original(self, copier: Copier, action: Any) -> Any:
+        self._mujoco.mj_copyData(self._data, self._model, self._original.data)
+        return self.capture()
+
+    def capture(self) -> Any:
+        data = self._mujoco.MjData(self._model)
+        self._mujoco.mj_copyData(data, self._model, self._data)
+        return data
+
+    def restore(self, state: Any) -> None:
+        self._mujoco.mj_copyData(self._data, self._model, state)
+
+    def state_bytes(self) -> int:
+        return self._data.nbuffer + 2**16
+
+
+class Mujoco(WholeMujoco):
+    """Saves only what the integrator needs, and what Gymnasium's own environments read."""
+
+    def capture(self) -> Any:
+        mujoco, kind = self._mujoco, self._mujoco.mjtState.mjSTATE_INTEGRATION
+        physics = np.empty(mujoco.mj_stateSize(self._model, kind))
+        mujoco.mj_getState(self._model, self._data, physics, kind)
+        return physics, *(getattr(self._data, name).copy() for name in _READ_BEFORE_STEPPING)
+
+    def restore(self, state: Any) -> None:
+        kind = self._mujoco.mjtState.mjSTATE_INTEGRATION
+        self._mujoco.mj_setState(self._model, self._data, state[0], kind)
+        for name, values in zip(_READ_BEFORE_STEPPING, state[1:], strict=True):
+            getattr(self._data, name)[:] = values
+
+    def state_bytes(self) -> int:
+        return sum(part.nbytes for part in self.capture())
