@@ -104,7 +104,7 @@ def grid(seeds):
                 search._search.move_root(generator)
                 root = search._search.tree.nodes[0]
                 while root["lower"] < root["upper"]:
-                    world.simulate(search._search.tree, 100, 0)
+                    search._search.simulate(100, 0)
                     if root["lower"] > best:
                         best, effort = root["lower"], (search.solves, time.perf_counter() - started)
             found.append(effort)

@@ -1,6 +1,8 @@
-"""Results as text, for a terminal, and as HTML, for a notebook."""
+"""Results as text for a terminal, as HTML for a notebook, and as plain data."""
 
+import dataclasses
 import html
+import math
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
@@ -48,3 +50,17 @@ class Printable:
 
 def _row(tag: str, cells: Sequence[str]) -> str:
     return f"<tr>{''.join(f'<{tag}>{html.escape(cell)}</{tag}>' for cell in cells)}</tr>"
+
+
+def plain_data(value: Any) -> Any:
+    """`value` in JSON's types. A NaN or an infinity becomes null."""
+    if dataclasses.is_dataclass(value):
+        names = (f.name for f in dataclasses.fields(value) if f.metadata.get("json", True))
+        value = {name: getattr(value, name) for name in names}
+    if hasattr(value, "tolist"):
+        value = value.tolist()
+    if isinstance(value, dict):
+        return {key: plain_data(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [plain_data(item) for item in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value

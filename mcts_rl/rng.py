@@ -3,7 +3,7 @@
 import numpy as np
 
 from mcts_rl.compile.bits import ONE, Bits, count_bits, deposit
-from mcts_rl.compile.jit import Record, inlined
+from mcts_rl.compile.jit import Array, Record, inlined
 from mcts_rl.errors import whole_number
 
 RNG = np.dtype([("state", np.uint64)])
@@ -56,3 +56,13 @@ def random_fraction(rng: Record) -> float:
 def random_bit(bits: Bits, rng: Record) -> Bits:
     """One of the set bits, chosen uniformly."""
     return deposit(ONE << random_below(rng, count_bits(bits)), bits)
+
+
+@inlined
+def random_index(rng: Record, weights: Array, count: int, total: float) -> int:
+    """One of the first `count` indices, in proportion to `weights`, which sum to `total`."""
+    mark, passed, index = random_fraction(rng) * total, 0.0, 0
+    for earlier in range(count - 1):
+        passed += weights[earlier]
+        index += passed <= mark
+    return index

@@ -9,7 +9,7 @@ from mcts_rl.cli import demo
 
 def test_plan_episodes(command):
     words = "plan CartPole-v1 --episodes 2 --simulations 20 --set max_episode_steps=9 --seed 0"
-    assert command(*words.split(), "--json").json == {"returns": [9, 9]}
+    assert command(*words.split(), "--json").json == {"returns": [9, 9], "sees_hidden": False}
     assert "Mean return: 9" in command(*words.split()).out
 
 
@@ -30,7 +30,7 @@ def test_plan_in_a_box_and_for_both_sides(command):
 
 def test_json_stands_alone_when_the_environment_prints(command):
     outcome = command("plan", "tictactoe", "--episodes", 1, "--set", "render_mode=human", "--json")
-    assert list(outcome.json) == ["returns"]
+    assert list(outcome.json) == ["returns", "sees_hidden"]
     assert "to play" in outcome.err
 
 

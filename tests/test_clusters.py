@@ -120,9 +120,9 @@ def test_a_search_outlives_a_worker(client, doomed, spread):
     assert timed.plan().simulations > 0
     doomed.wait(5)
     assert counted.plan().simulations == 3000
-    assert len(counted._search._lost) == 1
+    assert len(counted._driver._lost) == 1
     counted.reset()
-    assert not counted._search._lost
+    assert not counted._driver._lost
     assert counted.plan().simulations == 3000
 
 
@@ -130,7 +130,7 @@ def test_a_search_does_not_wait_for_a_frozen_worker(client, doomed):
     planner = mcts_rl.Planner(connect_four(), "uct", seconds=0.3, cluster=client)
     doomed.send_signal(signal.SIGSTOP)
     assert all(planner.plan().simulations > 0 for _ in range(2))
-    assert planner._search._busy
+    assert planner._driver._busy
 
 
 def test_an_error_on_a_worker_reaches_the_caller(client):

@@ -312,7 +312,7 @@ def test_memory_stays_bounded_over_many_moves(agent):
 def test_the_graph_goes_on_at_the_memory_cap():
     planner = mcts_rl.Planner(env := gym.make("Taxi-v4"), "auto:memory=0.1", seed=0)
     assert planner.plan(*env.reset(seed=0)).simulations == 1000
-    assert len(planner._search.graph.edges) < 100
+    assert len(planner._driver.graph.edges) < 100
 
 
 class Doors(Table):

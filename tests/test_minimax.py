@@ -129,7 +129,7 @@ def test_a_depth_gives_a_tree_as_many_nodes():
 @pytest.mark.parametrize("leaves", ["heuristic=true,expand_after=0", "rollout=random"])
 def test_minimax_backups_give_each_edge_the_value_of_its_subtree(leaves):
     _, planner = planned(Position(game_of("mancala")), f"uct:backup=minimax,{leaves}")
-    tree = planner._search.tree
+    tree = planner._driver.tree
 
     def worth(node, edge):
         if edge["child"] == NO_NODE or not tree.nodes[edge["child"]]["visits"]:

@@ -112,7 +112,7 @@ def test_every_simulation_is_counted_once_and_a_win_is_found(kind, agent):
     assert (plan.visits == again.visits).all()
     assert plan.values[0] == 1  # no virtual loss is left in it
     assert (plan.policy.argmax(), plan.policy.sum()) == (0, pytest.approx(1))
-    tree = planners[0]._search.tree
+    tree = planners[0]._driver.tree
     for node in range(tree.used["nodes"]):
         assert tree.nodes[node]["visits"] == edges_of(tree, node)["visits"].sum()
 

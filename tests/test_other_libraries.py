@@ -106,7 +106,7 @@ def test_a_player_has_one_node_for_all_that_they_cannot_tell_apart():
     planner = mcts_rl.Planner(state_after("kuhn_poker", 1, 0), "uct:c=3", simulations=3000, seed=0)
     planner.plan()
     # Ours: the start, and after a check is bet into. Theirs: two cards, after a check or a bet.
-    assert planner._search.tree.used["nodes"] == 6
+    assert planner._driver.tree.used["nodes"] == 6
 
 
 def test_a_prior_function_sees_the_observation_tensor():

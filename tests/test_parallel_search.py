@@ -28,8 +28,8 @@ def game(name="ConnectFour", moves=""):
 
 def assert_sound(planner):
     """Each node holds the sum of its edges' visits, and the state that its move leads to."""
-    tree, world = planner._search.tree, planner._world
-    slots, kind = world.simulator.slots, world.game
+    tree, world = planner._driver.tree, planner._world
+    slots, kind = world.simulator.slots, world.traits.rules
     for index in range(tree.used["nodes"]):
         edges = edges_of(tree, index)
         assert tree.nodes[index]["visits"] == edges["visits"].sum()
@@ -56,7 +56,7 @@ def test_threads_lose_no_visit_and_leave_no_virtual_loss(agent):
     assert plan.simulations == plan.visits.sum() == 20_001
     assert_sound(planner)
     if "auto" not in agent:  # the solver's backups give a node other returns than its edges
-        root = planner._search.tree.nodes[ROOT]
+        root = planner._driver.tree.nodes[ROOT]
         assert plan.visits @ plan.values / 20_001 == pytest.approx(root["value"], abs=1e-6)
 
 
@@ -67,7 +67,7 @@ def test_bursts_keep_each_return_with_its_player(agent, monkeypatch):
     env = game("Mancala")
     planner = mcts_rl.Planner(env, agent, simulations=20_000, threads=2, seed=1)
     for _ in range(3):
-        plan, tree = planner.plan(), planner._search.tree
+        plan, tree = planner.plan(), planner._driver.tree
         assert tree.used["nodes"] > 1000
         assert_sound(planner)
         edges = edges_of(tree, ROOT)
@@ -129,7 +129,7 @@ def test_proofs_agree_with_openspiel(how):
 
 def test_after_an_exchange_every_tree_counts_each_simulation_once():
     planner = mcts_rl.Planner(game(), "uct:workers=4,exchanges=2", simulations=6000, seed=5)
-    plan, search = planner.plan(), planner._search
+    plan, search = planner.plan(), planner._driver
     for index, member in enumerate(search._actors._members):
         member._read(search._pending[index])
         edges = np.sort(edges_of(member._search.tree, ROOT), order="action")
@@ -140,10 +140,13 @@ def test_after_an_exchange_every_tree_counts_each_simulation_once():
 def test_a_full_report_rebuilds_the_tree():
     sender, receiver = (mcts_rl.Planner(game(), "uct", simulations=n, seed=n) for n in (3000, 1))
     plan, _ = sender.plan(), receiver.plan()
-    receiver._search.forget()
+    receiver._driver.forget()
     with receiver._world.visit(None, None):
-        receiver._search.begin(np.random.default_rng(0))
-    states = [SyncState(p._search.tree, p._world.simulator) for p in (sender, receiver)]
+        receiver._driver.begin(np.random.default_rng(0))
+    states = [
+        SyncState(p._driver.tree, p._world.simulator, p._driver.evaluator)
+        for p in (sender, receiver)
+    ]
     states[1].absorb(rows := states[0].report(1), is_news=True)
     assert sorted(states[1].report(1)["visits"]) == sorted(rows["visits"])
     assert states[0].report(1)["visits"].tolist() == [0] * len(plan.actions)

@@ -10,6 +10,7 @@ import pytest
 
 import mcts_rl
 from mcts_rl.envs.registry import GAMES
+from mcts_rl.plots.trees import branches_of
 
 
 @pytest.fixture
@@ -85,11 +86,15 @@ def test_the_tree_is_drawn(command, tmp_path, words):
     assert matplotlib.image.imread(picture).std() > 0.05
 
 
-def test_the_outline_is_the_tree_from_the_movers_side():
+def test_the_picture_shows_the_tree_from_the_movers_side():
     env = gym.make("mcts_rl/ConnectFour-v0", opponent=None)
     planner = mcts_rl.Planner(env, "uct", simulations=3000, seed=0)
     plan = planner.plan(*env.reset(options={"moves": "4 4 3 3"}))
-    best = planner._outline(plan)[0]
-    assert (best.action, best.visits, best.value) == (plan.action, max(plan.visits), plan.value)
+    best = branches_of(planner.tree())[0]
+    assert (best.name, best.visits, best.value) == (
+        str(plan.action + 1),
+        max(plan.visits),
+        plan.value,
+    )
     assert sum(reply.visits for reply in best.below) < best.visits
-    assert all(reply.value > 0 and not reply.is_own for reply in best.below)
+    assert all(reply.value > 0 and reply.player == 1 for reply in best.below)

@@ -13,7 +13,7 @@ from worlds import END, Table, bandit, first_plan, game
 import mcts_rl
 from mcts_rl.compile.jit import new_record
 from mcts_rl.search import phases
-from mcts_rl.search.simulator import ENDED
+from mcts_rl.search.protocols import ENDED, set_zero_sum
 from mcts_rl.search.tree import ROOT, SETTINGS, children_of, edges_of, new_tree
 
 REWARDS, PRIOR = np.array([0.0, 0.31, 1.0, 0.83]), np.array([0.4, 0.3, 0.1, 0.2])
@@ -32,7 +32,7 @@ ALGORITHMS = {
 
 def searched(env, agent, simulations):
     planner = mcts_rl.Planner(env, agent, simulations=simulations, seed=0)
-    return planner.plan(), planner._search.tree
+    return planner.plan(), planner._driver.tree
 
 
 @pytest.mark.parametrize(
@@ -77,27 +77,36 @@ class Script:
     def restore(self, slot):
         self.state = self.slots[slot]
 
-    def legal(self, actions, priors):
+    def sample_root(self):
+        self.restore(ROOT)
+
+    def legal(self, actions):
         count = len(self.moves[self.state][1])
-        actions[:count], priors[:count] = range(count), np.linspace(1, 0.5, count)
+        actions[:count] = range(count)
         return count
 
-    def step(self, action):
-        reward, self.state = self.moves[self.state][1][action]
-        return float(reward), self.moves[self.state][0] if self.state in self.moves else ENDED, 0
+    def step(self, action, rewards):
+        mover, moves = self.moves[self.state]
+        reward, self.state = moves[action]
+        set_zero_sum(rewards, mover, reward)
+        return self.moves[self.state][0] if self.state in self.moves else ENDED
 
-    def evaluate(self, steps_left, moves):
+    def priors(self, simulator, actions, count, out):
+        out[:count] = np.linspace(1, 0.5, count)
+
+    def evaluate(self, simulator, player, steps_left, moves, returns):
         value, played = self.rollout
         moves[: len(played)] = [2 * action + player for action, player in played]
+        set_zero_sum(returns, player, value)
         self.rollouts += 1
-        return value, len(played)
+        return len(played)
 
     def search(self, count, **settings):
         usual = {"c": 1, "gamma": 1, "horizon": 20, "expand_after": 1, "rollouts": 1}
-        record = new_record(SETTINGS, deterministic=True, max_return=np.inf, **usual | settings)
-        tree = new_tree(record, 500, 5000, 6)
-        phases.expand(tree, self, 0, self.moves[0][0], 0)
-        phases.simulate(tree, self, count, count)
+        usual |= {"deterministic": True, "zero_sum": True, "player_bits": 1, "max_return": np.inf}
+        tree = new_tree(new_record(SETTINGS, **usual | settings), 500, 5000, 6, 2)
+        phases.expand(tree, self, self, 0, self.moves[0][0])
+        phases.simulate(tree, self, self, count, count)
         return tree
 
 
@@ -284,13 +293,13 @@ def describe(tree, node, depth):
 def test_reuse_keeps_exactly_the_subtree():
     env = game("Othello")
     planner = mcts_rl.Planner(env, "uct", simulations=3000, seed=0)
-    line, tree, node = planner.plan().line[:2], planner._search.tree, ROOT
+    line, tree, node = planner.plan().line[:2], planner._driver.tree, ROOT
     for action in line:
         env.step(action)
         node = next(edge["child"] for edge in edges_of(tree, node) if edge["action"] == action)
     subtree, kept = describe(tree, node, 99), tree.nodes[node]["visits"]
     with planner._world.visit(None, None):
-        planner._search.move_root(None)
+        planner._driver.move_root(None)
     assert describe(tree, ROOT, 99) == subtree
     assert planner.plan().visits.sum() == kept + 3000
     env.reset()
@@ -340,7 +349,7 @@ def test_any_settings_play_a_legal_game_with_a_sound_tree(kind, config):
     env = game(kind[0], **kind[1])
     planner, ended = mcts_rl.Planner(env, config, seed=0), False
     while not ended:
-        plan, tree = planner.plan(), planner._search.tree
+        plan, tree = planner.plan(), planner._driver.tree
         assert -1 <= plan.value <= 1
         assert plan.actions.tolist() == np.flatnonzero(env.unwrapped.action_masks()).tolist()
         nodes = range(tree.used["nodes"])

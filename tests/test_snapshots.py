@@ -108,7 +108,7 @@ def test_given_the_same_chance_the_copy_does_what_the_real_one_does(name):
     env.action_space.seed(0)
     for _ in range(3):
         state = env.step(env.action_space.sample() * (name[:8] != "MiniGrid"))[::4]
-    cursor, predicted = world.cursor, []
+    cursor, predicted = world.simulator, []
     with world.visit(*state):
         cursor.save(0)
         cursor.advance(cursor.legal_actions()[0])
@@ -117,7 +117,7 @@ def test_given_the_same_chance_the_copy_does_what_the_real_one_does(name):
         while len(predicted) < 30 and cursor.player == 0:
             legal = cursor.legal_actions()
             index = legal[picker.integers(len(legal))]
-            reward, player = cursor.advance(index)
+            (reward,), player = cursor.advance(index), cursor.player
             predicted.append((world.action(index), cursor.kept_observation(), reward, player != 0))
     assert cursor.replica.engine.name == method
     env.np_random.bit_generator.state = chance
@@ -161,13 +161,13 @@ def test_sticky_actions_are_drawn_afresh_at_the_real_rate():
     world = world_of(env)
     world.reset(private_generator(0))
     with world.visit(*state):
-        world.cursor.save(0)
+        world.simulator.save(0)
         seen = []
         for _ in range(400):
-            world.cursor.restore(0)
-            world.cursor.advance(2)
-            world.cursor.advance(2)
-            seen.append(world.cursor.observation().tobytes())
+            world.simulator.restore(0)
+            world.simulator.advance(2)
+            world.simulator.advance(2)
+            seen.append(world.simulator.observation().tobytes())
     assert max(map(seen.count, set(seen))) / 400 == pytest.approx(0.75, abs=0.07)
 
 

@@ -10,8 +10,7 @@ import pytest
 
 import mcts_rl
 from mcts_rl import progress
-from mcts_rl.arena import sequential
-from mcts_rl.arena.statistics import ratings
+from mcts_rl.arena.statistics import anytime_mean_interval, anytime_score_interval, ratings
 from mcts_rl.drivers.minimax import AlphaBeta
 from mcts_rl.envs.lookup import game_of
 from mcts_rl.files import write_csv
@@ -119,13 +118,13 @@ def test_sequential_intervals_hold_however_often_they_are_read():
     for _ in range(100):
         scores, gains = generator.choice([0, 0.5, 1], 200), generator.normal(size=200)
         looks = [
-            (sequential.score_interval(scores[:n]), sequential.mean_interval(gains[:n]))
+            (anytime_score_interval(scores[:n]), anytime_mean_interval(gains[:n]))
             for n in range(2, 200, 8)
         ]
         lows, highs = np.transpose(looks)
         missed += (lows.max(axis=1) > [0.5, 0]) | (highs.min(axis=1) < [0.5, 0])
     assert (missed <= 5).all()
-    assert sequential.mean_interval(gains + 0.5)[0] > 0
+    assert anytime_mean_interval(gains + 0.5)[0] > 0
 
 
 @pytest.mark.parametrize("env", ["connect4", "CliffWalking-v1"])

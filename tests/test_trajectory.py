@@ -122,13 +122,15 @@ def test_generated_missions_have_features_within_their_groups():
     generator = np.random.default_rng(0)
     for number in range(200):
         mission = random_mission(generator, free=number % 4 == 0)
-        world = MissionWorld(dataclasses.replace(mission, resolution=45))
+        world = MissionWorld(None, dataclasses.replace(mission, resolution=45))
         simulator, flight = world.simulator, world.present
+        actions = np.zeros(world.traits.action_count, np.int32)
+        teams = np.zeros((len(actions), len(GROUPS)), np.int32)
         while flight["phase"] < rules.COMPLETE:
-            count = rules.legal(simulator.grid, flight, simulator.actions)
-            features(simulator.grid, flight, simulator.actions, count, teams := simulator.teams)
+            count = rules.legal(simulator.grid, flight, actions)
+            features(simulator.grid, flight, actions, count, teams)
             assert ((teams[:count] >= 0) & (teams[:count] < [g.size for g in GROUPS])).all()
-            action = int(generator.choice(simulator.actions[:count]))
+            action = int(generator.choice(actions[:count]))
             rules.play(simulator.grid, simulator.arcs, flight, action)
 
 

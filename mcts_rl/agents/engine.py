@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from mcts_rl.agents.gtp_process import GtpProcess, split_command
-from mcts_rl.drivers.plan import Plan, without_search
+from mcts_rl.drivers.plan import Plan, read_plan, without_search
 from mcts_rl.errors import EnvError, real_number
 from mcts_rl.games.go import Go
 from mcts_rl.games.position import Position
@@ -54,7 +54,15 @@ class Engine:
             )
         self._process, self._told = process, [*wanted, f"play {colour} {reply}"]
         plan = without_search(action, legal, (legal == action).astype(np.float64))
-        return plan._named(self._name)
+        self._last, self._player = plan._named(self._name), position.player
+        return self._last
+
+    def tree(self, depth: int, min_visits: int) -> dict[str, Any]:
+        """As `Planner.tree`. An engine tells only its move."""
+        root = read_plan(self._last, self._player)
+        for entry in root["actions"]:
+            entry["name"] = self._name(entry["action"])
+        return root | {"players": 2, "zero_sum": True}
 
     def _name(self, action: int) -> str:
         return "resign" if action == RESIGN else self._game.move_name(action)

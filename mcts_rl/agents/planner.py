@@ -1,53 +1,53 @@
 """The Planner."""
 
+import collections
+import dataclasses
 import time
 import weakref
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
-from mcts_rl.agents.outline import Branch, outline, top_level
 from mcts_rl.agents.setup import Setup
-from mcts_rl.agents.specs import EXACT, GTP, MINIMAX, Spec, parse
-from mcts_rl.drivers.bandit import RULES, choose_arms
-from mcts_rl.drivers.config import BUDGETS, SearchConfig
-from mcts_rl.drivers.exact import ExactSearch
-from mcts_rl.drivers.exchange import ExchangeSearch
-from mcts_rl.drivers.graph import GraphSearch
-from mcts_rl.drivers.map_reduce import MapReduceSearch
-from mcts_rl.drivers.minimax import HybridSearch, MinimaxSearch
-from mcts_rl.drivers.plan import Plan, without_search
-from mcts_rl.drivers.serial import TreeSearch, compile_tree_search
-from mcts_rl.drivers.threads import tree_search_for
-from mcts_rl.errors import SettingError
+from mcts_rl.agents.specs import GTP, parse
+from mcts_rl.drivers.config import SearchConfig
+from mcts_rl.drivers.driver import Driver
+from mcts_rl.drivers.plan import Plan, read_plan
+from mcts_rl.drivers.registry import driver_for
+from mcts_rl.drivers.serial import compile_tree_kernels
+from mcts_rl.errors import SettingError, whole_number
 from mcts_rl.files import PathLike
 from mcts_rl.parallel.cluster import Cluster, ClusterLike
+from mcts_rl.printing import plain_data
 from mcts_rl.priors.config import Function
 from mcts_rl.priors.loading import Prior
 from mcts_rl.rng import private_generator
+from mcts_rl.search.protocols import Traits
 from mcts_rl.search.value_iteration import compile_solver
-from mcts_rl.worlds.game import GameWorld
-from mcts_rl.worlds.gymnasium import EnvWorld
-from mcts_rl.worlds.mission_world import MissionWorld
 from mcts_rl.worlds.registry import world_of
 from mcts_rl.worlds.world import Restart
 
-Search: TypeAlias = TreeSearch | GraphSearch | ExactSearch | MinimaxSearch | HybridSearch
+_DEEPEST = 150  # levels of `tree`; json.dumps would overflow the stack not far beyond
 
 
 class Planner:
     """Chooses actions in `env` by tree search, without changing it.
 
-    env: a Gymnasium environment, a PettingZoo AEC environment or an OpenSpiel state.
-    agent: a spec such as "uct" or "puct:c=2", or a SearchConfig.
-    simulations, seconds: the budget of each `plan`. With both it stops at the first, and with
-        neither it runs 1,000 simulations.
-    seed: the same seed and number of simulations give the same plans, on one thread.
-    threads: how many cores search a board game's tree together.
-    prior: a prior file's path, a loaded prior, or a function from an observation to a
-        probability for each action.
-    value: a function from an observation to the return of the player to move.
-    cluster: "local", "tcp://HOST:PORT" or a Dask Client, whose workers share each search.
+    Args:
+        env: a Gymnasium environment, a PettingZoo AEC environment or an OpenSpiel state.
+        agent: a spec such as "uct" or "puct:c=2", or a SearchConfig.
+        simulations, seconds: the budget of each `plan`. With both it stops at the first, and with
+            neither it runs 1,000 simulations.
+        seed: the same seed and number of simulations give the same plans, on one thread.
+        threads: how many cores search a board game's tree together.
+        prior: a prior file's path, a loaded prior, or a function from an observation to a
+            probability for each action.
+        value: a function from an observation to the return of the player to move, or to a list
+            with every player's. Unless two play at zero sum, several players need the list.
+        cluster: "local", "tcp://HOST:PORT" or a Dask Client, whose workers share each search.
+
+    Raises:
+        Error: if a setting or the prior does not suit `env`, or `env` cannot be searched.
     """
 
     def __init__(
@@ -66,121 +66,120 @@ class Planner:
         arguments = {"simulations": simulations, "seconds": seconds, "prior": prior}
         arguments["threads"] = None if threads == 1 else threads
         arguments = {key: given for key, given in arguments.items() if given is not None}
-        self._spec, self._bandit = parse(agent), getattr(env, "unwrapped", None)
-        if hasattr(self._bandit, "arm_counts"):
-            is_plain = self._spec.settings.keys() | arguments.keys() <= {*BUDGETS, "settle"}
-            if self._spec.name == "auto" and is_plain and value is None:
-                self._spec = Spec("thompson", {})
-        elif self._spec.name in RULES:
-            raise SettingError(
-                f"the agent {self._spec.name} is for the bandit environment; in a tree, try uct"
-            )
-        self._world = world_of(env, observed=callable(prior) or value is not None)
-        if self._spec.name == GTP:
+        spec, world, self._cluster = parse(agent), world_of(env), None
+        if spec.name == GTP:
             raise SettingError(
                 "a Planner cannot be a gtp: engine; use it in evaluate, or as opponent"
             )
-        self._cluster = None if cluster is None else self._join(cluster)
-        if self._cluster and "workers" not in self._spec.settings:
-            arguments["workers"] = len(self._cluster.workers())
-        self._setup = Setup(self._spec, self._world, arguments, value)
-        self._config, self._guidance = self._setup.complete(None)
-        self._search: Search | None = None
+        if cluster is not None:
+            if not (world.traits.portable and spec.searches):
+                raise SettingError("only a board game's search can be spread; leave out cluster")
+            self._cluster = Cluster(cluster)
+            weakref.finalize(self, self._cluster.close)
+            if "workers" not in spec.settings:
+                arguments["workers"] = len(self._cluster.workers())
+        self._setup = Setup(spec, world, arguments, value)
+        self._world, self._searches = self._setup.world, self._setup.spec.searches
         self._generator = private_generator(seed)
-        self._compile()
+        self._driver: Driver | None = None
+        # Compiling and starting workers are done now, and take nothing from a budget of time.
+        kind = self._choose_driver(traits := self._world.traits)
+        self._is_provisional = traits.provisional and self._searches
+        if self._is_provisional:
+            compile_tree_kernels(self._request.config, in_python=True)
+            compile_solver()
+        else:
+            self._driver = kind(self._world, self._request)
+        self._move_name = traits.move_name
         self.reset()
 
-    def _compile(self) -> None:
-        """Compiling and starting workers take nothing from a budget of time."""
-        world, config, has_tree = self._world, self._config, self._spec.name not in (EXACT, MINIMAX)
-        if self._spec.searches and has_tree:
-            compile_tree_search(world, config, self._guidance)
-            if isinstance(world, EnvWorld):
-                compile_solver()
-        else:
-            world.guide(self._guidance)
-        is_parallel = self._spec.searches and (config.threads > 1 or config.workers)
-        if not has_tree or config.depth or config.traps or is_parallel:
-            self._search = self._new_search()
-
-    def _join(self, cluster: ClusterLike) -> Cluster:
-        if not isinstance(self._world, GameWorld) or not self._spec.searches:
-            raise SettingError("only a board game's search can be spread; leave out cluster")
-        joined = Cluster(cluster)
-        weakref.finalize(self, joined.close)
-        return joined
+    def _choose_driver(self, traits: Traits) -> type[Driver]:
+        self._request = self._setup.complete(traits)._replace(cluster=self._cluster)
+        return driver_for(traits, self._request)
 
     def reset(self, *, seed: int | None = None) -> None:
-        """Forget everything. With a seed, go on as a new Planner with that seed would."""
+        """Forget the tree, and all that was learned about the environment.
+
+        Args:
+            seed: go on as a new Planner with this seed would. Without one, the generator runs on.
+        """
         if seed is not None:
             self._generator = private_generator(seed)
         self._world.reset(self._generator)
         self._forget()
 
+    def _forget(self) -> None:
+        self._last: Plan | None = None  # with its actions as indices
+        if self._is_provisional:
+            self._driver = None
+        elif self._driver:
+            self._driver.forget()  # its settings stand, so its memory can serve again
+
     def plan(self, observation: Any = None, info: dict[str, Any] | None = None) -> Plan:
-        """Search from the environment's present state, given what it last returned."""
-        plan = (self._think if self._spec.searches else self._pick)(observation, info)
-        if isinstance(self._world, GameWorld):
-            return plan._named(self._world.game.move_name)
-        return plan
+        """Search from the environment's present state.
 
-    def _outline(self, plan: Plan) -> list[Branch]:
-        """The tree behind its last plan."""
-        if isinstance(self._search, TreeSearch):
-            return outline(self._search.tree, self._world.action)
-        return top_level(plan)
+        Args:
+            observation, info: what a Gymnasium environment last returned. They are needed where
+                they hold the action mask or `to_play`, or a prior or value reads observations.
 
-    def _think(self, observation: Any, info: Any) -> Plan:
-        deadline = self._deadline()
-        while True:
+        Raises:
+            Error: if the episode is over or not begun, or the environment cannot be searched.
+        """
+        world, deadline, found = self._world, self._deadline(), None
+        while found is None:
             try:
-                with self._world.visit(observation, info):
-                    self._search = self._search or self._new_search()
-                    return self._search.plan(self._generator, deadline)
-            except Restart:
+                with (world.visit if self._searches else world.look)(observation, info):
+                    if self._driver is None:
+                        traits = world.survey() if self._request.agent == "auto" else world.traits
+                        self._driver = self._choose_driver(traits)(world, self._request)
+                    self._player = world.player
+                    found = self._driver.plan(self._generator, deadline)
+            except Restart as restart:
+                found, deadline = None, self._deadline() if restart.renews_time else deadline
                 self._forget()
             except BaseException:
                 self._forget()  # a simulation may have stopped half way
                 raise
+        self._last, line = found, tuple(map(world.action, found.line))
+        world.note_choice(found.action)
+        actions = np.array([world.action(index) for index in found.actions.tolist()])
+        plan = dataclasses.replace(found, action=line[0], line=line, actions=actions)
+        return plan._named(self._move_name) if self._move_name else plan
 
     def _deadline(self) -> float | None:
-        seconds = self._config.seconds
+        seconds = self._request.config.seconds
         return None if seconds is None else time.perf_counter() + seconds
 
-    def _pick(self, observation: Any, info: Any) -> Plan:
-        indices, priors = self._world.choices(observation, info)
-        best = indices if self._spec.name == "random" else indices[priors == priors.max()]
-        if self._spec.name in RULES:
-            counts: Any = self._bandit.arm_counts  # type: ignore[union-attr]
-            c = self._spec.settings.get("c")
-            best = np.ravel(choose_arms(self._spec.name, counts[0], counts[1], self._generator, c))
-        chosen = self._world.action(int(self._generator.choice(best)))
-        actions = np.array([self._world.action(index) for index in indices.tolist()])
-        return without_search(chosen, actions, priors)
+    def tree(self, depth: int | None = 2, min_visits: int = 1) -> dict[str, Any]:
+        """The last search as nested plain data, which `json.dumps` takes.
 
-    def _new_search(self) -> Search:
-        world = self._world
-        if isinstance(world, MissionWorld) and self._spec.name == EXACT:
-            return ExactSearch(world, self._config)
-        if isinstance(world, GameWorld) and self._spec.name == MINIMAX:
-            return MinimaxSearch(world, self._config, self._guidance)
-        if isinstance(world, GameWorld) and (self._config.depth or self._config.traps):
-            return HybridSearch(world, self._config)
-        if isinstance(world, GameWorld) and self._config.workers:
-            kind = ExchangeSearch if self._config.spread == "trees" else MapReduceSearch
-            return kind(world, self._config, self._cluster)
-        if isinstance(world, GameWorld):
-            return tree_search_for(world, self._config)
-        if isinstance(world, EnvWorld):
-            if self._spec.name == "auto":
-                self._config, guidance = self._setup.complete(world.survey())
-                world.guide(guidance)
-            if self._config.merge:
-                return GraphSearch(world, self._config)
-        return TreeSearch(world, self._config)
+        A node has `player`, `visits`, `value`, `proven` and `actions`, the most visited first. An
+        action has `action`, `name`, `visits`, `value`, `prior`, `proven` and `children`, a node for
+        each outcome. Values are returns of the node's player, in reward units, or None if unknown.
 
-    def _forget(self) -> None:
-        if isinstance(self._world, EnvWorld) or isinstance(self._search, GraphSearch | ExactSearch):
-            self._search = None
-        elif self._search:
-            self._search.forget()  # its settings stand, so its memory can serve again
+        Args:
+            depth: the levels of actions to list, from 0 to 150. None stands for 150.
+            min_visits: actions with fewer visits are left out.
+
+        Raises:
+            Error: if nothing has been planned since the last `reset`.
+        """
+        deepest = whole_number("depth", _DEEPEST if depth is None else depth, 0, _DEEPEST)
+        least = whole_number("min_visits", min_visits, 0)
+        if self._last is None or self._driver is None:
+            raise SettingError("there is no search to show; call plan first")
+        traits, name = self._world.traits, self._move_name or self._last._name
+        root = self._driver.read() or read_plan(self._last, self._player)
+        waiting, listed = collections.deque([(root, 0)]), set()
+        while waiting:
+            node, level = waiting.popleft()
+            is_open = level < deepest and node.get("state", -1) not in listed
+            listed |= {node["state"]} if "state" in node else set()
+            actions = [entry for entry in node["actions"] if is_open and entry["visits"] >= least]
+            node["actions"] = sorted(actions, key=lambda entry: -entry["visits"])
+            for entry in node["actions"]:
+                entry["action"] = self._world.action(entry["action"])
+                entry["name"] = name(entry["action"])
+                entry["children"] = [self._driver.read(child) for child in entry.pop("children")]
+                waiting += [(child, level + 1) for child in entry["children"]]
+        return plain_data({"players": traits.players, "zero_sum": traits.zero_sum} | root)

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from mcts_rl.worlds.world import Findings
+from mcts_rl.search.protocols import Traits
 
 _UCTMAX: dict[str, Any] = {
     "heuristic": True,
@@ -58,25 +58,22 @@ NETWORK_PAYS = ("othello",)  # so `auto` takes the shipped one
 SAMPLED_WIDENING = 0.5
 
 
-def preset(
-    name: str, game: str | None, has_prior: bool, findings: Findings | None
-) -> dict[str, Any]:
-    """The settings that `name` stands for. `game` names a compiled game, if the world is one."""
+def preset(name: str, traits: Traits, has_prior: bool) -> dict[str, Any]:
+    """The settings that `name` stands for."""
+    game = traits.rules.name if traits.rules else ""
     if name != "auto":
-        return _ANY_WORLD.get(name, {}) | _GAMES.get(game or "", {}).get(name, {})
-    if game == "trajectory":
+        return _ANY_WORLD.get(name, {}) | _GAMES.get(game, {}).get(name, {})
+    if traits.only_costs:
         return _BEST_PATH | {"rollout": "prior" if has_prior else "random"}
-    if findings and findings.repeats:
+    if traits.repeats:
         return {"merge": True, "rollout": "none", "solver": True}
     method = "puct" if has_prior else "rave" if game in _RAVE_PAYS else "uct"
-    settings = preset(method, game, has_prior, findings) | {"solver": True}
-    if findings is None or findings.players == 2:
-        return settings
-    if not findings.stochastic:
+    settings = preset(method, traits, has_prior) | {"solver": traits.zero_sum}
+    if traits.provisional and traits.players == 1 and not traits.stochastic:
         settings |= {"backup": "max", "final": "mean"}
-    if findings.dense:  # each step tells something, and a long random rollout only adds noise
-        settings |= {"horizon": 15} | ({"widen": 0.25} if findings.sampled_actions else {})
-    elif not findings.ends and not findings.has_time_limit:
+    if traits.dense and traits.players == 1:  # a long random rollout would only add noise
+        settings |= {"horizon": 15} | ({"widen": 0.25} if traits.sampled_actions else {})
+    elif traits.endless:
         settings["horizon"] = 100
     return settings
 

@@ -1,30 +1,31 @@
-"""From a spec and a Planner's arguments to complete settings."""
+"""From a spec and a Planner's arguments to a complete request."""
 
+import dataclasses
 from typing import Any
 
 from mcts_rl.agents.presets import NETWORK_PAYS, SAMPLED_WIDENING, network_preset, preset, tuned_c
-from mcts_rl.agents.specs import MINIMAX, Spec
-from mcts_rl.agents.validation import check_request, check_settings
+from mcts_rl.agents.specs import Spec
 from mcts_rl.drivers.config import BUDGETS, SearchConfig
+from mcts_rl.drivers.driver import Request
+from mcts_rl.drivers.minimax import MINIMAX
+from mcts_rl.drivers.no_search import RULES
 from mcts_rl.errors import PriorError, SettingError
 from mcts_rl.priors.config import EvaluatorConfig, Function
-from mcts_rl.priors.loading import prior_for_env, prior_for_game, shipped_network
+from mcts_rl.priors.loading import shipped_network
 from mcts_rl.priors.networks import Network
 from mcts_rl.priors.observations import ObservationPolicy
-from mcts_rl.priors.patterns import PatternPrior, resolve, shipped_prior
-from mcts_rl.worlds.game import GameWorld
-from mcts_rl.worlds.gymnasium import EnvWorld
-from mcts_rl.worlds.mission_world import MissionWorld
-from mcts_rl.worlds.world import Findings, World
+from mcts_rl.priors.patterns import PatternPrior, shipped_prior
+from mcts_rl.search.protocols import Traits
+from mcts_rl.worlds.world import World
 
 DEFAULT_SIMULATIONS = 1000
 
 
 class Setup:
-    """What the user asked for, checked against the world."""
+    """What the user asked for. `world` is stepped from Python if their prior or value needs it."""
 
     def __init__(
-        self, spec: Spec, world: World, arguments: dict[str, Any], value: Function | None
+        self, spec: Spec, world: World, arguments: dict[str, Any], value: Function | None = None
     ) -> None:
         if twice := sorted(spec.settings.keys() & arguments.keys()):
             raise SettingError(
@@ -32,76 +33,97 @@ class Setup:
             )
         if value is not None and not callable(value):
             raise SettingError(f"value must be a function of an observation, not {value!r}")
-        self._name, self._world, self._value = spec.name, world, value
-        self._given = spec.settings | arguments
-        self._prior = _prior(self._given.pop("prior", None), spec.name, world)
-        check_request(spec.name, self._given, world)
+        self.spec, self._given, self._value = spec, spec.settings | arguments, value
+        if hasattr(getattr(world.env, "unwrapped", None), "arm_counts"):
+            if spec.name == "auto" and self._given.keys() <= {*BUDGETS, "settle"} and value is None:
+                self.spec = Spec("thompson", {})
+        elif spec.name in RULES:
+            raise SettingError(
+                f"the agent {spec.name} is for the bandit environment; in a tree, try uct"
+            )
+        prior = self._given.pop("prior", None)
+        world = world.in_python() if callable(prior) or value is not None else world
+        self._prior = prior = _prior(prior, spec.name, world)
+        self.world = world if EvaluatorConfig(prior, value).is_compiled else world.in_python()
+        if not self.world.traits.compiled:
+            self.world.simulator.keeps_observations = prior is not None or value is not None
 
-    def complete(self, findings: Findings | None) -> tuple[SearchConfig, EvaluatorConfig]:
-        """Fill in what the user left open. `auto` goes by the `findings`, once there are any."""
-        given, prior, world = self._given, self._prior, self._world
-        game = world.game.name if isinstance(world, GameWorld | MissionWorld) else None
-        if findings and "merge" in given:
-            findings = findings._replace(repeats=given["merge"])
-        settings = preset(self._name, game, prior is not None, findings)
+    def complete(self, traits: Traits) -> Request:
+        """Fill in what the user left open."""
+        name, given, prior = self.spec.name, self._given, self._prior
+        traits = dataclasses.replace(traits, repeats=given.get("merge", traits.repeats))
+        settings = preset(name, traits, prior is not None)
         if is_network := isinstance(prior, Network):
-            settings = network_preset(self._name, world.players)
-            settings["gamma"] = prior.architecture.gamma
+            settings = network_preset(name, traits.players) | {"gamma": prior.architecture.gamma}
         is_quick = isinstance(prior, PatternPrior | ObservationPolicy)  # a function may be slow
         has_value = self._value is not None or is_network
-        has_heuristic = isinstance(world, GameWorld) and type(world.game).heuristic is not None
-        if has_value or (self._name == MINIMAX and not has_heuristic):
+        if has_value or (name == MINIMAX and not _has_heuristic(traits)):
             settings["heuristic"] = False
         if has_value or given.get("merge") or (settings | given).get("heuristic"):
             settings["rollout"] = "random" if given.get("mix") else "none"
         elif settings.get("rollout") == "prior" and not is_quick:
             settings["rollout"] = "random"
-        if world.sampled_actions:
+        if traits.sampled_actions:
             settings.setdefault("widen", SAMPLED_WIDENING)
         settings = {"rollout": "random"} | settings | given
-        if settings["rollout"] != "none" and "expand_after" not in given and game != "trajectory":
+        if settings["rollout"] != "none" and "expand_after" not in given and not traits.only_costs:
             settings["expand_after"] = settings.get("expand_after") or 1
         if not settings.keys() & BUDGETS:
             settings["simulations"] = DEFAULT_SIMULATIONS
-        settings.setdefault("c", tuned_c(SearchConfig(**settings).selection, game))
-
-        if prior is None and (self._name == "prior" or settings["rollout"] == "prior"):
-            user = "the agent prior" if self._name == "prior" else "rollout=prior"
-            raise PriorError(f"{user} needs a prior; give one with prior=FILE")
+        if name not in RULES:
+            game = traits.rules.name if traits.rules else None
+            settings.setdefault("c", tuned_c(SearchConfig(**settings).selection, game))
         config = SearchConfig(**settings)
-        guidance = EvaluatorConfig(
+        evaluator = EvaluatorConfig(
             prior=prior,
             value=self._value,
             rollout=settings["rollout"],
             sharpen=config.sharpen,
             gamma=float(config.gamma),
-            has_horizon=config.horizon is not None and config.horizon < world.horizon,
+            has_horizon=config.horizon is not None and config.horizon < traits.horizon,
             mix=float(config.mix),
-            batch=config.batch,
             heuristic=config.heuristic,
             order=bool(config.order),
         )
-        check_settings(self._name, config, guidance, world)
-        return config, guidance
+        _check_evaluator(name, evaluator, traits)
+        return Request(name, config, evaluator)
 
 
 def _prior(given: Any, agent: str, world: World) -> PatternPrior | Network | Function | None:
-    if isinstance(given, str) and given == "none":
-        return None
     if callable(given):
         return given
-    is_shipped = given is None and agent in ("auto", "puct", "gumbel", "prior")
-    if isinstance(world, GameWorld) and given is not None:
-        return prior_for_game(given, world.game)
-    if isinstance(world, GameWorld) and is_shipped and agent == "auto":
-        network = shipped_network(world.game) if world.game.name in NETWORK_PAYS else None
-        return prior_for_game(network, world.game) if network else shipped_prior(world.game)
-    if isinstance(world, GameWorld | MissionWorld) and is_shipped:
-        return shipped_prior(world.game)
-    if given is None:
+    if given is not None:
+        return None if isinstance(given, str) and given == "none" else world.load_prior(given)
+    if (rules := world.traits.rules) is None or agent not in ("auto", "puct", "gumbel", "prior"):
         return None
-    if isinstance(world, MissionWorld):
-        return resolve(given, world.game)
-    if not isinstance(world, EnvWorld) or world.players != 1:
-        raise PriorError("prior files are for Gymnasium environments; give a function instead")
-    return prior_for_env(given, world.cursor.real, world.action_count)
+    network = shipped_network(rules) if agent == "auto" and rules.name in NETWORK_PAYS else None
+    return world.load_prior(network) if network else shipped_prior(rules)
+
+
+def _has_heuristic(traits: Traits) -> bool:
+    return traits.compiled and getattr(type(traits.rules), "heuristic", None) is not None
+
+
+def _check_evaluator(agent: str, config: EvaluatorConfig, traits: Traits) -> None:
+    prior, network = config.prior, config.prior if isinstance(config.prior, Network) else None
+    if prior is None and (agent == "prior" or config.rollout == "prior"):
+        user = "the agent prior" if agent == "prior" else "rollout=prior"
+        raise PriorError(f"{user} needs a prior; give one with prior=FILE")
+    if config.mix and not (config.value is not None or config.heuristic or network):
+        raise SettingError(
+            "mix needs a heuristic, a network or a value function; give one, or leave it out"
+        )
+    if config.rollout == "prior" and network and network.fast is None:
+        raise SettingError("only a fast network can guide rollouts; try rollout=random")
+    if config.heuristic and not _has_heuristic(traits):
+        raise SettingError(
+            "there is no heuristic here: it needs a board game that has one, such as mancala, "
+            "othello or connect4, searched in compiled code; give a value function or a network"
+        )
+    if prior is not None and traits.sampled_actions:
+        raise PriorError("a prior needs actions that can be listed; give only a value function")
+    if network and network.architecture.players != traits.players:
+        raise PriorError(
+            f"the network's values are not for {traits.players} players; give functions as prior "
+            "and value"
+        )

@@ -4,11 +4,13 @@ import dataclasses
 import re
 from typing import Any, NamedTuple
 
-from mcts_rl.drivers.bandit import RULES
 from mcts_rl.drivers.config import BUDGETS, SWITCHES, SearchConfig
+from mcts_rl.drivers.exact import EXACT
+from mcts_rl.drivers.minimax import MINIMAX
+from mcts_rl.drivers.no_search import RULES
 from mcts_rl.errors import SettingError, unknown
 
-EXACT, MINIMAX, GTP = "exact", "minimax", "gtp"
+GTP = "gtp"
 _SEARCHES = ("auto", "uct", "rave", "puct", "gumbel", "uctmax", MINIMAX, "hybrid")
 NAMES = (*_SEARCHES, "prior", "random", EXACT, *RULES, GTP)
 CUSTOM = "custom"  # the name of a SearchConfig

@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import math
+import re
 from collections.abc import Callable, Generator, Sequence
 from typing import Any, NamedTuple
 
@@ -11,16 +12,48 @@ import numpy as np
 from mcts_rl.agents.engine import RESIGN, Engine, resignation
 from mcts_rl.agents.factory import Agent
 from mcts_rl.agents.go_scoring import count_area
-from mcts_rl.arena.players import Clock, Player
-from mcts_rl.arena.switching import Switch
+from mcts_rl.arena.episodes import play_episode
+from mcts_rl.arena.players import Clock, Player, player_for
+from mcts_rl.arena.traps import checked_plies
+from mcts_rl.drivers.config import SearchConfig
 from mcts_rl.drivers.minimax import AlphaBeta
 from mcts_rl.envs.game_env import GameEnv
-from mcts_rl.errors import EngineError
+from mcts_rl.errors import EngineError, SettingError, whole_number
 from mcts_rl.games.game import Game
 from mcts_rl.games.position import Position
 from mcts_rl.parallel.jobs import Jobs, run_all
 from mcts_rl.progress import track
 from mcts_rl.records.record import GameRecord
+from mcts_rl.search.protocols import ENDED
+from mcts_rl.worlds.episode import Episode
+
+_TRAP_PLIES = 4
+
+
+class Switch(NamedTuple):
+    player: Player
+    opens: bool  # whether it plays before the switch, or else after
+    move: int  # the first to be played after the switch, or 0
+    plies: int  # otherwise it comes with the first trap of this depth
+
+
+def switch_from(
+    when: int | str | None,
+    before: str | SearchConfig | None,
+    after: str | SearchConfig | None,
+    *budget: Any,
+) -> Switch | None:
+    given = [agent for agent in (before, after) if agent is not None]
+    if len(given) != (when is not None):
+        raise SettingError("a partial game needs switch, and one of before and after; give both")
+    if when is None:
+        return None
+    if not (words := re.fullmatch(r"([0-9]{1,9})|traps(?::([0-9]{1,9}))?", str(when))):
+        raise SettingError(f"switch must be a move's number, traps or traps:PLIES, not {when!r}")
+    move = whole_number("switch", int(words[1]), 1) if words[1] else 0
+    plies = checked_plies(int(words[2] or _TRAP_PLIES))
+    return Switch(player_for(given[0], *budget), before is not None, move, plies)
+
 
 _HOPELESS, _MOST_FAULTS = -0.85, 3
 
@@ -37,7 +70,42 @@ class Played(NamedTuple):
     fault: str = ""  # of an engine, which leaves the game without a result
 
 
-class Table:
+class BoardEpisode(Episode):
+    """A game in which a player may resign. One of Go ends with a count if it `counts_area`."""
+
+    players = 2
+
+    def __init__(self, env: GameEnv, counts_area: bool = False) -> None:
+        self.subject, self._counts_area = env, counts_area
+        self.result: float | None = None  # for the first player, once the game is over
+        self.score = ""  # as SGF puts it, where the rules alone do not tell
+        self.rewards: list[float] = []  # each mover's
+
+    @property
+    def position(self) -> Position:
+        return self.subject.position
+
+    @property
+    def player(self) -> int:  # type: ignore[override]
+        return self.position.player if self.result is None else ENDED
+
+    def returns_of(self, players: int) -> list[float]:
+        return [self.result or 0.0, 0.0 - (self.result or 0.0)]
+
+    def play(self, action: int) -> None:
+        position, sign = self.position, 1.0 - 2 * self.position.player
+        if action == RESIGN:
+            self.result, self.score = resignation(position.player)
+            return
+        self.rewards.append(position.play(int(action)))
+        if position.over and self._counts_area:
+            counted = count_area(position)
+            self.result, self.score = counted.result, counted.score
+        elif position.over:
+            self.result = sign * self.rewards[-1] + 0.0
+
+
+class BoardRunner:
     """Plays one pairing at each call. A single player takes both seats, with one tree.
 
     If it `resigns`, a game ends once a player's search finds it all but lost.
@@ -88,9 +156,13 @@ class Table:
 
     def _play(self, seats: list[tuple[Agent, Clock]]) -> tuple[float, str]:
         """The first player's result, and how SGF puts it if the rules alone do not tell."""
-        position, result, has_switched = self._env.position, 0.0, False
-        while not position.over:
-            (planner, clock), sign = seats[position.player], 1.0 - 2 * position.player
+        position, has_switched = self._env.position, False
+        # An engine leaves dead stones on the board.
+        episode = BoardEpisode(self._env, any(isinstance(agent, Engine) for agent, _ in seats))
+
+        def choose(seat: int) -> int:
+            nonlocal has_switched
+            planner, clock = seats[seat]
             if (switch := self._switch) and self._stand_in:
                 if switch.move:
                     has_switched = len(position.moves) + 1 >= switch.move
@@ -99,13 +171,10 @@ class Table:
                 if has_switched != switch.opens:
                     planner, clock = self._stand_in[0], Clock()
             plan = clock.ask(planner)
-            if plan.action == RESIGN or plan.value < self._hopeless:
-                return resignation(position.player)
-            result += sign * position.play(plan.action)
-        if any(isinstance(planner, Engine) for planner, _ in seats):  # it leaves dead stones
-            counted = count_area(position)
-            return counted.result, counted.score
-        return result, ""
+            return RESIGN if plan.value < self._hopeless else plan.action
+
+        play_episode(episode, choose)
+        return episode.result or 0.0, episode.score
 
 
 def play_all(

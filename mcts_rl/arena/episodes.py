@@ -1,86 +1,124 @@
-"""Playing whole episodes of a one-player environment."""
+"""The episode loop, and playing whole episodes in any environment."""
 
 import functools
 import hashlib
+import itertools
 import pickle
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
-import gymnasium as gym
-
 from mcts_rl.agents.factory import Agent
+from mcts_rl.agents.planner import Planner
+from mcts_rl.arena.checking import sees_hidden
 from mcts_rl.arena.players import Clock, Player
-from mcts_rl.arena.turns import MAX_STEPS, play_game
 from mcts_rl.errors import EnvError, whole_number
 from mcts_rl.progress import track
 from mcts_rl.rng import seed_or_any
+from mcts_rl.search.protocols import ENDED
+from mcts_rl.worlds.episode import Episode
 from mcts_rl.worlds.game_wrappers import is_game
-from mcts_rl.worlds.snapshots.layers import time_limit
+from mcts_rl.worlds.registry import start_episode
+
+MAX_STEPS = 100_000
+_SAMPLE_GAMES, _SAMPLE_STEPS = 12, 2000
 
 
-class Episode(NamedTuple):
-    total: float  # the undiscounted return
-    clock: Clock
+def play_episode(episode: Episode, choose: Callable[[int], Any], label: str = "") -> None:
+    """Play on to the end. `choose` is told who moves, and returns an action, or None to stop."""
+    steps = track(itertools.count(), label, episode.limit) if label else itertools.count()
+    while episode.player != ENDED and (action := choose(episode.player)) is not None:
+        if (step := next(steps)) == (episode.limit or MAX_STEPS):
+            raise EnvError(
+                f"an episode has not ended after {step:,} steps; give the environment a time "
+                "limit with the option max_episode_steps"
+            )
+        episode.play(action)
+
+
+class Finished(NamedTuple):
+    returns: Sequence[float]  # by seat
+    clocks: list[Clock]
     fingerprint: bytes  # of its observations and actions
 
 
-def steps(env: gym.Env[Any, Any], planner: Agent, seed: int, clock: Clock) -> Iterator[Any]:
-    """Play one episode. Yield the observation, the action and the reward of each step."""
-    observation, info = env.reset(seed=seed)
-    planner.reset(seed=seed)
-    both_sides = is_game(env) and env.get_wrapper_attr("opponent") is None  # count the first's gain
-    for _ in range(time_limit(env) or MAX_STEPS):
-        before, action = observation, clock.ask(planner, observation, info).action
-        sign = -1 if both_sides and info["to_play"] == 1 else 1
-        observation, reward, terminated, truncated, info = env.step(action)
-        yield before, action, sign * float(reward)
-        if terminated or truncated:
-            return
-    raise EnvError(
-        f"an episode has not ended after {clock.moves:,} steps; give the environment a time "
-        "limit with the option max_episode_steps"
+class EpisodeRunner:
+    """Plays in one environment, and keeps each player's planners from episode to episode."""
+
+    def __init__(self, make_env: Callable[[], Any], players: Sequence[Player]) -> None:
+        self._make_env, self._players = make_env, players
+        self._planners: dict[tuple[int, int], Agent] = {}  # by player and seat
+        self._subject: Any = None
+
+    @functools.cached_property
+    def _env(self) -> Any:
+        return self._make_env()
+
+    def close(self) -> None:
+        self._planners = {}
+
+    def __call__(self, task: tuple[int, list[list[int]]]) -> list[Finished]:
+        """From one seed, an episode for each list of the players that take the seats."""
+        seed, seatings = task
+        if len(seatings[0]) > 1 and not self._planners:
+            sees_hidden(self._env, self._players)  # planners reuse this trial, off their clocks
+        return [self.play(seed, seating) for seating in seatings]
+
+    def play(self, seed: int, seating: Sequence[int], label: str = "") -> Finished:
+        """A player who is alone makes every move."""
+        episode, digest = start_episode(self._env, seed), hashlib.blake2b()
+        if episode.subject is not self._subject:
+            self._subject, self._planners = episode.subject, {}
+        for seat, player in enumerate(seating):
+            if (player, seat) not in self._planners:
+                self._planners[player, seat] = self._players[player].planner(episode.subject)
+            self._planners[player, seat].reset(seed=seed + seat)
+        clocks = [Clock() for _ in seating]
+
+        def choose(mover: int) -> Any:
+            if (seat := mover if len(seating) > 1 else 0) >= len(seating):
+                raise _unforeseen(mover + 1, len(seating))
+            action = clocks[seat].ask(self._planners[seating[seat], seat], *episode.view).action
+            digest.update(pickle.dumps((episode.mark(), action)))
+            return action
+
+        play_episode(episode, choose, label)
+        if len(seating) > 1 and episode.players > len(seating):
+            raise _unforeseen(episode.players, len(seating))
+        return Finished(episode.returns_of(len(seating)), clocks, digest.digest())
+
+
+def _unforeseen(players: int, seats: int) -> EnvError:
+    return EnvError(
+        f"an episode has {players} players, where random play showed {seats}; give "
+        'info["rewards"], with a number for each of them, at every step'
     )
 
 
+def seats_in(env: Any) -> tuple[int, bool]:
+    """How many play in some random episodes, and whether their returns have a constant sum."""
+    count, totals, left = 1, set(), iter(range(_SAMPLE_STEPS))
+    for seed in range(_SAMPLE_GAMES):
+        if not (episode := start_episode(env, seed)).takes_turns:
+            break
+        planner = Planner(episode.subject, "random", seed=seed)
+
+        def choose(_: int, planner: Planner = planner, episode: Episode = episode) -> Any:
+            return None if next(left, None) is None else planner.plan(*episode.view).action
+
+        play_episode(episode, choose)
+        count = max(count, episode.players)
+        if episode.player == ENDED:
+            totals.add(round(sum(episode.returns_of(count)), 6))
+    return count, len(totals) <= 1
+
+
 def play_episodes(env: Any, player: Player, count: int, seed: int | None) -> list[float]:
-    """The returns of the episodes with the seeds `seed`, `seed` + 1 and so on."""
+    """The first player's returns in the episodes with the seeds `seed`, `seed` + 1 and so on.
+
+    Any others move at random. In a board game without an opponent, the player takes both sides.
+    """
     first, count = seed_or_any(seed), whole_number("episodes", count, 1)
-    if not isinstance(env, gym.Env):  # in a game for two, the other player moves at random
-        games = (play_game(env, [player, Player("random", {})], first + i) for i in range(count))
-        return [game.first_return for game in track(games, "Episode", count)]
-    planner, returns = player.planner(env), []
-    for index in range(count):
-        episode = steps(env, planner, first + index, Clock())
-        label = f"Episode {index + 1} of {count}, step"
-        returns.append(sum(reward for *_, reward in track(episode, label, time_limit(env))))
-    return returns
-
-
-class Course:
-    """At each call, every player plays the episode of one seed."""
-
-    def __init__(
-        self, make_env: Callable[[], gym.Env[Any, Any]], players: Sequence[Player]
-    ) -> None:
-        self._make_env, self._players = make_env, players
-
-    @functools.cached_property
-    def _env(self) -> gym.Env[Any, Any]:
-        return self._make_env()
-
-    @functools.cached_property
-    def _planners(self) -> list[Agent]:
-        return [player.planner(self._env) for player in self._players]
-
-    def close(self) -> None:
-        vars(self).pop("_planners", None)
-
-    def __call__(self, seed: int) -> list[Episode]:
-        return [self._play(planner, seed) for planner in self._planners]
-
-    def _play(self, planner: Agent, seed: int) -> Episode:
-        clock, total, digest = Clock(), 0.0, hashlib.blake2b()
-        for observation, action, reward in steps(self._env, planner, seed, clock):
-            digest.update(pickle.dumps((observation, action)))
-            total += reward
-        return Episode(total, clock, digest.digest())
+    runner = EpisodeRunner(lambda: env, [player, Player("random", {})])
+    seating = [0] + [1] * (0 if is_game(env) else seats_in(env)[0] - 1)
+    labels = (f"Episode {number} of {count}, step" for number in range(1, count + 1))
+    return [runner.play(own, seating, label).returns[0] for own, label in enumerate(labels, first)]

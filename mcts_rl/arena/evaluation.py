@@ -5,11 +5,10 @@ from collections.abc import Mapping
 from typing import Any
 
 from mcts_rl.agents.engine import DEFAULT_TIMEOUT
-from mcts_rl.arena.board_games import play_all
+from mcts_rl.arena.board_games import play_all, switch_from
 from mcts_rl.arena.matches import Match, Outcome, arrange
 from mcts_rl.arena.players import player_for, seated
 from mcts_rl.arena.scoring import Evaluation, is_clear, summarise
-from mcts_rl.arena.switching import switch_from
 from mcts_rl.drivers.config import SearchConfig
 from mcts_rl.envs.registry import EnvLike, opened
 from mcts_rl.errors import SettingError
@@ -66,14 +65,14 @@ def play_match(
     match: Match, jobs: Jobs = HERE, save: PathLike | None = None, until_clear: bool = False
 ) -> Evaluation:
     outcomes: list[Outcome] = []
-    played = play_all(match.work, match.tasks, jobs, "Game" if match.is_duel else "Episode")
+    played = play_all(match.work, match.tasks, jobs, "Game" if match.has_score else "Episode")
     try:
-        with contextlib.closing(match.table), contextlib.closing(played):
+        with contextlib.closing(match.runner), contextlib.closing(played):
             for outcome in played:
                 outcomes.append(outcome)
                 if until_clear and is_clear(match, outcomes):
                     break
     finally:  # an interrupted match keeps its finished games
         if save is not None and outcomes:
-            formats.save(save, match.table.game, (o.record for o in outcomes if o.record))
+            formats.save(save, match.runner.game, (o.record for o in outcomes if o.record))
     return summarise(match, outcomes, until_clear)

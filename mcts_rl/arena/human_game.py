@@ -7,9 +7,8 @@ import time
 
 import numpy as np
 
-from mcts_rl.agents.engine import RESIGN, resignation
-from mcts_rl.agents.go_scoring import count_area
 from mcts_rl.agents.planner import Planner
+from mcts_rl.arena.board_games import BoardEpisode
 from mcts_rl.arena.players import Player
 from mcts_rl.drivers.plan import Plan
 from mcts_rl.envs.game_env import GameEnv
@@ -25,7 +24,7 @@ from mcts_rl.records.record import GameRecord
 _HINT_SECONDS = 1.0
 
 
-class HumanGame:
+class HumanGame(BoardEpisode):
     """If `path` holds an unfinished game, play goes on from there."""
 
     def __init__(
@@ -34,17 +33,11 @@ class HumanGame:
         self.game, self.seat, self.path = game, seat, path or _new_name(game)
         formats.check_saveable(self.path, game)
         self._names = ["person", player.name][:: 1 - 2 * seat]
-        self._env = GameEnv(game, opponent=None)
-        self._env.reset()
-        self.result: float | None = None  # for the first player
-        self.score = ""  # as SGF puts it, where the rules alone do not tell
+        super().__init__(GameEnv(game, opponent=None), isinstance(game, Go))
+        self.subject.reset()
         if os.path.exists(os.path.expanduser(self.path)):
             self._resume()
-        self._planner = player.planner(self._env, seed)
-
-    @property
-    def position(self) -> Position:
-        return self._env.position
+        self.opponent = player.planner(self.subject, seed)
 
     def _resume(self) -> None:
         record, *others = (found := formats.read(self.game, self.path)).games
@@ -54,7 +47,7 @@ class HumanGame:
 
     def _replay(self, board: str | None, moves: tuple[int, ...] | list[int]) -> list[bool]:
         """Return for each move whether the person had a choice."""
-        self._env.position, chosen = Position(self.game, board), []
+        self.subject.position, chosen = Position(self.game, board), []
         for action in moves:
             chosen.append(self.position.player == self.seat and not self.must_pass)
             self.position.play(action)
@@ -71,27 +64,15 @@ class HumanGame:
             raise SettingError(f"{name} is not legal here")
         return action
 
-    def reply(self) -> Plan:
-        plan = self._planner.plan()
-        self.play(plan.action)
-        return plan
-
     def hint(self) -> Plan:
         return self._adviser.plan()
 
     @functools.cached_property
     def _adviser(self) -> Planner:
-        return Planner(self._env, "auto:settle=true", seconds=_HINT_SECONDS)
+        return Planner(self.subject, "auto:settle=true", seconds=_HINT_SECONDS)
 
     def play(self, action: int) -> None:
-        position, sign = self.position, 1.0 - 2 * self.position.player
-        if action == RESIGN:
-            self.result, self.score = resignation(position.player)
-        elif (reward := position.play(action)) or position.over:
-            self.result = sign * reward + 0.0
-            if isinstance(self.game, Go):  # a person leaves dead stones on the board
-                counted = count_area(position)
-                self.result, self.score = counted.result, counted.score
+        super().play(action)
         self._save()
 
     def undo(self) -> None:

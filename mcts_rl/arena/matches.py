@@ -5,20 +5,19 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
-import gymnasium as gym
 import numpy as np
 
-from mcts_rl.arena import turns
-from mcts_rl.arena.board_games import Pairing, Table, openings
-from mcts_rl.arena.episodes import Course
+from mcts_rl.arena.board_games import BoardRunner, Pairing, Switch, openings
+from mcts_rl.arena.checking import sees_hidden
+from mcts_rl.arena.episodes import EpisodeRunner, Finished, seats_in
 from mcts_rl.arena.players import Clock, Player
-from mcts_rl.arena.switching import Switch
 from mcts_rl.envs.registry import EnvLike, maker, opened
 from mcts_rl.errors import SettingError, whole_number
 from mcts_rl.games.game import Game
 from mcts_rl.records.record import GameRecord
 from mcts_rl.rng import draw_seed
 from mcts_rl.worlds.game_wrappers import is_game, position_of
+from mcts_rl.worlds.registry import start_episode
 
 
 class Outcome(NamedTuple):
@@ -35,12 +34,14 @@ class Outcome(NamedTuple):
 class Match:
     players: Sequence[Player]
     tasks: Sequence[Any]
-    table: Any  # plays a task, and has a `close`
-    read: Callable[[Any, Any], Outcome]  # a task, and what the table made of it
-    is_duel: bool  # or else each player plays alone
+    runner: Any  # plays a task, and has a `close`
+    read: Callable[[Any, Any], Outcome]  # a task, and what the runner made of it
+    has_score: bool  # there are several seats
+    has_difference: bool  # each player plays the same seat from the same seed
+    sees_hidden: bool | None = False
 
     def __call__(self, task: Any) -> Outcome:
-        return self.read(task, self.table(task))
+        return self.read(task, self.runner(task))
 
     @property
     def work(self) -> "Match":
@@ -56,24 +57,28 @@ def arrange(
     generator: np.random.Generator,
     switch: Switch | None = None,
 ) -> Match:
-    """It refuses bad settings, and compiles once for every process."""
+    """It refuses bad settings, and compiles once for every process.
+
+    Two who share a constant sum play each other, from either seat. Otherwise one player's gain says
+    little of another's, so the agent takes each seat in turn among baselines, and its return is set
+    against that of a baseline in its place.
+    """
     count = whole_number("games", games, 1, 10**7)
     with opened(env, options) as made:
-        game = None if isinstance(made, gym.Env) else turns.start(made, 0)
+        subject = made if is_game(made) else start_episode(made, 0).subject
         for player in (*players, *([switch.player] if switch else ())):
-            player.planner(game.subject if game else made)
+            player.planner(subject)
         if is_game(made):
             return board_match(position_of(made).game, players, count, generator, switch)
+        (seats, is_constant_sum), sees = seats_in(made), sees_hidden(made, players)
     if switch:
         raise SettingError("only board games can change players; leave out switch")
-    make_env, seeds = maker(env, options), generator.integers(2**31, size=count).tolist()
-    if game is None:
-        return Match(players, seeds, Course(make_env, players), _read_episodes, False)
-    if is_duel := game.players == 2:
-        tasks = [(seeds[index // 2], [index % 2]) for index in range(count)]
-    else:
-        tasks = [(seed, [0, 1]) for seed in seeds]
-    return Match(players, tasks, turns.Duel(make_env, players), _read_turns, is_duel)
+    runner = EpisodeRunner(maker(env, options), players)
+    seeds, is_duel = generator.integers(2**31, size=count).tolist(), seats == 2 and is_constant_sum
+    rotations = [[int(seat != own) for seat in range(seats)] for own in range(seats)]
+    seatings = [[rotation] if is_duel else [rotation, [1] * seats] for rotation in rotations]
+    tasks = [(seeds[index // (1 + is_duel)], seatings[index % seats]) for index in range(count)]
+    return Match(players, tasks, runner, _read_episodes, seats > 1, not is_duel, sees)
 
 
 def board_match(
@@ -86,32 +91,25 @@ def board_match(
     chosen = openings(game, (count + 1) // 2, generator)
     starts = [(moves, draw_seed(generator)) for moves in chosen]
     pairings = [Pairing(index % 2, *starts[index // 2]) for index in range(count)]
-    return Match(players, pairings, Table(game, players, switch=switch), _read_board, True)
+    runner = BoardRunner(game, players, switch=switch)
+    return Match(players, pairings, runner, _read_board, has_score=True, has_difference=False)
 
 
 def _read_board(pairing: Pairing, played: Any) -> Outcome:
-    returns = _zero_sum(played.record.result or 0.0, pairing.first)
+    own, moves = (played.record.result or 0.0) * (1 - 2 * pairing.first), played.record.moves
     return Outcome(
-        returns, played.clocks, _digest(played.record.moves), played.fault, played.record
+        (own + 0.0, 0.0 - own), played.clocks, _digest(moves), played.fault, played.record
     )
 
 
-def _read_episodes(_: int, episodes: Any) -> Outcome:
-    totals, clocks, fingerprints = zip(*episodes, strict=True)
-    return Outcome(totals, clocks, _digest(fingerprints))
-
-
-def _read_turns(task: tuple[int, list[int]], games: list[turns.Finished]) -> Outcome:
-    returns, clocks, histories = zip(*games, strict=True)
-    if len(games) == 2:
-        return Outcome(returns, [own[0] for own in clocks], _digest(histories))
-    first = task[1][0]
-    return Outcome(_zero_sum(returns[0], first), clocks[0][:: 1 - 2 * first], _digest(histories))
-
-
-def _zero_sum(first_return: float, first: int) -> tuple[float, float]:
-    own = first_return * (1 - 2 * first)
-    return own + 0.0, 0.0 - own
+def _read_episodes(task: tuple[int, list[list[int]]], episodes: list[Finished]) -> Outcome:
+    seat = task[1][0].index(0)
+    sides = (episodes[0], seat), (episodes[-1], seat if len(episodes) == 2 else 1 - seat)
+    return Outcome(
+        [episode.returns[own] for episode, own in sides],
+        [episode.clocks[own] for episode, own in sides],
+        _digest([episode.fingerprint for episode in episodes]),
+    )
 
 
 def _digest(history: Any) -> str:

@@ -2,12 +2,19 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
-from mcts_rl.arena import sequential
+from mcts_rl.arena.checking import hidden_state_remark
 from mcts_rl.arena.matches import Match, Outcome
-from mcts_rl.arena.statistics import elo, mean_interval, score_interval
+from mcts_rl.arena.statistics import (
+    anytime_mean_interval,
+    anytime_score_interval,
+    elo,
+    mean_interval,
+    score_interval,
+)
 from mcts_rl.printing import Printable, Report, counted
 
 
@@ -22,11 +29,15 @@ class Side:
 
 @dataclass(frozen=True, kw_only=True)
 class Evaluation(Printable):
-    """A two-player game fills the fields from `score` on, and one player `difference`."""
+    """A game fills the fields from `score` to `losses`, and one player `difference`.
+
+    A game of more than two, or whose returns have no constant sum, fills both. There the agent wins
+    when it gets more than the baseline does in its seat, from the same seed.
+    """
 
     games: int
     distinct_games: int
-    interval: tuple[float, float]  # 95%, for `score` or `difference`
+    interval: tuple[float, float]  # 95%, for `score` or, without one, for `difference`
     agent: Side
     baseline: Side
     difference: float | None = None  # the agent's mean return less the baseline's
@@ -36,6 +47,7 @@ class Evaluation(Printable):
     draws: int | None = None
     losses: int | None = None
     faults: tuple[str, ...] = ()  # why each game that an engine spoiled is left out
+    sees_hidden: bool | None = None  # as in `check`
 
     def _report(self, names: Sequence[str] = ()) -> Report:
         sides, (low, high) = (self.agent, self.baseline), self.interval
@@ -50,14 +62,21 @@ class Evaluation(Printable):
         games = f"{counted(self.games, 'game')}, {self.distinct_games:,} distinct"
         if self.faults:
             games += f", and {len(self.faults):,} left out for an engine's faults"
-        if self.score is None:
+        remarks = [games]
+        if self.score is not None:
+            remarks = [
+                f"{games}: {self.wins:,} won, {self.draws:,} drawn, {self.losses:,} lost",
+                f"Score: {self.score:.1%} (95% interval {low:.1%} to {high:.1%})",
+                f"Elo: {self.elo:+.0f} ({elo(low):+.0f} to {elo(high):+.0f})",
+            ]
+        if self.score is not None and self.difference is not None:
+            remarks.insert(0, "Each game is set against one with the baseline in the agent's seat")
+            low, high = mean_interval(np.subtract(sides[0].returns, sides[1].returns).tolist())
+        if self.difference is not None:
             span = f"95% interval {low:+.4g} to {high:+.4g}"
-            return Report(rows, [games, f"Difference: {self.difference:+.4g} ({span})"])
-        remarks = [
-            f"{games}: {self.wins:,} won, {self.draws:,} drawn, {self.losses:,} lost",
-            f"Score: {self.score:.1%} (95% interval {low:.1%} to {high:.1%})",
-            f"Elo: {self.elo:+.0f} ({elo(low):+.0f} to {elo(high):+.0f})",
-        ]
+            remarks.append(f"Difference: {self.difference:+.4g} ({span})")
+        if self.sees_hidden is not False or self.score is None:
+            remarks.append(hidden_state_remark(self.sees_hidden))
         return Report(rows, remarks)
 
 
@@ -65,7 +84,7 @@ def summarise(match: Match, outcomes: Sequence[Outcome], is_sequential: bool = F
     """A match that may have stopped because of its results gets an interval that allows for it."""
     kept = _kept(outcomes)
     samples = _samples(match, kept)
-    mean, usual = float(np.mean(samples)), score_interval if match.is_duel else mean_interval
+    mean, usual = float(np.mean(samples)), score_interval if match.has_score else mean_interval
     result = Evaluation(
         games=len(kept),
         distinct_games=len({outcome.fingerprint for outcome in kept}),
@@ -73,9 +92,12 @@ def summarise(match: Match, outcomes: Sequence[Outcome], is_sequential: bool = F
         agent=_side(match, kept, 0),
         baseline=_side(match, kept, 1),
         faults=tuple(f"game {i}: {o.fault}" for i, o in enumerate(outcomes, 1) if o.fault),
+        sees_hidden=match.sees_hidden,
     )
-    if not match.is_duel:
-        return replace(result, difference=mean)
+    if match.has_difference:
+        result = replace(result, difference=float(np.mean(_gains(kept))))
+    if not match.has_score:
+        return result
     wins, draws, losses = map(samples.count, (1, 0.5, 0))
     return replace(result, score=mean, elo=elo(mean), wins=wins, draws=draws, losses=losses)
 
@@ -85,7 +107,7 @@ def is_clear(match: Match, outcomes: Sequence[Outcome]) -> bool:
     if len(outcomes) % (2 * (1 + len(outcomes) // 200)):
         return False
     low, high = _anytime(match, outcomes)
-    return not low <= match.is_duel / 2 <= high
+    return not low <= match.has_score / 2 <= high
 
 
 def _kept(outcomes: Sequence[Outcome]) -> list[Outcome]:
@@ -95,14 +117,18 @@ def _kept(outcomes: Sequence[Outcome]) -> list[Outcome]:
     return [outcomes[index] for index in order if index not in spoiled]
 
 
+def _gains(outcomes: Sequence[Outcome]) -> Any:
+    return np.array([ours - theirs for (ours, theirs), *_ in outcomes])
+
+
 def _samples(match: Match, outcomes: Sequence[Outcome]) -> list[float]:
-    gains = np.array([ours - theirs for (ours, theirs), *_ in outcomes])
-    return ((np.sign(gains) + 1) / 2 if match.is_duel else gains).tolist()
+    gains = _gains(outcomes)
+    return ((np.sign(gains) + 1) / 2 if match.has_score else gains).tolist()
 
 
 def _anytime(match: Match, outcomes: Sequence[Outcome]) -> tuple[float, float]:
     samples = _samples(match, _kept(outcomes))
-    return (sequential.score_interval if match.is_duel else sequential.mean_interval)(samples)
+    return (anytime_score_interval if match.has_score else anytime_mean_interval)(samples)
 
 
 def _side(match: Match, outcomes: Sequence[Outcome], side: int) -> Side:

@@ -4,7 +4,7 @@ import contextlib
 from collections.abc import Mapping
 from typing import Any
 
-from mcts_rl.arena.board_games import Pairing, Table, openings, play_all
+from mcts_rl.arena.board_games import BoardRunner, Pairing, openings, play_all
 from mcts_rl.arena.players import player_for, seated
 from mcts_rl.drivers.config import SearchConfig
 from mcts_rl.envs.lookup import game_of
@@ -37,18 +37,18 @@ def self_play(
         formats.check_saveable(save, game)
     count = whole_number("games", games, 1, 10**8)
     with seated([player], jobs, cluster) as (players, place):
-        played = play_itself(Table(game, players), count, seed, place)
+        played = play_itself(BoardRunner(game, players), count, seed, place)
     if save is not None:
         formats.save(save, game, played)
     return Records(game.name, game.options, played)
 
 
 def play_itself(
-    table: Table, count: int, seed: int | None, jobs: Jobs, label: str = "Game"
+    runner: BoardRunner, count: int, seed: int | None, jobs: Jobs, label: str = "Game"
 ) -> tuple[GameRecord, ...]:
     generator = private_generator(seed)
     pairings = [
-        Pairing(0, moves, draw_seed(generator)) for moves in openings(table.game, count, generator)
+        Pairing(0, moves, draw_seed(generator)) for moves in openings(runner.game, count, generator)
     ]
-    with contextlib.closing(table):
-        return tuple(played.record for played in play_all(table, pairings, jobs, label))
+    with contextlib.closing(runner):
+        return tuple(played.record for played in play_all(runner, pairings, jobs, label))

@@ -80,7 +80,7 @@ class _Series:
         return self._matches[self._open](task[1])
 
     def close(self) -> None:
-        self._matches[self._open].table.close()
+        self._matches[self._open].runner.close()
 
 
 @contextlib.contextmanager

@@ -5,10 +5,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import gymnasium as gym
 import numpy as np
 
-from mcts_rl.arena import turns
+from mcts_rl.arena.episodes import seats_in
 from mcts_rl.arena.players import player_for
 from mcts_rl.arena.scoring import Evaluation
 from mcts_rl.arena.series import played_series
@@ -65,8 +64,8 @@ def tournament(
     if not 2 <= len({player.name for player in players}) == len(players) <= _MOST_AGENTS:
         raise SettingError(f"a tournament needs 2 to {_MOST_AGENTS} agents, all different")
     with opened(env, options) as made:
-        if not is_game(made) and (isinstance(made, gym.Env) or turns.start(made, 0).players < 2):
-            raise SettingError(f"a tournament needs a game for two; for {env}, try sweep")
+        if not is_game(made) and seats_in(made)[0] < 2:
+            raise SettingError(f"a tournament needs a game for two or more; for {env}, try sweep")
     pairs = list(itertools.combinations(players, 2))
     with played_series(env, options, pairs, games, seed, jobs, cluster, out) as matches:
         if out is not None:

@@ -7,7 +7,7 @@ import numpy as np
 
 from mcts_rl.arena.statistics import mean_interval
 from mcts_rl.bandits.env import checked_arms
-from mcts_rl.drivers.bandit import RULES, choose_arms
+from mcts_rl.drivers.no_search import RULES, choose_arms
 from mcts_rl.errors import whole_number
 from mcts_rl.progress import track
 from mcts_rl.rng import private_generator

@@ -27,11 +27,11 @@ def check(
     chance = "yes" if found.stochastic else "no"
     if found.draws_random and not found.stochastic:
         chance += ", as far as was seen; it draws random numbers, so search allows for chance"
-    hidden = "redrawn for every simulation"
-    if found.method in ("compiled", "openspiel") and not found.redraws_hidden:
-        hidden = "none"
-    elif not found.redraws_hidden:
-        hidden = "not redrawn: the planner sees any state that the observation hides"
+    hidden = "redrawn for every simulation" if found.redraws_hidden else "not redrawn"
+    if found.sees_hidden is False and not found.redraws_hidden:
+        hidden = "none found"
+    elif found.sees_hidden is not False:
+        hidden += "; resample_hidden must redraw whatever the observations hide"
     say(
         f"Snapshots:     {found.method}: {_METHODS[found.method]}",
         f"Cost:          {_microseconds(found.snapshot_seconds)} to save and restore, "
@@ -41,6 +41,7 @@ def check(
         f"States repeat: {'often' if found.repeats else 'seldom, or they cannot be merged'}",
         f"Hidden state:  {hidden}",
         f"auto uses:     {found.auto}",
+        checking.hidden_state_remark(found.sees_hidden),
     )
 
 

@@ -1,14 +1,13 @@
 """Results go to standard output, and everything else to standard error."""
 
 import contextlib
-import dataclasses
 import json
-import math
 import sys
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 from mcts_rl import progress
+from mcts_rl.printing import plain_data
 
 _PROBLEMS_SHOWN = 10
 _HARMLESS = "\u00a0\u2009\u200c\u200d\u202f\u3000"  # other spaces, and joiners
@@ -37,21 +36,7 @@ def warn_of_skipped(problems: Sequence[str]) -> None:
 
 
 def say_json(result: Any) -> None:
-    print(json.dumps(_plain(result), allow_nan=False))
-
-
-def _plain(value: Any) -> Any:
-    """`value` in JSON's types. A NaN or an infinity becomes null."""
-    if dataclasses.is_dataclass(value):
-        names = (f.name for f in dataclasses.fields(value) if f.metadata.get("json", True))
-        value = {name: getattr(value, name) for name in names}
-    if hasattr(value, "tolist"):
-        value = value.tolist()
-    if isinstance(value, dict):
-        return {key: _plain(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [_plain(item) for item in value]
-    return None if isinstance(value, float) and not math.isfinite(value) else value
+    print(json.dumps(plain_data(result), allow_nan=False))
 
 
 @contextlib.contextmanager

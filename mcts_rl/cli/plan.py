@@ -45,6 +45,7 @@ def plan(
     The agent is auto. For episodes with no agent and no budget given, it is auto:settle=true.
     """
     from mcts_rl.arena.analysis import analyse
+    from mcts_rl.arena.checking import hidden_state_remark, sees_hidden
     from mcts_rl.arena.episodes import play_episodes
     from mcts_rl.arena.players import player_for
     from mcts_rl.envs import rendering
@@ -76,22 +77,28 @@ def plan(
         if plays:
             returns = play_episodes(made, player, 1 if episodes is None else episodes, seed)
         else:
-            found, position, outline = analyse(made, player, moves, board, seed)
+            found, position, planner = analyse(made, player, moves, board, seed)
             if heatmap is not None and position:
                 saving.save(heat_map.draw(position, found), heatmap)
             if tree is not None:
-                saving.save(trees.draw(env, found, outline()), tree)
+                saving.save(trees.draw(env, found, planner), tree)
+        sees = sees_hidden(made, [player])
+        remark = [] if is_game(made) else [hidden_state_remark(sees)]
 
     if plays and json:
-        say_json({"returns": returns})
+        say_json({"returns": returns, "sees_hidden": sees})
     elif plays:
         say(*(f"Episode {number}: return {total:g}" for number, total in enumerate(returns, 1)))
         if len(returns) > 1:
             say(f"Mean return: {statistics.fmean(returns):g}")
     elif json:
-        say_json(dataclasses.asdict(found) | {"move": found._name(found.action)})
+        say_json(
+            dataclasses.asdict(found) | {"move": found._name(found.action), "sees_hidden": sees}
+        )
     else:
         say(*(rendering.text(position).splitlines() if position else ()), *found._report().lines)
+    if remark and not json:
+        say(*remark)
 
 
 def _from_sgf(

@@ -32,6 +32,7 @@ def play(
     seed: shared.Seed = None,
 ) -> None:
     """Play a board game against an agent."""
+    from mcts_rl.arena.episodes import play_episode
     from mcts_rl.arena.human_game import HumanGame
     from mcts_rl.arena.players import player_for
     from mcts_rl.envs.lookup import game_of
@@ -43,18 +44,21 @@ def play(
         player = player_for(agent, simulations, seconds)
         session = HumanGame(game, player, whole_number("seat", seat, 0, 1), save, seed)
     say(f"{game.title}: you are {'XO'[seat]}. {_HELP}")
+
+    def choose(mover: int) -> int | None:
+        if mover != seat:
+            plan = session.opponent.plan()
+            say(f"{'OX'[seat]}: {plan._name(plan.action)}")
+            return plan.action
+        if session.must_pass:
+            say("You have no move, and pass")
+            return game.pass_action
+        return _ask(session)
+
     try:
-        while session.result is None:
-            if session.position.player != seat:
-                plan = session.reply()
-                say(f"{'OX'[seat]}: {plan._name(plan.action)}")
-            elif session.must_pass:
-                session.play(game.pass_action)
-                say("You have no move, and pass")
-            else:
-                say("", *text(session.position, marks_last=True).splitlines())
-                if not _take_turn(session):
-                    return
+        play_episode(session, choose)
+        if session.result is None:
+            return
         verdict = {1: "You win", 0: "A draw", -1: "You lose"}[int(session.result) * (1 - 2 * seat)]
         board = text(session.position, marks_last=True).splitlines()[:-1]
         say("", *board, f"{verdict}{f': {session.score}' if session.score else ''}")
@@ -64,10 +68,12 @@ def play(
             say(f"The game is in {session.path}{again}")
 
 
-def _take_turn(session: "HumanGame") -> bool:
-    """Ask until the position changes. Return False if the person leaves."""
+def _ask(session: "HumanGame") -> int | None:
+    """The person's move, or None if they leave."""
     from mcts_rl.agents.engine import RESIGN
+    from mcts_rl.envs.rendering import text
 
+    say("", *text(session.position, marks_last=True).splitlines())
     legal = [session.game.move_name(action) for action in sorted(session.position.legal_actions())]
     listed = " ".join(legal) if len(legal) <= _MOVES_LISTED else f"such as {legal[len(legal) // 2]}"
     while True:
@@ -75,17 +81,16 @@ def _take_turn(session: "HumanGame") -> bool:
         try:
             word = "".join(input(f"Your move ({listed}): ").lower().split())
             if word in ("quit", "exit", "q"):
-                return False
+                return None
             if word == "hint":
                 say(*session.hint()._report(5).lines)
                 continue
             if word == "undo":
                 session.undo()
-            else:
-                session.play(RESIGN if word == "resign" else session.action_named(word))
-            return True
+                return _ask(session)
+            return RESIGN if word == "resign" else session.action_named(word)
         except (SettingError, UnicodeDecodeError) as error:
             say(_HELP if word in ("", "help", "?") else f"{error}. {_HELP}")
         except EOFError:
             say("")
-            return False
+            return None

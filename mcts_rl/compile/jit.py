@@ -12,6 +12,7 @@ import inspect
 import logging
 import multiprocessing
 import os
+import types
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeAlias, TypeVar
@@ -19,7 +20,8 @@ from typing import Any, TypeAlias, TypeVar
 import numba
 import numpy as np
 from numba.core import cgutils, event
-from numba.extending import intrinsic, overload_method, register_jitable
+from numba.core.typing.templates import infer_getattr, make_overload_method_template
+from numba.extending import intrinsic, overload, register_jitable
 from numpy.typing import NDArray
 
 from mcts_rl.compile.pipeline import Compiler
@@ -46,6 +48,10 @@ def kernel(function: F) -> F:
     finally:
         numba.config.CACHE_DIR = users_folder
     return dispatcher
+
+
+compiled: Callable[[Any], Any] = functools.cache(kernel)
+"""The kernel of a function that also runs as Python."""
 
 
 class _Notice(event.Listener):
@@ -82,19 +88,31 @@ def expose_methods(kind: type) -> None:
     """Let compiled code call the public methods of a NamedTuple."""
     for name, member in vars(kind).items():
         if inspect.isfunction(member) and not name.startswith("_"):
-            _methods_named(name, inspect.signature(member))[kind] = member
+            bare = types.FunctionType(member.__code__, member.__globals__)  # without annotations
+            _methods_named(name, tuple(inspect.signature(bare).parameters))[kind] = bare
 
 
 @functools.cache
-def _methods_named(name: str, signature: inspect.Signature) -> dict[type, Callable[..., Any]]:
+def _methods_named(name: str, parameters: tuple[str, ...]) -> dict[type, Callable[..., Any]]:
     """Each class's method. Numba heeds only the first overload of a name, so they share one."""
     methods: dict[type, Callable[..., Any]] = {}
 
     def choose(self: Any, *_: Any) -> Any:
         return methods.get(self.instance_class)
 
-    choose.__signature__ = signature  # type: ignore[attr-defined]
-    overload_method(numba.types.BaseNamedTuple, name, jit_options=OPTIONS)(choose)
+    plain = [inspect.Parameter(x, inspect.Parameter.POSITIONAL_OR_KEYWORD) for x in parameters]
+    choose.__signature__ = inspect.Signature(plain)  # type: ignore[attr-defined]
+    template = make_overload_method_template(
+        numba.types.BaseNamedTuple, name, choose, "never", jit_options=OPTIONS
+    )
+
+    @infer_getattr
+    class Method(template):  # type: ignore[misc,valid-type]
+        def _resolve(self, owner: Any, attribute: str) -> Any:
+            """`overload_method` would hide a field of this name in every other NamedTuple."""
+            return super()._resolve(owner, attribute) if owner.instance_class in methods else None
+
+    overload(choose, jit_options=OPTIONS)(choose)
     return methods
 
 

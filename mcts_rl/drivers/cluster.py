@@ -7,26 +7,37 @@ from concurrent.futures import Future, wait
 from typing import Any
 
 from mcts_rl.drivers.config import SearchConfig
+from mcts_rl.drivers.driver import Request, check_parallel, needs_portable
 from mcts_rl.drivers.serial import TreeSearch
+from mcts_rl.errors import SettingError
 from mcts_rl.games.game import Game
 from mcts_rl.parallel.actors import Actor, new_actor_pool
-from mcts_rl.parallel.cluster import Cluster
-from mcts_rl.priors.config import EvaluatorConfig
-from mcts_rl.worlds.game import GameWorld
+from mcts_rl.search.protocols import Traits
+from mcts_rl.worlds.world import World
 
 
 class ClusterSearch(TreeSearch):
     """The driver's side. A member answers the request None at once, with anything but None."""
 
-    member: Callable[[Game, SearchConfig, EvaluatorConfig], Actor]
+    member: Callable[[Game, Request], Actor]
 
-    def __init__(
-        self, world: GameWorld, config: SearchConfig, cluster: Cluster | None, spare_slots: int = 1
-    ) -> None:
-        super().__init__(world, config, spare_slots)
-        self._game, self._cluster = world.simulator, cluster
-        self._make = functools.partial(self.member, world.game, config, world.guidance)
+    def __init__(self, world: World, request: Request, spare_slots: int = 1) -> None:
+        super().__init__(world, request, spare_slots)
+        self._game, self._cluster = world.simulator, request.cluster
+        self._make = functools.partial(
+            self.member, self._traits.rules, request._replace(cluster=None)
+        )
         self._start_actors()
+
+    @staticmethod
+    def supports(traits: Traits, request: Request) -> bool:
+        config = request.config
+        if config.workers:
+            needs_portable(traits, "workers")
+            check_parallel(request)
+        elif config.spread != "trees" or config.exchanges != SearchConfig.exchanges:
+            raise SettingError("spread and exchanges are for a search over workers; give workers=N")
+        return bool(config.workers)
 
     def _start_actors(self) -> None:
         size, timed = self._config.workers or 1, self._config.seconds is not None

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from mcts_rl.errors import SettingError, real_number, unknown, whole_number
 from mcts_rl.files import PathLike
-from mcts_rl.priors.game_evaluator import ROLLOUTS
+from mcts_rl.priors.config import ROLLOUTS
 from mcts_rl.search.alpha_beta import MOST_PLIES
 
 # In the order of the constants in search.tree and search.choice.

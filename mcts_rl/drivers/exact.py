@@ -1,23 +1,24 @@
-"""Dijkstra's shortest-path search over a mission's slots: the exact baseline.
+"""Dijkstra's shortest-path search, where every reward is a cost: the exact baseline.
 
-A flyby's cost depends on the arc before it, so a state is an arc and not merely a slot. A label is
-one way to reach a state. It holds only its last action, and the flight is replayed when needed.
+A label is one way to reach a state. It holds only its last action, and the way is replayed when it
+is needed.
 """
 
 import dataclasses
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from mcts_rl.compile.jit import Array, Record, inlined, kernel, new_record, prepare
-from mcts_rl.drivers.config import SearchConfig
+from mcts_rl.drivers.driver import Driver, Request, needs_only_costs
 from mcts_rl.drivers.plan import Plan, without_search
 from mcts_rl.errors import SettingError
-from mcts_rl.games.trajectory import rules
+from mcts_rl.priors.registry import evaluator_for
 from mcts_rl.search.hash_table import Table, enter, new_table
-from mcts_rl.search.simulator import ENDED
-from mcts_rl.worlds.compiled_mission import CompiledMission
-from mcts_rl.worlds.mission_world import MissionWorld
+from mcts_rl.search.protocols import ENDED, Traits
+from mcts_rl.worlds.world import World
+
+EXACT = "exact"
 
 _LABEL = np.dtype([("cost", "f8"), ("state", "i4"), ("parent", "i4"), ("action", "i4")], align=True)
 _USED = np.dtype([(name, np.int64) for name in ("labels", "queued", "tried")])
@@ -34,31 +35,43 @@ class _Frontier(NamedTuple):
     states: Table
     cheapest: Array  # float64, for each state
     used: Record
-    line: Array  # int32, working space
+    # Working space.
+    line: Array  # int32 [H]
+    actions: Array  # int32 [A]
+    rewards: Array  # float64 [1]
 
 
-def _new_frontier(size: int, horizon: int) -> _Frontier:
+def _new_frontier(size: int, traits: Traits) -> _Frontier:
     labels, queue = np.zeros(size, _LABEL), np.zeros(size, np.int32)
-    used, line = new_record(_USED, labels=1, queued=1), np.zeros(horizon, np.int32)
-    return _Frontier(labels, queue, new_table(size), np.zeros(size + 1), used, line)
+    used, line = new_record(_USED, labels=1, queued=1), np.zeros(traits.horizon, np.int32)
+    space = line, np.zeros(traits.action_count, np.int32), np.zeros(1)
+    return _Frontier(labels, queue, new_table(size), np.zeros(size + 1), used, *space)
 
 
-class ExactSearch:
-    """Call it inside `world.visit`. It always runs to the end; a simulation is one action tried."""
+class ExactSearch(Driver):
+    """It always runs to the end. A simulation is one action tried."""
 
-    def __init__(self, world: MissionWorld, config: SearchConfig) -> None:
-        self._world, self._memory, self._size = world, config.memory, 2**16
-        world.allocate(1)
-        sample = _new_frontier(1, 1)
+    def __init__(self, world: World, request: Request) -> None:
+        super().__init__(world, request)
+        self._evaluator, self._size = evaluator_for(world.traits, request.evaluator), 2**16
+        world.allocate(2)
+        sample = _new_frontier(1, world.traits)
+        prepare(_keep_present, world.simulator)
         prepare(_settle, sample, world.simulator)
         prepare(_trace, sample, 0)
 
+    @staticmethod
+    def supports(traits: Traits, request: Request) -> bool:
+        if request.agent == EXACT:
+            needs_only_costs(traits, f"the agent {EXACT}")
+        return request.agent == EXACT
+
     def plan(self, generator: np.random.Generator, deadline: float | None) -> Plan:
-        actions, priors = self._world.choices(None, None)
+        actions, priors = self._list_actions(self._evaluator)
         frontier, goal = self._search()
         line = tuple(frontier.line[: _trace(frontier, goal)][::-1].tolist())
         value = 0.0 - float(frontier.labels[goal]["cost"])
-        plan = without_search(line[0], actions.astype(np.int64), priors)
+        plan = without_search(line[0], actions, priors)
         plan.values[chosen := actions == line[0]] = value
         tried = int(frontier.used["tried"])
         return dataclasses.replace(
@@ -66,25 +79,31 @@ class ExactSearch:
         )
 
     def _search(self) -> tuple[_Frontier, int]:
-        """Out of room, it starts again with more. The arcs that it solved are still cached."""
-        world, most = self._world, int(self._memory * 2**20 / _LABEL_BYTES)
-        world.simulator.slots[_PRESENT] = world.present
+        """Out of room, it starts again with more."""
+        simulator, memory = self._world.simulator, self._config.memory
+        most = int(memory * 2**20 / _LABEL_BYTES)
+        _keep_present(simulator)
         while True:
-            frontier, goal = _new_frontier(min(self._size, most), world.horizon), _UNFINISHED
+            frontier, goal = _new_frontier(min(self._size, most), self._traits), _UNFINISHED
             while goal == _UNFINISHED:
-                goal = _settle(frontier, world.simulator)
+                goal = _settle(frontier, simulator)
             if goal != _NO_ROOM:
                 return frontier, goal
             if self._size >= most:
                 raise SettingError(
-                    f"exact search needs more than {self._memory:g} MB for this mission; give a "
+                    f"exact search needs more than {memory:g} MB for this mission; give a "
                     "larger resolution, or more room as in exact:memory=4000"
                 )
             self._size *= 8
 
 
 @kernel
-def _settle(frontier: _Frontier, mission: CompiledMission) -> int:
+def _keep_present(simulator: Any) -> None:
+    simulator.save(_PRESENT)
+
+
+@kernel
+def _settle(frontier: _Frontier, simulator: Any) -> int:
     """Extend the cheapest labels. Return the first that ends the episode, or why there is none."""
     for _ in range(_BATCH):
         index = _pop(frontier)
@@ -93,35 +112,35 @@ def _settle(frontier: _Frontier, mission: CompiledMission) -> int:
             return index
         if index != _START and label.cost > frontier.cheapest[label.state]:
             continue
-        if frontier.used.labels + len(mission.actions) > len(frontier.labels):
+        if frontier.used.labels + len(frontier.actions) > len(frontier.labels):
             return _NO_ROOM
-        mission.restore(_PRESENT)
+        simulator.restore(_PRESENT)
         for step in range(_trace(frontier, index) - 1, -1, -1):
-            mission.step(frontier.line[step])
-        mission.save(_PARENT)
-        _extend(frontier, mission, index)
+            simulator.step(frontier.line[step], frontier.rewards)
+        simulator.save(_PARENT)
+        _extend(frontier, simulator, index)
     return _UNFINISHED
 
 
 @inlined
-def _extend(frontier: _Frontier, mission: CompiledMission, parent: int) -> None:
+def _extend(frontier: _Frontier, simulator: Any, parent: int) -> None:
     ending = len(frontier.cheapest) - 1  # where the cheapest whole episode's cost is kept
     if parent == _START:
         frontier.cheapest[ending] = np.inf
-    for rank in range(rules.legal(mission.grid, mission.flight, mission.actions)):
-        mission.restore(_PARENT)
-        reward, player, _ = mission.step(mission.actions[rank])
-        cost, state, is_new = frontier.labels[parent].cost - reward, ending, False
+    for rank in range(simulator.legal(frontier.actions)):
+        simulator.restore(_PARENT)
+        player = simulator.step(frontier.actions[rank], frontier.rewards)
+        cost, state, is_new = frontier.labels[parent].cost - frontier.rewards[0], ending, False
         frontier.used.tried += 1
         if cost >= frontier.cheapest[ending]:
             continue
         if player != ENDED:
-            state, is_new = enter(frontier.states, rules.future_key(mission.grid, mission.flight))
+            state, is_new = enter(frontier.states, simulator.state_key())
         if is_new or cost < frontier.cheapest[state]:
             label = frontier.labels[frontier.used.labels]
             label.cost = frontier.cheapest[state] = cost
             label.state = _END if player == ENDED else state
-            label.parent, label.action = parent, mission.actions[rank]
+            label.parent, label.action = parent, frontier.actions[rank]
             _push(frontier, frontier.used.labels)
             frontier.used.labels += 1
 

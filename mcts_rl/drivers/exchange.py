@@ -9,18 +9,17 @@ import numpy as np
 
 from mcts_rl.compile.jit import Array, prepare
 from mcts_rl.drivers.cluster import ClusterSearch
-from mcts_rl.drivers.config import SearchConfig
-from mcts_rl.drivers.serial import compile_tree_search
-from mcts_rl.drivers.threads import tree_search_for
+from mcts_rl.drivers.driver import Request
+from mcts_rl.drivers.serial import TreeSearch
+from mcts_rl.drivers.threads import ThreadedSearch
 from mcts_rl.games.game import Game
-from mcts_rl.parallel.cluster import Cluster
-from mcts_rl.priors.config import EvaluatorConfig
 from mcts_rl.rng import draw_seed, private_generator
 from mcts_rl.search.budget import divide
 from mcts_rl.search.exchange import SyncState
 from mcts_rl.search.phases import is_settled
 from mcts_rl.search.tree import NEVER, ROOT
-from mcts_rl.worlds.game import BareGame, GameWorld
+from mcts_rl.worlds.game import GameWorld
+from mcts_rl.worlds.world import World
 
 _DETAIL = 256  # a report holds the edges that had one in so many of the round's simulations
 _LAGS_A_ROUND = 20  # with less time than this, there are fewer exchanges
@@ -38,7 +37,7 @@ class StatsUpdate(NamedTuple):
     sign: int
 
 
-class _Request(NamedTuple):
+class _Task(NamedTuple):
     member: int
     turn: _Turn
     updates: list[StatsUpdate]
@@ -49,18 +48,20 @@ class _Request(NamedTuple):
 class TreeWorker:
     """A worker's side."""
 
-    def __init__(self, game: Game, config: SearchConfig, guidance: EvaluatorConfig) -> None:
-        config = dataclasses.replace(config, settle=False)
-        self._world, self._exchanges = BareGame(game), config.exchanges > 0
-        compile_tree_search(self._world, config, guidance)
-        self._search = tree_search_for(self._world, config)
-        self._sync = SyncState(self._search.tree, self._world.simulator)
+    def __init__(self, game: Game, request: Request) -> None:
+        request = request._replace(config=dataclasses.replace(request.config, settle=False))
+        self._world, self._exchanges = GameWorld(None, game), request.config.exchanges > 0
+        is_threaded = ThreadedSearch.supports(self._world.traits, request)
+        self._search = search = (ThreadedSearch if is_threaded else TreeSearch)(
+            self._world, request
+        )
+        self._sync = SyncState(search.tree, self._world.simulator, search.evaluator)
         self._turn = _Turn(b"", 0, -1)
 
     def halt(self) -> None:
         self._search.halt.set()
 
-    def answer(self, request: _Request | None) -> tuple[int, Array | None]:
+    def answer(self, request: _Task | None) -> tuple[int, Array | None]:
         if request is None:
             return 0, None
         deadline = request.seconds and time.perf_counter() + request.seconds
@@ -81,7 +82,7 @@ class TreeWorker:
             self._search.forget()
         generator, self._turn = private_generator(turn.seed, member), turn
         self._world.reset(generator)
-        self._world.place(turn.board)
+        self._world.cursor.memory[:] = np.frombuffer(turn.board, np.uint8)
         self._search.begin(generator)
         self._sync.open(all_told=self._exchanges)
 
@@ -89,9 +90,9 @@ class TreeWorker:
 class ExchangeSearch(ClusterSearch):
     member = TreeWorker
 
-    def __init__(self, world: GameWorld, config: SearchConfig, cluster: Cluster | None) -> None:
-        super().__init__(world, config, cluster)
-        self._sync, self._epoch = SyncState(self.tree, self._game), 0
+    def __init__(self, world: World, request: Request) -> None:
+        super().__init__(world, request)
+        self._sync, self._epoch = SyncState(self.tree, self._game, self.evaluator), 0
         self._pending: dict[int, list[StatsUpdate]] = {}
         prepare(is_settled, self.tree, 0)
 
@@ -131,7 +132,7 @@ class ExchangeSearch(ClusterSearch):
             self._lag *= 0.9
             return super().grow(simulations, None if seconds is None else started + seconds)
         requests = {
-            member: _Request(member, self._turn, self._pending.pop(member, []), share, given)
+            member: _Task(member, self._turn, self._pending.pop(member, []), share, given)
             for member, share in zip(members, divide(simulations, len(members)), strict=False)
         }
         until = deadline and min(deadline, started + 1.5 * (seconds or 0))

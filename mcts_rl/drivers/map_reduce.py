@@ -7,48 +7,54 @@ import numpy as np
 
 from mcts_rl.compile.jit import Array, prepare
 from mcts_rl.drivers.cluster import ClusterSearch
-from mcts_rl.drivers.config import SearchConfig
+from mcts_rl.drivers.driver import Request
+from mcts_rl.errors import SettingError
 from mcts_rl.games.game import Game
-from mcts_rl.games.position import Position
-from mcts_rl.parallel.cluster import Cluster
-from mcts_rl.priors.config import EvaluatorConfig
-from mcts_rl.priors.game_evaluator import compile_game
+from mcts_rl.priors.registry import evaluator_for
 from mcts_rl.rng import draw_seed
 from mcts_rl.search.batching import new_leaves
-from mcts_rl.search.map_reduce import choose_children, reduce, roll_out, trace, weigh_leaves
+from mcts_rl.search.map_reduce import choose_children, evaluate_slots, reduce, trace, weigh_leaves
 from mcts_rl.search.phases import is_settled
-from mcts_rl.search.simulator import ENDED
+from mcts_rl.search.protocols import ENDED, Traits
 from mcts_rl.search.tree import NEVER, ROOT, STEP
 from mcts_rl.worlds.game import GameWorld
+from mcts_rl.worlds.world import World
+
+_LARGEST_ROUND = 10**6
 
 
-class _Request(NamedTuple):
+class _Task(NamedTuple):
     boards: Array  # uint8 [leaves, bytes of a board]
-    steps_left: Array  # for each leaf
-    counts: Array  # of rollouts, for each leaf
+    players: Array  # for each leaf
+    steps_left: Array
+    counts: Array  # of rollouts
     seed: int
 
 
 class RolloutWorker:
     """A worker's side."""
 
-    def __init__(self, game: Game, config: SearchConfig, guidance: EvaluatorConfig) -> None:
-        self._game = compile_game(Position(game), guidance)
-        self._moves, none = np.zeros(config.horizon or game.max_moves, np.int32), np.zeros(0, int)
-        prepare(roll_out, self._game, none, none, self._moves, np.zeros(0))
+    def __init__(self, game: Game, request: Request) -> None:
+        world, none = GameWorld(None, game), np.zeros(0, int)
+        self._game, self._evaluator = world.compiled, evaluator_for(world.traits, request.evaluator)
+        self._moves = np.zeros(request.config.horizon or game.max_moves, np.int32)
+        self.answer(_Task(self._game.slots, none, none, none, 0))  # which compiles
 
     def halt(self) -> None:
         """A round is short, so it may as well end."""
 
-    def answer(self, request: _Request | None) -> Array:
-        if request is None:
+    def answer(self, task: _Task | None) -> Array:
+        if task is None:
             return np.zeros(0)
-        game = self._game._replace(slots=np.array(request.boards))
-        game.rng["state"] = request.seed
-        slots = np.repeat(np.arange(len(request.counts)), request.counts)
-        values = np.empty(len(slots))
-        roll_out(game, slots, request.steps_left[slots], self._moves, values)
-        return values
+        game = self._game._replace(slots=np.array(task.boards))
+        game.rng["state"] = task.seed
+        slots = np.repeat(np.arange(len(task.counts)), task.counts)
+        leaves, returns = (
+            (np.array(task.players), np.array(task.steps_left)),
+            np.empty((len(slots), 2)),
+        )
+        evaluate_slots(game, self._evaluator, slots, *leaves, self._moves, returns)
+        return returns
 
 
 class MapReduceSearch(ClusterSearch):
@@ -56,17 +62,32 @@ class MapReduceSearch(ClusterSearch):
 
     member = RolloutWorker
 
-    def __init__(self, world: GameWorld, config: SearchConfig, cluster: Cluster | None) -> None:
-        super().__init__(world, config, cluster, spare_slots=config.batch)
-        tree, self._local_worker = self.tree, RolloutWorker(world.game, config, world.guidance)
+    def __init__(self, world: World, request: Request) -> None:
+        super().__init__(world, request, spare_slots=request.config.batch)
+        tree, self._local_worker = self.tree, RolloutWorker(self._traits.rules, request)
         tree.settings["expand_after"] = NEVER
-        self._leaves = new_leaves(config.batch, len(tree.path), tree.spare_slot)
+        self._leaves = new_leaves(tree, request.config.batch, tree.spare_slot)
         self._above, chosen = np.empty(len(tree.nodes), STEP), np.zeros(0, int)
-        prepare(choose_children, tree, self._game, 0, chosen)
+        self._parts = tree, self._game, self.evaluator
+        prepare(choose_children, *self._parts, 0, chosen)
         prepare(weigh_leaves, tree, tree.priors)
         prepare(trace, tree, self._game, chosen, self._above, self._leaves)
-        prepare(reduce, tree, self._game, self._leaves, np.zeros((0, 0)), False)
+        prepare(reduce, *self._parts, self._leaves, np.zeros((0, 0, 2)), False)
         prepare(is_settled, tree, 0)
+
+    @staticmethod
+    def supports(traits: Traits, request: Request) -> bool:
+        config = request.config
+        if not ClusterSearch.supports(traits, request) or config.spread == "trees":
+            return False
+        if config.rave or config.threads > 1:
+            raise SettingError(
+                f"spread={config.spread} works with neither rave nor threads; try uct, or "
+                "spread=trees"
+            )
+        if config.batch * config.rollouts > _LARGEST_ROUND:
+            raise SettingError(f"batch times rollouts is at most {_LARGEST_ROUND:,}; give fewer")
+        return True
 
     def begin(self, generator: np.random.Generator) -> None:
         super().begin(generator)
@@ -90,35 +111,38 @@ class MapReduceSearch(ClusterSearch):
         trace(self.tree, self._game, chosen, self._above, leaves)
         if config.spread == "leaves":
             each = max(1, round(each * len(chosen) / config.batch))
-        values = np.zeros((len(chosen), min(each, most // len(chosen))))
+        values = np.zeros((len(chosen), min(each, most // len(chosen)), 2))
         is_open = leaves.players[: len(chosen)] != ENDED
         if is_open.any():
             members = [] if is_alone else self._idle(deadline)
             values[is_open] = self._map(np.flatnonzero(is_open), values.shape[1], members, deadline)
-        reduce(self.tree, self._game, leaves, values, config.spread == "leaves")
-        return int(np.isfinite(values).sum())
+        reduce(*self._parts, leaves, values, config.spread == "leaves")
+        return int(np.isfinite(values[..., 0]).sum())
 
     def _choose(self, most: int) -> Array:
         if self._config.spread == "children":
             chosen = np.empty(most, int)
-            return chosen[: choose_children(self.tree, self._game, most, chosen)]
+            return chosen[: choose_children(*self._parts, most, chosen)]
         weigh_leaves(self.tree, weights := np.empty(self.tree.used["edges"]))
         count = min(most, int(np.count_nonzero(weights)))
         return self._generator.choice(len(weights), count, replace=False, p=weights / weights.sum())
 
     def _map(self, leaves: Array, each: int, members: list[int], deadline: float | None) -> Array:
-        """float64 [leaves, each], with NaN for rollouts that did not come back in time."""
+        """float64 [leaves, each, P], with NaN for rollouts that did not come back in time."""
         boards = self._game.slots[self._leaves.first_slot + leaves]
+        players = self._leaves.players[leaves]
         steps_left = len(self.tree.path) - self._leaves.depths[leaves]
-        values = np.full(len(leaves) * each, np.nan)
+        values = np.full((len(leaves) * each, 2), np.nan)
         shares = np.array_split(np.arange(len(values)), min(len(members) or 1, len(values)))
         requests = [
-            _Request(boards, steps_left, np.bincount(share // each), draw_seed(self._generator))
+            _Task(
+                boards, players, steps_left, np.bincount(share // each), draw_seed(self._generator)
+            )
             for share in shares
         ]
         if not members:
-            return self._local_worker.answer(requests[0]).reshape(-1, each)
+            return self._local_worker.answer(requests[0]).reshape(-1, each, 2)
         answers = self._ask(dict(zip(members, requests, strict=False)), deadline)
         for member, rolled in answers.items():
             values[shares[members.index(member)]] = rolled
-        return values.reshape(-1, each)
+        return values.reshape(-1, each, 2)

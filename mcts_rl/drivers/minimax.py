@@ -2,33 +2,39 @@
 
 import dataclasses
 import math
+from typing import Any
 
 import numpy as np
 
 from mcts_rl.compile.jit import prepare
-from mcts_rl.drivers.config import SearchConfig
+from mcts_rl.drivers.driver import Driver, Request, needs_portable
 from mcts_rl.drivers.plan import Plan
 from mcts_rl.drivers.serial import TreeSearch
 from mcts_rl.games.game import Game
 from mcts_rl.games.position import Position
+from mcts_rl.games.simulator import game_simulator
 from mcts_rl.priors.config import EvaluatorConfig
-from mcts_rl.priors.game_evaluator import compile_game
+from mcts_rl.priors.game_evaluator import new_game_evaluator
 from mcts_rl.rng import draw_seed
 from mcts_rl.search.alpha_beta import MOST_PLIES, advance, begin, new_stack
 from mcts_rl.search.budget import spend
-from mcts_rl.worlds.game import GameWorld
+from mcts_rl.search.protocols import Traits
+from mcts_rl.worlds.game_wrappers import position_of
+from mcts_rl.worlds.world import World
+
+MINIMAX = "minimax"
 
 _LOST = -1.5, -1.25  # a window that tells only whether a loss is forced
 
 
 class AlphaBeta:
-    def __init__(self, game: Game, guidance: EvaluatorConfig | None = None) -> None:
-        guidance = guidance or EvaluatorConfig(rollout="none", order=True)
-        self._cursor, self._stack = Position(game), new_stack(game.action_count, game.max_moves)
-        slots = np.empty((MOST_PLIES + 1, game.board.itemsize), np.uint8)
-        self.game = compile_game(self._cursor, guidance)._replace(slots=slots)
-        prepare(begin, self._stack, self.game, 0, 0, 0.0, 0.0)
-        prepare(advance, self._stack, self.game, 0)
+    def __init__(self, game: Game, config: EvaluatorConfig | None = None) -> None:
+        self._stack = new_stack(game.action_count, game.max_moves)
+        self.game = game_simulator(Position(game), MOST_PLIES + 1)
+        evaluator = new_game_evaluator(game, config or EvaluatorConfig(rollout="none", order=True))
+        self._parts = self._stack, self.game, evaluator
+        prepare(begin, *self._parts, 0, 0, 0.0, 0.0)
+        prepare(advance, *self._parts, 0)
 
     @property
     def nodes(self) -> int:
@@ -79,11 +85,11 @@ class AlphaBeta:
         self, position: Position, depth: int, alpha: float = -math.inf, beta: float = math.inf
     ) -> None:
         self.game.slots[0] = position.memory
-        begin(self._stack, self.game, depth, position.player, alpha, beta)
+        begin(*self._parts, depth, position.player, alpha, beta)
 
     def _advance(self, count: int, _: int) -> tuple[int, bool]:
         before = self.nodes
-        is_finished = advance(self._stack, self.game, count)
+        is_finished = advance(*self._parts, count)
         return self.nodes - before, is_finished
 
     def _found(self, position: Position) -> Plan:
@@ -104,41 +110,51 @@ class AlphaBeta:
         )
 
 
-class MinimaxSearch:
-    """Call it inside `world.visit`. A simulation is a node."""
+class MinimaxSearch(Driver):
+    """A simulation is a node."""
 
-    def __init__(self, world: GameWorld, config: SearchConfig, guidance: EvaluatorConfig) -> None:
-        self._world, self._config = world, config
-        self._search = AlphaBeta(world.game, guidance)
+    def __init__(self, world: World, request: Request) -> None:
+        super().__init__(world, request)
+        self._search = AlphaBeta(self._traits.rules, request.evaluator)
 
-    def forget(self) -> None:
-        pass
+    @staticmethod
+    def supports(traits: Traits, request: Request) -> bool:
+        if request.agent == MINIMAX:
+            needs_portable(traits, f"the agent {MINIMAX}")
+        return request.agent == MINIMAX
 
     def plan(self, generator: np.random.Generator, deadline: float | None) -> Plan:
         config, self._search.game.rng["state"] = self._config, draw_seed(generator)
         nodes = min(filter(None, (config.nodes, config.simulations)), default=None)
-        return self._search.search(self._world.present, config.depth, nodes, deadline)
+        return self._search.search(position_of(self._world.env), config.depth, nodes, deadline)
 
 
-class HybridSearch:
-    """Call it inside `world.visit`."""
+class HybridSearch(Driver):
+    def __init__(self, world: World, request: Request) -> None:
+        super().__init__(world, request)
+        self._tree, game = TreeSearch(world, request), self._traits.rules
+        has_heuristic, orders = type(game).heuristic is not None, request.config.order is not False
+        plain = EvaluatorConfig(rollout="none", heuristic=has_heuristic, order=orders)
+        self._minimax, self._used_tree = AlphaBeta(game, plain), False
 
-    def __init__(self, world: GameWorld, config: SearchConfig) -> None:
-        self._world, self._config, self._tree = world, config, TreeSearch(world, config)
-        has_heuristic = type(world.game).heuristic is not None
-        plain = EvaluatorConfig(
-            rollout="none", heuristic=has_heuristic, order=config.order is not False
-        )
-        self._minimax = AlphaBeta(world.game, plain)
+    @staticmethod
+    def supports(traits: Traits, request: Request) -> bool:
+        asked = [key for key in ("depth", "traps") if getattr(request.config, key)]
+        if request.agent == "hybrid" or asked:
+            needs_portable(traits, "the agent hybrid" if request.agent == "hybrid" else asked[0])
+        return bool(asked)
 
     def forget(self) -> None:
         self._tree.forget()
 
+    def read(self, node: Any = None) -> dict[str, Any] | None:
+        return self._tree.read(node) if self._used_tree else None
+
     def plan(self, generator: np.random.Generator, deadline: float | None) -> Plan:
-        config, position, minimax = self._config, self._world.present, self._minimax
+        config, position, minimax = self._config, position_of(self._world.env), self._minimax
         nodes, before = config.nodes, minimax.nodes
         has_traps = bool(config.traps and minimax.traps(position, config.traps))
-        looked = minimax.nodes - before
+        looked, self._used_tree = minimax.nodes - before, not has_traps
         if has_traps:
             most = min(filter(None, (nodes, config.simulations)), default=None)
             found = minimax.search(position, config.depth, most and max(1, most - looked), deadline)

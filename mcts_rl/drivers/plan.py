@@ -10,7 +10,7 @@ import numpy as np
 from mcts_rl.compile.jit import Array, Record
 from mcts_rl.printing import Printable, Report, counted
 from mcts_rl.search.choice import improve_root_policy
-from mcts_rl.search.tree import GUMBEL, ROOT, Tree, edges_of
+from mcts_rl.search.tree import GUMBEL, ROOT, Tree, edges_of, outcomes_of
 
 _MOVES_SHOWN, _LINE_SHOWN = 12, 20
 
@@ -56,31 +56,37 @@ class Plan(Printable):
         return Report([("move", "visits", "value", "prior"), *rows], [verdict, f"Line: {line}"])
 
 
-def from_tree(
-    tree: Tree, path: Array, simulations: int, action: Callable[[int], Any], nodes: int | None
-) -> Plan:
+def from_tree(tree: Tree, path: Array, simulations: int, nodes: int | None) -> Plan:
     """`path` holds the edges of the best line."""
-    root, edges = tree.nodes[ROOT], edges_of(tree, ROOT)
-    values = np.minimum(np.maximum(edges["value"], edges["lower"]), edges["upper"]) + 0.0
-    values[edges["visits"] == 0] = math.nan
-    if tree.settings["prune"]:  # a dropped path was valued at only what it had cost by then
-        complete = np.where(np.isfinite(edges["lower"]), edges["lower"] + 0.0, math.nan)
-        values = np.where(values > root["lower"], values, complete)
-    line = tuple(map(action, tree.edges["action"][path].tolist()))
-    order = np.argsort(edges["action"])
+    root, edges, values = tree.nodes[ROOT], edges_of(tree, ROOT), _values(tree, ROOT)
+    line, order = tuple(tree.edges["action"][path].tolist()), np.argsort(edges["action"])
     return Plan(
         action=line[0],
         value=float(values[path[0] - root["first_edge"]]),
-        proven=float(root["lower"]) + 0.0 if root["lower"] == root["upper"] else None,
+        proven=_proven(root),
         simulations=simulations,
         line=line,
-        actions=np.array([action(index) for index in edges["action"][order].tolist()]),
+        actions=edges["action"][order],
         visits=edges["visits"][order],
         values=values[order],
         priors=edges["prior"][order].astype(np.float64),
         policy=_policy(tree, root, edges)[order],
         nodes=nodes,
     )
+
+
+def _values(tree: Tree, node: int) -> Array:
+    edges = edges_of(tree, node)
+    values = np.minimum(np.maximum(edges["value"], edges["lower"]), edges["upper"]) + 0.0
+    values[edges["visits"] == 0] = math.nan
+    if tree.settings["prune"]:  # a dropped path was valued at only what it had cost by then
+        complete = np.where(np.isfinite(edges["lower"]), edges["lower"] + 0.0, math.nan)
+        values = np.where(values > tree.nodes[node]["lower"], values, complete)
+    return values
+
+
+def _proven(record: Record) -> float | None:
+    return float(record["lower"]) + 0.0 if record["lower"] == record["upper"] else None
 
 
 def _policy(tree: Tree, root: Record, edges: Array) -> Array:
@@ -98,3 +104,40 @@ def _policy(tree: Tree, root: Record, edges: Array) -> Array:
 def without_search(chosen: Any, actions: Array, priors: Array) -> Plan:
     visits, values = np.zeros(len(actions), np.int64), np.full(len(actions), math.nan)
     return Plan(chosen, math.nan, None, 0, (chosen,), actions, visits, values, priors, priors)
+
+
+def action_entry(
+    action: Any, visits: Any, value: Any, prior: Any, proven: Any = None, children: Any = ()
+) -> dict[str, Any]:
+    """An action as in `Driver.read`."""
+    numbers = {"visits": int(visits), "value": value, "prior": float(prior), "proven": proven}
+    return {"action": action, **numbers, "children": children}
+
+
+def read_node(tree: Tree, index: int) -> dict[str, Any]:
+    node, actions = tree.nodes[index], []
+    for edge, value in zip(edges_of(tree, index), _values(tree, index), strict=True):
+        children = sorted(
+            outcomes_of(tree, int(edge["child"])), key=lambda x: -tree.nodes[x]["visits"]
+        )
+        numbers = edge["visits"], value, edge["prior"], _proven(edge)
+        actions.append(action_entry(int(edge["action"]), *numbers, children))
+    value, proven = node["value"] if node["visits"] else None, _proven(node)
+    entry = {"player": node["player"], "visits": node["visits"], "proven": proven}
+    entry["value"] = value if proven is None else proven
+    if index != ROOT and len(tree.seen):
+        size, point = tree.seen[index]["size"], tree.seen[index]["point"]
+        entry |= {"observation": point[:size]} if 0 < size <= len(point) else {}
+    return entry | {"actions": actions}
+
+
+def read_plan(plan: Plan, player: int) -> dict[str, Any]:
+    """The root of a search that keeps no tree."""
+    rows = zip(plan.actions.tolist(), plan.visits, plan.values, plan.priors, strict=True)
+    root = {
+        "player": player,
+        "visits": plan.visits.sum(),
+        "proven": plan.proven,
+        "value": plan.value,
+    }
+    return root | {"actions": [action_entry(*row) for row in rows]}

@@ -9,13 +9,14 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from mcts_rl.compile.jit import new_record
+from mcts_rl.compile.jit import compiled, prepare
 from mcts_rl.games.tictactoe import TicTacToe
 from mcts_rl.parallel.processes import core_count, python_process
 from mcts_rl.priors.config import EvaluatorConfig
-from mcts_rl.search.phases import simulate_compiled
-from mcts_rl.search.tree import SETTINGS, new_tree
-from mcts_rl.worlds.game import BareGame
+from mcts_rl.priors.registry import evaluator_for
+from mcts_rl.search.phases import expand, simulate
+from mcts_rl.search.tree import empty_tree
+from mcts_rl.worlds.game import GameWorld
 
 
 @contextlib.contextmanager
@@ -32,7 +33,7 @@ def precompile_search() -> Iterator[None]:
 
 
 def _would_help() -> bool:
-    search: Any = simulate_compiled
+    search: Any = compiled(simulate)
     if search.signatures or not (folder := search.stats.cache_path):
         return False
     is_python = Path(sys.executable or "").name.lower().startswith("python")
@@ -40,6 +41,7 @@ def _would_help() -> bool:
 
 
 if __name__ == "__main__":
-    _world = BareGame(TicTacToe())
-    _world.guide(EvaluatorConfig())
-    _world.compile(new_tree(new_record(SETTINGS), 0, 0, 0))
+    _world = GameWorld(None, TicTacToe())
+    _evaluator = evaluator_for(_world.traits, EvaluatorConfig())
+    for _function in (simulate, expand):
+        prepare(compiled(_function), empty_tree(), _world.simulator, _evaluator, 0, 0)

@@ -1,31 +1,35 @@
 """Planning with one tree, kept from move to move."""
 
 import contextlib
-import functools
 from threading import Event
+from typing import Any
 
 import numpy as np
 
-from mcts_rl.compile.jit import new_record, prepare
+from mcts_rl.compile.jit import Record, compiled, new_record, prepare
 from mcts_rl.drivers.config import FINALS, SELECTIONS, SearchConfig
-from mcts_rl.drivers.plan import Plan, from_tree
+from mcts_rl.drivers.driver import Driver, Request, needs_only_costs, needs_portable
+from mcts_rl.drivers.plan import Plan, from_tree, read_node
 from mcts_rl.drivers.precompile import precompile_search
-from mcts_rl.priors.config import EvaluatorConfig
+from mcts_rl.errors import SettingError
+from mcts_rl.priors.registry import evaluator_for
 from mcts_rl.rng import draw_seed
+from mcts_rl.search import phases
 from mcts_rl.search.budget import spend
 from mcts_rl.search.choice import best_line, improve_root_policy
+from mcts_rl.search.protocols import Traits, player_bits
 from mcts_rl.search.tree import (
     EDGE,
     NO_NODE,
     NODE,
     ROOT,
+    SEEN,
     SETTINGS,
-    Tree,
     edges_of,
+    empty_tree,
     keep_subtree,
     new_tree,
 )
-from mcts_rl.worlds.game import GameWorld
 from mcts_rl.worlds.world import World
 
 _CONCENTRATION = 10  # of the Dirichlet noise, over all of the root's actions
@@ -33,42 +37,75 @@ _SAMPLE, _SAFETY = 8, 4  # after 8 simulations, a batch allows for 4 times their
 _MINIMAX_SHARES = {"minimax": 1.0, "mixed": 0.5}
 
 
-def compile_tree_search(world: World, config: SearchConfig, guidance: EvaluatorConfig) -> None:
-    """Guide the world, and compile all that searching it calls."""
-    sample = _new_tree(world, config, 1, 1)
-    is_compiled = isinstance(world, GameWorld) and guidance.is_compiled
-    with precompile_search() if is_compiled else contextlib.nullcontext():
-        world.guide(guidance)
-        prepare(keep_subtree, sample, 0, sample.moves)
-        prepare(best_line, sample, 0, sample.moves)
-        if config.selection == "gumbel":
-            prepare(improve_root_policy, sample)
-    world.compile(sample)
+def compile_tree_kernels(config: SearchConfig, in_python: bool) -> None:
+    """Those that do not depend on the simulator."""
+    tree = empty_tree()
+    prepare(keep_subtree, tree, 0, tree.moves)
+    prepare(best_line, tree, 0, tree.moves)
+    if config.selection == "gumbel":
+        prepare(improve_root_policy, tree)
+    if in_python:
+        phases.prepare_for_python(tree)
 
 
-def _new_tree(world: World, config: SearchConfig, node_limit: int, edge_limit: int) -> Tree:
-    settings = {key: getattr(config, key) for key in SETTINGS.names or () if hasattr(config, key)}
-    settings["selection"] = SELECTIONS.index(config.selection)
-    settings["horizon"] = config.horizon or world.horizon
-    settings["budget"] = config.simulations or 0
-    settings["information_sets"] = world.information_sets
-    settings["ordered"] = world.sampled_actions
-    settings["keeps_leaves"] = config.expand_after == 0 and config.rollout == "none"
-    record = new_record(SETTINGS, max_return=world.max_return, **settings)
-    return new_tree(record, node_limit, edge_limit, world.action_count)
+def _settings(traits: Traits, config: SearchConfig) -> Record:
+    given = {key: getattr(config, key) for key in SETTINGS.names or () if hasattr(config, key)}
+    is_sure = not traits.stochastic
+    can_prove = is_sure and traits.zero_sum and not traits.sampled_actions
+    derived = {
+        "selection": SELECTIONS.index(config.selection),
+        "horizon": config.horizon or traits.horizon,
+        "budget": config.simulations or 0,
+        "keeps_leaves": config.expand_after == 0 and config.rollout == "none",
+        "solver": can_prove and (config.solver or config.prune),
+        "max_backup": is_sure and config.backup == "max",
+        "minimax": is_sure * _MINIMAX_SHARES.get(config.backup, 0),
+        "deterministic": is_sure,
+        "zero_sum": traits.zero_sum,
+        "hidden": traits.hidden,
+        "information_sets": traits.hidden and traits.players > 1,
+        "player_bits": player_bits(traits.players),
+        "ordered": traits.sampled_actions,
+        "max_return": traits.max_return,
+    }
+    return new_record(SETTINGS, **given | derived)
 
 
-class TreeSearch:
-    """Make it, and call it, inside `world.visit`."""
+class TreeSearch(Driver):
+    """Beyond the states of its nodes, the simulator stores those of some `spare_slots`."""
 
-    def __init__(self, world: World, config: SearchConfig, spare_slots: int = 1) -> None:
-        self._world, self._config, self.halt = world, config, Event()
-        node_bytes = NODE.itemsize + world.state_bytes() + world.branching * EDGE.itemsize
-        nodes = max(
-            1, int((config.memory * 2**20 - world.action_count * EDGE.itemsize) / node_bytes)
-        )
-        self.tree = _new_tree(world, config, nodes, nodes * world.branching + world.action_count)
-        world.allocate(nodes + spare_slots - 1)
+    def __init__(self, world: World, request: Request, spare_slots: int = 1) -> None:
+        super().__init__(world, request)
+        traits, config, self.halt = self._traits, self._config, Event()
+        with precompile_search() if traits.portable else contextlib.nullcontext():
+            self.evaluator = evaluator_for(traits, request.evaluator)
+            state_bytes = 0 if traits.hidden else world.state_bytes()
+            compile_tree_kernels(config, not traits.compiled)
+        node_bytes = NODE.itemsize + 8 * max(2, traits.players) + traits.stochastic * SEEN.itemsize
+        node_bytes += state_bytes + traits.branching * EDGE.itemsize
+        room = config.memory * 2**20 - traits.action_count * EDGE.itemsize
+        nodes = max(1, int(room / node_bytes))
+        sizes = nodes, nodes * traits.branching + traits.action_count, traits.action_count
+        self.tree = new_tree(_settings(traits, config), *sizes, traits.players)
+        world.allocate(nodes + spare_slots)
+        if traits.compiled:
+            for function in (phases.expand, phases.simulate):
+                prepare(compiled(function), self.tree, world.simulator, self.evaluator, 0, 0)
+
+    @staticmethod
+    def supports(traits: Traits, request: Request) -> bool:
+        config = request.config
+        if config.backup == "max" and traits.players > 1:
+            raise SettingError("backup=max is for one player; leave it out")
+        if config.backup in _MINIMAX_SHARES and not traits.zero_sum:
+            raise SettingError(f"backup={config.backup} is for zero-sum games of two; leave it out")
+        if config.selection == "gumbel" and config.simulations is None:
+            raise SettingError("gumbel shares out a known budget; give simulations")
+        if config.prune:
+            needs_only_costs(traits, "prune=true")
+        if config.nodes:
+            needs_portable(traits, "nodes")
+        return True
 
     def forget(self) -> None:
         self._clear()
@@ -76,11 +113,14 @@ class TreeSearch:
     def _clear(self) -> None:
         self.tree.used["nodes"] = self.tree.used["edges"] = 0
 
+    def read(self, node: Any = None) -> dict[str, Any] | None:
+        return read_node(self.tree, node or ROOT)
+
     def plan(
         self, generator: np.random.Generator, deadline: float | None, nodes: int | None = None
     ) -> Plan:
         """`nodes` takes the place of the setting."""
-        world, config, tree = self._world, self._config, self.tree
+        config, tree = self._config, self.tree
         nodes, before = config.nodes if nodes is None else nodes, self._nodes()
         self.begin(generator)
         if nodes is None:
@@ -88,9 +128,9 @@ class TreeSearch:
         else:
             done = self._spend_nodes(nodes, deadline)
         path = tree.moves[: best_line(tree, FINALS.index(config.final), tree.moves)]
-        world.note_choice(int(tree.edges[path[0]]["action"]))
-        spent = None if before is None else (self._nodes() or 0) - before
-        return from_tree(tree, path, done, world.action, spent)
+        return from_tree(
+            tree, path, done, None if before is None else (self._nodes() or 0) - before
+        )
 
     def begin(self, generator: np.random.Generator) -> None:
         self.move_root(generator)
@@ -100,11 +140,17 @@ class TreeSearch:
     def grow(self, simulations: int | None, deadline: float | None) -> int:
         """Spend a budget, unless another thread sets `halt`. Return the simulations run."""
         self.halt.clear()
-        run = functools.partial(self._world.simulate, self.tree)
-        return spend(run, simulations, deadline, self.halt)
+        return spend(self.simulate, simulations, deadline, self.halt)
+
+    def simulate(self, count: int, budget_left: int) -> tuple[int, bool]:
+        run = self._callable(phases.simulate)
+        result = run(self.tree, self._world.simulator, self.evaluator, count, budget_left)
+        self._world.check_traits()
+        return result
 
     def _nodes(self) -> int | None:
-        return self._world.nodes if isinstance(self._world, GameWorld) else None
+        """The moves that a compiled game has played."""
+        return int(self._world.simulator.nodes[0]) if self._traits.portable else None
 
     def _spend_nodes(self, nodes: int, deadline: float | None) -> int:
         """A batch overruns the budget only if its rollouts are far longer than those before it."""
@@ -113,14 +159,14 @@ class TreeSearch:
         def run(count: int, budget_left: int) -> tuple[int, bool]:
             nonlocal done
             spent = (self._nodes() or 0) - first
-            most = config.rollouts * self._world.horizon  # nodes that one simulation may take
+            most = config.rollouts * self._traits.horizon  # nodes that one simulation may take
             if config.rollout == "none":
                 most = 2 if config.expand_after else 1
             elif done >= _SAMPLE:
                 most = min(most, _SAFETY * spent // done + _SAMPLE)
             left = max(1, nodes - spent)
             count = max(1, min(count, left // most))
-            ran, settled = self._world.simulate(self.tree, count, min(budget_left, left))
+            ran, settled = self.simulate(count, min(budget_left, left))
             done += ran
             return ran, settled or (self._nodes() or 0) - first >= nodes
 
@@ -140,18 +186,19 @@ class TreeSearch:
         # A horizon moves with the root, so returns from an earlier root would be too short.
         reusable = config.reuse and config.horizon is None and tree.used["nodes"] > 0
         reusable = reusable and config.selection != "gumbel"  # halving counts visits from 0
+        reusable = reusable and not self._traits.hidden  # a match would tell what is hidden
         root = world.find_present(tree) if reusable else NO_NODE
         if root == NO_NODE:
             world.check_not_over()
             self._clear()
+            world.keep_states(tree.moves[:0])
             tree.rng["state"] = draw_seed(generator)
-            tree.settings["deterministic"] = sure = world.deterministic
-            solves = config.solver or config.prune
-            tree.settings["solver"] = sure and solves and not world.sampled_actions
-            tree.settings["max_backup"] = sure and config.backup == "max"
-            tree.settings["minimax"] = sure * _MINIMAX_SHARES.get(config.backup, 0)
-            world.plant(tree)
+            self._expand_root()
         elif root != ROOT:
             new_index = np.full(tree.used["nodes"], NO_NODE, np.int32)
             keep_subtree(tree, root, new_index)
-            world.move_states(np.flatnonzero(new_index != NO_NODE))
+            world.keep_states(np.flatnonzero(new_index != NO_NODE))
+
+    def _expand_root(self) -> None:
+        world, expand = self._world, self._callable(phases.expand)
+        expand(self.tree, world.simulator, self.evaluator, 0, world.player)

@@ -7,36 +7,49 @@ from concurrent.futures import ThreadPoolExecutor, wait
 import numpy as np
 
 from mcts_rl.compile.jit import prepare
-from mcts_rl.drivers.config import SearchConfig
+from mcts_rl.drivers.driver import Request, check_parallel, needs_portable
 from mcts_rl.drivers.serial import TreeSearch
 from mcts_rl.parallel.processes import core_count
+from mcts_rl.priors.registry import evaluator_for
 from mcts_rl.rng import draw_seed
 from mcts_rl.search.budget import divide, spend
+from mcts_rl.search.protocols import Traits
 from mcts_rl.search.sharing import LONGEST_BURST, new_contexts, simulate_shared
 from mcts_rl.search.tree import NEVER, NO_EDGE
 from mcts_rl.worlds.game import GameWorld
+from mcts_rl.worlds.world import World
 
 _BURST_SECONDS = 60e-6
 
 
-def tree_search_for(world: GameWorld, config: SearchConfig) -> TreeSearch:
-    """No more threads run than there are cores, as one that waits for a core may hold the lock."""
-    count = min(config.threads, core_count()) if config.threads > 1 else 1
-    return ThreadedSearch(world, config, count) if count > 1 else TreeSearch(world, config)
-
-
 class ThreadedSearch(TreeSearch):
-    def __init__(self, world: GameWorld, config: SearchConfig, count: int) -> None:
-        super().__init__(world, config, spare_slots=count)
+    def __init__(self, world: World, request: Request) -> None:
+        config, count = request.config, min(request.config.threads, core_count())
+        super().__init__(world, request, spare_slots=count)
         self.tree.settings["expand_after"] = NEVER
         self._helpers, self._burst = ThreadPoolExecutor(count - 1), 1
-        contexts = new_contexts(self.tree, count, config.expand_after)
-        self._contexts = [(thread, world.fork()) for thread in contexts]
+        self._contexts = [
+            (
+                thread,
+                GameWorld(None, self._traits.rules).compiled._replace(slots=world.simulator.slots),
+                evaluator_for(self._traits, request.evaluator),
+            )
+            for thread in new_contexts(self.tree, count, config.expand_after)
+        ]
         prepare(simulate_shared, *self._contexts[0], 0, 0, 0)
+
+    @staticmethod
+    def supports(traits: Traits, request: Request) -> bool:
+        """No more threads run than there are cores: one that waits for a core may hold the lock."""
+        if request.config.threads == 1:
+            return False
+        needs_portable(traits, "threads")
+        check_parallel(request)
+        return core_count() > 1
 
     def begin(self, generator: np.random.Generator) -> None:
         super().begin(generator)
-        for thread, simulator in self._contexts:
+        for thread, simulator, _ in self._contexts:
             thread.claims[:] = NO_EDGE
             thread.tree.used["nodes"] = thread.tree.used["edges"] = 0
             for rng in (thread.tree.rng, simulator.rng):
@@ -67,4 +80,4 @@ class ThreadedSearch(TreeSearch):
         return ran, settled
 
     def _nodes(self) -> int:
-        return sum(int(simulator.nodes[0]) for _, simulator in self._contexts)
+        return sum(int(simulator.nodes[0]) for _, simulator, _ in self._contexts)

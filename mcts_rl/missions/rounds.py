@@ -5,7 +5,6 @@ each round shifts the slots. A few coarse grids cost far fewer arcs than one fin
 """
 
 import dataclasses
-import functools
 import itertools
 import time
 from collections.abc import Iterator
@@ -13,11 +12,11 @@ from collections.abc import Iterator
 import numpy as np
 
 from mcts_rl.agents.setup import Setup
-from mcts_rl.agents.specs import EXACT, GTP, parse
+from mcts_rl.agents.specs import GTP, parse
 from mcts_rl.compile.jit import Record, prepare
 from mcts_rl.drivers.config import SearchConfig
-from mcts_rl.drivers.exact import ExactSearch
-from mcts_rl.drivers.serial import TreeSearch, compile_tree_search
+from mcts_rl.drivers.registry import driver_for
+from mcts_rl.drivers.serial import TreeSearch
 from mcts_rl.errors import SettingError
 from mcts_rl.games.trajectory.mission import Mission
 from mcts_rl.games.trajectory.shortlist import listed, new_shortlist, offer
@@ -44,15 +43,11 @@ class Rounds:
         spec = parse(agent)
         if not spec.searches or spec.name == GTP:
             raise SettingError(f"the agent {spec.name} cannot plan a mission; try auto or exact")
-        self.world = world = MissionWorld(dataclasses.replace(mission, budget=_ANY_COST))
-        config, guidance = Setup(spec, world, {}, None).complete(None)
+        self.world = world = MissionWorld(None, dataclasses.replace(mission, budget=_ANY_COST))
+        request = Setup(spec, world, {}).complete(world.traits)
         self.refined, self._fixed_length = new_shortlist(_KEPT), spec.settings.get("simulations")
         self._first_length = _FIRST_ROUND * (1 + sum(stop.max_flybys for stop in mission.stops))
-        if spec.name != EXACT:
-            compile_tree_search(world, config, guidance)
-        else:
-            world.guide(guidance)
-        self._search = (ExactSearch if spec.name == EXACT else TreeSearch)(world, config)
+        self._search = driver_for(world.traits, request)(world, request)
         compile_refinement(world.simulator.grid, world.present)
         prepare(offer, self.refined, world.present)
 
@@ -90,16 +85,17 @@ class Rounds:
         self, generator: np.random.Generator, number: int, deadline: float | None
     ) -> Iterator[int]:
         """Search one grid. At each pause, yield how many of its best flights to refine."""
-        if isinstance(search := self._search, ExactSearch):
-            search.plan(generator, None)
-        else:
-            search.forget()
-            search.move_root(generator)
-            simulate = functools.partial(self.world.simulate, search.tree)
+        with self.world.visit(None, None):
+            if isinstance(search := self._search, TreeSearch):
+                search.forget()
+                search.move_root(generator)
+            else:
+                search.plan(generator, None)
+        if isinstance(search, TreeSearch):
             left = self._fixed_length or int(self._first_length * _GROWTH ** min(number, 100))
             root, wait = search.tree.nodes[ROOT], _FIRST_PAUSE
             while True:
-                left, wait = left - spend(simulate, min(wait, left), deadline), 2 * wait
+                left, wait = left - spend(search.simulate, min(wait, left), deadline), 2 * wait
                 if left == 0 or root["lower"] == root["upper"] or _has_passed(deadline):
                     break
                 yield _REFINED_AT_PAUSE

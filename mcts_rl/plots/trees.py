@@ -1,8 +1,9 @@
 """The most visited part of a search tree, growing from left to right."""
 
+import heapq
 import itertools
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from matplotlib import colormaps
@@ -12,12 +13,46 @@ from matplotlib.figure import Figure
 from matplotlib.patches import PathPatch
 from matplotlib.path import Path
 
-from mcts_rl.agents.outline import Branch
 from mcts_rl.drivers.plan import Plan
 from mcts_rl.plots.studies import plain
 
 _COLUMN, _ROW = 1.45, 0.42  # inches
 _BEST, _OTHER = "#1f5fd0", "0.65"
+
+
+_MOST_BRANCHES, _DEEPEST = 48, 7
+
+
+class Branch(NamedTuple):
+    name: str
+    visits: int
+    value: float  # at zero sum for the player to move at the root, and otherwise for the mover
+    player: int
+    below: list["Branch"]
+
+
+def branches_of(root: dict[str, Any]) -> list[Branch]:
+    """Of `Planner.tree`. Where an action has several outcomes, it follows the most visited."""
+    top, order = list[Branch](), itertools.count()
+    waiting: list[tuple[float, int, Any, int, int, list[Branch]]] = []
+
+    def offer(node: dict[str, Any], depth: int, siblings: list[Branch]) -> None:
+        for entry in node["actions"]:
+            if entry["visits"] or not root["visits"]:
+                # The root's moves matter more, so that one deep line does not fill the picture.
+                rank = -entry["visits"] / depth**2, next(order)
+                heapq.heappush(waiting, (*rank, entry, node["player"], depth, siblings))
+
+    offer(root, 1, top)
+    for _ in range(_MOST_BRANCHES):
+        if waiting:
+            *_, entry, player, depth, siblings = heapq.heappop(waiting)
+            sign = -1 if root["zero_sum"] and player != root["player"] else 1
+            value = math.nan if entry["value"] is None else sign * entry["value"] + 0.0
+            siblings.append(Branch(entry["name"], entry["visits"], value, player, []))
+            for child in entry["children"][:1]:
+                offer(child, depth + 1, siblings[-1].below)
+    return top
 
 
 class _Placed(NamedTuple):
@@ -28,14 +63,15 @@ class _Placed(NamedTuple):
     is_best: bool
 
 
-def draw(title: str, plan: Plan, top: list[Branch]) -> Figure:
-    name = plan._name
-    placed = list(_place(top, list(map(name, plan.line)), name, 1, 0, itertools.count(1)))
+def draw(title: str, plan: Plan, planner: Any) -> Figure:
+    root = planner.tree(_DEEPEST, int(plan.visits.sum()) // 2000)
+    line = list(map(plan._name, plan.line))
+    placed = list(_place(branches_of(root), line, 1, 0, itertools.count(1)))
     rows, depth = (max(getattr(p, key) for p in placed) for key in ("row", "depth"))
     size = max(6.5, _COLUMN * depth + 2), max(2.5, _ROW * (rows + 1) + 1)
     figure = Figure(figsize=size, layout="constrained")
     axes = figure.subplots()
-    is_duel, values = not all(p.branch.is_own for p in placed), [p.branch.value for p in placed]
+    is_duel, values = root["players"] == 2 and root["zero_sum"], [p.branch.value for p in placed]
     values = [value for value in values if math.isfinite(value)] or [0.0]
     reach = max(map(abs, values)) or 1.0
     span = Normalize(-reach, reach) if is_duel else Normalize(min(values), max(values))
@@ -45,20 +81,28 @@ def draw(title: str, plan: Plan, top: list[Branch]) -> Figure:
         width, colour = 0.5 + 7 * math.sqrt(branch.visits / total), _BEST if is_best else _OTHER
         axes.add_patch(PathPatch(Path(bends), fc="none", ec=colour, lw=width, zorder=1 + is_best))
         is_known = math.isfinite(branch.value)
-        words = plain(name(branch.action), 14) + (
-            f"  {branch.value:+{'.3f' if reach <= 1 else '.4g'}}" if is_known else ""
+        words = (
+            ("" if root["zero_sum"] else f"P{branch.player}: ")
+            + plain(branch.name, 14)
+            + (f"  {branch.value:+{'.3f' if reach <= 1 else '.4g'}}" if is_known else "")
         )
         shade = scale.cmap(span(branch.value))[:3] if is_known else (1.0, 1.0, 1.0)
-        box = {"boxstyle": "round" if branch.is_own else "square", "fc": shade, "lw": 0.7}
+        box = {
+            "boxstyle": "round" if branch.player == root["player"] else "square",
+            "fc": shade,
+            "lw": 0.7,
+        }
         style: Any = {"ha": "center", "va": "center", "size": 8, "zorder": 3}
         ink = "white" if shade[1] < 0.45 else "black"  # green carries most of the brightness
         axes.text(x, y, f"{words}\n{branch.visits:,}", color=ink, bbox=box, **style)
     axes.plot(0, 0, "o", color="0.2", markersize=12, zorder=3)
     axes.set(xlim=(-0.15, depth + 0.45), ylim=(rows + 0.6, -0.6))
     axes.set_axis_off()
-    key = "Each box: move, value, visits." + " Square boxes are the opponent's." * is_duel
+    key = "Each box: move, value, visits." + " Square boxes are another player's." * (
+        root["players"] > 1
+    )
     axes.set_title(f"{plain(title)}: {total:,} visits. The best line is blue.\n{key}", fontsize=10)
-    label = "Value for the player to move" if is_duel else "Return from that move on"
+    label = "Value for the player to move" if is_duel else "The mover's return from that move on"
     figure.colorbar(scale, ax=axes, label=label, shrink=min(1, 3 / size[1]), aspect=25)
     return figure
 
@@ -66,13 +110,12 @@ def draw(title: str, plan: Plan, top: list[Branch]) -> Figure:
 def _place(
     branches: list[Branch],
     line: list[str],
-    name: Callable[[Any], str],
     depth: int,
     parent_row: int,
     free_rows: Iterator[int],
 ) -> Iterator[_Placed]:
     """The first branch shares its parent's row, and each other takes the next free one."""
     for rank, branch in enumerate(branches):
-        row, is_best = next(free_rows) if rank else parent_row, line[:1] == [name(branch.action)]
+        row, is_best = next(free_rows) if rank else parent_row, line[:1] == [branch.name]
         yield _Placed(branch, depth, row, parent_row, is_best)
-        yield from _place(branch.below, line[1:] * is_best, name, depth + 1, row, free_rows)
+        yield from _place(branch.below, line[1:] * is_best, depth + 1, row, free_rows)

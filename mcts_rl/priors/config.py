@@ -7,6 +7,8 @@ from typing import Any, TypeAlias
 from mcts_rl.priors.networks import Network
 from mcts_rl.priors.patterns import PatternPrior
 
+ROLLOUTS = ("random", "prior", "none")
+
 Function: TypeAlias = Callable[[Any], Any]
 """A user's function of one observation."""
 
@@ -22,7 +24,6 @@ class EvaluatorConfig:
     gamma: float = 1.0
     has_horizon: bool = False
     mix: float = 0.0
-    batch: int = 1
     heuristic: bool = False
     order: bool = False
 

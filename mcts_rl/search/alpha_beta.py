@@ -1,15 +1,17 @@
 """Minimax with alpha-beta pruning, over a compiled simulator of a game that pays at its end.
 
 It keeps its own stack, so it can stop after any node and go on later. The state at each ply lies in
-the slot of the same number. A node is one call of the simulator's `step`.
+the slot of the same number. A node is one call of the simulator's `step`, which counts them in
+its `nodes`.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from mcts_rl.compile.jit import Array, Record, inlined, kernel, new_record
-from mcts_rl.search.simulator import ENDED, CountingSimulator
+from mcts_rl.search.phases import list_actions
+from mcts_rl.search.protocols import ENDED, Evaluator
 
 MOST_PLIES = 128
 WIN = 2.0  # less a little for each ply, so that a winner hurries. Estimates lie within ±1
@@ -31,6 +33,7 @@ class Stack(NamedTuple):
     root_nodes: Array  # int64 [A], by action
     priors: Array  # float64 [A], working space
     moves: Array  # int32, the same
+    returns: Array  # float64 [2], the same
 
 
 def new_stack(action_count: int, horizon: int) -> Stack:
@@ -42,21 +45,28 @@ def new_stack(action_count: int, horizon: int) -> Stack:
         root_nodes=np.zeros(action_count, np.int64),
         priors=np.zeros(action_count),
         moves=np.zeros(horizon, np.int32),
+        returns=np.zeros(2),
     )
 
 
 @kernel
 def begin(
-    stack: Stack, game: CountingSimulator, depth: int, player: int, alpha: float, beta: float
+    stack: Stack,
+    game: Any,
+    evaluator: Evaluator,
+    depth: int,
+    player: int,
+    alpha: float,
+    beta: float,
 ) -> None:
     """Start a search of the state in slot 0."""
     stack.state.depth, stack.state.ply, stack.state.estimates = depth, 0, 0
     game.restore(0)
-    _open(stack, game, player, alpha, beta)
+    _open(stack, game, evaluator, player, alpha, beta)
 
 
 @kernel
-def advance(stack: Stack, game: CountingSimulator, nodes: int) -> bool:
+def advance(stack: Stack, game: Any, evaluator: Evaluator, nodes: int) -> bool:
     """Go on for up to so many `nodes`, and return whether the search is finished."""
     state, last = stack.state, game.nodes[0] + nodes
     while True:
@@ -70,28 +80,32 @@ def advance(stack: Stack, game: CountingSimulator, nodes: int) -> bool:
         if game.nodes[0] >= last:
             return False
         game.restore(state.ply)
-        reward, player, _ = game.step(stack.actions[state.ply, frame.next])
+        player = game.step(stack.actions[state.ply, frame.next], stack.returns)
         stack.root_nodes[stack.actions[0, stack.frames[0].next]] += 1
         if player == ENDED:
-            _offer(stack, reward * (WIN - state.ply / 1024), frame.player, 0)
+            _offer(stack, stack.returns[frame.player] * (WIN - state.ply / 1024), frame.player, 0)
         elif state.ply + 1 == state.depth:
             state.estimates += 1
-            _offer(stack, game.evaluate(len(stack.moves), stack.moves)[0], player, 0)
+            evaluator.evaluate(game, player, len(stack.moves), stack.moves, stack.returns)
+            _offer(stack, stack.returns[player], player, 0)
         else:
             alpha, beta = max(frame.alpha, frame.best), frame.beta
             if player != frame.player:
                 alpha, beta = -beta, -alpha
             state.ply += 1
             game.save(state.ply)
-            _open(stack, game, player, alpha, beta)
+            _open(stack, game, evaluator, player, alpha, beta)
 
 
 @inlined
-def _open(stack: Stack, game: CountingSimulator, player: int, alpha: float, beta: float) -> None:
+def _open(
+    stack: Stack, game: Any, evaluator: Evaluator, player: int, alpha: float, beta: float
+) -> None:
     """List the actions by falling prior. Equal ones keep the game's order."""
     frame, actions = stack.frames[stack.state.ply], stack.actions[stack.state.ply]
     frame.alpha, frame.beta, frame.best = alpha, beta, -np.inf
-    frame.player, frame.next, frame.count = player, 0, game.legal(actions, stack.priors)
+    frame.player, frame.next = player, 0
+    frame.count = list_actions(game, evaluator, actions, stack.priors)
     for i in range(1, frame.count):
         action, prior, j = actions[i], stack.priors[i], i
         while j > 0 and stack.priors[j - 1] < prior:

@@ -1,7 +1,7 @@
 """Simulations in batches, for a network that judges many leaves at once.
 
-A descent leaves a virtual loss on its path, so that the next goes elsewhere (Chaslot, Winands and
-van den Herik 2008). The losses are undone exactly, latest first, before anything real is backed up.
+A descent leaves a virtual loss on its path, so that the next goes elsewhere. The losses are undone
+exactly, latest first, before anything real is backed up.
 """
 
 import math
@@ -10,10 +10,10 @@ from typing import NamedTuple
 import numpy as np
 
 from mcts_rl.compile.jit import Array, inlined, kernel
-from mcts_rl.search.backup import back_up
-from mcts_rl.search.phases import descend, evaluate
-from mcts_rl.search.simulator import ENDED, Simulator
-from mcts_rl.search.tree import NO_NODE, ROOT, STEP, Tree, add_node, has_room
+from mcts_rl.search.backup import add_virtual_loss, back_up
+from mcts_rl.search.phases import can_expand, descend, evaluate
+from mcts_rl.search.protocols import ENDED, Evaluator, Simulator, set_zero_sum
+from mcts_rl.search.tree import NO_NODE, ROOT, STEP, Tree, add_node, copy_vector
 
 
 class Leaves(NamedTuple):
@@ -21,68 +21,93 @@ class Leaves(NamedTuple):
 
     first_slot: int
     paths: Array  # STEP [B, H]
-    hidden: Array  # float64 [B, H], each edge's value before its virtual loss
+    rewards: Array  # float64 [B, H, P]
+    means: Array  # float64 [B, H], each edge's value before its virtual loss
     depths: Array  # int64 [B]
     players: Array  # int64 [B]
 
 
-def new_leaves(size: int, horizon: int, first_slot: int) -> Leaves:
-    paths, hidden = np.zeros((size, horizon), STEP), np.zeros((size, horizon))
-    return Leaves(first_slot, paths, hidden, *np.zeros((2, size), np.int64))
+def new_leaves(tree: Tree, size: int, first_slot: int) -> Leaves:
+    shape, counts = (size, *tree.rewards.shape), np.zeros((2, size), np.int64)
+    return Leaves(
+        first_slot, np.zeros(shape[:2], STEP), np.zeros(shape), np.zeros(shape[:2]), *counts
+    )
+
+
+@inlined
+def keep_leaf(
+    tree: Tree, simulator: Simulator, leaves: Leaves, leaf: int, depth: int, player: int
+) -> None:
+    """Store the path and the cursor."""
+    leaves.depths[leaf], leaves.players[leaf] = depth, player
+    simulator.save(leaves.first_slot + leaf)
+    for level in range(depth):
+        leaves.paths[leaf, level] = tree.path[level]
+        copy_vector(leaves.rewards[leaf, level], tree.rewards[level])
+
+
+@inlined
+def recall_path(tree: Tree, leaves: Leaves, leaf: int) -> tuple[int, int]:
+    """Make a leaf's path the tree's. Return its length, and the player to move at the leaf."""
+    for level in range(leaves.depths[leaf]):
+        tree.path[level] = leaves.paths[leaf, level]
+        copy_vector(tree.rewards[level], leaves.rewards[leaf, level])
+    return leaves.depths[leaf], leaves.players[leaf]
 
 
 @kernel
-def gather(tree: Tree, simulator: Simulator, leaves: Leaves, count: int) -> None:
+def gather(
+    tree: Tree, simulator: Simulator, evaluator: Evaluator, leaves: Leaves, count: int
+) -> None:
     """Descend to `count` leaves. The tree's `expand_after` must be NEVER."""
     for leaf in range(count):
-        depth, leaves.players[leaf] = descend(tree, simulator, ROOT, 0)
-        leaves.depths[leaf] = depth
-        simulator.save(leaves.first_slot + leaf)
+        depth, player = descend(tree, simulator, evaluator, ROOT, 0)
+        keep_leaf(tree, simulator, leaves, leaf, depth, player)
         for level in range(depth):
-            leaves.paths[leaf, level] = step = tree.path[level]
-            node, edge = tree.nodes[step.node], tree.edges[step.edge]
-            leaves.hidden[leaf, level] = edge.value
-            node.visits, edge.visits = node.visits + 1, edge.visits + 1
-            edge.value += (node.lowest - edge.value) / edge.visits
+            leaves.means[leaf, level] = tree.edges[tree.path[level].edge].value
+        add_virtual_loss(tree, depth, 1, False)
     for leaf in range(count - 1, -1, -1):
-        for level in range(leaves.depths[leaf]):
-            step = leaves.paths[leaf, level]
-            tree.nodes[step.node].visits -= 1
-            tree.edges[step.edge].visits -= 1
-            tree.edges[step.edge].value = leaves.hidden[leaf, level]
+        depth = recall_path(tree, leaves, leaf)[0]
+        add_virtual_loss(tree, depth, -1, False)
+        for level in range(depth):
+            tree.edges[tree.path[level].edge].value = leaves.means[leaf, level]
 
 
 @kernel
 def deliver(
-    tree: Tree, simulator: Simulator, leaves: Leaves, logits: Array, values: Array, mix: float
+    tree: Tree,
+    simulator: Simulator,
+    evaluator: Evaluator,
+    leaves: Leaves,
+    logits: Array,
+    values: Array,
+    mix: float,
 ) -> None:
     """Expand the gathered leaves and back them up. Unless `mix` is 1, rollouts have a share."""
     for leaf in range(len(values)):
-        depth, player, value = leaves.depths[leaf], leaves.players[leaf], float(values[leaf])
-        for level in range(depth):
-            tree.path[level] = leaves.paths[leaf, level]
+        (depth, player), value = recall_path(tree, leaves, leaf), float(values[leaf])
         simulator.restore(leaves.first_slot + leaf)
         is_new = tree.edges[tree.path[depth - 1].edge].child == NO_NODE
-        if player != ENDED and is_new and depth < tree.settings.horizon and has_room(tree):
-            _expand(tree, simulator, depth, player, logits[leaf], value)
-        rolled = evaluate(tree, simulator, depth, player)
-        back_up(tree, depth, 0.0 if player == ENDED else mix * value + (1 - mix) * rolled, player)
+        if is_new and can_expand(tree, depth, player, 0):
+            expand_judged(tree, simulator, depth, player, logits[leaf], value)
+        evaluate(tree, simulator, evaluator, depth, player)
+        if player != ENDED:
+            set_zero_sum(tree.returns, player, mix * value + (1 - mix) * tree.returns[player])
+        back_up(tree, depth, player == ENDED)
 
 
-@inlined
-def _expand(
+@kernel
+def expand_judged(
     tree: Tree, simulator: Simulator, depth: int, player: int, logits: Array, value: float
 ) -> None:
-    count = simulator.legal(tree.actions, tree.priors)
+    """`phases.expand`, for a state that the network has judged."""
+    count = simulator.legal(tree.actions)
     total = exponentials(logits, tree.actions, count, 1.0, tree.priors)
     for index in range(count):
         tree.priors[index] /= total
-    node = add_node(tree, depth, player, 0, count)
+    node = add_node(tree, depth, player, count)
     tree.nodes[node].estimate = value
     simulator.save(node)
-
-
-plant = kernel(_expand)
 
 
 @inlined

@@ -7,10 +7,9 @@ since the last report, so reports add up. `told` notes for each edge what is alr
 import numpy as np
 
 from mcts_rl.compile.jit import Array, Record, as_int64, inlined, kernel, prepare
-from mcts_rl.search.backup import add_returns
 from mcts_rl.search.phases import expand
-from mcts_rl.search.simulator import Simulator
-from mcts_rl.search.tree import NO_NODE, ROOT, STEP, Tree, edge_range, has_room
+from mcts_rl.search.protocols import Evaluator, Simulator
+from mcts_rl.search.tree import NO_NODE, ROOT, STEP, Tree, edge_range, has_room, note_rewards
 
 _NO_ROW = -1
 _TOLD = np.dtype([("visits", np.int64), ("total", np.float64)])
@@ -31,12 +30,12 @@ _ROW = np.dtype(
 class SyncState:
     """What one tree has passed on, since its root last moved."""
 
-    def __init__(self, tree: Tree, simulator: Simulator) -> None:
-        self._tree, self._simulator = tree, simulator
+    def __init__(self, tree: Tree, simulator: Simulator, evaluator: Evaluator) -> None:
+        self._tree, self._simulator, self._evaluator = tree, simulator, evaluator
         self._told, rows = np.zeros(len(tree.edges), _TOLD), np.zeros(0, _ROW)
         self._touched = 0
         prepare(_report, tree, self._told, 0, rows)
-        prepare(_absorb, tree, simulator, self._told, rows, 0, False, tree.path)
+        prepare(_absorb, tree, simulator, evaluator, self._told, rows, 0, False, tree.path)
 
     def open(self, all_told: bool) -> None:
         """Start again at a new root. What the tree holds counts as `all_told`, or else as news."""
@@ -54,7 +53,9 @@ class SyncState:
     def absorb(self, rows: Array, sign: int = 1, is_news: bool = False) -> None:
         """Add a report to the tree, or with a `sign` of -1 take it away. News is passed on."""
         rows, places = np.array(rows, _ROW), np.empty(len(rows), STEP)
-        _absorb(self._tree, self._simulator, self._told, rows, sign, is_news, places)
+        _absorb(
+            self._tree, self._simulator, self._evaluator, self._told, rows, sign, is_news, places
+        )
         self._note_size()
 
     def _note_size(self) -> int:
@@ -85,6 +86,7 @@ def _report(tree: Tree, told: Array, least: int, rows: Array) -> int:
 def _absorb(
     tree: Tree,
     simulator: Simulator,
+    evaluator: Evaluator,
     told: Array,
     rows: Array,
     sign: int,
@@ -94,7 +96,9 @@ def _absorb(
     """`places` receives each row's node and edge. Rows that find no room are left out."""
     for number in range(len(rows)):
         row, place = rows[number], places[number]
-        place.node = ROOT if row.parent == _NO_ROW else _child(tree, simulator, places[row.parent])
+        place.node = ROOT
+        if row.parent != _NO_ROW:
+            place.node = _child(tree, simulator, evaluator, places[row.parent])
         if place.node == NO_NODE:
             continue
         node, upper = tree.nodes[place.node], -np.inf
@@ -115,14 +119,23 @@ def _absorb(
 
 
 @inlined
-def _child(tree: Tree, simulator: Simulator, place: Record) -> int:
+def _child(tree: Tree, simulator: Simulator, evaluator: Evaluator, place: Record) -> int:
     """The node below a row's edge, added if need be."""
     if place.node == NO_NODE:
         return NO_NODE
     edge = tree.edges[place.edge]
     if edge.child == NO_NODE and has_room(tree):
         simulator.restore(as_int64(place.node))
-        place.reward, player, key = simulator.step(edge.action)
         tree.path[0] = place
-        expand(tree, simulator, 1, player, key)
+        player = simulator.step(edge.action, tree.rewards[0])
+        note_rewards(tree, 0)
+        expand(tree, simulator, evaluator, 1, player)
     return int(edge.child)
+
+
+@inlined
+def add_returns(record: Record, visits: int, total: float) -> None:
+    """Add `visits` returns with this `total` to an edge's or node's mean, or take them away."""
+    count = record.visits + visits
+    record.value = (record.value * record.visits + total) / count if count > 0 else 0.0
+    record.visits = count

@@ -13,12 +13,12 @@ from typing import Any, Protocol
 import numpy as np
 
 from mcts_rl.compile.jit import Array
-from mcts_rl.search.simulator import ENDED
 from mcts_rl.search.value_iteration import Model, Solution, solve
 
 _FRONTIER_TURNS = 4  # while edges are untried, only one simulation in this many samples again
 _SMALLEST_ROUND, _LARGEST_ROUND = 32, 8192  # simulations between two solutions
 _STEADY = 0.25  # the share of samples for an edge that has always done the same
+_MOST_SEEN = 64
 EDGE_BYTES = 500  # as Python objects, with a few outcomes
 
 
@@ -30,20 +30,36 @@ class Explorer(Protocol):
     def resume(self, stored: Any) -> None:
         """Move the cursor to a stored state. Chance events after it are drawn afresh."""
 
-    def move(self, action: int) -> tuple[float, int, Hashable]:
-        """Act. Return the reward, 0 or ENDED, and a key that equal states share."""
+    def move(self, action: int) -> tuple[float, Hashable, Hashable]:
+        """Act. Return the reward, a key that equal states share, and one for the observation.
+
+        The first key is None at the end of the episode, and the second if it is not to be checked.
+        """
 
     def describe(self, steps_left: int) -> tuple[Any, Sequence[int], Array, float]:
         """Store the cursor. Return that, its actions, their priors, and its estimated value."""
 
 
+class HiddenOutcome(Exception):
+    """An action leads to states that the observation does not tell apart, so a graph would peek."""
+
+
 class Edge:
-    __slots__ = ("action", "outcomes", "prior", "reward", "state", "varies", "visits")
+    __slots__ = ("action", "outcomes", "prior", "reward", "seen", "state", "varies", "visits")
 
     def __init__(self, state: "State", action: int, prior: float) -> None:
         self.state, self.action, self.prior = state, action, prior
         self.visits, self.reward, self.varies = 0, 0.0, False
         self.outcomes: dict[State, int] = {}  # how often each came; the rest ended the episode
+        self.seen: dict[Hashable, State] = {}  # the outcome behind each observation
+
+    def note_seen(self, observation: Hashable, child: "State") -> None:
+        """States that repeat behind observations that never do are seen through noise."""
+        if len(self.seen) < _MOST_SEEN or observation in self.seen:
+            is_ambiguous = self.seen.setdefault(observation, child) is not child
+            is_noisy = len(self.seen) == sum(self.outcomes.values()) >= 4 * len(self.outcomes) > 4
+            if is_ambiguous or is_noisy:
+                raise HiddenOutcome
 
 
 class State:
@@ -100,9 +116,9 @@ class Graph:
 
     def _sample(self, edge: Edge) -> None:
         self._explorer.resume(edge.state.stored)
-        reward, player, key = self._explorer.move(edge.action)
-        child = None if player == ENDED else self._states.get(key)
-        if player != ENDED and child is None:
+        reward, key, observation = self._explorer.move(edge.action)
+        child = self._states.get(key)
+        if key is not None and child is None:
             depth = edge.state.depth + 1
             if len(self._states) < self._state_limit:
                 child = self._add(key, depth)
@@ -114,6 +130,8 @@ class Graph:
         edge.reward += (reward - edge.reward) / edge.visits
         if child:
             edge.outcomes[child] = edge.outcomes.get(child, 0) + 1
+            if observation is not None:
+                edge.note_seen(observation, child)
 
     def _add(self, key: Hashable, depth: int) -> State:
         stored, actions, priors, estimate = self._explorer.describe(self._steps_left - depth)
@@ -143,7 +161,7 @@ class Graph:
                     counts.append(count)
         if len(order) < len(self._states):
             self._drop([state for state in self._states.values() if state not in index])
-        self._index, self.edges = index, [edge for state in order for edge in state.edges]
+        self.index, self.edges = index, [edge for state in order for edge in state.edges]
         visits = np.array([edge.visits for edge in self.edges])
         widths = [len(edge.outcomes) for edge in self.edges]
         self._model = Model(
@@ -185,7 +203,7 @@ class Graph:
         line: dict[State, Edge] = {}
         state = self.root
         while state not in line and len(line) < self._steps_left:
-            if (best := self.solution.best[self._index[state]]) < 0:
+            if (best := self.solution.best[self.index[state]]) < 0:
                 break
             edge = line[state] = self.edges[best]
             if max(edge.outcomes.values(), default=0) <= edge.visits - sum(edge.outcomes.values()):

@@ -10,23 +10,33 @@ import numpy as np
 
 from mcts_rl.compile.jit import Array, as_int64, inlined, kernel
 from mcts_rl.search.backup import back_up
-from mcts_rl.search.batching import Leaves
-from mcts_rl.search.phases import descend, expand
+from mcts_rl.search.batching import Leaves, keep_leaf, recall_path
+from mcts_rl.search.phases import can_expand, descend, expand
+from mcts_rl.search.protocols import ENDED, Evaluator, Simulator
 from mcts_rl.search.selection import ucb1
-from mcts_rl.search.simulator import ENDED, Simulator
-from mcts_rl.search.tree import NO_NODE, ROOT, Tree, edge_range, has_room
+from mcts_rl.search.tree import (
+    NO_NODE,
+    ROOT,
+    Tree,
+    copy_vector,
+    edge_range,
+    note_rewards,
+    recall_rewards,
+)
 
 _UNVISITED = 0.01  # the UCT value of a leaf without visits
 
 
 @kernel
-def choose_children(tree: Tree, simulator: Simulator, most: int, chosen: Array) -> int:
+def choose_children(
+    tree: Tree, simulator: Simulator, evaluator: Evaluator, most: int, chosen: Array
+) -> int:
     """Select a leaf and expand it. Write the edges of its `most` first children to `chosen`."""
-    depth, player = descend(tree, simulator, ROOT, 0)
-    if not _can_expand(tree, depth, player):
+    depth, player = descend(tree, simulator, evaluator, ROOT, 0)
+    if not can_expand(tree, depth, player, 0):
         chosen[0] = tree.path[depth - 1].edge
         return 1
-    node = tree.nodes[expand(tree, simulator, depth, player, 0)]
+    node = tree.nodes[expand(tree, simulator, evaluator, depth, player)]
     for rank in range(min(most, node.edge_count)):
         chosen[rank] = node.first_edge + rank
     return min(most, node.edge_count)
@@ -57,19 +67,20 @@ def trace(tree: Tree, simulator: Simulator, chosen: Array, above: Array, leaves:
             if tree.edges[index].child != NO_NODE:
                 step = above[tree.edges[index].child]
                 step.node, step.edge = number, index
-                step.reward = tree.nodes[tree.edges[index].child].reward
     for leaf in range(len(chosen)):
         node, depth = _owner(tree, chosen[leaf]), 1
         ancestor = node
         while ancestor != ROOT:
             ancestor, depth = as_int64(above[ancestor].node), depth + 1
-        path, last = leaves.paths[leaf], leaves.paths[leaf, depth - 1]
-        last.node, last.edge, leaves.depths[leaf] = node, chosen[leaf], depth
+        path = tree.path
+        path[depth - 1].node, path[depth - 1].edge = node, chosen[leaf]
         for level in range(depth - 1, 0, -1):
             path[level - 1] = above[path[level].node]
+            recall_rewards(tree, level - 1, path[level].node)
         simulator.restore(node)
-        last.reward, leaves.players[leaf], _ = simulator.step(tree.edges[last.edge].action)
-        simulator.save(leaves.first_slot + leaf)
+        player = simulator.step(tree.edges[chosen[leaf]].action, tree.rewards[depth - 1])
+        note_rewards(tree, depth - 1)
+        keep_leaf(tree, simulator, leaves, leaf, depth, player)
 
 
 @inlined
@@ -83,31 +94,38 @@ def _owner(tree: Tree, edge: int) -> int:
 
 
 @kernel
-def roll_out(
-    simulator: Simulator, slots: Array, steps_left: Array, moves: Array, values: Array
+def evaluate_slots(
+    simulator: Simulator,
+    evaluator: Evaluator,
+    slots: Array,
+    players: Array,
+    steps_left: Array,
+    moves: Array,
+    returns: Array,
 ) -> None:
-    """Write the value of one rollout from each of the `slots`."""
-    for index in range(len(slots)):
-        simulator.restore(slots[index])
-        values[index] = simulator.evaluate(steps_left[index], moves)[0]
+    """Write the returns of one rollout from each of the `slots`."""
+    for index, slot in enumerate(slots):
+        simulator.restore(slot)
+        evaluator.evaluate(simulator, players[slot], steps_left[slot], moves, returns[index])
 
 
 @kernel
-def reduce(tree: Tree, simulator: Simulator, leaves: Leaves, values: Array, grows: bool) -> None:
-    """Back up each leaf's row of `values`, but for NaNs. If it `grows`, a visited leaf expands."""
-    for leaf in range(len(values)):
-        depth, player = leaves.depths[leaf], leaves.players[leaf]
-        for level in range(depth):
-            tree.path[level] = leaves.paths[leaf, level]
+def reduce(
+    tree: Tree,
+    simulator: Simulator,
+    evaluator: Evaluator,
+    leaves: Leaves,
+    returns: Array,
+    grows: bool,
+) -> None:
+    """Back up `returns` [leaves, rollouts, P] but for NaNs. If it `grows`, visited leaves grow."""
+    for leaf in range(len(returns)):
+        depth, player = recall_path(tree, leaves, leaf)
         is_visited = tree.edges[tree.path[depth - 1].edge].visits > 0
-        for value in values[leaf]:
-            if not np.isnan(value):
-                back_up(tree, depth, value, player)
-        if grows and is_visited and _can_expand(tree, depth, player):
+        for rollout in range(returns.shape[1]):
+            if not np.isnan(returns[leaf, rollout, 0]):
+                copy_vector(tree.returns, returns[leaf, rollout])
+                back_up(tree, depth, player == ENDED)
+        if grows and is_visited and can_expand(tree, depth, player, 0):
             simulator.restore(leaves.first_slot + leaf)
-            expand(tree, simulator, depth, player, 0)
-
-
-@inlined
-def _can_expand(tree: Tree, depth: int, player: int) -> bool:
-    return player != ENDED and depth < tree.settings.horizon and has_room(tree)
+            expand(tree, simulator, evaluator, depth, player)

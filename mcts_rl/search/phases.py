@@ -1,91 +1,142 @@
 """One simulation: descend, expand, evaluate, back up.
 
-The functions that take a simulator run two ways: compiled with a compiled game, and as plain Python
-with a Python environment. They leave all work on the tree to kernels, which are compiled in both.
+The functions that take a simulator run two ways: compiled with a compiled world, and as plain
+Python with any other. They leave all work on the tree to kernels, which are compiled in both.
 """
 
-from mcts_rl.compile.jit import Record, inlined, kernel, prepare
+from mcts_rl.compile.jit import Array, inlined, kernel, prepare
 from mcts_rl.search.backup import back_up, credit_rave
+from mcts_rl.search.outcomes import find_outcome, note_outcome
+from mcts_rl.search.protocols import ENDED, Evaluator, Simulator
 from mcts_rl.search.selection import select
-from mcts_rl.search.simulator import ENDED, Simulator
 from mcts_rl.search.solver import is_pruned
-from mcts_rl.search.tree import NO_EDGE, NO_NODE, ROOT, Tree, add_node, edge_range, has_room
+from mcts_rl.search.tree import (
+    NO_EDGE,
+    NO_NODE,
+    ROOT,
+    Tree,
+    add_node,
+    edge_range,
+    has_room,
+    note_rewards,
+    recall_rewards,
+)
 
 _EXPAND = -2
 
 
-def simulate(tree: Tree, simulator: Simulator, count: int, budget_left: int) -> tuple[int, bool]:
+def simulate(
+    tree: Tree, simulator: Simulator, evaluator: Evaluator, count: int, budget_left: int
+) -> tuple[int, bool]:
     """Run up to `count` simulations. Return how many ran, and whether the choice has settled."""
     for done in range(1, count + 1):
-        depth, player = descend(tree, simulator, ROOT, 0)
-        back_up(tree, depth, evaluate(tree, simulator, depth, player), player)
+        depth, player = descend(tree, simulator, evaluator, ROOT, 0)
+        evaluate(tree, simulator, evaluator, depth, player)
+        back_up(tree, depth, player == ENDED)
         if tree.settings["settle"] and is_settled(tree, budget_left - done):
             return done, True
     return count, False
 
 
-simulate_compiled = kernel(simulate)
-
-
-def prepare_interpreted(tree: Tree) -> None:
+def prepare_for_python(tree: Tree) -> None:
     """Compile the kernels that `simulate` calls when it runs as Python."""
     prepare(_walk, tree, 0, 0)
-    prepare(_arrive, tree, 0, 0.0, 0, 0)
-    prepare(add_node, tree, 0, 0, 0, 0)
-    prepare(back_up, tree, 0, 0.0, 0)
-    if tree.settings["rave"] > 0:
-        prepare(credit_rave, tree, 0, 0, 0.0, 0)
-    if tree.settings["settle"]:
-        prepare(is_settled, tree, 0)
+    prepare(_arrive, tree, 0, 0)
+    prepare(add_node, tree, 0, 0, 0)
+    prepare(note_outcome, tree, 0, 0)
+    prepare(_add_sample, tree, 0, 0, 0, 0)
+    prepare(back_up, tree, 0, False)
+    prepare(is_settled, tree, 0)
 
 
 @inlined
-def descend(tree: Tree, simulator: Simulator, node: int, depth: int) -> tuple[int, int]:
+def descend(
+    tree: Tree, simulator: Simulator, evaluator: Evaluator, node: int, depth: int
+) -> tuple[int, int]:
     """Take the simulator to a leaf below `node`, which ends the path's first `depth` steps.
 
-    Return the length of the path and the player to move at the leaf.
+    Return the length of the path and the player to move at the leaf. Only in a deterministic world
+    does `_walk` get ahead of the cursor, so only there is a state restored below the root.
     """
     cursor = NO_NODE
     while True:
         node, action, depth = _walk(tree, node, depth)
-        if node != cursor:
+        if node == ROOT:
+            simulator.sample_root()
+        elif node != cursor:
             simulator.restore(node)
-        reward, player, key = simulator.step(action)
-        node, diverted = _arrive(tree, depth, reward, player, key)
+        player = simulator.step(action, tree.rewards[depth - 1])
+        if len(tree.seen) and player != ENDED:
+            simulator.key(tree.seen[len(tree.nodes)])
+        node = _arrive(tree, depth, player)
         if node == _EXPAND:
-            node = expand(tree, simulator, depth, player, key)
+            node = expand(tree, simulator, evaluator, depth, player)
             node = NO_NODE if tree.settings["keeps_leaves"] else node
         if node == NO_NODE:
             return depth, player
-        cursor = NO_NODE if diverted else node
+        cursor = node
 
 
 @inlined
-def expand(tree: Tree, simulator: Simulator, depth: int, player: int, key: int) -> int:
+def list_actions(simulator: Simulator, evaluator: Evaluator, actions: Array, priors: Array) -> int:
+    """Write the cursor's legal actions and their probabilities. Return how many there are."""
+    count = simulator.legal(actions)
+    evaluator.priors(simulator, actions, count, priors)
+    return count
+
+
+@inlined
+def expand(tree: Tree, simulator: Simulator, evaluator: Evaluator, depth: int, player: int) -> int:
     """Add the simulator's state to the tree, at the end of the path."""
-    node = add_node(tree, depth, player, key, simulator.legal(tree.actions, tree.priors))
-    simulator.save(node)
+    count = list_actions(simulator, evaluator, tree.actions, tree.priors)
+    node = add_node(tree, depth, player, count)
+    if len(tree.seen):
+        note_outcome(tree, depth, node)
+    if depth == 0 or not tree.settings["hidden"]:
+        simulator.save(node)
     return node
 
 
 @inlined
-def evaluate(tree: Tree, simulator: Simulator, depth: int, player: int) -> float:
-    """The mean of the leaf's rollouts, for `player`. Each rollout also feeds RAVE."""
+def _is_open(tree: Tree, depth: int, player: int) -> bool:
+    return player != ENDED and depth < tree.settings.horizon and not is_pruned(tree, depth)
+
+
+@inlined
+def can_expand(tree: Tree, depth: int, player: int, least_visits: int) -> bool:
+    """Whether the leaf at the end of the path may become a node."""
+    visits = tree.edges[tree.path[depth - 1].edge].visits
+    return visits >= least_visits and _is_open(tree, depth, player) and has_room(tree)
+
+
+@inlined
+def evaluate(
+    tree: Tree, simulator: Simulator, evaluator: Evaluator, depth: int, player: int
+) -> None:
+    """Write the mean returns of the leaf's rollouts to `tree.returns`. Each also feeds RAVE."""
     rollouts = 1 if player == ENDED else tree.settings["rollouts"]
     steps_left = 0 if is_pruned(tree, depth) else tree.settings["horizon"] - depth
     if rollouts > 1:
         simulator.save(tree.spare_slot)
-    total = 0.0
     for rollout in range(rollouts):
         if rollout > 0:
             simulator.restore(tree.spare_slot)
-        value, move_count = 0.0, 0
+        move_count = -1
         if player != ENDED:
-            value, move_count = simulator.evaluate(steps_left, tree.moves)
-        if tree.settings["rave"] > 0:
-            credit_rave(tree, depth, move_count, value, player)
-        total += value
-    return total / rollouts
+            move_count = evaluator.evaluate(simulator, player, steps_left, tree.moves, tree.sample)
+        _add_sample(tree, depth, move_count, rollout, rollouts)
+
+
+@kernel
+def _add_sample(tree: Tree, depth: int, move_count: int, rollout: int, rollouts: int) -> None:
+    """A negative `move_count` says that the episode is over, so nothing is left to win."""
+    for player in range(len(tree.returns)):
+        total = tree.sample[player] = tree.sample[player] if move_count >= 0 else 0.0
+        if rollout > 0:
+            total = (tree.returns[player] + total) / (rollouts if rollout == rollouts - 1 else 1)
+        tree.returns[player] = total
+    if tree.settings.rave > 0:
+        credit_rave(tree, depth, move_count)
 
 
 @kernel
@@ -104,46 +155,20 @@ def _walk(tree: Tree, node: int, depth: int) -> tuple[int, int, int]:
         if edge.child == NO_NODE or not tree.settings.deterministic:
             return node, edge.action, depth
         node = edge.child
-        step.reward = tree.nodes[node].reward
+        recall_rewards(tree, depth - 1, node)
 
 
 @kernel
-def _arrive(tree: Tree, depth: int, reward: float, player: int, key: int) -> tuple[int, bool]:
-    """Note the outcome of the path's last step.
-
-    Return its node, _EXPAND, or NO_NODE at a leaf; and whether that node is another outcome's.
-    """
-    step = tree.path[depth - 1]
-    step.reward = reward
-    if player == ENDED or depth == tree.settings.horizon or is_pruned(tree, depth):
-        return NO_NODE, False
-    edge = tree.edges[step.edge]
-    child, diverted = (key, False) if tree.settings.information_sets else _outcome(tree, edge, key)
-    if child == NO_NODE and edge.visits >= tree.settings.expand_after and has_room(tree):
-        return _EXPAND, False
-    return child, diverted
-
-
-@inlined
-def _outcome(tree: Tree, edge: Record, key: int) -> tuple[int, bool]:
-    """The edge's child for `key`, or NO_NODE; and whether it is in fact another outcome's.
-
-    Outcomes that never repeat would keep the tree one level deep. So while none has, an edge of n
-    visits gets n ** `outcomes` children, and a further outcome goes on from the least visited
-    (double progressive widening, Couëtoux et al. 2011).
-    """
-    child, count, repeats, least = int(edge.child), 0, False, int(edge.child)
-    while child != NO_NODE:
-        node = tree.nodes[child]
-        if node.key == key:
-            node.repeated = True
-            return child, False
-        count, repeats = count + 1, repeats or node.repeated
-        least = child if node.visits < tree.nodes[least].visits else least
-        child = node.sibling
-    if count > 0 and not repeats and count >= (edge.visits + 1) ** tree.settings.outcomes:
-        return least, True
-    return NO_NODE, False
+def _arrive(tree: Tree, depth: int, player: int) -> int:
+    """Note the outcome of the path's last step. Return its node, _EXPAND, or NO_NODE at a leaf."""
+    note_rewards(tree, depth - 1)
+    if tree.settings.deterministic:
+        node = int(tree.edges[tree.path[depth - 1].edge].child)  # another thread may have added it
+    else:
+        node = find_outcome(tree, depth, player) if _is_open(tree, depth, player) else NO_NODE
+    if node == NO_NODE and can_expand(tree, depth, player, tree.settings.expand_after):
+        return _EXPAND
+    return node
 
 
 @kernel

@@ -15,11 +15,21 @@ import numpy as np
 
 from mcts_rl.compile.jit import Array, Record, as_int64, inlined, kernel, padded_zeros
 from mcts_rl.compile.locks import acquire, release
-from mcts_rl.search.backup import add_returns, back_up, back_up_to
-from mcts_rl.search.phases import descend, evaluate, is_settled
+from mcts_rl.search.backup import add_virtual_loss, back_up, back_up_to
+from mcts_rl.search.phases import can_expand, descend, evaluate, is_settled, list_actions
+from mcts_rl.search.protocols import ENDED, Evaluator, Simulator
 from mcts_rl.search.selection import select
-from mcts_rl.search.simulator import ENDED, Simulator
-from mcts_rl.search.tree import NO_EDGE, NO_NODE, ROOT, Tree, add_node, has_room, new_tree
+from mcts_rl.search.tree import (
+    NO_EDGE,
+    NO_NODE,
+    ROOT,
+    Tree,
+    add_node,
+    copy_vector,
+    has_room,
+    new_tree,
+    recall_rewards,
+)
 
 LONGEST_BURST = 16
 _SHARE = 8  # a burst adds at most an eighth to its subtree's visits
@@ -28,7 +38,7 @@ _SHARE = 8  # a burst adds at most an eighth to its subtree's visits
 class ThreadContext(NamedTuple):
     tree: Tree  # its `used` says where this thread's next node goes
     number: int
-    returns: Array  # float64, of the present burst
+    returns: Array  # float64 [simulations, P], of the present burst
     expand_after: int  # the tree's own must be NEVER
     # Shared by all contexts.
     lock: Array
@@ -39,21 +49,29 @@ class ThreadContext(NamedTuple):
 def new_contexts(tree: Tree, count: int, expand_after: int) -> list[ThreadContext]:
     shared = padded_zeros(1, np.int64), tree.used, padded_zeros(count, np.int64)
 
-    def own(number: int) -> Tree:
-        empty, slot = new_tree(tree.settings, 0, 0, len(tree.actions)), tree.spare_slot + number
-        return empty._replace(nodes=tree.nodes, edges=tree.edges, spare_slot=slot)
+    players = len(tree.returns)
 
-    return [
-        ThreadContext(
-            own(number), number, padded_zeros(LONGEST_BURST, np.float64), expand_after, *shared
+    def context(number: int) -> ThreadContext:
+        own = new_tree(tree.settings, 0, 0, len(tree.actions), players)._replace(
+            nodes=tree.nodes,
+            edges=tree.edges,
+            node_rewards=tree.node_rewards,
+            spare_slot=tree.spare_slot + number,
         )
-        for number in range(count)
-    ]
+        returns = padded_zeros(LONGEST_BURST * players, np.float64).reshape(-1, players)
+        return ThreadContext(own, number, returns, expand_after, *shared)
+
+    return list(map(context, range(count)))
 
 
 @kernel
 def simulate_shared(
-    thread: ThreadContext, simulator: Simulator, burst: int, count: int, budget_left: int
+    thread: ThreadContext,
+    simulator: Simulator,
+    evaluator: Evaluator,
+    burst: int,
+    count: int,
+    budget_left: int,
 ) -> tuple[int, bool]:
     """`phases.simulate`, in bursts of at most `burst`."""
     tree, root, done = thread.tree, thread.tree.nodes[ROOT], 0
@@ -63,7 +81,7 @@ def simulate_shared(
             _large_subtree(tree, _SHARE * size) if size > 1 else (as_int64(ROOT), as_int64(0))
         )
         size = size if top else 1
-        _run_burst(thread, simulator, start, top, size)
+        _run_burst(thread, simulator, evaluator, start, top, size)
         done += size
         if tree.settings.settle and is_settled(tree, budget_left - done):
             return done, True
@@ -80,50 +98,57 @@ def _large_subtree(tree: Tree, least: int) -> tuple[int, int]:
         if child == NO_NODE or tree.nodes[child].visits < least:
             return node, depth
         step = tree.path[depth]
-        step.node, step.edge, step.reward = node, edge, tree.nodes[child].reward
+        step.node, step.edge = node, edge
+        recall_rewards(tree, depth, child)
         node, depth = as_int64(child), depth + 1
 
 
 @inlined
 def _run_burst(
-    thread: ThreadContext, simulator: Simulator, start: int, top: int, size: int
+    thread: ThreadContext,
+    simulator: Simulator,
+    evaluator: Evaluator,
+    start: int,
+    top: int,
+    size: int,
 ) -> None:
     """Virtual losses lie on the `top` steps to `start` or, from the root, on the whole path."""
     tree = thread.tree
     for turn in range(size):
-        depth, player = _reach_leaf(thread, simulator, start, top)
+        depth, player = _reach_leaf(thread, simulator, evaluator, start, top)
         if turn == 0:
             acquire(thread.lock)
-            _add_losses(tree, top or depth, size)
+            add_virtual_loss(tree, top or depth, size, True)
             release(thread.lock)
-        value, is_last = evaluate(tree, simulator, depth, player), turn == size - 1
+        evaluate(tree, simulator, evaluator, depth, player)
+        is_last = turn == size - 1
         acquire(thread.lock)
         if is_last:
-            _add_losses(tree, top or depth, -size)
-        thread.returns[turn] = back_up_to(tree, top, depth, value, player)
+            add_virtual_loss(tree, top or depth, -size, True)
+        back_up_to(tree, top, depth, player == ENDED)
+        copy_vector(thread.returns[turn], tree.returns)
         if is_last and top:
             for index in range(size):
-                back_up(tree, top, thread.returns[index], as_int64(tree.nodes[start].player))
+                copy_vector(tree.returns, thread.returns[index])
+                back_up(tree, top, False)
         release(thread.lock)
 
 
 @inlined
 def _reach_leaf(
-    thread: ThreadContext, simulator: Simulator, node: int, depth: int
+    thread: ThreadContext, simulator: Simulator, evaluator: Evaluator, node: int, depth: int
 ) -> tuple[int, int]:
     """`descend`, for a tree to which other threads add nodes too."""
     tree = thread.tree
     while True:
-        depth, player = descend(tree, simulator, node, depth)
-        edge = tree.path[depth - 1].edge
-        is_open = player != ENDED and depth < tree.settings.horizon and has_room(tree)
-        if not (is_open and tree.edges[edge].visits >= thread.expand_after):
+        depth, player = descend(tree, simulator, evaluator, node, depth)
+        if not can_expand(tree, depth, player, thread.expand_after):
             return depth, player
-        count = simulator.legal(tree.actions, tree.priors)
-        if not _reserve(thread, edge, count):
+        count = list_actions(simulator, evaluator, tree.actions, tree.priors)
+        if not _reserve(thread, tree.path[depth - 1].edge, count):
             return depth, player
         simulator.save(tree.used.nodes)  # before any other thread can reach the node
-        node = add_node(tree, depth, player, 0, count)
+        node = add_node(tree, depth, player, count)
         if tree.settings.keeps_leaves:
             return depth, player
 
@@ -143,12 +168,3 @@ def _reserve(thread: ThreadContext, edge: int, count: int) -> bool:
         used.edges += count
     release(thread.lock)
     return is_free
-
-
-@inlined
-def _add_losses(tree: Tree, depth: int, count: int) -> None:
-    """A virtual loss steers other threads away from a path until its result is in."""
-    for level in range(depth):
-        step = tree.path[level]
-        add_returns(tree.nodes[step.node], count, -count * tree.settings.max_return)
-        add_returns(tree.edges[step.edge], count, -count * tree.settings.max_return)

@@ -1,4 +1,4 @@
-"""Proven values in deterministic worlds.
+"""Proven values in deterministic worlds of one player, or of two at zero sum.
 
 This is MCTS-Solver (Winands, Björnsson and Saito 2008) with a lower and an upper bound on every
 value (Cazenave and Saffidine 2010), so that draws are proven as well as wins and losses.
@@ -10,7 +10,7 @@ bound: a path is dropped once it has cost as much as the best complete one.
 import numpy as np
 
 from mcts_rl.compile.jit import Record, inlined, kernel
-from mcts_rl.search.tree import ROOT, Tree, edge_range
+from mcts_rl.search.tree import ROOT, Tree, edge_range, reward_at
 
 
 @inlined
@@ -26,7 +26,7 @@ def value_to_beat(tree: Tree, depth: int) -> float:
     """What must follow the path's first `depth` steps for it to equal the best complete path."""
     value = tree.nodes[ROOT].lower
     for level in range(depth):
-        value = (value - tree.path[level].reward) / tree.settings.gamma
+        value = (value - reward_at(tree, level)) / tree.settings.gamma
     return value
 
 
@@ -50,8 +50,8 @@ def prove(tree: Tree, depth: int, ended: bool) -> None:
         node, edge = tree.nodes[step.node], tree.edges[step.edge]
         if node.player != owner:
             lower, upper, owner = -upper, -lower, node.player
-        edge.lower = step.reward + tree.settings.gamma * lower
-        edge.upper = step.reward + tree.settings.gamma * upper
+        edge.lower = reward_at(tree, level) + tree.settings.gamma * lower
+        edge.upper = reward_at(tree, level) + tree.settings.gamma * upper
         edge.proof_length = length + 1
 
         lower, upper = -np.inf, -np.inf

@@ -1,9 +1,10 @@
 """The search tree: flat arrays of nodes and edges, filled in order of creation.
 
-A node is a state whose legal actions have been listed. Its edges lie side by side, shuffled and
+A node is a decision whose legal actions have been listed. Its edges lie side by side, shuffled and
 then sorted by prior, so a rule that keeps the first of several equal edges breaks ties at random.
 A leaf is an edge without a child. In a stochastic world an edge has a child for each outcome.
 
+Rewards are a vector with an entry for each player, but an edge keeps only its mover's return.
 Every value belongs to the player to move at the node, and is in reward units.
 """
 
@@ -12,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mcts_rl.compile.jit import Array, Record, inlined, kernel, new_record, padded_zeros
+from mcts_rl.compile.jit import Array, Record, copy_bytes, inlined, kernel, new_record, padded_zeros
 from mcts_rl.compile.locks import publish
 from mcts_rl.rng import RNG, random_below
 
@@ -31,15 +32,13 @@ NODE = np.dtype(
         ("highest", np.float64),
         ("lower", np.float64),  # proven bounds on the value
         ("upper", np.float64),
-        ("reward", np.float64),  # what the move that led here paid its player
         ("estimate", np.float32),  # its value as a leaf, or NaN if it was never one
         ("minimax", np.float32),  # the best of its tried actions, under minimax backups
-        ("key", np.int64),  # which outcome of that move this is
-        ("sibling", np.int32),  # the next outcome of that move
+        ("sibling", np.int32),  # the next outcome of the move that led here
         ("first_edge", np.int32),
         ("edge_count", np.int32),
         ("player", np.int16),
-        ("repeated", np.bool_),  # whether that outcome has come up again
+        ("paid", np.bool_),  # whether that move paid anything; if so, see `node_rewards`
     ],
     align=True,
 )
@@ -61,7 +60,19 @@ EDGE = np.dtype(
     align=True,
 )
 
-STEP = np.dtype([("node", np.int32), ("edge", np.int32), ("reward", np.float64)], align=True)
+STEP = np.dtype([("node", np.int32), ("edge", np.int32), ("paid", np.bool_)], align=True)
+
+SEEN = np.dtype(
+    [
+        ("key", np.int64),  # a hash of all that the player to move is shown
+        ("choices", np.int64),  # a hash of who that is, and of their legal actions
+        ("point", np.float32, 16),  # the observation's numbers, to tell which others are near
+        ("size", np.int32),  # how many numbers it has; past 16, each entry sums several
+        ("peer", np.int32),  # with information sets, the next node after the same own move
+        ("repeated", np.bool_),  # whether it has come up again
+    ],
+    align=True,
+)
 
 UCB1, UCB1_TUNED, PUCT, EPSILON_GREEDY, GUMBEL = range(5)
 
@@ -88,27 +99,37 @@ SETTINGS = np.dtype(
         ("budget", np.int64),  # the simulations of one plan
         # What is known of the world.
         ("deterministic", np.bool_),
-        ("information_sets", np.bool_),  # a step's key is a node, which many paths may reach
+        ("zero_sum", np.bool_),
+        ("hidden", np.bool_),  # no state is stored below the root
+        ("information_sets", np.bool_),  # players do not see each other's moves, only observations
+        ("player_bits", np.int64),
         ("ordered", np.bool_),  # actions are listed in the order in which to try them
         ("max_return", np.float64),  # no return lies further from 0; infinite if unknown
     ],
     align=True,
 )
 
+_SEEN_BYTES = SEEN.itemsize
 _USED = np.dtype([("nodes", np.int64), ("edges", np.int64)])
 
 
 class Tree(NamedTuple):
-    """N nodes and E edges at most, for a world of A actions searched H steps deep."""
+    """N nodes and E edges at most, for a world of A actions and P players, H steps deep."""
 
     nodes: Array  # NODE [N]
     edges: Array  # EDGE [E]
+    node_rewards: Array  # float64 [N, P], of the move that led to a node
+    seen: Array  # SEEN [N + 1] in a stochastic world; the last is the cursor's
+    successors: Array  # int32 [E + P] with information sets; see `outcomes`
     used: Record
     settings: Record
     rng: Record
     # Working space of one simulation.
     spare_slot: int  # of the simulator, beyond the nodes' own
     path: Array  # STEP [H], from the root down
+    rewards: Array  # float64 [H, P], of each step that `paid`
+    returns: Array  # float64 [P], being backed up
+    sample: Array  # float64 [P], the returns of the last rollout
     moves: Array  # int32 [H], the last rollout
     actions: Array  # int32 [A], legal at the node being added
     priors: Array  # float64 [A]
@@ -116,22 +137,35 @@ class Tree(NamedTuple):
     noise: Array  # float64 [A], for each of the root's edges in Gumbel search
 
 
-def new_tree(settings: Record, node_limit: int, edge_limit: int, action_count: int) -> Tree:
+def new_tree(
+    settings: Record, node_limit: int, edge_limit: int, action_count: int, players: int
+) -> Tree:
     """An empty tree. The system provides its memory only as it fills."""
     return Tree(
         nodes=np.empty(node_limit, NODE),
         edges=np.empty(edge_limit, EDGE),
+        node_rewards=np.empty((node_limit, players)),
+        seen=np.zeros(0 if settings["deterministic"] else node_limit + 1, SEEN),
+        successors=np.empty(edge_limit + players if settings["information_sets"] else 0, np.int32),
         used=new_record(_USED),
         settings=settings,
         rng=new_record(RNG),
         spare_slot=node_limit,
         path=padded_zeros(settings["horizon"], STEP),
+        rewards=padded_zeros(settings["horizon"] * players, np.float64).reshape(-1, players),
+        returns=padded_zeros(players, np.float64),
+        sample=padded_zeros(players, np.float64),
         moves=padded_zeros(settings["horizon"], np.int32),
         actions=padded_zeros(action_count, np.int32),
         priors=padded_zeros(action_count, np.float64),
         first_played=padded_zeros(action_count + 1, np.int64),
         noise=np.zeros(action_count),
     )
+
+
+def empty_tree() -> Tree:
+    """A tree without room, for which to compile kernels."""
+    return new_tree(new_record(SETTINGS), 0, 0, 0, 1)
 
 
 def edges_of(tree: Tree, index: int) -> Array:
@@ -165,24 +199,56 @@ def has_room(tree: Tree) -> bool:
     return edges_fit and tree.used.nodes < len(tree.nodes)
 
 
+@inlined
+def copy_vector(target: Array, source: Array) -> None:
+    for index in range(len(source)):
+        target[index] = source[index]
+
+
+@inlined
+def reward_at(tree: Tree, level: int) -> float:
+    """What a step of the path paid the player who took it."""
+    step = tree.path[level]
+    return tree.rewards[level, tree.nodes[step.node].player] if step.paid else 0.0
+
+
+@inlined
+def note_rewards(tree: Tree, level: int) -> None:
+    """Called once a simulator has written the rewards of a step of the path."""
+    paid = False
+    for player in range(len(tree.returns)):
+        paid |= tree.rewards[level, player] != 0
+    tree.path[level].paid = paid
+
+
+@inlined
+def recall_rewards(tree: Tree, level: int, child: int) -> None:
+    """Give a step of the path the rewards that it had when it first led to `child`."""
+    tree.path[level].paid = paid = tree.nodes[child].paid
+    if paid:
+        copy_vector(tree.rewards[level], tree.node_rewards[child])
+
+
 @kernel
-def add_node(tree: Tree, depth: int, player: int, key: int, count: int) -> int:
+def add_node(tree: Tree, depth: int, player: int, count: int) -> int:
     """Add a node with the first `count` of `tree.actions`, below `depth` steps of the path."""
     index, limit = tree.used.nodes, tree.settings.max_return
     node, ceiling = tree.nodes[index], 0.0 if tree.settings.prune else limit
-    node.player, node.key = player, key
+    node.player = player
     node.first_edge, node.edge_count = tree.used.edges, count
     node.visits, node.value, node.estimate = 0, 0.0, np.nan
     node.lower, node.upper = -limit, ceiling
     node.lowest, node.highest = (-limit, limit) if limit < np.inf else (np.inf, -np.inf)
-    node.sibling, node.reward, node.repeated = NO_NODE, 0.0, False
+    node.sibling, node.paid = NO_NODE, False
     if depth > 0:
         step = tree.path[depth - 1]
         parent = tree.edges[step.edge]
-        node.sibling, node.reward = parent.child, step.reward
-        if parent.visits > 0:
-            sign = 1 if tree.nodes[step.node].player == player else -1
-            node.estimate = sign * (parent.value - step.reward) / tree.settings.gamma
+        node.sibling, node.paid = parent.child, step.paid
+        if step.paid:
+            copy_vector(tree.node_rewards[index], tree.rewards[depth - 1])
+        sign = 1 if tree.nodes[step.node].player == player else -1
+        if parent.visits > 0 and (sign == 1 or tree.settings.zero_sum):
+            node.estimate = sign * (parent.value - reward_at(tree, depth - 1)) / tree.settings.gamma
 
     if not tree.settings.ordered:
         _order_actions(tree, count)
@@ -254,5 +320,9 @@ def keep_subtree(tree: Tree, root: int, new_index: Array) -> None:
             node.first_edge = first_edge
             if node.sibling != NO_NODE:
                 node.sibling = new_index[node.sibling]
+            if node.paid:
+                copy_vector(tree.node_rewards[new_index[index]], tree.node_rewards[index])
+            if not tree.settings.deterministic:
+                copy_bytes(tree.seen[new_index[index]], tree.seen[index], _SEEN_BYTES)
             tree.nodes[new_index[index]] = node
     tree.used.nodes = kept

@@ -14,6 +14,7 @@ from mcts_rl.priors.observations import ObservationFeatures, as_numbers
 from mcts_rl.records import episodes
 from mcts_rl.train.data import Batch
 from mcts_rl.worlds.actions import Actions, actions_of
+from mcts_rl.worlds.episode import GymEpisode
 
 _BATCH_TEAMS = 2**18
 
@@ -79,3 +80,13 @@ def contests(features: ObservationFeatures, choices: Choices) -> Iterator[Batch]
         yield Batch(
             teams, np.bincount(rows), np.flatnonzero(actions == choices.chosen[steps[rows]])
         )
+
+
+def solo_rewards(episode: GymEpisode) -> list[float]:
+    """Of each step of an episode of self-play."""
+    if episode.players > 1:
+        raise EnvError(
+            "this environment takes turns, and self-play is for one player or a board game; train "
+            "from records, or give the Planner functions as prior and value"
+        )
+    return [reward for (reward,) in episode.rewards_of(1)]

@@ -6,12 +6,14 @@ import functools
 import numpy as np
 
 from mcts_rl.drivers.config import SearchConfig
-from mcts_rl.drivers.exact import ExactSearch
+from mcts_rl.drivers.driver import Request
+from mcts_rl.drivers.exact import EXACT, ExactSearch
 from mcts_rl.errors import SettingError
 from mcts_rl.games.trajectory import rules
 from mcts_rl.games.trajectory.features import GROUPS, SlotFeatures, features
 from mcts_rl.missions.generating import random_mission
 from mcts_rl.parallel.jobs import Jobs, run_all
+from mcts_rl.priors.config import EvaluatorConfig
 from mcts_rl.priors.patterns import PatternPrior, from_fit
 from mcts_rl.progress import track
 from mcts_rl.rng import draw_seed, private_generator
@@ -43,23 +45,22 @@ def _solve_chunk(seed: int, numbers: range) -> list[Batch]:
 def _solve(generator: np.random.Generator) -> Batch:
     is_free = generator.random() < _FREE_SHARE
     mission = random_mission(generator, is_free)
-    world = MissionWorld(
-        dataclasses.replace(mission, resolution=_FREE_RESOLUTION) if is_free else mission
-    )
+    resolution = _FREE_RESOLUTION if is_free else mission.resolution
+    world = MissionWorld(None, dataclasses.replace(mission, resolution=resolution))
     world.shift_slots(generator)
+    search = ExactSearch(world, Request(EXACT, SearchConfig(), EvaluatorConfig()))
     try:
-        line = ExactSearch(world, SearchConfig()).plan(generator, None).line
+        line = search.plan(generator, None).line
     except SettingError:  # too large to solve
         return _solve(generator)
     simulator, flight, contests = world.simulator, world.present, []
+    actions = np.empty(world.traits.action_count, np.int32)
+    teams = np.zeros((len(actions), len(GROUPS)), np.int32)
     for action in line:
-        count = rules.legal(simulator.grid, flight, simulator.actions)
-        features(simulator.grid, flight, simulator.actions, count, simulator.teams)
-        winner = np.flatnonzero(simulator.actions[:count] == action)
-        if count > 1:
-            contests.append(
-                Batch(simulator.teams[:count].astype(np.int16), np.array([count]), winner)
-            )
+        if (count := rules.legal(simulator.grid, flight, actions)) > 1:
+            features(simulator.grid, flight, actions, count, teams)
+            winner = np.flatnonzero(actions[:count] == action)
+            contests.append(Batch(teams[:count].astype(np.int16), np.array([count]), winner))
         rules.play(simulator.grid, simulator.arcs, flight, action)
     return _joined(contests)
 

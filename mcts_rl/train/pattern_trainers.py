@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from mcts_rl.arena.board_games import Table
+from mcts_rl.arena.board_games import BoardRunner
 from mcts_rl.arena.checking import check
 from mcts_rl.arena.players import Player
 from mcts_rl.arena.self_play import play_itself
@@ -56,8 +56,8 @@ class GameTrainer:
     ) -> None:
         player = Player("auto:settle=true", {"simulations": simulations, "prior": prior or "none"})
         # Once a long game is decided, search finds all moves alike, and they would teach noise.
-        table = Table(self._game, [player], resigns=isinstance(self._game, ShapedGame))
-        self._games += play_itself(table, games, draw_seed(generator), jobs, label)
+        runner = BoardRunner(self._game, [player], resigns=isinstance(self._game, ShapedGame))
+        self._games += play_itself(runner, games, draw_seed(generator), jobs, label)
 
     def fit(self, notes: dict[str, Any]) -> PatternPrior:
         return fit_games(self._game, self._games, notes, self._earlier)

@@ -9,11 +9,12 @@ import gymnasium as gym
 import numpy as np
 
 from mcts_rl.agents.planner import Planner
+from mcts_rl.arena.episodes import play_episode
 from mcts_rl.priors.observations import as_numbers, policy_for
 from mcts_rl.priors.patterns import PatternPrior
-from mcts_rl.train.choices import Choices, index_table, listed_actions
+from mcts_rl.train.choices import Choices, index_table, listed_actions, solo_rewards
 from mcts_rl.worlds.actions import Actions, find_mask
-from mcts_rl.worlds.snapshots.layers import time_limit
+from mcts_rl.worlds.episode import GymEpisode
 from mcts_rl.worlds.world import DEFAULT_HORIZON
 
 Chooser = Callable[[Any, Any, list[int]], int]
@@ -73,16 +74,22 @@ class SoloSelfPlay:
         return choose
 
     def _episode(self, seed: int, choose: Chooser) -> tuple[float, Choices]:
-        env, actions, total = self._env, self._actions, 0.0
-        masker = env if env.has_wrapper_attr("action_masks") else None
-        (observation, info), steps = env.reset(seed=seed), []
-        for _ in range(time_limit(env) or DEFAULT_HORIZON):
+        env, actions, steps = self._env, self._actions, list[Any]()
+        episode, masker = (
+            GymEpisode(env, seed),
+            env if env.has_wrapper_attr("action_masks") else None,
+        )
+
+        def record(_: int) -> Any:
+            if len(steps) == (episode.limit or DEFAULT_HORIZON):
+                return None
+            observation, info = episode.view
             legal = list(actions.legal(find_mask(observation, info, masker)))
             index, mask = choose(observation, info, legal), np.zeros(actions.count, bool)
             mask[legal] = True
             steps.append((as_numbers(observation), index, mask))
-            observation, reward, terminated, truncated, info = env.step(actions.value(index, legal))
-            total += float(reward)
-            if terminated or truncated:
-                break
-        return total, Choices(np.array([len(steps)]), *map(np.array, zip(*steps, strict=True)))
+            return actions.value(index, legal)
+
+        play_episode(episode, record)
+        columns = map(np.array, zip(*steps, strict=True))
+        return sum(solo_rewards(episode)), Choices(np.array([len(steps)]), *columns)

@@ -1,1 +1,1 @@
-"""Worlds as search sees them: compiled games and Python environments. Start with `world`."""
+"""Each kind of environment as search sees it. Start with `world`, then `gymnasium`."""

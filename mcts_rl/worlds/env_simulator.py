@@ -1,25 +1,22 @@
-"""The `Simulator` and `Explorer` over a private copy of a Gymnasium environment."""
+"""The `Simulator` over a private copy of a Gymnasium environment."""
 
-import hashlib
-import math
 import pickle
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from mcts_rl.compile.jit import Array
-from mcts_rl.errors import EnvError
-from mcts_rl.search.simulator import ENDED
-from mcts_rl.search.tree import ROOT
+from mcts_rl.compile.jit import Array, Record
+from mcts_rl.search.protocols import ENDED, PythonSimulator
 from mcts_rl.worlds.actions import actions_of, find_mask
-from mcts_rl.worlds.python import Interpreted
+from mcts_rl.worlds.episode import Turns, unknown_mover
 from mcts_rl.worlds.snapshots.chance import Chance
 from mcts_rl.worlds.snapshots.copying import Copier
 from mcts_rl.worlds.snapshots.hidden import hidden_state
 from mcts_rl.worlds.snapshots.keys import StateKeys
-from mcts_rl.worlds.snapshots.layers import active_layers, check_running
+from mcts_rl.worlds.snapshots.layers import active_layers, all_layers, check_running
 from mcts_rl.worlds.snapshots.replica import Replica, Snapshot
+from mcts_rl.worlds.world import Restart
 
 
 class View(NamedTuple):
@@ -27,7 +24,7 @@ class View(NamedTuple):
 
     observation: Any
     legal: Sequence[int]
-    player: int
+    mover: int | None  # as the environment numbers them, if it does
 
 
 class Stored(NamedTuple):
@@ -35,54 +32,87 @@ class Stored(NamedTuple):
     view: View
 
 
-class EnvCursor(Interpreted):
-    players = 1
+class EnvSimulator(PythonSimulator):
     replica: Replica
     keys: StateKeys
     deterministic: bool  # as far as is known
+    _mover: int | None
 
-    def __init__(self, env: Any) -> None:
+    def __init__(self, env: Any, bits: type[np.random.BitGenerator] = np.random.PCG64) -> None:
+        super().__init__()
         self.real, self.actions = env, actions_of(self._action_space(env))
-        super().__init__(self.actions.count)
-        self.chance, self.hidden = Chance(map(type, active_layers(env))), hidden_state(env)
-        self.slots: dict[int, Stored] = {}
-        self._has_mask_method = self.players == 1 and env.has_wrapper_attr("action_masks")
+        self.chance, self.hidden = Chance(map(type, active_layers(env)), bits), hidden_state(env)
+        self.turns, self.propose = self.new_turns(), self.actions.candidates
+        self._has_mask_method = hasattr(type(env), "has_wrapper_attr") and env.has_wrapper_attr(
+            "action_masks"
+        )
         self._legal: Sequence[int] | None = None  # at the cursor; None until asked for
-        self._canon = np.random.default_rng(0)
-        self._canon_state = self._canon.bit_generator.state
+        self._fixed = np.random.default_rng(0)
+        self._fixed_state = self._fixed.bit_generator.state
 
     # What differs between Gymnasium and PettingZoo.
 
     def _action_space(self, env: Any) -> Any:
         return getattr(env, "action_space", None)
 
-    def view_real(self, observation: Any, info: Any) -> View:
-        check_running(self.real)
-        return View(observation, self._legal_in(self.real, observation, info), 0)
+    def new_turns(self) -> Turns:
+        return Turns()
 
-    def _step(self, action: Any) -> Any:
-        """Step the private copy, bring the cursor up to date, and return the mover's reward."""
-        self._observation, reward, terminated, truncated, self._info = self.replica.env.step(action)
-        self.player = ENDED if terminated or truncated else 0
-        return reward
+    def view_of(self, env: Any, observation: Any, info: Any) -> View:
+        """`env` is the real environment or its copy."""
+        check_running(env)
+        return View(observation, self._legal_in(env, observation, info), Turns.mover(info))
+
+    def _step(self, action: Any) -> list[float]:
+        """Step the private copy, bring the cursor up to date, and return the rewards."""
+        self._observation, reward, terminated, truncated, info = self.replica.env.step(action)
+        turns, mover, ended, listed = self.turns, self._mover, terminated or truncated, None
+        if turns.players > 1 or (info and "to_play" in info):
+            before = turns.players, turns.zero_sum
+            self._mover, listed = turns.learn(mover, info, ended)
+            if before != (turns.players, turns.zero_sum):
+                raise Restart
+        self._info, self.player = info, ENDED if ended else (turns.players > 1 and self._mover) or 0
+        return turns.rewards(mover, reward, listed)
 
     def _legal_in(self, env: Any, observation: Any, info: Any) -> Sequence[int]:
-        return self.actions.legal(
-            find_mask(observation, info, env if self._has_mask_method else None)
-        )
+        masker = env if self._has_mask_method else None
+        return self.actions.legal(find_mask(observation, info, masker))
 
-    # Both protocols.
+    # The cursor.
 
-    def advance(self, action: int) -> tuple[float, int]:
+    def read_real(self, view: View, last_action: Any = None) -> Stored:
+        snapshot = self.replica.read_original(last_action)
+        if self.hidden and (notes := self.hidden.note(all_layers(self.real)[-1])):
+            snapshot.fields[self.hidden.depth].update(notes)
+        return Stored(snapshot, view)
+
+    def stored(self) -> Stored:
+        observation = self.kept_observation() if self.keeps_observations else None
+        return Stored(self.replica.capture(), View(observation, self.legal_actions(), self._mover))
+
+    def load(self, stored: Stored) -> None:
+        self.replica.restore(stored.snapshot)
+        self.show(stored.view)
+
+    def show(self, view: View) -> None:
+        self._observation, self._legal, self._mover = view
+        if self.turns.players > 1:
+            if view.mover is None:
+                raise unknown_mover()
+            if view.mover >= self.turns.players:
+                self.turns = Turns(view.mover + 1)
+                raise Restart
+        self.player = (self.turns.players > 1 and view.mover) or 0
+
+    def redraw(self) -> None:
+        if self.hidden:
+            self.hidden.redraw(self.replica.layers[self.hidden.depth], self.chance.generator)
+
+    def advance(self, action: int) -> list[float]:
         legal = self.legal_actions() if self.actions.sampled else ()
-        given = self._step(self.actions.value(action, legal))
         self._legal = None
-        reward = given if type(given) is float else _as_number(given)
-        if not math.isfinite(reward):
-            raise EnvError(
-                f"the environment paid a reward of {given!r}; it must be a finite number"
-            )
-        return reward, self.player
+        return self._step(self.actions.value(action, legal))
 
     def legal_actions(self) -> Sequence[int]:
         if self._legal is None:
@@ -90,84 +120,61 @@ class EnvCursor(Interpreted):
         return self._legal
 
     def candidates(self) -> Sequence[int]:
-        return self.actions.candidates(self.legal_actions(), self.random)
+        return self.propose(self.legal_actions(), self.random)
 
     def observation(self) -> Any:
         return self._observation
 
     def kept_observation(self) -> Any:
         """A copy, as an environment may write the next observation into the same array."""
-        return Copier({}, self.chance).copy(self.observation())
+        return Copier({}, self.chance).copy(self._observation)
 
-    def stored(self) -> Stored:
-        observes = self.guidance.prior is not None or self.guidance.value is not None
-        view = View(
-            self.kept_observation() if observes else None, self.legal_actions(), self.player
-        )
-        return Stored(self.replica.capture(), view)
+    # Telling states apart.
 
-    def load(self, stored: Stored) -> None:
-        self.replica.restore(stored.snapshot)
-        self.show(stored.view)
+    def shown(self) -> tuple[int, Array]:
+        """A hash of the observation, and the numbers in it."""
+        if type(given := self._observation) is np.ndarray and given.dtype.kind in "biuf":
+            return hash(given.tobytes()), given.ravel()
+        if type(given) is int:
+            return hash(str(given)), np.array([float(given)])
+        numbers, others = list[Array](), list[Any]()
+        _flatten(given, numbers, others)
+        key = hash((*others, *map(np.ndarray.tobytes, numbers)))
+        return key, np.concatenate(numbers) if numbers else np.zeros(0)
 
-    def show(self, view: View) -> None:
-        self._observation, self._legal, self.player = view
+    def choices(self) -> int:
+        return hash((self.player, *(() if self.actions.sampled else self.legal_actions())))
 
-    def resume(self, stored: Stored) -> None:
-        """Load a state, and redraw what its player cannot see."""
-        self.load(stored)
-        if self.hidden:
-            self.hidden.redraw(self.replica.layers[self.hidden.depth], self.chance.generator)
-
-    # The tree's simulator.
-
-    def save(self, slot: int) -> None:
-        self.slots[slot] = self.stored()
-
-    def restore(self, slot: int) -> None:
-        """States below the root come from an earlier redraw, so they need no other."""
-        (self.resume if slot == ROOT else self.load)(self.slots[slot])
-
-    def step(self, action: int) -> tuple[float, int, int]:
-        reward, player = self.advance(action)
-        return reward, player, 0 if self.deterministic or player == ENDED else self._outcome_key()
-
-    def _outcome_key(self) -> int:
-        """Outcomes are told apart by what the player would see of them.
-
-        Going back to an outcome would cost a whole replay, so there they all count as one.
-        """
-        seen = None if self.replica.engine.name == "replay" else self.observation()
-        data = seen.tobytes() if type(seen) is np.ndarray else pickle.dumps(seen)
-        choices = () if self.actions.sampled else tuple(self.legal_actions())
-        digest = hashlib.blake2b(data, digest_size=7).digest()
-        return int.from_bytes(digest) ^ hash((self.player, choices)) >> 8
-
-    # The graph's explorer.
-
-    def move(self, action: int) -> tuple[float, int, Hashable]:
-        reward, player = self.advance(action)
-        return reward, player, None if player == ENDED else self.state_key()
+    def key(self, seen: Record) -> None:
+        (seen["key"], numbers), point = self.shown(), seen["point"]
+        seen["choices"], seen["size"] = self.choices(), len(numbers)
+        point[: len(numbers)] = folded(numbers, len(point))
 
     def state_key(self) -> Hashable:
         if self.hidden:  # always the same draw, so that states which look alike are alike
-            self._canon.bit_generator.state = self._canon_state
-            self.hidden.redraw(self.replica.layers[self.hidden.depth], self._canon)
+            self._fixed.bit_generator.state = self._fixed_state
+            self.hidden.redraw(self.replica.layers[self.hidden.depth], self._fixed)
         self.keys.strip()
         return self.keys.key()
 
-    def describe(self, steps_left: int) -> tuple[Stored, Sequence[int], Array, float]:
-        stored, actions = self.stored(), self.legal_actions()
-        priors, estimate = self.probabilities(actions), 0.0
-        if self.guidance.rollout != "none":
-            self.resume(stored)
-        if self.guidance.rollout != "none" or self.guidance.value is not None:
-            estimate = self.evaluate(steps_left, np.empty(max(steps_left, 0), np.int32))[0]
-        return stored, actions, priors, estimate
+
+def folded(numbers: Array, most: int) -> Array:
+    """If there are more than `most`, the sums of that many stretches of them."""
+    if len(numbers) <= most:
+        return numbers
+    return np.add.reduceat(numbers, np.arange(most) * len(numbers) // most, dtype=np.float64)
 
 
-def _as_number(reward: Any) -> float:
-    try:
-        return float(reward.item() if isinstance(reward, np.ndarray) else reward)
-    except (TypeError, ValueError):
-        return math.nan
+def _flatten(given: Any, numbers: list[Array], others: list[Any]) -> None:
+    if isinstance(given, Mapping):
+        given = [part for name in sorted(given, key=str) for part in (str(name), given[name])]
+    if isinstance(given, tuple | list):
+        others.append(len(given))
+        for part in given:
+            _flatten(part, numbers, others)
+    elif isinstance(given, str):
+        others.append(given)
+    elif (array := np.asarray(given)).dtype.kind in "biuf":
+        numbers.append(array.ravel())
+    else:
+        others.append(pickle.dumps(given))

@@ -1,166 +1,210 @@
-"""A Gymnasium or PettingZoo environment as a `World`, stepped through its own Python code."""
+"""A Gymnasium environment as a `World`, stepped through its own Python code."""
 
 import contextlib
-import math
+import dataclasses
 import pickle
+import warnings
 from collections.abc import Hashable, Iterator
 from typing import Any
 
+import gymnasium as gym
 import numpy as np
 
-from mcts_rl.compile.jit import Array
-from mcts_rl.errors import EnvError, PriorError, SettingError
-from mcts_rl.priors.config import EvaluatorConfig
+from mcts_rl.errors import EnvError
+from mcts_rl.priors.loading import prior_for_env
 from mcts_rl.rng import draw_seed
-from mcts_rl.search.phases import expand, prepare_interpreted, simulate
-from mcts_rl.search.simulator import ENDED
+from mcts_rl.search.protocols import ENDED, Traits
 from mcts_rl.search.tree import NO_NODE, ROOT, Tree, children_of
 from mcts_rl.worlds import trials
-from mcts_rl.worlds.costs import time_costs
-from mcts_rl.worlds.env_simulator import EnvCursor, Stored, View
+from mcts_rl.worlds.env_simulator import EnvSimulator, Stored
+from mcts_rl.worlds.episode import Turns
+from mcts_rl.worlds.peeking import Verdict, verdict_for
 from mcts_rl.worlds.snapshots.engines import Unsuitable
 from mcts_rl.worlds.snapshots.keys import Needed, StateKeys
 from mcts_rl.worlds.snapshots.layers import all_layers, episode_is_over, time_limit
 from mcts_rl.worlds.snapshots.methods import engines_for
 from mcts_rl.worlds.snapshots.replica import Replica
-from mcts_rl.worlds.world import DEFAULT_HORIZON, Findings, Restart
+from mcts_rl.worlds.world import DEFAULT_HORIZON, Restart, World
+
+_REMEDY = "give it resample_hidden(rng), to redraw what the player to move has not seen"
 
 
-class EnvWorld:
-    """The world counts as deterministic until it draws a random number."""
+class GymWorld(World):
+    """It is taken to have one player and no chance, until stepping shows otherwise."""
 
-    max_return, information_sets = math.inf, False
+    simulator_class = EnvSimulator
+    simulator: EnvSimulator
 
-    def __init__(self, cursor: EnvCursor) -> None:
-        self.cursor, self._env, self.players = cursor, cursor.real, cursor.players
-        self.action_count, self.branching = cursor.actions.count, cursor.actions.branching
-        self.sampled_actions = cursor.actions.sampled
-        self.horizon = time_limit(self._env) or DEFAULT_HORIZON
+    def __init__(self, env: Any) -> None:
+        super().__init__(env)
+        self.simulator, self._name = self.simulator_class(env), type(all_layers(env)[-1]).__name__
+        self._time_limit = time_limit(env)
+        self.reset(np.random.default_rng(0))
 
-    @property
-    def deterministic(self) -> bool:
-        return self.cursor.deterministic
-
-    def guide(self, guidance: EvaluatorConfig) -> None:
-        if guidance.prior is not None and self.sampled_actions:
-            raise PriorError("a prior needs actions that can be listed; give only a value function")
-        self.cursor.guidance = guidance
-
-    def compile(self, tree: Tree) -> None:
-        prepare_interpreted(tree)
+    @staticmethod
+    def accepts(env: Any) -> bool:
+        return isinstance(env, gym.Env)
 
     def reset(self, generator: np.random.Generator) -> None:
-        self._generator, self._verified = generator, False
+        super().reset(generator)
+        simulator, self._generator = self.simulator, generator
+        simulator.deterministic, simulator.turns = simulator.hidden is None, simulator.new_turns()
+        self._verified = self.hidden_outcomes = False
+        self._verdict: Verdict | None = None  # of the peeking trial, where several play
         self._earlier: Stored | None = None  # the last root
         self._chosen: int | None = None
-        self.cursor.random.seed(draw_seed(generator))
-        self.cursor.deterministic, self.cursor.slots = self.cursor.hidden is None, {}
 
-    def choices(self, observation: Any, info: Any) -> tuple[Array, Array]:
-        cursor = self.cursor
-        self._view = cursor.view_real(observation, info)
-        listed = np.array(cursor.actions.for_random_play(self._view.legal, cursor.random))
-        cursor.show(self._view)
-        return listed, cursor.probabilities(listed.tolist())
+    @property
+    def traits(self) -> Traits:  # type: ignore[override]
+        simulator, turns, hook = self.simulator, self.simulator.turns, self.simulator.hidden
+        engine = simulator.replica.engine if self._verified else None
+        has_keys = (engine is None or engine.has_keys) and (hook is None or hook.anywhere)
+        may_hide = self._verdict is not None and self._verdict.sees_hidden is not False
+        return Traits(
+            method=engine.name if engine else "",
+            action_count=simulator.actions.count,
+            branching=simulator.actions.branching,
+            horizon=self._time_limit or DEFAULT_HORIZON,
+            players=turns.players,
+            zero_sum=turns.zero_sum,
+            stochastic=not simulator.deterministic,
+            hidden=hook is not None or (may_hide and not simulator.deterministic),
+            redraws_hidden=hook is not None,
+            sampled_actions=simulator.actions.sampled,
+            mergeable=has_keys and turns.players == 1 and not simulator.actions.sampled,
+            hidden_outcomes=self.hidden_outcomes,
+            provisional=True,
+        )
+
+    @property
+    def player(self) -> int:  # type: ignore[override]
+        return (self.simulator.turns.players > 1 and self._view.mover) or 0
+
+    def action(self, index: int) -> Any:
+        return self.simulator.actions.value(index, self._view.legal)
+
+    def load_prior(self, given: Any) -> Any:
+        return prior_for_env(given, self.env, self.simulator.actions.count)
+
+    # Copying the present state.
+
+    @contextlib.contextmanager
+    def look(self, observation: Any, info: Any) -> Iterator[None]:
+        simulator = self.simulator
+        self._view = simulator.view_of(self.env, observation, info)
+        simulator.propose = simulator.actions.for_random_play
+        simulator.show(self._view)
+        yield
 
     @contextlib.contextmanager
     def visit(self, observation: Any, info: Any) -> Iterator[None]:
-        cursor = self.cursor
-        self._view = cursor.view_real(observation, info)
-        with cursor.chance.borrowing():
+        simulator = self.simulator
+        self._view = simulator.view_of(self.env, observation, info)
+        with simulator.chance.borrowing():
             if not self._verified:
                 self._choose_method()
+            if simulator.turns.players > 1 and not (simulator.hidden or self._verdict):
+                self._look_for_secrets()
             try:
-                self._present = self._read(self._view)
-                self._reseed()
+                self._present = self._read()
+                self._reseed(draw_seed(self._generator))
                 yield
-            except Needed:
+            except (Needed, Restart):
+                simulator.replica.tables.held()
                 raise Restart from None
             except Unsuitable as fault:
-                raise self._refusal([f"{cursor.replica.engine.name}: {fault}"]) from fault
+                raise self._refusal([f"{simulator.replica.engine.name}: {fault}"]) from fault
             except Exception:
-                if cursor.replica.tables.held(after_error=True):
+                if simulator.replica.tables.held(after_error=True):
                     raise
                 raise Restart from None
             finally:
-                cursor.keys.guard(False)
-                cursor.replica.engine.finish()
-        if not cursor.replica.tables.held():
+                simulator.keys.guard(False)
+                simulator.replica.engine.finish()
+        if not simulator.replica.tables.held():
             raise Restart
         self._earlier = self._present
 
-    def _read(self, view: View) -> Stored:
-        cursor, chosen = self.cursor, self._chosen
-        last = None if chosen is None or self.sampled_actions else cursor.actions.value(chosen, ())
-        snapshot = cursor.replica.read_original(last)
-        if cursor.hidden and (notes := cursor.hidden.note(all_layers(self._env)[-1])):
-            snapshot.fields[cursor.hidden.depth].update(notes)
-        return Stored(snapshot, view)
+    def _read(self) -> Stored:
+        actions, chosen = self.simulator.actions, self._chosen
+        last = None if chosen is None or actions.sampled else actions.value(chosen, ())
+        return self.simulator.read_real(self._view, last)
 
-    def _reseed(self) -> None:
-        self.cursor.chance.seed(draw_seed(self._generator))
-        self._mark = self.cursor.chance.mark()
-        self.cursor.load(self._present)
+    def _reseed(self, seed: int) -> None:
+        self.simulator.chance.seed(seed)
+        self._seed, self._mark = seed, self.simulator.chance.mark()
+        self.simulator.load(self._present)
 
     def _choose_method(self) -> None:
         """Take the first way of making snapshots that proves to reproduce the environment."""
-        cursor, seed, faults = self.cursor, draw_seed(self._generator), []
-        for engine in engines_for(self._env):
+        simulator, seed, faults = self.simulator, draw_seed(self._generator), []
+        for engine in engines_for(self.env):
             try:
-                cursor.replica = Replica(self._env, engine, cursor.chance)
-                cursor.keys = StateKeys(cursor.replica, self._verify(seed))
+                simulator.replica = Replica(self.env, engine, simulator.chance)
+                varying = trials.until_settled(
+                    simulator, lambda: trials.verify(simulator, self._read(), seed)
+                )
             except Unsuitable as fault:
                 faults.append(f"{engine.name}: {fault}")
             else:
-                self._verified = True
+                simulator.keys, self._verified = StateKeys(simulator.replica, varying), True
                 return
         raise self._refusal(faults)
 
-    def _verify(self, seed: int) -> set[tuple[int, str]]:
-        replica = self.cursor.replica
-        while True:
-            try:
-                varying = trials.verify(self.cursor, self._read(self._view), seed)
-                if replica.tables.held():
-                    return varying
-            except Exception:
-                if replica.tables.held(after_error=True):
-                    raise
-            finally:
-                replica.engine.finish()
-
     def _refusal(self, faults: list[str]) -> EnvError:
-        name, tried = type(all_layers(self._env)[-1]).__name__, "; ".join(dict.fromkeys(faults))
-        remedy = "Give it get_state() and set_state(state)"
-        if self.players == 1 and not any(fault.startswith("replay") for fault in faults):
+        remedy, tried = "Give it get_state() and set_state(state)", "; ".join(dict.fromkeys(faults))
+        if isinstance(self.env, gym.Env) and not any(x.startswith("replay") for x in faults):
             remedy += ", or wrap it in mcts_rl.Recorded before resetting it"
         return EnvError(
-            f"cannot take snapshots of {name} ({tried}). {remedy}. "
+            f"cannot take snapshots of {self._name} ({tried}). {remedy}. "
             "It must draw random numbers from self.np_random"
         )
 
-    def _can_merge(self) -> bool:
-        cursor = self.cursor
-        plain = self.players == 1 and not self.sampled_actions and cursor.replica.engine.has_keys
-        return plain and (cursor.hidden is None or cursor.hidden.anywhere)
+    # Learning the traits.
 
-    def survey(self) -> Findings:
-        cursor = self.cursor
-        cursor.keys.guard(self._can_merge())
-        findings = trials.survey(
-            cursor, self._present, draw_seed(self._generator), self._can_merge()
+    def _look_for_secrets(self) -> None:
+        """Where several play, to see what another hides is to cheat, so it never goes unsaid."""
+        verdict, turns = verdict_for(self.simulator, self._view), self.simulator.turns
+        if verdict.hides_moves:
+            raise EnvError(
+                f"cannot search {self._name}: a player is not shown another's move, which search "
+                f"would see; show it in the observation, or {_REMEDY}"
+            )
+        if verdict.sees_hidden is not False:
+            sees = "sees" if verdict.sees_hidden else "may see"
+            message = f"search {sees} state that {self._name} hides from its players; {_REMEDY}"
+            warnings.warn(message, stacklevel=1)
+        players = max(turns.players, verdict.turns.players)
+        self.simulator.turns = Turns(players, turns.zero_sum and verdict.turns.zero_sum)
+        self._verdict = verdict
+        raise Restart(renews_time=True)
+
+    def sees_hidden(self) -> bool | None:
+        return verdict_for(self.simulator, self._view).sees_hidden
+
+    def survey(self) -> Traits:
+        simulator, merges = self.simulator, self.traits.mergeable and not self.hidden_outcomes
+        simulator.keys.guard(merges)
+        repeats, dense, ends = trials.survey(
+            simulator, self._present, draw_seed(self._generator), merges
         )
-        cursor.keys.guard(False)
-        self._reseed()
-        return findings
+        simulator.keys.guard(False)
+        self._reseed(draw_seed(self._generator))
+        endless = not ends and self._time_limit is None
+        return dataclasses.replace(self.traits, repeats=repeats, dense=dense, endless=endless)
 
     def outcomes_vary(self) -> bool:
-        return trials.outcomes_vary(self.cursor, self._present)
+        if self.simulator.deterministic or self.simulator.hidden:
+            return not self.simulator.deterministic
+        return trials.outcomes_vary(self.simulator, self._present)
 
-    def costs(self) -> tuple[float, float]:
-        cursor, legal = self.cursor, self._view.legal
-        cursor.slots[ROOT] = self._present
-        return time_costs(cursor, legal[0])
+    def check_traits(self) -> None:
+        if self.simulator.deterministic and self.simulator.chance.mark() != self._mark:
+            self.simulator.deterministic = False
+            raise Restart
+
+    def note_choice(self, index: int) -> None:
+        self._chosen = index
 
     def check_not_over(self) -> None:
         """Refuse a state in which a step from the last root ends the episode.
@@ -168,73 +212,43 @@ class EnvWorld:
         Gymnasium keeps no record of an ending, so where a reset could explain the state as well,
         it is let through. Chance allows that unless a time limit shows that there was none.
         """
-        cursor, earlier, present = self.cursor, self._earlier, self._present.snapshot
-        replica, knowable = cursor.replica, cursor.deterministic or time_limit(self._env)
-        if earlier is None or self.players == 2 or not (replica.engine.has_keys and knowable):
+        simulator, earlier, present = self.simulator, self._earlier, self._present.snapshot
+        replica, knowable = simulator.replica, simulator.deterministic or self._time_limit
+        if earlier is None or not (replica.engine.has_keys and knowable):
             return
         if earlier.snapshot.equals(present):
             return
         legal = earlier.view.legal
         tries = [action for action in legal if len(legal) <= 16 or action == self._chosen]
-        for action in tries * (1 if cursor.deterministic else 8):
-            cursor.load(earlier)
-            if cursor.advance(action)[1] == ENDED and replica.capture().equals(present):
+        for action in tries * (1 if simulator.deterministic else 8):
+            simulator.load(earlier)
+            simulator.advance(action)
+            if simulator.player == ENDED and replica.capture().equals(present):
                 replica.env.reset()
                 if not replica.capture().equals(present):
                     raise episode_is_over()
-        cursor.load(self._present)
+        self._reseed(self._seed)  # or the numbers drawn here would tell search of the real state
 
-    def check_chance(self) -> None:
-        if self.cursor.deterministic and self.cursor.chance.mark() != self._mark:
-            self.cursor.deterministic = False
-            raise Restart
-
-    def action(self, index: int) -> Any:
-        return self.cursor.actions.value(index, self._view.legal)
-
-    def note_choice(self, index: int) -> None:
-        self._chosen = index
+    # Stored states.
 
     def state_bytes(self) -> int:
-        observation = self.cursor.stored().view.observation
-        return self.cursor.replica.snapshot_bytes() + len(pickle.dumps(observation))
-
-    # For a graph.
+        observation = self.simulator.stored().view.observation
+        return self.simulator.replica.snapshot_bytes() + len(pickle.dumps(observation))
 
     def start_merging(self) -> tuple[Hashable, int | None]:
         """The present state's key, and the steps before the time limit."""
-        if not self._can_merge():
-            raise SettingError(
-                "merge=true needs one player, actions that can be listed, state that can be "
-                "compared and no resample_hidden; leave it out"
-            )
-        self.cursor.keys.guard(True)
-        return self.cursor.state_key(), self.cursor.keys.steps_left()
-
-    # For a tree.
-
-    def allocate(self, node_limit: int) -> None:
-        self.cursor.slots = {}
-
-    def plant(self, tree: Tree) -> None:
-        self.cursor.slots = {}
-        expand(tree, self.cursor, 0, self._view.player, 0)
+        self.simulator.keys.guard(True)
+        return self.simulator.state_key(), self.simulator.keys.steps_left()
 
     def find_present(self, tree: Tree) -> int:
-        if self.cursor.hidden:  # whether a node matched would tell what is hidden
-            return NO_NODE
-        for node in (*children_of(tree, ROOT), ROOT):
-            snapshot, view = self.cursor.slots[node]
-            if view.legal == self._view.legal and snapshot.equals(self._present.snapshot):
-                self.cursor.slots[node] = self._present
+        """It looks as far as one move of each player, deepest first."""
+        levels, slots = [[ROOT]], self.simulator.slots
+        for _ in range(self.simulator.turns.players):
+            levels.append([child for node in levels[-1] for child in children_of(tree, node)])
+        for node in (node for level in reversed(levels) for node in level):
+            snapshot, view = slots[node]
+            is_alike = view.legal == self._view.legal and tree.nodes[node]["player"] == self.player
+            if is_alike and snapshot.equals(self._present.snapshot):
+                slots[node] = self._present
                 return node
         return NO_NODE
-
-    def move_states(self, kept: Array) -> None:
-        slots = self.cursor.slots
-        self.cursor.slots = {slot: slots[node] for slot, node in enumerate(kept.tolist())}
-
-    def simulate(self, tree: Tree, count: int, budget_left: int) -> tuple[int, bool]:
-        result = simulate(tree, self.cursor, count, budget_left)
-        self.check_chance()
-        return result

@@ -2,146 +2,155 @@
 
 import contextlib
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import gymnasium as gym
 import numpy as np
 
-from mcts_rl.compile.jit import Array, kernel, new_record, prepare
-from mcts_rl.games.trajectory.arcs import new_arcs
-from mcts_rl.games.trajectory.features import GROUPS, SlotFeatures
-from mcts_rl.games.trajectory.grid import PLANETS, action_count, lay_out
+from mcts_rl.compile.jit import (
+    Array,
+    Record,
+    as_int64,
+    copy_bytes,
+    expose_methods,
+    new_record,
+)
+from mcts_rl.games.trajectory import rules
+from mcts_rl.games.trajectory.arcs import Arcs, new_arcs
+from mcts_rl.games.trajectory.features import SlotFeatures, features
+from mcts_rl.games.trajectory.grid import PLANETS, Grid, action_count, lay_out
 from mcts_rl.games.trajectory.mission import Mission
 from mcts_rl.games.trajectory.rules import COMPLETE, FAILED, FLIGHT, new_flight
-from mcts_rl.games.trajectory.shortlist import new_shortlist
-from mcts_rl.priors.config import EvaluatorConfig
-from mcts_rl.priors.patterns import PatternPrior, weights_of
-from mcts_rl.rng import RNG, draw_seed
+from mcts_rl.games.trajectory.shortlist import new_shortlist, offer
+from mcts_rl.priors.patterns import resolve
+from mcts_rl.rng import RNG
 from mcts_rl.search.hash_table import clear
-from mcts_rl.search.phases import expand, simulate_compiled
+from mcts_rl.search.protocols import ENDED, Traits
 from mcts_rl.search.tree import NO_NODE, ROOT, Tree, children_of
-from mcts_rl.worlds.compiled_mission import CompiledMission
-from mcts_rl.worlds.costs import time_compiled
+from mcts_rl.worlds.gymnasium import GymWorld
 from mcts_rl.worlds.snapshots.layers import active_layers, check_running, episode_is_over
-from mcts_rl.worlds.world import Findings
+from mcts_rl.worlds.world import CompiledWorld, World
+
+_BYTES = FLIGHT.itemsize
+
+
+class MissionSimulator(NamedTuple):
+    """Its methods run only in compiled code."""
+
+    grid: Grid
+    arcs: Arcs
+    flight: Record  # the cursor
+    slots: Array  # FLIGHT
+    shortlist: Array  # FLIGHT; every complete flight is offered to it
+    rng: Record  # for rollouts
+
+    def save(self, slot: int) -> None:
+        copy_bytes(self.slots[slot], self.flight, _BYTES)
+
+    def restore(self, slot: int) -> None:
+        copy_bytes(self.flight, self.slots[slot], _BYTES)
+
+    def sample_root(self) -> None:
+        self.restore(ROOT)
+
+    def legal(self, actions: Array) -> int:
+        return rules.legal(self.grid, self.flight, actions)
+
+    def step(self, action: int, rewards: Array) -> int:
+        rewards[0] = rules.play(self.grid, self.arcs, self.flight, as_int64(action))
+        if self.flight.phase == COMPLETE:
+            offer(self.shortlist, self.flight)
+        return ENDED if self.flight.phase in (COMPLETE, FAILED) else 0
+
+    def key(self, seen: Record) -> None:
+        """A mission has no chance."""
+
+    def state_key(self) -> Any:
+        """A flyby's cost depends on the arc before it, so a state is an arc and not a slot."""
+        return rules.future_key(self.grid, self.flight)
+
+    def features(self, actions: Array, count: int, teams: Array) -> None:
+        features(self.grid, self.flight, actions, count, teams)
+
+
+expose_methods(MissionSimulator)
+
 
 _CACHED_ARCS = 2**22
 _SHORTLIST = 16
-
-_expand, _legal = kernel(expand), kernel(CompiledMission.legal)
 
 
 def is_mission(env: object) -> bool:
     return isinstance(env, gym.Env) and isinstance(getattr(env.unwrapped, "mission", None), Mission)
 
 
-def keeps_the_mission(env: gym.Env[Any, Any]) -> bool:
-    """Whether no wrapper or subclass has a say in what a step pays or when the episode ends."""
-    *wrappers, base = active_layers(env)
-    plain = all(type(wrapper).step is gym.ObservationWrapper.step for wrapper in wrappers)
-    return plain and type(base).step.__module__.startswith("mcts_rl.")
+class MissionWorld(CompiledWorld):
+    """Without an `env` it takes the `mission`, and the present state is its start."""
 
+    player = 0
 
-class MissionWorld:
-    """Without an `env`, the present state is the start of the mission."""
-
-    deterministic, max_return, players = True, np.inf, 1
-    information_sets = sampled_actions = False
-    game = SlotFeatures()
-
-    def __init__(self, mission: Mission, env: gym.Env[Any, Any] | None = None) -> None:
-        self._mission, self._env = mission, env
-        self.action_count, self.horizon = action_count(mission), 3 * mission.max_encounters
-        self.branching = min(self.action_count, 32)
+    def __init__(self, env: Any, mission: Mission | None = None) -> None:
+        super().__init__(env)
+        self._mission = mission = mission or env.unwrapped.mission
         grid, self._cursor = lay_out(mission), np.zeros(1, FLIGHT)
         self.present = self._cursor[0] = new_flight(grid)
-        self.simulator = CompiledMission(
+        self.compiled = MissionSimulator(
             grid=grid,
             arcs=new_arcs(_CACHED_ARCS),
             flight=self._cursor[0],
             slots=np.zeros(2, FLIGHT),
             shortlist=new_shortlist(_SHORTLIST),
-            weights=weights_of(None, ()),
-            rolls_out=True,
-            sharpen=0.0,
-            gamma=1.0,
             rng=new_record(RNG),
-            actions=np.zeros(self.action_count, np.int32),
-            strengths=np.zeros(self.action_count),
-            teams=np.zeros((self.action_count, len(GROUPS)), np.int32),
+        )
+        self.traits = Traits(
+            method="compiled",
+            action_count=action_count(mission),
+            branching=min(action_count(mission), 32),
+            horizon=3 * mission.max_encounters,
+            only_costs=True,
+            compiled=True,
+            rules=SlotFeatures(),
         )
 
-    def guide(self, guidance: EvaluatorConfig) -> None:
-        prior = guidance.prior if isinstance(guidance.prior, PatternPrior) else None
-        self.simulator = self.simulator._replace(
-            weights=weights_of(prior, GROUPS),
-            rolls_out=guidance.rollout != "none",
-            sharpen=float(guidance.sharpen) if guidance.rollout == "prior" else 0.0,
-            gamma=guidance.gamma,
-        )
-
-    def shift_slots(self, generator: np.random.Generator) -> None:
-        """Move each planet's slots by a random share of one, and start a new shortlist."""
-        self.simulator.grid.stops[:] = lay_out(self._mission, generator.random(PLANETS)).stops
-        self.simulator.shortlist["spent"] = np.inf
-
-    def compile(self, tree: Tree) -> None:
-        prepare(_expand, tree, self.simulator, 0, 0, 0)
-        prepare(simulate_compiled, tree, self.simulator, 0, 0)
-
-    def reset(self, generator: np.random.Generator) -> None:
-        self.simulator.rng["state"] = draw_seed(generator)
-        clear(self.simulator.arcs.table)
-
-    def choices(self, observation: Any, info: Any) -> tuple[Array, Array]:
-        actions, priors = np.empty(self.action_count, np.int32), np.empty(self.action_count)
-        with self.visit(observation, info):
-            count = _legal(self.simulator, actions, priors)
-        return actions[:count], priors[:count]
+    @staticmethod
+    def accepts(env: Any) -> bool:
+        """No wrapper or subclass may have a say in what a step pays or when the episode ends."""
+        if not is_mission(env):
+            return False
+        *wrappers, base = active_layers(env)
+        plain = all(type(wrapper).step is gym.ObservationWrapper.step for wrapper in wrappers)
+        return plain and type(base).step.__module__.startswith("mcts_rl.")
 
     @contextlib.contextmanager
     def visit(self, observation: Any, info: Any) -> Iterator[None]:
-        if self._env is not None:
-            check_running(self._env)
-            self.present = self._env.unwrapped.flight.copy()  # type: ignore[attr-defined]
+        if self.env is not None:
+            check_running(self.env)
+            self.present = self.env.unwrapped.flight.copy()
         if self.present["phase"] in (COMPLETE, FAILED):
             raise episode_is_over()
         self._cursor[0] = self.present
         yield
 
-    def survey(self) -> Findings:
-        return Findings("compiled", players=1, stochastic=False)
+    def reset(self, generator: np.random.Generator) -> None:
+        super().reset(generator)
+        clear(self.compiled.arcs.table)
 
-    def costs(self) -> tuple[float, float]:
-        self.simulator.slots[ROOT] = self.present
-        return time_compiled(self.simulator._replace(arcs=new_arcs(0)), self.horizon)
+    def shift_slots(self, generator: np.random.Generator) -> None:
+        """Move each planet's slots by a random share of one, and start a new shortlist."""
+        self.compiled.grid.stops[:] = lay_out(self._mission, generator.random(PLANETS)).stops
+        self.compiled.shortlist["spent"] = np.inf
 
-    def check_not_over(self) -> None:
-        pass
+    def in_python(self) -> World:
+        return GymWorld(self.env)
 
-    def note_choice(self, index: int) -> None:
-        pass
-
-    def state_bytes(self) -> int:
-        return FLIGHT.itemsize
-
-    def allocate(self, node_limit: int) -> None:
-        self.simulator = self.simulator._replace(slots=np.empty(node_limit + 1, FLIGHT))
-
-    def plant(self, tree: Tree) -> None:
-        self._cursor[0] = self.present
-        _expand(tree, self.simulator, 0, 0, 0)
+    def load_prior(self, given: Any) -> Any:
+        return resolve(given, self.traits.rules)
 
     def find_present(self, tree: Tree) -> int:
         nodes = np.array([ROOT, *children_of(tree, ROOT)])
-        same = nodes[self.simulator.slots[nodes] == self.present]
+        same = nodes[self.compiled.slots[nodes] == self.present]
         return int(same[0]) if len(same) else NO_NODE
 
-    def move_states(self, kept: Array) -> None:
-        self.simulator.slots[: len(kept)] = self.simulator.slots[kept]
-
-    def simulate(self, tree: Tree, count: int, budget_left: int) -> tuple[int, bool]:
-        return simulate_compiled(tree, self.simulator, count, budget_left)
-
-    def action(self, index: int) -> int:
-        return index
+    def costs(self) -> tuple[float, float]:
+        self.compiled = self.compiled._replace(arcs=new_arcs(0))  # or steps would be looked up
+        return super().costs()

@@ -3,65 +3,105 @@
 from typing import Any
 
 from mcts_rl.errors import EnvError
-from mcts_rl.search.simulator import ENDED
-from mcts_rl.worlds.env_simulator import EnvCursor, View
+from mcts_rl.search.protocols import ENDED
+from mcts_rl.worlds.env_simulator import EnvSimulator, View
+from mcts_rl.worlds.episode import Episode, Turns, cancel, finite_reward
+from mcts_rl.worlds.gymnasium import GymWorld
 from mcts_rl.worlds.snapshots.hidden import hidden_state
 from mcts_rl.worlds.snapshots.layers import check_running, descends_from, episode_is_over
+from mcts_rl.worlds.world import Restart, World
 
 
-def is_pettingzoo(env: object) -> bool:
-    return any(descends_from(env, "pettingzoo", name) for name in ("AECEnv", "ParallelEnv"))
-
-
-def check_supported(env: Any) -> None:
+def _check_supported(env: Any) -> None:
     metadata, agents = getattr(env, "metadata", {}), env.possible_agents
+    has_cards = descends_from(env.unwrapped, "pettingzoo", "RLCardBase")
     if descends_from(env, "pettingzoo", "ParallelEnv") or metadata.get("is_parallelizable"):
         fault = "its players move simultaneously"
-    elif len(agents) != 2:
-        fault = f"it has {len(agents)} players, and only two are supported"
-    elif env.action_space(agents[0]) != env.action_space(agents[1]):
+    elif any(env.action_space(agent) != env.action_space(agents[0]) for agent in agents):
         fault = "its players have different action spaces"
-    elif descends_from(env.unwrapped, "pettingzoo", "RLCardBase") and not hidden_state(env):
+    elif (has_cards or "hanabi" in metadata.get("name", "")) and not hidden_state(env):
         fault = "its hidden cards cannot be redrawn; try openspiel/leduc_poker and the like"
-    elif "hanabi" in metadata.get("name", ""):
-        fault = "it is cooperative, and its hidden cards cannot be redrawn"
     else:
         return
     raise EnvError(f"cannot search {metadata.get('name', type(env).__name__)}: {fault}")
 
 
-def player_to_move(env: Any) -> int:
-    agent = env.agent_selection
-    over = (
-        agent not in env.agents or any(env.terminations.values()) or any(env.truncations.values())
-    )
-    return ENDED if over else env.possible_agents.index(agent)
+def _is_out(env: Any, agent: Any) -> bool:
+    return agent not in env.agents or env.terminations[agent] or env.truncations[agent]
 
 
-class PettingZooCursor(EnvCursor):
-    players = 2
+def _player_to_move(env: Any) -> int:
+    if all(_is_out(env, agent) for agent in env.agents):
+        return ENDED
+    if _is_out(env, env.agent_selection):
+        raise EnvError(f"{env.agent_selection} is out of the game; call env.step(None) first")
+    return env.possible_agents.index(env.agent_selection)
 
+
+def _play(env: Any, action: Any) -> list[float]:
+    """Step, and then past the players who are out. Return everybody's reward."""
+    env.step(action)
+    rewards = [finite_reward(env.rewards.get(agent, 0)) for agent in env.possible_agents]
+    for _ in env.possible_agents:
+        if _is_out(env, env.agent_selection) and not all(_is_out(env, x) for x in env.agents):
+            env.step(None)
+    return rewards
+
+
+class PettingZooSimulator(EnvSimulator):
     def _action_space(self, env: Any) -> Any:
-        check_supported(env)
+        _check_supported(env)
         return env.action_space(env.possible_agents[0])
 
-    def view_real(self, observation: Any, info: Any) -> View:
-        env = self.real
+    def new_turns(self) -> Turns:
+        return Turns(len(self.real.possible_agents))
+
+    def view_of(self, env: Any, observation: Any, info: Any) -> View:
         check_running(env)
-        if (player := player_to_move(env)) == ENDED:
+        if (player := _player_to_move(env)) == ENDED:
             raise episode_is_over()
         observation, info = env.observe(env.agent_selection), env.infos[env.agent_selection]
         return View(observation, self._legal_in(env, observation, info), player)
 
-    def _step(self, action: Any) -> Any:
+    def _step(self, action: Any) -> list[float]:
         env = self.replica.env
-        mover, other = env.possible_agents[self.player], env.possible_agents[1 - self.player]
-        env.step(action)
-        gain, loss = env.rewards.get(mover, 0), env.rewards.get(other, 0)
-        if abs(gain + loss) > 1e-9 * abs(gain):
-            raise EnvError(f"a step paid the players {gain} and {loss}; the game must be zero-sum")
-        self.player = player_to_move(env)
+        rewards = _play(env, action)
+        if self.turns.zero_sum and len(rewards) == 2 and not cancel(rewards):
+            self.turns.zero_sum = False
+            raise Restart
+        self.player = self._mover = _player_to_move(env)
         if self.player != ENDED:
             self._observation = env.observe(env.agent_selection)
             self._info = env.infos[env.agent_selection]
-        return gain
+        return rewards
+
+
+class PettingZooEpisode(Episode):
+    def __init__(self, env: Any, seed: int) -> None:
+        _check_supported(env)
+        env.reset(seed=seed)
+        self.subject, self.players = env, len(env.possible_agents)
+        self.player, self.returns = _player_to_move(env), [0.0] * self.players
+
+    def play(self, action: Any) -> None:
+        paid = zip(self.returns, _play(self.subject, action), strict=True)
+        self.returns, self.player = list(map(sum, paid)), _player_to_move(self.subject)
+
+    def mark(self) -> Any:
+        return self.subject.observe(self.subject.agent_selection)
+
+
+class PettingZooWorld(GymWorld):
+    simulator_class = PettingZooSimulator
+    load_prior = World.load_prior
+
+    @staticmethod
+    def accepts(env: Any) -> bool:
+        return any(descends_from(env, "pettingzoo", name) for name in ("AECEnv", "ParallelEnv"))
+
+    @staticmethod
+    def start(env: Any, seed: int) -> Episode:
+        return PettingZooEpisode(env, seed)
+
+    def check_not_over(self) -> None:
+        """PettingZoo keeps its own record of that."""

@@ -2,30 +2,32 @@
 
 from typing import Any
 
-import gymnasium as gym
-
 from mcts_rl.errors import EnvError
-from mcts_rl.worlds.env_simulator import EnvCursor
+from mcts_rl.worlds.episode import Episode
 from mcts_rl.worlds.game import GameWorld
-from mcts_rl.worlds.game_wrappers import is_game
-from mcts_rl.worlds.gymnasium import EnvWorld
-from mcts_rl.worlds.mission_world import MissionWorld, is_mission, keeps_the_mission
-from mcts_rl.worlds.openspiel import OpenSpielWorld, is_openspiel
-from mcts_rl.worlds.pettingzoo import PettingZooCursor, is_pettingzoo
+from mcts_rl.worlds.gymnasium import GymWorld
+from mcts_rl.worlds.mission_world import MissionWorld
+from mcts_rl.worlds.openspiel import OpenSpielWorld
+from mcts_rl.worlds.pettingzoo import PettingZooWorld
 from mcts_rl.worlds.world import World
 
+WORLDS: list[type[World]] = [MissionWorld, GameWorld, GymWorld, PettingZooWorld, OpenSpielWorld]
+"""The first that accepts an environment serves it."""
 
-def world_of(env: Any, *, observed: bool = False) -> World:
-    """`observed` says that a user's function is to see each state's observation."""
-    if is_mission(env) and not observed and keeps_the_mission(env):
-        return MissionWorld(env.unwrapped.mission, env=env)
-    if isinstance(env, gym.Env):
-        return GameWorld(env) if is_game(env) else EnvWorld(EnvCursor(env))
-    if is_pettingzoo(env):
-        return EnvWorld(PettingZooCursor(env))
-    if is_openspiel(env, "State"):
-        return OpenSpielWorld(env)
+
+def _kind_of(env: Any) -> type[World]:
+    for kind in WORLDS:
+        if kind.accepts(env):
+            return kind
     raise EnvError(
         "a Planner needs one Gymnasium environment, a PettingZoo AEC environment or an OpenSpiel "
         f"state, not a {type(env).__name__}"
     )
+
+
+def world_of(env: Any) -> World:
+    return _kind_of(env)(env)
+
+
+def start_episode(env: Any, seed: int) -> Episode:
+    return _kind_of(env).start(env, seed)

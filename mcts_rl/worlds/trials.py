@@ -2,53 +2,70 @@
 
 import contextlib
 import itertools
-from collections.abc import Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from typing import Any
 
 import numpy as np
 
-from mcts_rl.search.simulator import ENDED
-from mcts_rl.worlds.env_simulator import EnvCursor, Stored
+from mcts_rl.search.protocols import ENDED
+from mcts_rl.worlds.env_simulator import EnvSimulator, Stored
 from mcts_rl.worlds.snapshots.comparing import same
 from mcts_rl.worlds.snapshots.engines import Unsuitable
 from mcts_rl.worlds.snapshots.keys import Needed
-from mcts_rl.worlds.snapshots.layers import time_limit
-from mcts_rl.worlds.world import Findings
+from mcts_rl.worlds.world import Restart
 
 _TRIAL_STEPS, _SURVEY_STEPS, _EPISODE_STEPS, _PAIRS = 25, 300, 100, 40
 
 
-def _random_play(cursor: EnvCursor, start: Stored, picker: np.random.Generator) -> Iterator[float]:
-    """Yield each reward of one episode."""
-    cursor.resume(start)
-    while cursor.player != ENDED:
-        legal = cursor.legal_actions()
-        yield cursor.advance(legal[int(picker.integers(len(legal)))])[0]
+def until_settled(simulator: EnvSimulator, trial: Callable[[], Any]) -> Any:
+    """Run `trial` again while it finds more players, or a table that is not constant."""
+    while True:
+        try:
+            result = trial()
+            if simulator.replica.tables.held():
+                return result
+        except Restart:
+            simulator.replica.tables.held()
+        except Exception:
+            if simulator.replica.tables.held(after_error=True):
+                raise
+        finally:
+            simulator.replica.engine.finish()
 
 
-def _trial(cursor: EnvCursor, start: Stored, chance: int, actions: int) -> list[Any]:
+def _random_play(
+    simulator: EnvSimulator, start: Stored, picker: np.random.Generator
+) -> Iterator[list[float]]:
+    """Yield the rewards of each step of one episode."""
+    simulator.resume(start)
+    while simulator.player != ENDED:
+        legal = simulator.legal_actions()
+        yield simulator.advance(legal[int(picker.integers(len(legal)))])
+
+
+def _trial(simulator: EnvSimulator, start: Stored, chance: int, actions: int) -> list[Any]:
     """What some random steps show, given a seed for the world and one for the actions."""
-    cursor.chance.seed(chance)
-    mark = cursor.chance.mark()
-    rewards = _random_play(cursor, start, np.random.default_rng([actions, 1]))
+    simulator.chance.seed(chance)
+    mark = simulator.chance.mark()
+    rewards = _random_play(simulator, start, np.random.default_rng([actions, 1]))
     steps = [
-        (cursor.kept_observation(), reward, cursor.player)
+        (simulator.kept_observation(), reward, simulator.player)
         for reward in itertools.islice(rewards, _TRIAL_STEPS)
     ]
-    cursor.deterministic &= cursor.chance.mark() == mark
+    simulator.deterministic &= simulator.chance.mark() == mark
     return steps
 
 
-def verify(cursor: EnvCursor, start: Stored, seed: int) -> set[tuple[int, str]]:
+def verify(simulator: EnvSimulator, start: Stored, seed: int) -> set[tuple[int, str]]:
     """Check that the same snapshot, chance and actions end alike, whatever was played in between.
 
     Return the attributes, by depth and name, that were seen to change.
     """
     varying, results = set(), []
     for own in (seed, seed + 1) * 2:
-        results.append(_trial(cursor, start, own, own))
+        results.append(_trial(simulator, start, own, own))
         for depth, before in enumerate(start.snapshot.fields):
-            for name, value in vars(cursor.replica.layers[depth]).items():
+            for name, value in vars(simulator.replica.layers[depth]).items():
                 if name not in before or not same(value, before[name]):
                     varying.add((depth, name))
     if not same(results[:2], results[2:]):
@@ -56,42 +73,38 @@ def verify(cursor: EnvCursor, start: Stored, seed: int) -> set[tuple[int, str]]:
     return varying
 
 
-def outcomes_vary(cursor: EnvCursor, start: Stored) -> bool:
+def outcomes_vary(simulator: EnvSimulator, start: Stored) -> bool:
     """Whether other random numbers ever change what the same actions lead to."""
-    pairs = ([_trial(cursor, start, 2 * n + k, n) for k in (0, 1)] for n in range(_PAIRS))
+    pairs = ([_trial(simulator, start, 2 * n + k, n) for k in (0, 1)] for n in range(_PAIRS))
     return not all(same(first, second) for first, second in pairs)
 
 
-def survey(cursor: EnvCursor, start: Stored, seed: int, can_merge: bool) -> Findings:
+def survey(
+    simulator: EnvSimulator, start: Stored, seed: int, can_merge: bool
+) -> tuple[bool, bool, bool]:
+    """Whether states repeat, whether rewards are dense, and whether an episode ended."""
     while True:
         with contextlib.suppress(Needed):  # the keys have learned; count again
-            return _survey(cursor, start, seed, can_merge)
+            return _survey(simulator, start, seed, can_merge)
 
 
-def _survey(cursor: EnvCursor, start: Stored, seed: int, can_merge: bool) -> Findings:
-    cursor.chance.seed(seed)
-    mark, picker = cursor.chance.mark(), np.random.default_rng([seed, 1])
+def _survey(
+    simulator: EnvSimulator, start: Stored, seed: int, can_merge: bool
+) -> tuple[bool, bool, bool]:
+    simulator.chance.seed(seed)
+    mark, picker = simulator.chance.mark(), np.random.default_rng([seed, 1])
     seen: set[Hashable] = set()
     rewards: list[float] = []
     revisits, endings, episodes = [], 0, 0
     while len(rewards) < _SURVEY_STEPS:
-        for reward in itertools.islice(_random_play(cursor, start, picker), _EPISODE_STEPS):
-            rewards.append(reward)
-            if can_merge and cursor.player != ENDED:
-                key = cursor.state_key()
+        for reward in itertools.islice(_random_play(simulator, start, picker), _EPISODE_STEPS):
+            rewards.append(reward[0])
+            if can_merge and simulator.player != ENDED:
+                key = simulator.state_key()
                 revisits.append(key in seen)
                 seen.add(key)
-        episodes, endings = episodes + 1, endings + (cursor.player == ENDED)
-    cursor.deterministic &= cursor.chance.mark() == mark
+        episodes, endings = episodes + 1, endings + (simulator.player == ENDED)
+    simulator.deterministic &= simulator.chance.mark() == mark
     late = revisits[len(revisits) // 2 :]
-    return Findings(
-        method=cursor.replica.engine.name,
-        players=cursor.players,
-        stochastic=not cursor.deterministic,
-        redraws_hidden=cursor.hidden is not None,
-        sampled_actions=cursor.actions.sampled,
-        repeats=can_merge and 2 * sum(late) >= len(late),
-        dense=2 * int(np.count_nonzero(np.diff(rewards))) > len(rewards) > 50 * episodes,
-        ends=endings > 0,
-        has_time_limit=time_limit(cursor.real) is not None,
-    )
+    dense = 2 * int(np.count_nonzero(np.diff(rewards))) > len(rewards) > 50 * episodes
+    return can_merge and 2 * sum(late) >= len(late), dense, endings > 0

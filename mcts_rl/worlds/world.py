@@ -1,92 +1,176 @@
-"""What a planner asks of an environment, whether it is compiled or plain Python."""
+"""What a planner asks of an environment: its traits, a simulator, and the present state."""
 
+import statistics
+import time
+from abc import ABC, abstractmethod
 from contextlib import AbstractContextManager
-from typing import Any, NamedTuple, Protocol
+from typing import Any
 
 import numpy as np
 
-from mcts_rl.compile.jit import Array
+from mcts_rl.compile.jit import Array, kernel
+from mcts_rl.errors import PriorError
 from mcts_rl.priors.config import EvaluatorConfig
-from mcts_rl.search.tree import Tree
+from mcts_rl.priors.registry import evaluator_for
+from mcts_rl.rng import draw_seed
+from mcts_rl.search.protocols import Evaluator, Simulator, Traits
+from mcts_rl.search.tree import NO_NODE, ROOT, Tree
+from mcts_rl.worlds.episode import Episode, GymEpisode
 
 DEFAULT_HORIZON = 1000
 
 
-class Findings(NamedTuple):
-    """What kind of world this is. The last three come from a few hundred random steps."""
-
-    method: str  # of taking snapshots
-    players: int
-    stochastic: bool
-    redraws_hidden: bool = False
-    sampled_actions: bool = False
-    has_time_limit: bool = True
-    repeats: bool = False  # most steps lead to a state met before
-    dense: bool = False  # episodes are long, and most steps pay differently from the one before
-    ends: bool = True  # an episode ended
-
-
 class Restart(Exception):
-    """An assumption about the world proved false. It has been corrected; search afresh."""
+    """One of the world's provisional traits proved false. It has been corrected; search afresh."""
+
+    def __init__(self, *, renews_time: bool = False) -> None:
+        self.renews_time = renews_time  # the time so far is not to count against the budget
 
 
-class World(Protocol):
-    """A user's environment together with a `Simulator` of it."""
+class World(ABC):
+    """A new kind writes the abstract methods. The others suit a `PythonSimulator`."""
 
-    action_count: int
-    branching: int  # a typical number of legal actions
-    horizon: int  # no episode is longer, as far as is known
-    max_return: float
-    players: int
-    information_sets: bool  # as in the tree's settings
-    sampled_actions: bool  # a node lists only some actions, in the order in which to try them
+    traits: Traits
+    simulator: Any
+    player: int  # to move in the present state
 
-    @property
-    def deterministic(self) -> bool: ...
+    def __init__(self, env: Any) -> None:
+        self.env = env
 
-    def guide(self, guidance: EvaluatorConfig) -> None:
-        """Say how to weigh moves and value leaves, before any search."""
+    @staticmethod
+    @abstractmethod
+    def accepts(env: Any) -> bool: ...
 
-    def compile(self, tree: Tree) -> None:
-        """Compile the kernels that searching a tree like this one calls."""
+    @staticmethod
+    def start(env: Any, seed: int) -> Episode:
+        """Begin a real episode."""
+        return GymEpisode(env, seed)
+
+    @abstractmethod
+    def visit(self, observation: Any, info: Any) -> AbstractContextManager[None]:
+        """Put the simulator's cursor on the present state. Search happens inside this context."""
+
+    def look(self, observation: Any, info: Any) -> AbstractContextManager[None]:
+        """`visit`, for an agent that takes no step in the simulator."""
+        return self.visit(observation, info)
 
     def reset(self, generator: np.random.Generator) -> None:
         """Forget what was learned about the world, and take randomness from `generator`."""
-
-    def choices(self, observation: Any, info: Any) -> tuple[Array, Array]:
-        """The indices of the actions that are legal now, and their prior probabilities."""
-
-    def visit(self, observation: Any, info: Any) -> AbstractContextManager[None]:
-        """Copy the present state to the simulator. Search happens only inside this context."""
-
-    def survey(self) -> Findings: ...
-
-    def costs(self) -> tuple[float, float]:
-        """The seconds that one snapshot, saved and restored, and one step take."""
-
-    def check_not_over(self) -> None:
-        """Called where the present state was not foreseen, to refuse it if it ends the episode."""
-
-    def note_choice(self, index: int) -> None:
-        """The action that the plan recommends."""
-
-    def state_bytes(self) -> int:
-        """The memory that one stored state takes."""
-
-    def allocate(self, node_limit: int) -> None:
-        """Make room for the states of a tree."""
-
-    def plant(self, tree: Tree) -> None:
-        """Make the present state the root of an empty tree."""
-
-    def find_present(self, tree: Tree) -> int:
-        """A node that holds the present state, or NO_NODE."""
-
-    def move_states(self, kept: Array) -> None:
-        """Move the states of the `kept` nodes to slots 0, 1, 2 and so on."""
-
-    def simulate(self, tree: Tree, count: int, budget_left: int) -> tuple[int, bool]:
-        """`phases.simulate` with this world's simulator."""
+        self.simulator.random.seed(draw_seed(generator))
 
     def action(self, index: int) -> Any:
         """The action as the environment takes it."""
+        return index
+
+    # Evaluators.
+
+    def in_python(self) -> "World":
+        """The same world with a `PythonSimulator`, which can show observations to a function."""
+        return self
+
+    def load_prior(self, given: Any) -> Any:
+        """The prior that a path, a word or a loaded file stands for here."""
+        raise PriorError("prior files are for Gymnasium environments; give a function instead")
+
+    # The states of a tree.
+
+    def state_bytes(self) -> int:
+        """The memory that one stored state takes."""
+        return 4096
+
+    def allocate(self, slots: int) -> None:
+        self.simulator.slots = {}
+
+    def find_present(self, tree: Tree) -> int:
+        """A node that holds the present state, or NO_NODE. Never asked with hidden state."""
+        return NO_NODE
+
+    def keep_states(self, kept: Array) -> None:
+        """Move the states of the `kept` nodes to slots 0, 1, 2 and so on, and drop the others."""
+        slots = self.simulator.slots
+        self.simulator.slots = {slot: slots[node] for slot, node in enumerate(kept.tolist())}
+
+    # For a world whose traits are provisional.
+
+    def survey(self) -> Traits:
+        """The traits, completed by some random steps."""
+        return self.traits
+
+    def note_choice(self, index: int) -> None:  # noqa: B027
+        """The action that the plan recommends."""
+
+    def check_not_over(self) -> None:  # noqa: B027
+        """Refuse the present state, which search did not foresee, if it ends the episode."""
+
+    def check_traits(self) -> None:  # noqa: B027
+        """Raise `Restart` if the last simulations have shown the traits to be wrong."""
+
+    # For `check`.
+
+    def outcomes_vary(self) -> bool:
+        return self.traits.stochastic
+
+    def sees_hidden(self) -> bool | None:
+        """Whether search knows more than the observations tell. None if that cannot be told."""
+        return False
+
+    def costs(self) -> tuple[float, float]:
+        """The median seconds to save and restore a state, and to take a step."""
+        simulator, snapshots, steps = self.simulator, list[float](), list[float]()
+        stored, action = simulator.stored(), simulator.legal_actions()[0]
+        while len(steps) < 5 or (len(steps) < 300 and sum(snapshots) + sum(steps) < 0.3):
+            started = time.perf_counter()
+            simulator.resume(stored)
+            simulator.stored()
+            saved = time.perf_counter()
+            simulator.advance(action)
+            steps.append(time.perf_counter() - saved)
+            snapshots.append(saved - started)
+        return statistics.median(snapshots), statistics.median(steps)
+
+
+class CompiledWorld(World):
+    """Its simulator is `compiled`: a NamedTuple with an `rng`, and an array of `slots`."""
+
+    compiled: Any
+
+    @property
+    def simulator(self) -> Any:
+        return self.compiled
+
+    def reset(self, generator: np.random.Generator) -> None:
+        self.compiled.rng["state"] = draw_seed(generator)
+
+    def state_bytes(self) -> int:
+        return self.compiled.slots.strides[0]
+
+    def allocate(self, slots: int) -> None:
+        old = self.compiled.slots
+        self.compiled = self.compiled._replace(slots=np.empty((slots, *old.shape[1:]), old.dtype))
+
+    def keep_states(self, kept: Array) -> None:
+        self.compiled.slots[: len(kept)] = self.compiled.slots[kept]
+
+    def costs(self) -> tuple[float, float]:
+        """Means over random episodes, timed in compiled code."""
+        self.allocate(2)
+        evaluator, seconds = evaluator_for(self.traits, EvaluatorConfig()), []
+        space = np.empty(self.traits.horizon, np.int32), np.empty(self.traits.players)
+        for plays in (False, False, True):  # the first call compiles
+            started = time.perf_counter()
+            count = _exercise(self.compiled, evaluator, self.player, plays, *space)
+            seconds.append((time.perf_counter() - started) / count)
+        return seconds[1], seconds[2]
+
+
+@kernel
+def _exercise(
+    simulator: Simulator, evaluator: Evaluator, player: int, plays: bool, moves: Array, out: Array
+) -> int:
+    count = 0
+    simulator.save(ROOT)
+    while count < 100_000:
+        simulator.restore(ROOT)
+        simulator.save(ROOT + 1)
+        count += evaluator.evaluate(simulator, player, len(moves), moves, out) if plays else 1
+    return count

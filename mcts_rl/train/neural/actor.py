@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mcts_rl.agents.planner import Planner
-from mcts_rl.arena.turns import MAX_STEPS
+from mcts_rl.arena.board_games import BoardEpisode
+from mcts_rl.arena.episodes import MAX_STEPS, play_episode
 from mcts_rl.compile.jit import Array
 from mcts_rl.envs.game_env import GameEnv
 from mcts_rl.games.game import Game
@@ -16,17 +17,18 @@ from mcts_rl.priors import networks
 from mcts_rl.priors.network_file import NetworkPrior
 from mcts_rl.priors.networks import Network
 from mcts_rl.rng import draw_seed, private_generator
-from mcts_rl.train.choices import index_table, listed_actions
+from mcts_rl.train.choices import index_table, listed_actions, solo_rewards
 from mcts_rl.train.neural.examples import Examples, joined, packed
 from mcts_rl.train.neural.inference_batcher import run_batched
 from mcts_rl.worlds.actions import find_mask
+from mcts_rl.worlds.episode import GymEpisode
 
 _LAMBDA, _LAMBDA_ALONE = 0.8, 0.96  # episodes are longer than games
 _GAMES_AT_ONCE = 32
 _SAMPLED_SHARE = 0.25  # of a game's most moves: until then, PUCT draws its moves by their visits
 
 
-class Episode(NamedTuple):
+class Experience(NamedTuple):
     examples: Examples
     returns: Array  # discounted, from each step to the end
     total: float
@@ -66,7 +68,7 @@ class Actor:
         self._game, self._make_env, self._prior = game, make_env, prior
         self._agent, self._device = agent, device
 
-    def __call__(self, seeds: Sequence[int]) -> list[Episode]:
+    def __call__(self, seeds: Sequence[int]) -> list[Experience]:
         if self._game is None:
             with contextlib.closing(self._make_env()) as env:
                 planner = Planner(env, self._agent, prior=self._prior)
@@ -81,14 +83,16 @@ class Actor:
         shares = [functools.partial(self._play_games, seeds[i::count]) for i in range(count)]
         return [episode for played in run_batched(network, shares) for episode in played]
 
-    def _play_games(self, seeds: Sequence[int], network: Network) -> list[Episode]:
+    def _play_games(self, seeds: Sequence[int], network: Network) -> list[Experience]:
         assert self._game is not None
         env = GameEnv(self._game, opponent=None)
         planner = Planner(env, self._agent, prior=network)  # type: ignore[arg-type]
         return [_play_game(env, planner, network, seed, "puct" in self._agent) for seed in seeds]
 
 
-def _play_game(env: GameEnv, planner: Planner, network: Network, seed: int, draws: bool) -> Episode:
+def _play_game(
+    env: GameEnv, planner: Planner, network: Network, seed: int, draws: bool
+) -> Experience:
     """One random move, at a random time, shows the network positions that good play avoids."""
     generator, _ = private_generator(seed), env.reset()
     planner.reset(seed=draw_seed(generator))
@@ -97,55 +101,61 @@ def _play_game(env: GameEnv, planner: Planner, network: Network, seed: int, draw
         position.play(int(generator.choice(game.opening_actions(position.legal_actions()))))
         if position.over:
             return _play_game(env, planner, network, draw_seed(generator), draws)
-    inputs, policies, rewards, players, values = [], [], [], [], []
-    stray, strayed = generator.integers(game.max_moves), 0
-    while not position.over:
-        plan, player = planner.plan(), position.player
+    inputs, policies, players, values = [], [], [], []
+    episode, stray, strayed = BoardEpisode(env), generator.integers(game.max_moves), 0
+
+    def choose(player: int) -> Any:
+        nonlocal strayed
+        plan = planner.plan()
         inputs.append(network.inputs(position.read_bits(network.bits), plan.actions, player))
         policies.append(np.bincount(plan.actions, plan.policy, game.action_count))
-        action = plan.action
-        if len(position.moves) == stray:
-            action, strayed = generator.choice(plan.actions), len(inputs)
-        elif draws and len(position.moves) < _SAMPLED_SHARE * game.max_moves:
-            action = generator.choice(plan.actions, p=plan.policy)
         players.append(player)
         values.append(plan.value)
-        rewards.append(position.play(int(action)))
+        if len(position.moves) == stray:
+            strayed = len(inputs)
+            return generator.choice(plan.actions)
+        is_early = len(position.moves) < _SAMPLED_SHARE * game.max_moves
+        return generator.choice(plan.actions, p=plan.policy) if draws and is_early else plan.action
+
+    play_episode(episode, choose)
+    rewards = episode.rewards
     targets = lambda_returns(rewards, [*players, 0], [*values, 0.0], 1.0, _LAMBDA)
     if strayed:  # what followed says nothing of the positions before it
         before = rewards[: strayed - 1], players[:strayed], values[:strayed]
         targets[:strayed] = *lambda_returns(*before, 1.0, _LAMBDA), values[strayed - 1]
     examples = Examples(packed(np.array(inputs)), np.array(policies, np.float16), targets)
-    return Episode(examples, targets, 0.0)
+    return Experience(examples, targets, 0.0)
 
 
-def _play_alone(env: Any, planner: Planner, network: Network, seed: int) -> Episode:
+def _play_alone(env: Any, planner: Planner, network: Network, seed: int) -> Experience:
     actions, shape = listed_actions(env), network.architecture
     indices, has_masks = index_table(actions), env.has_wrapper_attr("action_masks")
-    observation, info = env.reset(seed=seed)
+    episode, inputs, policies = GymEpisode(env, seed), list[Array](), []
     planner.reset(seed=seed)
 
     def read() -> Array:
-        legal = actions.legal(find_mask(observation, info, env if has_masks else None))
-        return network.inputs(observation, legal, 0)
+        legal = actions.legal(find_mask(*episode.view, env if has_masks else None))
+        return network.inputs(episode.view[0], legal, 0)
 
-    inputs, policies, terminated, truncated = [], [], False, False
-    rewards: list[float] = []
-    while not (terminated or truncated) and len(rewards) < MAX_STEPS:
+    def choose(_: int) -> Any:
+        if len(inputs) == MAX_STEPS:
+            return None
         inputs.append(read())
-        plan = planner.plan(observation, info)
+        plan = planner.plan(*episode.view)
         listed = [indices[tuple(np.ravel(action).tolist())] for action in plan.actions]
         policies.append(np.bincount(listed, plan.policy, shape.actions))
-        observation, reward, terminated, truncated, info = env.step(plan.action)
-        rewards.append(float(reward))
+        return plan.action
+
+    play_episode(episode, choose)
+    rewards, terminated = solo_rewards(episode), episode.terminated
     # The network's own values, as those of search foresee the time limit.
     values = network.checked(np.array([*inputs, inputs[-1] if terminated else read()]))[1].tolist()
     values[-1], players = 0.0 if terminated else values[-1], [0] * len(values)
     targets = lambda_returns(rewards, players, values, shape.gamma, _LAMBDA_ALONE)
     returns = lambda_returns(rewards, players, [0.0] * len(values), shape.gamma, 1.0)
     examples = Examples(np.array(inputs), np.array(policies, np.float16), targets)
-    return Episode(examples, returns, sum(rewards))
+    return Experience(examples, returns, sum(rewards))
 
 
-def examples_of(episodes: Sequence[Episode]) -> Examples:
+def examples_of(episodes: Sequence[Experience]) -> Examples:
     return joined([episode.examples for episode in episodes])

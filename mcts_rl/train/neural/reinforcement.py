@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from mcts_rl.arena.episodes import Course
+from mcts_rl.arena.episodes import EpisodeRunner
 from mcts_rl.arena.evaluation import play_match
 from mcts_rl.arena.matches import board_match
 from mcts_rl.arena.players import Player
@@ -110,5 +110,5 @@ class Reinforcement:
         return {"score": score, "low": low, "high": high, "against": uct.name}
 
     def _returns(self, player: Player) -> list[float]:
-        course = Course(self._make_env, [player])
-        return [course(seed)[0].total for seed in range(_EPISODES)]
+        runner = EpisodeRunner(self._make_env, [player])
+        return [runner.play(seed, [0]).returns[0] for seed in range(_EPISODES)]

@@ -25,8 +25,8 @@ class Chance:
     ones, and any in the `classes` or their modules. Those are borrowed, reseeded and put back.
     """
 
-    def __init__(self, classes: Iterable[type] = ()) -> None:
-        self._bits = np.random.PCG64(0)
+    def __init__(self, classes: Iterable[type] = (), bits: Any = np.random.PCG64) -> None:
+        self._bits = bits(0)
         self.generator = np.random.Generator(self._bits)
         self._legacy = np.random.RandomState(self._bits)
         self._python, self._seed = random.Random(0), 0
@@ -69,7 +69,7 @@ class Chance:
 
     def seed(self, seed: int) -> None:
         """Seed every generator. Call it while `borrowing`."""
-        self._seed, self._bits.state = seed, np.random.PCG64(seed).state
+        self._seed, self._bits.state = seed, type(self._bits)(seed).state
         self._legacy.set_state({**self._bits.state, "has_gauss": 0, "gauss": 0.0})
         *seeds, tensors = self.generator.integers(2**32, size=len(self._outside) + 2).tolist()
         for generator, own in zip((self._python, *self._outside), seeds, strict=True):

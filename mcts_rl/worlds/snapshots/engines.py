@@ -19,6 +19,7 @@ class Engine:
     name = "copy"
     owns_attributes = False  # whether snapshots leave the environment's attributes to it
     has_keys = True  # whether equal states can be recognised
+    shares = False  # whether the private copy works on something of the original's
 
     def __init__(self, env: Any, chance: Chance) -> None:
         self._original, self._chance = all_layers(env)[-1], chance
@@ -67,7 +68,7 @@ class Hook(Engine):
                 Copier(copier.stand_ins, self._chance).copy(value)
             except Exception:
                 copier.stand_ins[id(value)] = self._shared[id(value)] = value
-                self._borrowed = [_copied(state, copy.deepcopy)]
+                self._borrowed, self.shares = [_copied(state, copy.deepcopy)], True
         self._base.__dict__ = made_private(copier.fields(vars(self._original)), self._chance)
         return _copied(state, copier.copy)
 

@@ -1,0 +1,86 @@
+"""Searching a compiled game with a network that torch evaluates, a batch of leaves at a time."""
+
+from typing import cast
+
+import numpy as np
+
+from mcts_rl.compile.jit import Array, as_int64, kernel, prepare
+from mcts_rl.drivers.driver import Request
+from mcts_rl.drivers.serial import TreeSearch
+from mcts_rl.games.simulator import GameSimulator
+from mcts_rl.priors.fast_network import list_inputs
+from mcts_rl.priors.networks import Network
+from mcts_rl.priors.python_evaluator import GuidedGameEvaluator
+from mcts_rl.search.batching import deliver, expand_judged, gather, new_leaves
+from mcts_rl.search.phases import is_settled
+from mcts_rl.search.protocols import Traits
+from mcts_rl.search.tree import NEVER, ROOT
+from mcts_rl.worlds.world import World
+
+
+class BatchedSearch(TreeSearch):
+    """It works on the compiled game inside the Python simulator and evaluator."""
+
+    def __init__(self, world: World, request: Request) -> None:
+        size, network = request.config.batch, request.evaluator.prior
+        super().__init__(world, request, spare_slots=1 + size)
+        assert isinstance(network, Network)
+        tree, evaluator = self.tree, cast(GuidedGameEvaluator, self.evaluator).compiled
+        tree.settings["expand_after"] = NEVER
+        self._network, self._game = network, world.simulator.compiled
+        self._mix = 1.0 if request.evaluator.rollout == "none" else request.evaluator.mix
+        self._leaves = leaves = new_leaves(tree, size, tree.spare_slot + 1)
+        self._inputs = inputs = np.zeros((size, network.architecture.inputs), np.float32)
+        self._rows = np.zeros(network.architecture.inputs + 1, np.int32)
+        self._parts = tree, self._game, evaluator, leaves
+        prepare(gather, *self._parts, 0)
+        prepare(deliver, *self._parts, inputs, inputs[0], 0.0)
+        prepare(expand_judged, tree, self._game, 0, 0, inputs[0], 0.0)
+        prepare(_read_slots, self._game, tree.actions, network.bits, 0, self._rows, inputs)
+
+    @staticmethod
+    def supports(traits: Traits, request: Request) -> bool:
+        prior, value = request.evaluator.prior, request.evaluator.value
+        needs_torch = isinstance(prior, Network) and prior.fast is None
+        return needs_torch and value is None and traits.rules is not None
+
+    def _expand_root(self) -> None:
+        self._world.simulator.save(ROOT)
+        logits, values = self._judge(ROOT, 1)
+        expand_judged(self.tree, self._game, 0, self._world.player, logits[0], float(values[0]))
+
+    def simulate(self, count: int, budget_left: int) -> tuple[int, bool]:
+        """It fills a batch past `count` if the budget allows, so timing never shapes the tree."""
+        tree, done = self.tree, 0
+        while done < count:
+            # While the tree is small, a large batch would spread over all of it.
+            size = min(
+                len(self._inputs), budget_left - done, 1 + int(tree.nodes[ROOT]["visits"]) // 4
+            )
+            gather(*self._parts, size)
+            deliver(*self._parts, *self._judge(self._leaves.first_slot, size), self._mix)
+            done += size
+            if tree.settings["settle"] and is_settled(tree, budget_left - done):
+                return done, True
+        return done, False
+
+    def _nodes(self) -> int:
+        return int(self._game.nodes[0])
+
+    def _judge(self, first: int, count: int) -> tuple[Array, Array]:
+        inputs = self._inputs[:count]
+        _read_slots(self._game, self.tree.actions, self._network.bits, first, self._rows, inputs)
+        return self._network.checked(inputs)
+
+
+@kernel
+def _read_slots(
+    game: GameSimulator, actions: Array, bits: Array, first: int, rows: Array, inputs: Array
+) -> None:
+    for leaf in range(len(inputs)):
+        game.restore(first + leaf)
+        count = 0 if game.board.over else game.legal(actions)
+        player, size = as_int64(game.board.player), inputs.shape[1]
+        inputs[leaf].fill(0)
+        for index in range(list_inputs(bits, game.memory, player, actions, count, size, rows)):
+            inputs[leaf, rows[index]] = 1

@@ -1,0 +1,88 @@
+"""What every way of spending a budget has in common."""
+
+from abc import ABC, abstractmethod
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from mcts_rl.compile.jit import Array, compiled
+from mcts_rl.drivers.config import SearchConfig
+from mcts_rl.drivers.plan import Plan
+from mcts_rl.errors import SettingError
+from mcts_rl.parallel.cluster import Cluster
+from mcts_rl.priors.config import EvaluatorConfig
+from mcts_rl.search.phases import list_actions
+from mcts_rl.search.protocols import Evaluator, Traits
+from mcts_rl.worlds.world import World
+
+
+class Request(NamedTuple):
+    """All that the user asked for."""
+
+    agent: str
+    config: SearchConfig
+    evaluator: EvaluatorConfig
+    cluster: Cluster | None = None
+
+
+class Driver(ABC):
+    """`plan` runs inside `world.visit`. Where traits are provisional, so does the constructor."""
+
+    def __init__(self, world: World, request: Request) -> None:
+        self._world, self._traits, self._config = world, world.traits, request.config
+
+    @staticmethod
+    @abstractmethod
+    def supports(traits: Traits, request: Request) -> bool:
+        """Whether the request is for this driver. If it is but cannot be met, raise the reason."""
+
+    @abstractmethod
+    def plan(self, generator: np.random.Generator, deadline: float | None) -> Plan:
+        """Its actions are indices. `deadline` is a reading of `time.perf_counter`."""
+
+    def forget(self) -> None:  # noqa: B027
+        """Drop what was kept from earlier plans."""
+
+    def read(self, node: Any = None) -> dict[str, Any] | None:
+        """A node of the last search as in `Planner.tree`, or None if there is only the plan.
+
+        Its actions are indices, and its children are whatever `read` takes. None is the root.
+        """
+        return None
+
+    def _callable(self, function: Any) -> Any:
+        """A function of the simulator, compiled if the simulator is."""
+        return compiled(function) if self._traits.compiled else function
+
+    def _list_actions(self, evaluator: Evaluator) -> tuple[Array, Array]:
+        """Those at the cursor, and their priors."""
+        size, listing = self._traits.action_count, self._callable(list_actions)
+        actions, priors = np.empty(size, np.int32), np.empty(size)
+        count = listing(self._world.simulator, evaluator, actions, priors)
+        return actions[:count].astype(np.int64), priors[:count]
+
+
+def needs_portable(traits: Traits, asked: str) -> None:
+    if not traits.portable:
+        raise SettingError(
+            f"{asked} is for board games, with no function or torch network as prior or value"
+        )
+
+
+def needs_only_costs(traits: Traits, asked: str) -> None:
+    if not traits.only_costs:
+        raise SettingError(
+            f"{asked} is for the trajectory environment, with no wrapper that changes its "
+            "steps and no function as prior or value; try auto"
+        )
+
+
+def check_parallel(request: Request) -> None:
+    """Refuse what threads and workers cannot do."""
+    config, agent = request.config, request.agent
+    serial = [f"the agent {agent}"] if agent in ("hybrid", "uctmax") else []
+    serial += [key for key in ("nodes", "depth", "traps") if getattr(config, key)]
+    serial += ["gumbel"] * (config.selection == "gumbel")
+    serial += [f"backup={config.backup}"] * (config.backup != "mean")
+    if serial:
+        raise SettingError(f"{serial[0]} searches on one core; leave out threads and workers")

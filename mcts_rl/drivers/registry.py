@@ -1,0 +1,32 @@
+"""Which `Driver` serves a request."""
+
+from mcts_rl.drivers.batched import BatchedSearch
+from mcts_rl.drivers.driver import Driver, Request
+from mcts_rl.drivers.exact import ExactSearch
+from mcts_rl.drivers.exchange import ExchangeSearch
+from mcts_rl.drivers.graph import GraphSearch
+from mcts_rl.drivers.map_reduce import MapReduceSearch
+from mcts_rl.drivers.minimax import HybridSearch, MinimaxSearch
+from mcts_rl.drivers.no_search import NoSearch
+from mcts_rl.drivers.serial import TreeSearch
+from mcts_rl.drivers.threads import ThreadedSearch
+from mcts_rl.search.protocols import Traits
+
+DRIVERS: list[type[Driver]] = [
+    NoSearch,
+    ExactSearch,
+    MinimaxSearch,
+    HybridSearch,
+    MapReduceSearch,
+    ExchangeSearch,
+    ThreadedSearch,
+    BatchedSearch,
+    GraphSearch,
+    TreeSearch,
+]
+
+
+def driver_for(traits: Traits, request: Request) -> type[Driver]:
+    """The first that supports it. All are asked, so no setting is ignored that cannot be met."""
+    supporting = [kind for kind in DRIVERS if kind.supports(traits, request)]
+    return supporting[0]

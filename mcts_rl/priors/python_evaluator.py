@@ -1,0 +1,149 @@
+"""The `Evaluator` for worlds that are stepped from Python: rollouts, networks, users' functions."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from mcts_rl.compile.jit import Array, compiled
+from mcts_rl.errors import PriorError
+from mcts_rl.games.game import Game
+from mcts_rl.priors.config import EvaluatorConfig, Function
+from mcts_rl.priors.game_evaluator import GameEvaluator, new_game_evaluator
+from mcts_rl.priors.networks import Network
+from mcts_rl.priors.observations import ObservationPolicy
+from mcts_rl.search.phases import list_actions
+from mcts_rl.search.protocols import ENDED, PythonSimulator, Traits, player_bits, roll_out
+
+
+class PythonEvaluator:
+    def __init__(self, traits: Traits, config: EvaluatorConfig) -> None:
+        self._traits, self._config = traits, config
+        self.gamma, self.player_bits = config.gamma, player_bits(traits.players)
+        self.rewards = [0.0] * traits.players
+
+    def priors(self, simulator: PythonSimulator, actions: Array, count: int, out: Array) -> None:
+        out[:count] = self._probabilities(simulator, actions[:count].tolist())
+
+    def _probabilities(self, simulator: PythonSimulator, legal: Sequence[int]) -> Array:
+        prior = self._config.prior
+        if isinstance(prior, Network):
+            return prior.opinion(self._network_input(simulator), legal, simulator.player)[0]
+        if callable(prior):
+            return masked_prior(prior, simulator.observation(), legal, self._traits.action_count)
+        return np.full(len(legal), 1 / len(legal))
+
+    def _network_input(self, simulator: Any) -> Any:
+        return simulator.observation()
+
+    def draw(self, simulator: PythonSimulator) -> int:
+        legal, config = simulator.legal_actions(), self._config
+        if config.rollout != "prior":
+            return legal[int(simulator.random.random() * len(legal))]
+        if isinstance(config.prior, ObservationPolicy):  # our own, so it needs no checking
+            weights = config.prior.weights_among(simulator.observation(), legal, config.sharpen)
+        else:
+            weights = (self._probabilities(simulator, legal) ** config.sharpen).tolist()
+        return simulator.random.choices(legal, weights)[0]
+
+    def evaluate(
+        self, simulator: PythonSimulator, player: int, steps_left: int, moves: Array, returns: Array
+    ) -> int:
+        """Where a rollout stops short of the end, the estimate there is added."""
+        if self._config.rollout == "none":
+            returns[:] = self._estimate(simulator)
+            return 0
+        mix, rolled = self._config.mix, list(self.rewards)
+        estimate = self._estimate(simulator) if mix else None
+        count, last, discount = roll_out(self, simulator, player, steps_left, moves, rolled)
+        returns[:] = rolled
+        if last != ENDED:
+            returns += np.multiply(discount, self._estimate(simulator))
+        if estimate is not None:
+            returns[:] = np.multiply(mix, estimate) + (1 - mix) * returns
+        return count
+
+    def _estimate(self, simulator: PythonSimulator) -> list[float]:
+        """Every player's return."""
+        player, players = simulator.player, self._traits.players
+        if self._config.value is not None:
+            values = _checked_values(self._config.value(simulator.observation()), self._traits)
+        elif isinstance(prior := self._config.prior, Network):
+            seen = self._network_input(simulator)
+            values = [prior.opinion(seen, simulator.legal_actions(), player)[1]]
+        else:
+            values = [0.0] * players
+        if len(values) < players:
+            values = [values[0] if each == player else -values[0] for each in range(players)]
+        return values
+
+
+class GuidedGameEvaluator(PythonEvaluator):
+    """For a compiled game that is stepped from Python. What needs no function stays compiled."""
+
+    def __init__(self, traits: Traits, config: EvaluatorConfig) -> None:
+        super().__init__(traits, config)
+        self.compiled = new_game_evaluator(traits.rules, config)
+
+    def _network_input(self, simulator: Any) -> Any:
+        assert isinstance(self._config.prior, Network)
+        return simulator.cursor.read_bits(self._config.prior.bits)
+
+    def _probabilities(self, simulator: Any, legal: Sequence[int]) -> Array:
+        if callable(prior := self._config.prior) or isinstance(prior, Network):
+            return super()._probabilities(simulator, legal)
+        own, listed = self.compiled, compiled(list_actions)
+        return own.strengths[: listed(simulator.compiled, own, own.actions, own.strengths)]
+
+    def evaluate(
+        self, simulator: Any, player: int, steps_left: int, moves: Array, returns: Array
+    ) -> int:
+        if self._config.value is None and self._config.rollout == "random":
+            arguments = simulator.compiled, player, steps_left, moves, returns
+            return compiled(GameEvaluator.evaluate)(self.compiled, *arguments)
+        return super().evaluate(simulator, player, steps_left, moves, returns)
+
+
+def python_evaluator(traits: Traits, config: EvaluatorConfig) -> PythonEvaluator:
+    kind = GuidedGameEvaluator if isinstance(traits.rules, Game) else PythonEvaluator
+    return kind(traits, config)
+
+
+def masked_prior(prior: Function, observation: Any, legal: Sequence[int], size: int) -> Array:
+    """What `prior` gives the `legal` actions, scaled to sum to 1; equal shares if all are 0."""
+    given = prior(observation)
+    weights = _numbers(given)
+    if weights is None or weights.size != size:
+        found = repr(given) if weights is None else f"{weights.size} numbers"
+        raise PriorError(
+            f"the prior returned {found}; it must return a probability for each of {size} actions"
+        )
+    if not (weights.min() >= 0 and weights.max() < math.inf):
+        raise PriorError(
+            "the prior returned a NaN, infinite or negative number; it must return "
+            "probabilities, not logits"
+        )
+    weights = weights[legal]
+    total = weights.sum()
+    return weights / total if total > 0 else np.full(len(legal), 1 / len(legal))
+
+
+def _checked_values(given: Any, traits: Traits) -> list[float]:
+    values = [] if (numbers := _numbers(given)) is None else numbers.tolist()
+    if len(values) in (traits.zero_sum or -1, traits.players) and all(map(math.isfinite, values)):
+        return values
+    each = f"a finite number for each of the {traits.players} players"
+    wanted = (
+        "one finite number" if traits.zero_sum else f"{each}, as the game is not zero-sum for two"
+    )
+    raise PriorError(f"the value function returned {given!r}; it must return {wanted}")
+
+
+def _numbers(given: Any) -> Array | None:
+    if hasattr(given, "detach"):  # a torch tensor
+        given = given.detach().cpu()
+    try:
+        return None if given is None else np.asarray(given, np.float64).ravel()
+    except (TypeError, ValueError):
+        return None

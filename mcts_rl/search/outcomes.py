@@ -1,0 +1,92 @@
+"""Which node a simulation is at, in a world with chance or hidden state.
+
+There a simulation samples a root, steps from it to a leaf, and never restores a stored state on the
+way. A node stands for what its player has done and been shown, and not for a state: it is found by
+the player's observation, among the nodes that follow the last move that the player knows of. With
+information sets that is their own last move (multiple-observer ISMCTS, Cowling, Powley and
+Whitehouse 2012), and otherwise it is simply the last one.
+
+The nodes that follow a move are a linked list: `child` and `sibling`, or with information sets
+`successors` and `peer`. The last P `successors` list each player's nodes before any move of theirs.
+"""
+
+import numpy as np
+
+from mcts_rl.compile.jit import copy_bytes, inlined, kernel, local, outlined
+from mcts_rl.search.tree import NO_NODE, ROOT, SEEN, Tree, edge_range
+
+_SEEN_BYTES, _scratch = SEEN.itemsize, local(SEEN)
+
+
+@inlined
+def _last_known(tree: Tree, depth: int, player: int) -> tuple[int, int]:
+    """The edge of the last move on the path that `player` knows of, and its visits."""
+    for level in range(depth - 1, -1, -1):
+        step = tree.path[level]
+        if not tree.settings.information_sets or tree.nodes[step.node].player == player:
+            return int(step.edge), tree.edges[step.edge].visits
+    return len(tree.edges) + player, tree.nodes[ROOT].visits
+
+
+@inlined
+def _next(tree: Tree, node: int) -> int:
+    return int(tree.seen[node].peer if tree.settings.information_sets else tree.nodes[node].sibling)
+
+
+@outlined
+def find_outcome(tree: Tree, depth: int, player: int) -> int:
+    """The node for what the cursor shows, or NO_NODE.
+
+    Observations that never repeat would keep the tree one level deep. So while none has, a move of
+    n visits is followed by n ** `outcomes` nodes (double progressive widening, Couëtoux and others
+    2011), and a further observation shares the node of the nearest.
+    """
+    now, (edge, visits) = tree.seen[len(tree.nodes)], _last_known(tree, depth, player)
+    first = int(tree.successors[edge] if tree.settings.information_sets else tree.edges[edge].child)
+    node, count, repeats = first, 0, False
+    while node != NO_NODE:
+        seen = tree.seen[node]
+        if seen.key == now.key and seen.choices == now.choices:
+            seen.repeated = True
+            return node
+        node, count, repeats = _next(tree, node), count + 1, repeats or seen.repeated
+    if repeats or count < (visits + 1) ** tree.settings.outcomes:
+        return NO_NODE
+    return _nearest(tree, first)
+
+
+@inlined
+def _nearest(tree: Tree, first: int) -> int:
+    """Of those with the same choices. Each coordinate is scaled by its largest gap."""
+    now, gaps = tree.seen[len(tree.nodes)], _scratch().point
+    size, best, least = min(now.size, len(gaps)), NO_NODE, np.inf
+    for index in range(size):
+        node, gaps[index] = first, 1e-30
+        while node != NO_NODE:
+            gaps[index] = max(gaps[index], abs(tree.seen[node].point[index] - now.point[index]))
+            node = _next(tree, node)
+    node = first
+    while node != NO_NODE:
+        seen, distance = tree.seen[node], 0.0
+        for index in range(size):
+            distance += ((seen.point[index] - now.point[index]) / gaps[index]) ** 2
+        if seen.choices == now.choices and (distance < least or best == NO_NODE):
+            best, least = node, distance
+        node = _next(tree, node)
+    return best
+
+
+@kernel
+def note_outcome(tree: Tree, depth: int, node: int) -> None:
+    """Let a new node be found by what the cursor shows."""
+    copy_bytes(tree.seen[node], tree.seen[len(tree.nodes)], _SEEN_BYTES)
+    if not tree.settings.information_sets:
+        return
+    for edge in edge_range(tree.nodes[node]):
+        tree.successors[edge] = NO_NODE
+    if node == ROOT:
+        for edge in range(len(tree.edges), len(tree.successors)):
+            tree.successors[edge] = NO_NODE
+    else:
+        edge = _last_known(tree, depth, tree.nodes[node].player)[0]
+        tree.seen[node].peer, tree.successors[edge] = tree.successors[edge], node

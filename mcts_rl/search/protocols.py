@@ -1,0 +1,179 @@
+"""What search asks of a world and of an evaluator.
+
+A world has A actions and P players, each numbered from 0. Search calls these methods from compiled
+code if they are compiled, and from Python otherwise.
+"""
+
+import math
+import random
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+from mcts_rl.compile.jit import Array, Record, inlined
+
+ENDED = -1
+"""The player to move once the episode is over."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Traits:
+    """What a world is like. Drivers, evaluators and presets go by these, and not by its class."""
+
+    method: str  # of taking snapshots
+    action_count: int
+    branching: int  # a typical number of legal actions
+    horizon: int  # no episode is longer, as far as is known
+    max_return: float = math.inf
+    players: int = 1
+    zero_sum: bool = True  # there is one player, or two whose rewards cancel
+    stochastic: bool = False  # it draws random numbers, or its hidden state is redrawn
+    hidden: bool = False  # search must allow for state that a player is not shown
+    redraws_hidden: bool = False  # `sample_root` does
+    sampled_actions: bool = False  # a node lists only some actions, in the order to try them
+    only_costs: bool = False  # no reward is positive, and the simulator has a `state_key`
+    mergeable: bool = False  # it has `start_merging` and a `state_key`, for graph search
+    hidden_outcomes: bool = False  # merging has met states that look alike
+    compiled: bool = False  # its simulator runs in compiled code
+    portable: bool = False  # other threads and processes can rebuild that from `rules`
+    rules: Any = None  # the compiled rules or features that a prior describes
+    move_name: Callable[[Any], str] | None = None
+    provisional: bool = False  # stepping it may show these traits to be wrong
+    # From a survey of a few hundred random steps:
+    repeats: bool = False  # most steps lead to a state met before
+    dense: bool = False  # episodes are long, and most steps pay differently from the one before
+    endless: bool = False  # there is no time limit, and no episode ended
+
+
+class Simulator(Protocol):
+    """A cursor over the states of a world."""
+
+    def save(self, slot: int) -> None:
+        """Store the cursor's state. A node's state is in the slot of the same number."""
+
+    def restore(self, slot: int) -> None:
+        """Move the cursor to a stored state. Chance events after it are drawn afresh."""
+
+    def sample_root(self) -> None:
+        """Restore the root's state, and redraw what its player cannot see."""
+
+    def legal(self, actions: Array) -> int:
+        """Write the legal actions (int32 [A]) and return how many there are."""
+
+    def step(self, action: int, rewards: Any) -> int:
+        """Act, and write every player's reward (float [P]). Return who moves next, or ENDED."""
+
+    def key(self, seen: Record) -> None:
+        """Write what the player to move is shown, as a `tree.SEEN`. Only chance calls for it."""
+
+
+class Evaluator(Protocol):
+    """Priors and values for the state at a simulator's cursor."""
+
+    def priors(self, simulator: Any, actions: Array, count: int, out: Array) -> None:
+        """Write the probability of each of the first `count` actions."""
+
+    def evaluate(
+        self, simulator: Any, player: int, steps_left: int, moves: Array, returns: Array
+    ) -> int:
+        """Write every player's estimated return (float64 [P]). This may move the cursor.
+
+        `player` is to move. A rollout takes at most `steps_left` steps, and writes them to `moves`
+        as `roll_out` does. Return how many there are.
+        """
+
+
+class PythonSimulator(ABC):
+    """A `Simulator` that is stepped from Python, and so can show observations to a function."""
+
+    player: int  # to move at the cursor
+    keeps_observations = False  # whether a restored state must still have its observation
+
+    def __init__(self) -> None:
+        self.random, self.slots = random.Random(), dict[int, Any]()
+
+    @abstractmethod
+    def stored(self) -> Any:
+        """A copy of the cursor's state."""
+
+    @abstractmethod
+    def load(self, stored: Any) -> None:
+        """Move the cursor to a state from `stored`, which stays as it is."""
+
+    def resume(self, stored: Any) -> None:
+        self.load(stored)
+        self.redraw()
+
+    def redraw(self) -> None:  # noqa: B027
+        """Draw afresh what the player to move cannot see."""
+
+    @abstractmethod
+    def advance(self, action: int) -> Sequence[float]:
+        """Act, update `player`, and return every player's reward."""
+
+    @abstractmethod
+    def legal_actions(self) -> Sequence[int]: ...
+
+    def candidates(self) -> Sequence[int]:
+        """The actions that a new node gets."""
+        return self.legal_actions()
+
+    @abstractmethod
+    def observation(self) -> Any:
+        """What the player to move is shown."""
+
+    def key(self, seen: Record) -> None:
+        raise NotImplementedError("a stochastic world's simulator needs a key")
+
+    def save(self, slot: int) -> None:
+        self.slots[slot] = self.stored()
+
+    def restore(self, slot: int) -> None:
+        self.load(self.slots[slot])
+
+    def sample_root(self) -> None:
+        self.restore(0)
+        self.redraw()
+
+    def legal(self, actions: Array) -> int:
+        legal = self.candidates()
+        actions[: len(legal)] = legal
+        return len(legal)
+
+    def step(self, action: int, rewards: Any) -> int:
+        rewards[:] = self.advance(action)
+        return self.player
+
+
+def player_bits(players: int) -> int:
+    """How many low bits of a rollout's move hold its player. The action lies above them."""
+    return max(1, (players - 1).bit_length())
+
+
+@inlined
+def roll_out(
+    policy: Any, simulator: Simulator, player: int, steps_left: int, moves: Array, returns: Any
+) -> tuple[int, int, float]:
+    """Play `policy.draw(simulator)` to the end, or for `steps_left` steps, and write the returns.
+
+    `policy` also has `gamma`, `player_bits`, and `rewards` as working space. Return the number of
+    moves, who moves next, and the discount there.
+    """
+    rewards, players, count, discount = policy.rewards, range(len(returns)), 0, 1.0
+    for each in players:
+        returns[each] = 0.0
+    while count < steps_left and player != ENDED:
+        action = policy.draw(simulator)
+        moves[count] = action << policy.player_bits | player
+        player = simulator.step(action, rewards)
+        for each in players:
+            returns[each] += discount * rewards[each]
+        count, discount = count + 1, discount * policy.gamma
+    return count, player, discount
+
+
+@inlined
+def set_zero_sum(returns: Any, player: int, value: float) -> None:
+    """Give `value` to one of two players, and its negative to the other."""
+    returns[player], returns[1 - player] = value, -value

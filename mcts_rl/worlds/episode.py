@@ -1,0 +1,150 @@
+"""Real episodes in progress, and how a Gymnasium environment tells whose turn it is."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from mcts_rl.errors import EnvError
+from mcts_rl.search.protocols import ENDED
+from mcts_rl.worlds.snapshots.layers import time_limit
+
+MOST_PLAYERS = 1000
+
+
+class Episode(ABC):
+    subject: Any  # what a Planner takes
+    player: int  # to move, or ENDED
+    players: int  # as far as it has shown
+    returns: Sequence[float]
+    view: tuple[Any, Any] = None, None  # the arguments of `Planner.plan`
+    limit: int | None = None  # of its steps
+    takes_turns = True  # False if it is known from the start to have only one player
+
+    @abstractmethod
+    def play(self, action: Any) -> None: ...
+
+    def returns_of(self, players: int) -> Sequence[float]:
+        """The undiscounted returns so far, where at least so many are known to play."""
+        return self.returns
+
+    def mark(self) -> Any:
+        """Episodes with the same actions and the same marks are the same episode."""
+        return self.view[0]
+
+
+class Turns:
+    """Reads who moves and what each is paid, and learns from that how many play.
+
+    A world has one player, whatever its number, until the turn passes or several are paid.
+    """
+
+    def __init__(self, players: int = 1, zero_sum: bool = True) -> None:
+        self.players, self.zero_sum = players, zero_sum and players <= 2
+
+    @staticmethod
+    def mover(info: Any) -> int | None:
+        given = info.get("to_play") if isinstance(info, dict) else None
+        if given is None or (number := _as_number(given)) == ENDED:
+            return None
+        if isinstance(given, str) or not (0 <= number < MOST_PLAYERS and number.is_integer()):
+            raise EnvError(
+                f'info["to_play"] is {given!r}; it must be the number of a player, from 0 to '
+                f"{MOST_PLAYERS - 1}"
+            )
+        return int(number)
+
+    def learn(self, mover: int | None, info: Any, ended: bool) -> tuple[int | None, Any]:
+        """Take in the `info` of a step. Return who moves next, and any rewards that it lists."""
+        after = self.mover(info)
+        listed = None if mover is None and after is None else _listed(info.get("rewards"))
+        if self.players == 1 and listed is None and (None in (mover, after) or mover == after):
+            return after, None
+        if mover is None or (after is None and not ended):
+            raise unknown_mover()
+        self.players = max(
+            self.players, 2, mover + 1, 0 if ended else (after or 0) + 1, len(listed or ())
+        )
+        self.zero_sum &= self.players == 2 and (listed is None or cancel(listed))
+        return after, listed
+
+    def rewards(self, mover: int | None, reward: Any, listed: list[float] | None) -> list[float]:
+        if listed is not None:
+            if len(listed) < self.players:
+                raise EnvError(
+                    f'info["rewards"] has {len(listed)} entries; it needs one for each of the '
+                    f"{self.players} players, who are numbered from 0"
+                )
+            return listed
+        reward = finite_reward(reward)
+        if self.players == 1:
+            return [reward]
+        if self.players > 2 and reward:
+            raise EnvError(
+                f'info["to_play"] counts {self.players} players, from 0, so a step that pays must '
+                'give info["rewards"], with a number for each of them'
+            )
+        return [reward if player == mover else 0.0 - reward for player in range(self.players)]
+
+
+def unknown_mover() -> EnvError:
+    return EnvError(
+        'this environment takes turns, so reset and every step must give info["to_play"], and '
+        "plan needs that info: call plan(observation, info)"
+    )
+
+
+def cancel(rewards: Sequence[float]) -> bool:
+    return abs(sum(rewards)) <= 1e-9 * abs(rewards[0])
+
+
+def finite_reward(given: Any) -> float:
+    if not math.isfinite(reward := given if type(given) is float else _as_number(given)):
+        raise EnvError(f"the environment paid a reward of {given!r}; it must be a finite number")
+    return reward
+
+
+def _as_number(given: Any) -> float:
+    try:
+        return float(given.item() if isinstance(given, np.ndarray) else given)
+    except (TypeError, ValueError):
+        return math.nan
+
+
+def _listed(given: Any) -> list[float] | None:
+    if given is None:
+        return None
+    try:
+        entries = [given[player] for player in range(len(given))]
+    except (TypeError, LookupError):
+        raise EnvError(
+            f'info["rewards"] is {given!r}; it must list a reward for each player, from player 0'
+        ) from None
+    return None if len(entries) == 1 else list(map(finite_reward, entries))
+
+
+class GymEpisode(Episode):
+    def __init__(self, env: Any, seed: int) -> None:
+        self.subject, self.view, self.limit = env, env.reset(seed=seed), time_limit(env)
+        self._turns, self._mover = Turns(), Turns.mover(self.view[1])
+        self._steps: list[tuple[int | None, Any, Any]] = []
+        self.player, self.players, self.terminated = self._mover or 0, 1, False
+        self.takes_turns = self._mover is not None
+
+    def play(self, action: Any) -> None:
+        observation, reward, self.terminated, truncated, info = self.subject.step(action)
+        ended = self.terminated or truncated
+        mover, (self._mover, listed) = self._mover, self._turns.learn(self._mover, info, ended)
+        self._steps.append((mover, finite_reward(reward) if listed is None else 0.0, listed))
+        self.view, self.players = (observation, info), self._turns.players
+        self.player = ENDED if ended else self._mover or 0
+
+    def rewards_of(self, players: int) -> list[list[float]]:
+        """Of each step, for each player."""
+        turns = Turns(max(players, self.players))
+        return [turns.rewards(*step) for step in self._steps]
+
+    def returns_of(self, players: int) -> list[float]:
+        return [sum(paid) for paid in zip(*self.rewards_of(players), strict=True)]
