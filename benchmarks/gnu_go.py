@@ -9,7 +9,7 @@ import sys
 from pathlib import Path
 
 import mcts_rl
-from mcts_rl.agents.gtp_process import GtpProcess
+from mcts_rl.agents.engine import GtpProcess
 from mcts_rl.games.go import Go
 
 GNU_GO = "gnugo --mode gtp --level 10 --chinese-rules --positional-superko"

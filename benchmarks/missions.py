@@ -15,12 +15,12 @@ import numpy as np
 
 import mcts_rl
 from mcts_rl.arena.statistics import mean_interval
-from mcts_rl.games.trajectory import accounts, rules
-from mcts_rl.games.trajectory.arcs import new_arcs
-from mcts_rl.games.trajectory.grid import lay_out
+from mcts_rl.missions import accounts, rules
+from mcts_rl.missions.arcs import new_arcs
 from mcts_rl.missions.generating import random_mission
+from mcts_rl.missions.grid import lay_out
+from mcts_rl.missions.mission_file import read_mission
 from mcts_rl.missions.rounds import DEFAULT_ROUNDS, Rounds
-from mcts_rl.records.missions import read_mission
 from mcts_rl.rng import private_generator
 
 BEST = {  # m/s, by differential evolution on pykep's model

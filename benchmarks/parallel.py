@@ -13,10 +13,9 @@ from matplotlib.ticker import NullLocator, PercentFormatter
 from timing import run_parts, seconds_of
 
 import mcts_rl
+from mcts_rl.charts import new_chart, save
 from mcts_rl.envs.registry import GAMES
 from mcts_rl.parallel.cluster import Cluster
-from mcts_rl.plots.saving import save
-from mcts_rl.plots.studies import new_chart
 
 SIX = {"size": 6}
 EACH, WORKERS = 500, (1, 2, 8, 32, 128)

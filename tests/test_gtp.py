@@ -12,11 +12,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import mcts_rl
-from mcts_rl.agents.gtp_process import GtpProcess
+from mcts_rl.agents.engine import GtpProcess
 from mcts_rl.games.go import Go
-from mcts_rl.gtp.clock import Clock
 from mcts_rl.gtp.commands import Commands
-from mcts_rl.gtp.player import GoPlayer
+from mcts_rl.gtp.player import Clock, GoPlayer
 from mcts_rl.gtp.server import serve
 
 GNU_GO = "gnugo --mode gtp --level 0 --chinese-rules --positional-superko --seed 1"

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 import mcts_rl
 from mcts_rl.files import shipped_missions
-from mcts_rl.records.missions import read_mission
+from mcts_rl.missions.mission_file import read_mission
 
 GOOD = """name = "To Saturn"
 budget = 10000

@@ -10,12 +10,12 @@ from hypothesis import strategies as st
 from scipy.integrate import solve_ivp
 
 from mcts_rl.compile.jit import kernel
-from mcts_rl.games.orbits import burns, lambert, paths, planets
-from mcts_rl.games.orbits.planets import AU, DAY, NAMES, SUN_MU
-from mcts_rl.games.trajectory import accounts, rules
-from mcts_rl.games.trajectory.arcs import new_arcs
-from mcts_rl.games.trajectory.grid import lay_out
-from mcts_rl.records.missions import read_mission
+from mcts_rl.missions import accounts, rules
+from mcts_rl.missions.arcs import new_arcs
+from mcts_rl.missions.grid import lay_out
+from mcts_rl.missions.mission_file import read_mission
+from mcts_rl.missions.orbits import burns, lambert, paths, planets
+from mcts_rl.missions.orbits.planets import AU, DAY, NAMES, SUN_MU
 
 state, solve, flyby_parts = map(kernel, (planets.state, lambert.solve, burns.flyby_parts))
 

@@ -12,7 +12,7 @@ from mcts_rl.games.go import Go
 from mcts_rl.games.hex import Hex
 from mcts_rl.games.position import Position
 from mcts_rl.priors.patterns import shipped_prior, with_shapes_of
-from mcts_rl.train import fitting
+from mcts_rl.train import pattern_trainers
 
 
 def test_the_harvest_is_every_frequent_prefix_once():
@@ -80,7 +80,7 @@ def test_patterns_predict_games_that_they_were_not_fitted_to(professional, tmp_p
     assert score(more).log_likelihood > score(whole).log_likelihood + 0.02
     assert more.shapes[: len(whole.shapes)].tolist() == whole.shapes.tolist()
 
-    monkeypatch.setattr(fitting, "_MOST_TEAMS", 100_000)  # about a third
+    monkeypatch.setattr(pattern_trainers, "_MOST_TEAMS", 100_000)  # about a third
     sampled = mcts_rl.train_patterns("go", records=first).prior
     assert score(sampled).log_likelihood == pytest.approx(score(whole).log_likelihood, abs=0.05)
     seen = [int(prior.groups["edge"].seen.sum()) for prior in (sampled, whole)]

@@ -10,11 +10,11 @@ from gymnasium.utils.env_checker import check_env
 
 import mcts_rl
 from mcts_rl.files import shipped_missions
-from mcts_rl.games.trajectory import rules
-from mcts_rl.games.trajectory.features import GROUPS, features
-from mcts_rl.games.trajectory.itinerary import events_of
+from mcts_rl.missions import rules
+from mcts_rl.missions.features import GROUPS, features
 from mcts_rl.missions.generating import random_mission
-from mcts_rl.worlds.mission_world import MissionWorld
+from mcts_rl.missions.itinerary import events_of
+from mcts_rl.missions.world import MissionWorld
 
 LAUNCH = '[launch]\nbody = "earth"\nwindow = [2020-03-01, 2020-10-01]\nfree_vinf = 2000\n'
 TOUR = '[[leg]]\nto = "venus"\ndays = [80, 300]\n[[leg]]\nto = "mars"\ndays = [100, 500]\n'

@@ -1,15 +1,135 @@
 """A Go program as a player."""
 
-from typing import Any
+import collections
+import contextlib
+import os
+import queue
+import shlex
+import shutil
+import signal
+import subprocess
+import threading
+import time
+import weakref
+from typing import IO, Any
 
 import numpy as np
 
-from mcts_rl.agents.gtp_process import GtpProcess, split_command
 from mcts_rl.drivers.plan import Plan, read_plan, without_search
-from mcts_rl.errors import EnvError, real_number
+from mcts_rl.errors import EngineError, EnvError, SettingError, real_number
 from mcts_rl.games.go import Go
 from mcts_rl.games.position import Position
-from mcts_rl.worlds.game_wrappers import is_game, position_of
+from mcts_rl.worlds.game_wrappers import position_of
+from mcts_rl.worlds.registry import rules_of
+
+_LONGEST_LINE, _BACKLOG = 2**16, 1000
+_GAMES_FOLDER = "/usr/games"  # where Debian puts GNU Go, often off the PATH
+
+
+def split_command(command: str) -> list[str]:
+    """The words as a shell would quote them. No shell runs, so nothing is expanded."""
+    try:
+        words = shlex.split(command.replace("\\", "\\\\") if os.name == "nt" else command)
+    except ValueError as error:
+        raise SettingError(f"cannot read the command {command!r}: {str(error).lower()}") from error
+    if not words or "\0" in command:
+        raise SettingError("gtp: needs a command, as in gtp:gnugo --mode gtp --chinese-rules")
+    path = os.pathsep.join([os.environ.get("PATH", os.defpath), _GAMES_FOLDER])
+    if not (program := shutil.which(os.path.expanduser(words[0]), path=path)):
+        raise EngineError(f"cannot start the engine {words[0]!r}: no such program; check the path")
+    return [program, *words[1:]]
+
+
+class GtpProcess:
+    """It ends when it is closed or dropped, or at its first fault."""
+
+    def __init__(self, command: str, timeout: float) -> None:
+        self._command, self._timeout, pipe = command, timeout, subprocess.PIPE
+        try:
+            self._process = process = subprocess.Popen(
+                split_command(command), stdin=pipe, stdout=pipe, stderr=pipe, start_new_session=True
+            )
+        except OSError as error:
+            raise EngineError(f"cannot start the engine {command!r}: {error.strerror}") from error
+        self._lines: queue.Queue[str | None] = queue.Queue()
+        self._last_words: collections.deque[str] = collections.deque([""], 1)
+        self.close = weakref.finalize(self, _end, process)
+        self._listener = threading.Thread(target=_note, args=(process.stderr, self._last_words))
+        for thread in (
+            threading.Thread(target=_pump, args=(process.stdout, self._lines)),
+            self._listener,
+        ):
+            thread.daemon = True
+            thread.start()
+
+    def ask(self, command: str) -> str:
+        """The text of a successful reply."""
+        assert self._process.stdin
+        with contextlib.suppress(OSError):  # if it has died, reading will tell
+            self._process.stdin.write(f"{command}\n".encode())
+            self._process.stdin.flush()
+        deadline = time.monotonic() + self._timeout
+        while not (first := self._next_line(command, deadline)).startswith(("=", "?")):
+            pass  # a banner, or a blank line
+        while self._next_line(command, deadline):
+            pass
+        if first[0] == "?":
+            raise self.fault(f"refused {command!r}: {first[1:200].strip()}")
+        return first[1:].strip()
+
+    def fault(self, what: str) -> EngineError:
+        self.close()
+        return EngineError(f"the engine {self._command!r} {what}")
+
+    def _next_line(self, command: str, deadline: float) -> str:
+        try:
+            if (seconds := deadline - time.monotonic()) <= 0:
+                raise queue.Empty
+            line = self._lines.get(timeout=seconds)
+        except queue.Empty:
+            raise self.fault(
+                f"timed out: no reply to {command!r} in {self._timeout:g} s; "
+                "check that it is in GTP mode, or raise the timeout"
+            ) from None
+        if line is None:
+            self.close()
+            self._listener.join(1)
+            said = f", saying {self._last_words[0]!r}" if self._last_words[0] else ""
+            raise self.fault(f"died with status {self._process.returncode} at {command!r}{said}")
+        return line
+
+
+def _read(stream: IO[bytes]) -> str | None:
+    line = stream.readline(_LONGEST_LINE)
+    return line.decode(errors="replace").strip() if line else None
+
+
+def _pump(stream: IO[bytes], lines: queue.Queue[str | None]) -> None:
+    with stream:
+        while (line := _read(stream)) is not None:
+            if lines.qsize() < _BACKLOG:
+                lines.put(line)
+    lines.put(None)
+
+
+def _note(stream: IO[bytes], last_words: collections.deque[str]) -> None:
+    with stream:
+        while (line := _read(stream)) is not None:
+            last_words.extend([line[:200]] if line else [])
+
+
+def _end(process: subprocess.Popen[bytes]) -> None:
+    assert process.stdin
+    with contextlib.suppress(OSError), process.stdin:
+        process.stdin.write(b"quit\n")
+    try:
+        process.wait(0.5)
+    except subprocess.TimeoutExpired:
+        if os.name == "posix":
+            os.killpg(process.pid, signal.SIGKILL)  # with whatever a wrapping script started
+        process.kill()
+        process.wait()
+
 
 RESIGN = -1  # as an action it is illegal, and so loses
 DEFAULT_TIMEOUT = 60.0
@@ -24,7 +144,7 @@ class Engine:
     """It plans as a Planner does. The program starts when it is needed, and again after a fault."""
 
     def __init__(self, env: Any, command: str, timeout: float = DEFAULT_TIMEOUT) -> None:
-        if not is_game(env) or not isinstance(game := position_of(env).game, Go):
+        if not isinstance(game := rules_of(env), Go):
             raise EnvError("a gtp: agent plays only go; choose another agent")
         split_command(command)
         self._env, self._game, self._command = env, game, command

@@ -11,8 +11,8 @@ from mcts_rl.errors import SettingError
 from mcts_rl.games.position import Position
 from mcts_rl.rng import seed_or_any
 from mcts_rl.search.protocols import ENDED
-from mcts_rl.worlds.game_wrappers import is_game, position_of
-from mcts_rl.worlds.registry import start_episode
+from mcts_rl.worlds.game_wrappers import position_of
+from mcts_rl.worlds.registry import rules_of, start_episode
 
 
 class Analysis(NamedTuple):
@@ -25,7 +25,7 @@ def analyse(
     env: Any, player: Player, moves: str | None, board: str | None, seed: int | None
 ) -> Analysis:
     """`moves` are a game's own notation, or any other environment's action numbers."""
-    if is_game(env):
+    if rules_of(env):
         env = env.unwrapped.two_sided()
         env.reset(options={"moves": moves, "board": board})
         planner = player.planner(env, seed)

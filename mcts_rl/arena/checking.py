@@ -10,8 +10,7 @@ from mcts_rl.agents.specs import describe, parse
 from mcts_rl.arena.players import Player
 from mcts_rl.envs.registry import EnvLike, opened
 from mcts_rl.rng import private_generator, seed_or_any
-from mcts_rl.worlds.game_wrappers import is_game
-from mcts_rl.worlds.registry import start_episode, world_of
+from mcts_rl.worlds.registry import rules_of, start_episode, world_of
 from mcts_rl.worlds.world import Restart, World
 
 
@@ -72,7 +71,7 @@ def check(
 
 def sees_hidden(env: Any, players: Sequence[Player]) -> bool | None:
     """As in `check`, for whichever of the `players` search. This resets `env`."""
-    if is_game(env) or not any(parse(player.agent).searches for player in players):
+    if rules_of(env) or not any(parse(player.agent).searches for player in players):
         return False
     return _at_start(env, 0, lambda world: world.sees_hidden())
 

@@ -16,8 +16,7 @@ from mcts_rl.progress import track
 from mcts_rl.rng import seed_or_any
 from mcts_rl.search.protocols import ENDED
 from mcts_rl.worlds.episode import Episode
-from mcts_rl.worlds.game_wrappers import is_game
-from mcts_rl.worlds.registry import start_episode
+from mcts_rl.worlds.registry import rules_of, start_episode
 
 MAX_STEPS = 100_000
 _SAMPLE_GAMES, _SAMPLE_STEPS = 12, 2000
@@ -119,6 +118,6 @@ def play_episodes(env: Any, player: Player, count: int, seed: int | None) -> lis
     """
     first, count = seed_or_any(seed), whole_number("episodes", count, 1)
     runner = EpisodeRunner(lambda: env, [player, Player("random", {})])
-    seating = [0] + [1] * (0 if is_game(env) else seats_in(env)[0] - 1)
+    seating = [0] + [1] * (0 if rules_of(env) else seats_in(env)[0] - 1)
     labels = (f"Episode {number} of {count}, step" for number in range(1, count + 1))
     return [runner.play(own, seating, label).returns[0] for own, label in enumerate(labels, first)]

@@ -17,7 +17,7 @@ from mcts_rl.parallel.cluster import ClusterLike
 from mcts_rl.parallel.jobs import HERE, Jobs
 from mcts_rl.records import formats
 from mcts_rl.rng import private_generator
-from mcts_rl.worlds.game_wrappers import is_game, position_of
+from mcts_rl.worlds.registry import rules_of
 
 
 def evaluate(
@@ -49,9 +49,9 @@ def evaluate(
     """
     if save is not None:
         with opened(env, options) as made:
-            if not is_game(made):
+            if not (game := rules_of(made)):
                 raise SettingError("only board games can be saved as records; leave out save")
-            formats.check_saveable(save, position_of(made).game)
+            formats.check_saveable(save, game)
     budget = simulations, seconds, timeout
     players = [player_for(spec, *budget) for spec in (agent, baseline)]
     change = switch_from(switch, before, after, *budget)

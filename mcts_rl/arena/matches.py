@@ -16,8 +16,7 @@ from mcts_rl.errors import SettingError, whole_number
 from mcts_rl.games.game import Game
 from mcts_rl.records.record import GameRecord
 from mcts_rl.rng import draw_seed
-from mcts_rl.worlds.game_wrappers import is_game, position_of
-from mcts_rl.worlds.registry import start_episode
+from mcts_rl.worlds.registry import rules_of, start_episode
 
 
 class Outcome(NamedTuple):
@@ -65,11 +64,11 @@ def arrange(
     """
     count = whole_number("games", games, 1, 10**7)
     with opened(env, options) as made:
-        subject = made if is_game(made) else start_episode(made, 0).subject
+        subject = made if (game := rules_of(made)) else start_episode(made, 0).subject
         for player in (*players, *([switch.player] if switch else ())):
             player.planner(subject)
-        if is_game(made):
-            return board_match(position_of(made).game, players, count, generator, switch)
+        if game:
+            return board_match(game, players, count, generator, switch)
         (seats, is_constant_sum), sees = seats_in(made), sees_hidden(made, players)
     if switch:
         raise SettingError("only board games can change players; leave out switch")

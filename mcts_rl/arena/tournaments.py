@@ -19,7 +19,7 @@ from mcts_rl.errors import SettingError
 from mcts_rl.files import PathLike, write_csv
 from mcts_rl.parallel.cluster import ClusterLike
 from mcts_rl.printing import Printable, Report
-from mcts_rl.worlds.game_wrappers import is_game
+from mcts_rl.worlds.registry import rules_of
 
 _MOST_AGENTS = 40
 
@@ -64,7 +64,7 @@ def tournament(
     if not 2 <= len({player.name for player in players}) == len(players) <= _MOST_AGENTS:
         raise SettingError(f"a tournament needs 2 to {_MOST_AGENTS} agents, all different")
     with opened(env, options) as made:
-        if not is_game(made) and seats_in(made)[0] < 2:
+        if not rules_of(made) and seats_in(made)[0] < 2:
             raise SettingError(f"a tournament needs a game for two or more; for {env}, try sweep")
     pairs = list(itertools.combinations(players, 2))
     with played_series(env, options, pairs, games, seed, jobs, cluster, out) as matches:

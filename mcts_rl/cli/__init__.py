@@ -12,7 +12,6 @@ import typer
 
 from mcts_rl.cli import (
     bandit,
-    check,
     demo,
     evaluate,
     gtp,
@@ -20,10 +19,7 @@ from mcts_rl.cli import (
     mission,
     plan,
     play,
-    predict,
-    regret,
     sweep,
-    tournament,
     train,
     traps,
 )
@@ -35,18 +31,18 @@ _MODULE_AND_ID = re.compile(r"(?!gtp:)[\w.]+:[^=]+$")
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 for _run in (
     demo.demo,
-    check.check,
+    plan.check,
     plan.plan,
     play.play,
     train.train,
-    predict.predict,
+    train.predict,
     evaluate.evaluate,
     sweep.sweep,
-    tournament.tournament,
+    sweep.tournament,
     traps.traps,
     mission.mission,
     bandit.bandit,
-    regret.regret,
+    bandit.regret,
     inspect.inspect,
     gtp.gtp,
 ):

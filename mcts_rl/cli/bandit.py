@@ -1,11 +1,11 @@
-"""`mcts-rl bandit`."""
+"""`mcts-rl bandit` and `mcts-rl regret`."""
 
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
 from mcts_rl.cli import options as shared
-from mcts_rl.cli.output import say, say_json
+from mcts_rl.cli.output import say, say_json, working
 from mcts_rl.printing import table
 
 if TYPE_CHECKING:
@@ -26,12 +26,13 @@ def bandit(
     from mcts_rl.bandits.analysis import analyse_bandit
 
     if plot is not None:
-        from mcts_rl.plots import saving, studies
+        from mcts_rl import charts
+        from mcts_rl.bandits import drawing
 
-        saving.check_drawable(plot)
+        charts.check_drawable(plot)
     result = analyse_bandit(file, seed=seed)
     if plot is not None:
-        saving.save(studies.draw_remaining(result), plot)
+        charts.save(drawing.draw_remaining(result), plot)
     if json:
         return say_json(result)
     say(*_arms(result), "", *_remaining(result), "")
@@ -69,3 +70,31 @@ def _remaining(result: "BanditAnalysis") -> list[str]:
         f"Value remaining: {result.value_remaining:.2%}, the 95% quantile of another arm's lead",
         *bars,
     ]
+
+
+def regret(
+    probabilities: Annotated[list[str], Argument(metavar="P...", help="Each arm's chance to pay.")],
+    pulls: Annotated[int, Option(metavar="N", help="Pulls in a run.")] = 10_000,
+    runs: Annotated[int, Option(metavar="N", help="Runs to average.")] = 200,
+    plot: shared.Plot = None,
+    seed: shared.Seed = None,
+    json: shared.Json = False,
+) -> None:
+    """Compare UCB1, UCB1-Tuned and Thompson sampling on a bandit."""
+    from mcts_rl import charts
+    from mcts_rl.bandits import drawing
+    from mcts_rl.bandits.regret import measure_regret
+
+    if plot is not None:
+        charts.check_drawable(plot)
+    with working():
+        result = measure_regret(" ".join(probabilities), pulls, runs, seed)
+    if plot is not None:
+        charts.save(drawing.draw_regret(result), plot)
+    if json:
+        return say_json(result)
+    rows = [
+        (curve.rule, f"{curve.regret[-1]:,.1f}", "{:,.1f} to {:,.1f}".format(*curve.intervals[-1]))
+        for curve in result.curves
+    ]
+    say(*table([("", f"regret after {pulls:,} pulls", "95% interval"), *rows]))

@@ -40,10 +40,14 @@ def inspect(
     json: shared.Json = False,
 ) -> None:
     """Draw a prior's strongest and weakest patterns."""
-    from mcts_rl.envs.lookup import featured
+    from mcts_rl.envs.lookup import game_of
+    from mcts_rl.missions.features import SlotFeatures
     from mcts_rl.priors.observations import features_of
     from mcts_rl.priors.patterns import Featured, check_fits, load_patterns, resolve
     from mcts_rl.priors.ranking import extremes, legend
+
+    def featured(name: str, options: Any = None) -> Any:
+        return SlotFeatures() if name == SlotFeatures.name else game_of(name, options)
 
     loaded = resolve("default", featured(prior)) if prior in SHORT_NAMES else load_patterns(prior)
     game: Featured
@@ -56,9 +60,10 @@ def inspect(
     strongest, weakest = extremes(loaded, game, top, group)
     title, drawing = f"Patterns for {game.title}", getattr(game, "drawing", "cells")
     if out is not None:
-        from mcts_rl.plots import patterns, saving
+        from mcts_rl import charts
+        from mcts_rl.plots import patterns
 
-        saving.save(patterns.draw(title, drawing, strongest, weakest), out)
+        charts.save(patterns.draw(title, drawing, strongest, weakest), out)
 
     sizes = {name: len(learned.features) for name, learned in loaded.groups.items()}
     if json:

@@ -38,9 +38,10 @@ def mission(
     from mcts_rl.missions.planning import plan_mission
 
     if plot is not None:
-        from mcts_rl.plots import missions, saving
+        from mcts_rl import charts
+        from mcts_rl.missions import drawing
 
-        saving.check_drawable(plot)
+        charts.check_drawable(plot)
     with working():
         plan = plan_mission(
             file, agent=agent, rounds=rounds, seconds=seconds, resolution=resolution, seed=seed
@@ -52,11 +53,11 @@ def mission(
         if not plan.within_budget:
             warn(_verdict(plan))
     if plot is not None:
-        saving.save(missions.draw(plan), plot)
+        charts.save(drawing.draw(plan), plot)
 
 
 def _report(plan: "MissionPlan") -> list[str]:
-    from mcts_rl.games.trajectory.itinerary import timetable
+    from mcts_rl.missions.itinerary import timetable
 
     lines = [plan.name, "", *timetable(plan.events)]
     if plan.budget is not None:
@@ -74,7 +75,7 @@ def _verdict(plan: "MissionPlan") -> str:
 
 
 def _in_a_line(flight: "Flight") -> str:
-    from mcts_rl.games.trajectory.itinerary import LEAVING
+    from mcts_rl.missions.itinerary import LEAVING
 
     steps = (f"{'leaves' if e.kind == LEAVING else e.body.title()} {e.date}" for e in flight.events)
     return f"{flight.delta_v:>9,.1f} m/s  {', '.join(steps)}"

@@ -1,4 +1,4 @@
-"""`mcts-rl plan`."""
+"""`mcts-rl plan` and `mcts-rl check`."""
 
 import dataclasses
 import statistics
@@ -50,7 +50,7 @@ def plan(
     from mcts_rl.arena.players import player_for
     from mcts_rl.envs import rendering
     from mcts_rl.envs.registry import opened
-    from mcts_rl.worlds.game_wrappers import is_game
+    from mcts_rl.worlds.registry import rules_of
 
     options = shared.env_options(set_)
     if sgf is not None and board is None:
@@ -58,17 +58,18 @@ def plan(
     elif (sgf, at) != (None, None):
         raise SettingError("--at needs --sgf, which takes the place of --board")
     if pictures := [path for path in (heatmap, tree) if path is not None]:
-        from mcts_rl.plots import heat_map, saving, trees
+        from mcts_rl import charts
+        from mcts_rl.plots import heat_map, trees
 
         for path in pictures:
-            saving.check_drawable(path)
+            charts.check_drawable(path)
     has_state = bool(pictures) or (moves, board) != (None, None)
     if episodes is not None and has_state:
         raise SettingError("--episodes plays from the start; leave it out to analyse one state")
     with working(), opened(env, options) as made:
-        if heatmap is not None and not is_game(made):
+        if heatmap is not None and not rules_of(made):
             raise SettingError("only a board game has a heat map; leave out --heatmap")
-        plays = episodes is not None or not (has_state or is_game(made))
+        plays = episodes is not None or not (has_state or rules_of(made))
         unset = plays and (agent, simulations, seconds) == (None, None, None)
         spec = "auto:settle=true" if unset else "auto" if agent is None else agent
         player = player_for(spec, simulations, seconds)
@@ -79,11 +80,11 @@ def plan(
         else:
             found, position, planner = analyse(made, player, moves, board, seed)
             if heatmap is not None and position:
-                saving.save(heat_map.draw(position, found), heatmap)
+                charts.save(heat_map.draw(position, found), heatmap)
             if tree is not None:
-                saving.save(trees.draw(env, found, planner), tree)
+                charts.save(trees.draw(env, found, planner), tree)
         sees = sees_hidden(made, [player])
-        remark = [] if is_game(made) else [hidden_state_remark(sees)]
+        remark = [] if rules_of(made) else [hidden_state_remark(sees)]
 
     if plays and json:
         say_json({"returns": returns, "sees_hidden": sees})
@@ -106,7 +107,7 @@ def _from_sgf(
 ) -> tuple[dict[str, Any], str | None, str]:
     """The environment's options, the board and the moves. `--set` overrules the file's komi."""
     from mcts_rl.envs.lookup import game_of
-    from mcts_rl.records.positions import recorded_position
+    from mcts_rl.records.sgf import recorded_position
     from mcts_rl.records.transcripts import write_moves
 
     stated, record = recorded_position(game_of(env).name, path, at)
@@ -114,3 +115,49 @@ def _from_sgf(
         raise SettingError(f"{path} has size {stated['size']}; leave out --set size")
     moves = write_moves(game_of(env, stated), record)
     return stated | options, record.board, f"{moves} {more or ''}"
+
+
+_METHODS = {
+    "atari": "the emulator's state, with sticky actions drawn afresh",
+    "compiled": "the state's bytes",
+    "copy": "its attributes, sharing tables and spaces",
+    "hook": "its own get_state and set_state",
+    "mujoco": "the physics state",
+    "openspiel": "OpenSpiel's clone",
+    "replay": "playing the episode again, which costs more with every step",
+}
+
+
+def check(
+    env: shared.Env, set_: shared.Set = None, seed: shared.Seed = None, json: shared.Json = False
+) -> None:
+    """Say whether and how an environment can be searched."""
+    from mcts_rl.arena import checking
+
+    with working():
+        found = checking.check(env, seed=seed, options=shared.env_options(set_))
+    if json:
+        return say_json(found)
+    chance = "yes" if found.stochastic else "no"
+    if found.draws_random and not found.stochastic:
+        chance += ", as far as was seen; it draws random numbers, so search allows for chance"
+    hidden = "redrawn for every simulation" if found.redraws_hidden else "not redrawn"
+    if found.sees_hidden is False and not found.redraws_hidden:
+        hidden = "none found"
+    elif found.sees_hidden is not False:
+        hidden += "; resample_hidden must redraw whatever the observations hide"
+    say(
+        f"Snapshots:     {found.method}: {_METHODS[found.method]}",
+        f"Cost:          {_microseconds(found.snapshot_seconds)} to save and restore, "
+        f"{_microseconds(found.step_seconds)} a step",
+        f"Players:       {found.players}",
+        f"Stochastic:    {chance}",
+        f"States repeat: {'often' if found.repeats else 'seldom, or they cannot be merged'}",
+        f"Hidden state:  {hidden}",
+        f"auto uses:     {found.auto}",
+        checking.hidden_state_remark(found.sees_hidden),
+    )
+
+
+def _microseconds(seconds: float) -> str:
+    return f"{seconds * 1e6:,.{0 if seconds > 1e-5 else 3}f} µs"

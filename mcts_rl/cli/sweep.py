@@ -1,5 +1,6 @@
-"""`mcts-rl sweep`."""
+"""`mcts-rl sweep` and `mcts-rl tournament`."""
 
+import contextlib
 from typing import Annotated, Any
 
 from typer import Option
@@ -31,10 +32,11 @@ def sweep(
     json: shared.Json = False,
 ) -> None:
     """Play a match for each value of a setting. Repeat the command to resume."""
+    from mcts_rl import charts
     from mcts_rl.arena import sweeps
-    from mcts_rl.plots import saving, studies
+    from mcts_rl.plots import studies
 
-    picture = saving.picture_beside(out)
+    picture = charts.picture_beside(out)
     with working(), resumable("The same command goes on from the games played."):
         result = sweeps.sweep(
             env,
@@ -50,7 +52,7 @@ def sweep(
             seed=seed,
             options=shared.env_options(set_),
         )
-    saving.save(studies.draw_sweep(env, agent, baseline, result), picture)
+    charts.save(studies.draw_sweep(env, agent, baseline, result), picture)
     if json:
         return say_json(result)
     say(*result._report().lines, f"Wrote {out} and {picture}")
@@ -67,3 +69,40 @@ def _values(pairs: list[str]) -> dict[str, list[Any]]:
         words = filter(None, map(str.strip, text.split(",")))
         vary[name] = [read_value(name.rpartition(".")[2], word) for word in words]
     return vary
+
+
+def tournament(
+    env: shared.Env,
+    agent: Annotated[list[str], Option(metavar="SPEC", help="A player. Repeat it for each.")],
+    games: Annotated[int, Option(metavar="N", help="Games for every two players.")] = 200,
+    simulations: shared.Simulations = None,
+    seconds: shared.Seconds = None,
+    out: Annotated[
+        str | None, Option(metavar="FILE", help="Write the matches as CSV, and allow resuming.")
+    ] = None,
+    jobs: shared.Jobs = 1,
+    cluster: shared.Cluster = None,
+    set_: shared.Set = None,
+    seed: shared.Seed = None,
+    json: shared.Json = False,
+) -> None:
+    """Play a round robin, and give Bradley-Terry Elo ratings."""
+    from mcts_rl.arena import tournaments
+
+    hint = resumable("The same command goes on from the games played.")
+    with working(), hint if out else contextlib.nullcontext():
+        result = tournaments.tournament(
+            env,
+            agents=agent,
+            games=games,
+            simulations=simulations,
+            seconds=seconds,
+            out=out,
+            jobs=jobs,
+            cluster=cluster,
+            seed=seed,
+            options=shared.env_options(set_),
+        )
+    if json:
+        return say_json(result)
+    say(*result._report().lines)

@@ -1,4 +1,4 @@
-"""`mcts-rl train`."""
+"""`mcts-rl train` and `mcts-rl predict`."""
 
 from typing import Annotated, Any
 
@@ -87,13 +87,38 @@ def _train_network(env: str, given: dict[str, Any]) -> Any:
     from mcts_rl.train.networks import train_network
 
     if "curve" in given:
-        from mcts_rl.plots import curves, saving
+        from mcts_rl import charts
+        from mcts_rl.plots import studies
 
-        picture = saving.picture_beside(given["curve"])
+        picture = charts.picture_beside(given["curve"])
     with resumable("The same command with --resume goes on from the checkpoint."):
         result = train_network(env, **given)
     if "curve" in given:
-        saving.save(curves.draw(env, result.curve), picture)
+        charts.save(studies.draw_curve(env, result.curve), picture)
     if not result.finished:
         warn("The time ran out. The same command with --resume goes on from the checkpoint.")
     return result
+
+
+def predict(
+    env: shared.Env,
+    prior: Annotated[str, Option(metavar="FILE", help="A prior file, default or network.")],
+    records: shared.Records,
+    set_: shared.Set = None,
+    json: shared.Json = False,
+) -> None:
+    """Measure how well a prior predicts recorded moves."""
+    from mcts_rl.train import prediction
+
+    with working():
+        options = shared.env_options(set_)
+        result = prediction.predict(env, prior=prior, records=records or [], options=options)
+    warn_of_skipped(result.problems)
+    if json:
+        return say_json(result)
+    say(
+        f"{counted(result.games, 'game')} ({result.skipped:,} skipped), "
+        f"{counted(result.positions, 'position')} ({result.forced:,} with one legal move)",
+        f"Top-1: {result.top1:.2%}",
+        f"Log-likelihood: {result.log_likelihood:.4f} a move",
+    )

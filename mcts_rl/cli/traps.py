@@ -26,15 +26,16 @@ def traps(
     json: shared.Json = False,
 ) -> None:
     """Find positions where a move allows a forced loss, and give their share by move number."""
+    from mcts_rl import charts
     from mcts_rl.arena.self_play import self_play
     from mcts_rl.arena.traps import checked_plies, find_traps
     from mcts_rl.envs.lookup import game_of
     from mcts_rl.errors import whole_number
-    from mcts_rl.plots import saving, studies
+    from mcts_rl.plots import studies
     from mcts_rl.train.data import read_records
 
     if plot is not None:
-        saving.check_drawable(plot)
+        charts.check_drawable(plot)
     options, plies = shared.env_options(set_), checked_plies(plies)
     with working():
         game, games = game_of(env, options), whole_number("games", games, 1)
@@ -47,7 +48,7 @@ def traps(
         found = find_traps(game, played.games[:games], plies)
     warn_of_skipped(played.skipped)
     if plot is not None:
-        saving.save(studies.draw_traps(env, found), plot)
+        charts.save(studies.draw_traps(env, found), plot)
     if json:
         return say_json(found)
     rows = [

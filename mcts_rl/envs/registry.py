@@ -2,15 +2,48 @@
 
 import contextlib
 import functools
+import importlib
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, TypeAlias
 
 import gymnasium as gym
 
-from mcts_rl.envs.others import make_openspiel, make_pettingzoo
-from mcts_rl.errors import EnvError, Error, SettingError
+from mcts_rl.errors import EnvError, Error, SettingError, unknown
 from mcts_rl.worlds.snapshots.layers import descends_from
 from mcts_rl.worlds.snapshots.recording import Recorded
+
+
+def _library(module: str, package: str) -> Any:
+    try:
+        return importlib.import_module(module)
+    except ImportError as error:
+        raise EnvError(f"these games need {package}; run: pip install '{package}'") from error
+
+
+def make_openspiel(name: str, options: Mapping[str, Any]) -> Any:
+    pyspiel = _library("pyspiel", "open-spiel")
+    kinds = {kind.short_name: kind for kind in pyspiel.registered_games()}
+    if name not in kinds:
+        raise unknown("OpenSpiel game", name, kinds)
+    if wrong := options.keys() - kinds[name].parameter_specification.keys():
+        raise unknown("option", wrong.pop(), kinds[name].parameter_specification)
+    usual = kinds[name].parameter_specification
+    reals = {k: float(v) for k, v in options.items() if (type(v), type(usual[k])) == (int, float)}
+    try:
+        return pyspiel.load_game(name, {**options, **reals})
+    except (RuntimeError, TypeError, IndexError) as error:
+        raise EnvError(f"cannot make openspiel/{name}: {str(error).splitlines()[0]}") from error
+
+
+def make_pettingzoo(name: str, options: Mapping[str, Any]) -> Any:
+    """`name` is a registered id, where classic/ may be left out."""
+    pettingzoo = _library("pettingzoo", "pettingzoo[classic]")
+    try:
+        return pettingzoo.make("aec", name if "/" in name else f"classic/{name}", **options)
+    except Exception as error:
+        cause = str(error).partition(" Available environments")[0]
+        raise EnvError(f"cannot make pettingzoo/{name}: {cause}") from error
+
 
 EnvLike: TypeAlias = Any
 """A short name, an id, a Gymnasium or PettingZoo environment, or an OpenSpiel game."""
@@ -24,6 +57,7 @@ GAMES = {
     "mancala": "Mancala",
 }
 SHORT_NAMES = GAMES | {"trajectory": "Trajectory", "bandit": "Bandit"}
+_MODULES = {"trajectory": "missions.env", "bandit": "bandits.env"}
 _FAMILIES = {"ALE/": "ale_py:", "MiniGrid-": "minigrid:", "BabyAI-": "minigrid:"}
 _OTHERS = {"openspiel": make_openspiel, "pettingzoo": make_pettingzoo}
 _OTHER_TYPES = (("pyspiel", "Game"), ("pettingzoo", "AECEnv"), ("pettingzoo", "ParallelEnv"))
@@ -31,9 +65,7 @@ _OTHER_TYPES = (("pyspiel", "Game"), ("pettingzoo", "AECEnv"), ("pettingzoo", "P
 
 def register() -> None:
     for short, name in SHORT_NAMES.items():
-        module = {"trajectory": "envs.trajectory", "bandit": "bandits.env"}.get(
-            short, "envs.boards"
-        )
+        module = _MODULES.get(short, "envs.boards")
         if f"mcts_rl/{name}-v0" not in gym.registry:
             gym.register(f"mcts_rl/{name}-v0", f"mcts_rl.{module}:{name}Env")
 

@@ -9,10 +9,9 @@ from mcts_rl.agents.engine import RESIGN
 from mcts_rl.agents.go_scoring import count_area
 from mcts_rl.envs import rendering
 from mcts_rl.errors import Error, SettingError
-from mcts_rl.gtp.clock import Clock
 from mcts_rl.gtp.goban import Goban
-from mcts_rl.gtp.player import GoPlayer
-from mcts_rl.records.positions import recorded_position
+from mcts_rl.gtp.player import Clock, GoPlayer
+from mcts_rl.records.sgf import recorded_position
 
 _COLOURS = {"b": 0, "black": 0, "w": 1, "white": 1}
 

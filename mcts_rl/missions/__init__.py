@@ -1,1 +1,1 @@
-"""Planning a whole mission: search on grids of slots, then refinement of the dates."""
+"""Interplanetary missions: the time-slot problem, its orbits, files, prior and pictures."""

@@ -4,7 +4,8 @@ import itertools
 
 import numpy as np
 
-from mcts_rl.games.orbits.planets import (
+from mcts_rl.missions.mission import FLYBY, LAUNCH, ORBIT, RENDEZVOUS, Mission, Stop
+from mcts_rl.missions.orbits.planets import (
     AXES,
     EARTH,
     FIRST_EPOCH,
@@ -14,7 +15,6 @@ from mcts_rl.games.orbits.planets import (
     RADII,
     hohmann_days,
 )
-from mcts_rl.games.trajectory.mission import FLYBY, LAUNCH, ORBIT, RENDEZVOUS, Mission, Stop
 
 _VENUS, _MARS, _JUPITER = (NAMES.index(name) for name in ("venus", "mars", "jupiter"))
 _TARGETS = np.array([2, 1, 0, 2, 5, 4, 2, 1]) / 17  # how often each planet is the goal

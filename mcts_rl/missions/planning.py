@@ -9,12 +9,12 @@ from mcts_rl.compile.jit import Record
 from mcts_rl.drivers.config import SearchConfig
 from mcts_rl.errors import SettingError, whole_number
 from mcts_rl.files import PathLike
-from mcts_rl.games.trajectory.grid import Grid
-from mcts_rl.games.trajectory.itinerary import LEAVING, Event, events_of
-from mcts_rl.games.trajectory.mission import Mission
-from mcts_rl.games.trajectory.shortlist import listed
+from mcts_rl.missions.grid import Grid
+from mcts_rl.missions.itinerary import LEAVING, Event, events_of
+from mcts_rl.missions.mission import Mission
+from mcts_rl.missions.mission_file import read_mission
 from mcts_rl.missions.rounds import DEFAULT_ROUNDS, Rounds
-from mcts_rl.records.missions import read_mission
+from mcts_rl.missions.shortlist import listed
 from mcts_rl.rng import private_generator
 
 _RUNNERS_UP = 4

@@ -12,13 +12,13 @@ import numpy as np
 from scipy.optimize import minimize
 
 from mcts_rl.compile.jit import Array, Record, kernel, prepare
-from mcts_rl.games.orbits.planets import EARTH, PERIODS
-from mcts_rl.games.trajectory import accounts
-from mcts_rl.games.trajectory.accounts import itemise, new_account
-from mcts_rl.games.trajectory.arcs import Arcs, new_arcs
-from mcts_rl.games.trajectory.grid import Grid
-from mcts_rl.games.trajectory.mission import SHORTEST_HOP
-from mcts_rl.games.trajectory.rules import CHOSEN
+from mcts_rl.missions import accounts
+from mcts_rl.missions.accounts import itemise, new_account
+from mcts_rl.missions.arcs import Arcs, new_arcs
+from mcts_rl.missions.grid import Grid
+from mcts_rl.missions.mission import SHORTEST_HOP
+from mcts_rl.missions.orbits.planets import EARTH, PERIODS
+from mcts_rl.missions.rules import CHOSEN
 
 _UNIT = 1000.0  # m/s
 _NUDGE = 1e-5  # days, for finite differences

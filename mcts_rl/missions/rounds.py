@@ -18,13 +18,13 @@ from mcts_rl.drivers.config import SearchConfig
 from mcts_rl.drivers.registry import driver_for
 from mcts_rl.drivers.serial import TreeSearch
 from mcts_rl.errors import SettingError
-from mcts_rl.games.trajectory.mission import Mission
-from mcts_rl.games.trajectory.shortlist import listed, new_shortlist, offer
+from mcts_rl.missions.mission import Mission
 from mcts_rl.missions.refining import compile_refinement, refine
+from mcts_rl.missions.shortlist import listed, new_shortlist, offer
+from mcts_rl.missions.world import MissionWorld
 from mcts_rl.progress import track
 from mcts_rl.search.budget import spend
 from mcts_rl.search.tree import ROOT
-from mcts_rl.worlds.mission_world import MissionWorld
 
 DEFAULT_ROUNDS = 10
 

@@ -1,35 +1,16 @@
-"""Curves with their intervals: sweeps, traps and regret; and an experiment's histogram."""
+"""Curves of sweeps, of traps and of a network's training."""
 
 from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import NullLocator, PercentFormatter
+from matplotlib.ticker import MaxNLocator, NullLocator, PercentFormatter
 
 from mcts_rl.arena.sweeps import Sweep
 from mcts_rl.arena.traps import Traps
-from mcts_rl.bandits.analysis import BanditAnalysis
-from mcts_rl.bandits.regret import Regret
-
-_LONGEST = 70
-
-
-def plain(text: Any, longest: int = _LONGEST) -> str:
-    """A user's text, which must not be read as mathematics."""
-    shown = "".join(c if c.isprintable() else " " for c in str(text))
-    return (shown if len(shown) <= longest else shown[: longest - 1] + "…").replace("$", r"\$")
-
-
-def new_chart(title: str, across: str, up: str) -> tuple[Figure, Axes]:
-    figure = Figure(figsize=(6.8, 4), layout="constrained")
-    axes = figure.subplots()
-    axes.set(xlabel=across, ylabel=up)
-    axes.set_title(title, fontsize=10)
-    axes.grid(alpha=0.25)
-    return figure, axes
+from mcts_rl.charts import draw_band, new_chart, plain
 
 
 def draw_sweep(env: str, agent: str, baseline: str, sweep: Sweep) -> Figure:
@@ -67,43 +48,39 @@ def draw_sweep(env: str, agent: str, baseline: str, sweep: Sweep) -> Figure:
     return figure
 
 
-def _band(
-    axes: Axes, x: Sequence[float], y: Sequence[float], intervals: Any, label: str = ""
-) -> None:
-    axes.plot(x, y, label=label)
-    axes.fill_between(x, *np.reshape(intervals, (-1, 2)).T, alpha=0.2)
-
-
 def draw_traps(env: str, found: Traps) -> Figure:
     title = f"{plain(env)}: traps within {found.plies} plies, in {found.games:,} games"
     figure, axes = new_chart(title, "Move", "Positions with a trap, with 95% band")
     rows = found.by_move
-    _band(axes, [r.move for r in rows], [r.share for r in rows], [r.interval for r in rows])
+    draw_band(axes, [r.move for r in rows], [r.share for r in rows], [r.interval for r in rows])
     axes.set_ylim(0, None)
     axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     return figure
 
 
-def draw_regret(regret: Regret) -> Figure:
-    arms = plain(", ".join(f"{chance:g}" for chance in regret.probabilities))
-    figure, axes = new_chart(
-        f"Arms of {arms}\n{regret.runs:,} runs", "Pulls", "Mean regret, with 95% band"
-    )
-    for curve in regret.curves:
-        _band(axes, regret.pulls, curve.regret, curve.intervals, curve.rule)
-    axes.set(xscale="log", ylim=(0, None))
-    axes.legend()
-    return figure
+def draw_curve(env: str, curve: Sequence[Any]) -> Figure:
+    """`curve` holds what `train_network` says of each generation."""
+    figure = Figure(figsize=(11, 4.2), layout="constrained")
+    figure.suptitle(env, parse_math=False)
+    strength, losses = figure.subplots(1, 2, sharex=True)
+    for name in ("policy", "value"):
+        found = [getattr(row, f"{name}_loss") for row in curve]
+        losses.plot([row.generation for row in curve], found, ".-", label=name)
+    losses.set(xlabel="generation", title="Training loss", ylim=(0, None))
+    losses.xaxis.set_major_locator(MaxNLocator(integer=True))
+    losses.legend()
 
-
-def draw_remaining(analysis: BanditAnalysis) -> Figure:
-    title = f"Value remaining: what another arm could add to {plain(analysis.best, 30)}"
-    figure, axes = new_chart(title, "Gain", "Probability (log scale)")
-    axes.stairs(analysis.histogram.shares, analysis.histogram.edges, fill=True)
-    label = f"95% quantile, {analysis.value_remaining:.1%}"
-    axes.axvline(analysis.value_remaining, color="C3", label=label)
-    axes.set(yscale="log", ylim=(1e-4, 1.2))
-    axes.xaxis.set_major_formatter(PercentFormatter(1))
-    axes.yaxis.set_major_formatter(lambda share, _: f"{100 * share:g}%")
-    axes.legend()
+    strength.set(xlabel="generation", title="Not measured")
+    if measured := [row for row in curve if row.score is not None]:
+        when, against = [row.generation for row in measured], measured[-1].against
+        strength.plot(when, [row.score for row in measured], "o-")
+        is_match, is_gain = against.startswith("uct"), "horizon" in against
+        if is_match:
+            lows, highs = zip(*((row.low, row.high) for row in measured), strict=True)
+            strength.fill_between(when, lows, highs, alpha=0.2)
+            strength.axhline(0 if is_gain else 0.5, color="0.5", linewidth=0.8)
+        if not is_gain:
+            strength.yaxis.set_major_formatter(PercentFormatter(1))
+        what = "Mean return over" if is_gain else "Score against" if is_match else "Top-1 on"
+        strength.set_title(f"{what} {against}" + " (95% band)" * is_match, fontsize=10)
     return figure

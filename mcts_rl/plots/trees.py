@@ -13,8 +13,8 @@ from matplotlib.figure import Figure
 from matplotlib.patches import PathPatch
 from matplotlib.path import Path
 
+from mcts_rl.charts import plain
 from mcts_rl.drivers.plan import Plan
-from mcts_rl.plots.studies import plain
 
 _COLUMN, _ROW = 1.45, 0.42  # inches
 _BEST, _OTHER = "#1f5fd0", "0.65"

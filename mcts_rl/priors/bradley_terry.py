@@ -14,6 +14,7 @@ once against a feature of strength 1. No update lowers the posterior. Nothing he
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -22,6 +23,14 @@ from mcts_rl.parallel.processes import core_count
 from mcts_rl.progress import track
 
 _EARLIER_WINS = 4
+
+
+class Batch(NamedTuple):
+    """The arguments of `Contests`, for moves at which there was a choice."""
+
+    teams: Array
+    counts: Array
+    winners: Array
 
 
 class Contests:

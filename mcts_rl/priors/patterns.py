@@ -1,20 +1,20 @@
 """Move features with their Bradley-Terry strengths."""
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
 from mcts_rl.compile.jit import Array, inlined
-from mcts_rl.errors import PriorError
+from mcts_rl.errors import FileError, PriorError
 from mcts_rl.files import PathLike, shipped_folder
 from mcts_rl.games.game import FeatureGroup, title
 from mcts_rl.games.rings import is_tree
 from mcts_rl.games.shaped import ShapedGame
-from mcts_rl.priors import prior_file
-from mcts_rl.priors.bradley_terry import GroupFit
+from mcts_rl.priors import bradley_terry, prior_file
+from mcts_rl.priors.bradley_terry import Batch, Contests, GroupFit
 
 _STRONGEST = 1e12  # keeps every team's product finite and above zero
 
@@ -212,3 +212,15 @@ def team_strength(weights: Weights, team: Array) -> float:
     for group in range(len(weights.offsets)):
         strength *= weights.strengths[np.uint32(weights.offsets[group] + team[group])]
     return strength
+
+
+def fit_groups(
+    groups: Sequence[FeatureGroup], examples: Iterable[Batch], earlier: PatternPrior | None = None
+) -> list[GroupFit]:
+    sizes = [group.size for group in groups]
+    if not (stored := [Contests(*batch, sizes) for batch in examples]):
+        raise FileError("nobody had a choice of move in these games; give longer ones")
+    strengths, offsets = weights_of(earlier, groups)
+    return bradley_terry.fit(
+        stored, sizes, earlier=np.split(strengths, offsets[1:]) if earlier else ()
+    )

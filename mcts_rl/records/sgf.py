@@ -1,21 +1,26 @@
 """Smart Game Format for Go and Hex. sgfmill parses and writes it; only main lines are read."""
 
 import collections
+import contextlib
 import itertools
 import math
 import re
 from collections.abc import Iterable, Iterator
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from sgfmill import sgf_grammar
 
-from mcts_rl.errors import SettingError
+from mcts_rl.errors import FileError, SettingError, whole_number
+from mcts_rl.files import PathLike
 from mcts_rl.games.game import Game
+from mcts_rl.games.go import Go
+from mcts_rl.games.hex import Hex
 from mcts_rl.games.position import Position
 from mcts_rl.games.shaped import ShapedGame
 from mcts_rl.records.record import GameRecord, RawRecord
-from mcts_rl.records.sgf_headers import Node, blacks_result, details_of, text_of
+from mcts_rl.records.replay import Referee
+from mcts_rl.records.sources import sources
 from mcts_rl.records.text import decode_any
 
 GAME_NUMBERS = {"go": "1", "hex": "11"}
@@ -28,6 +33,8 @@ _ROOT = re.compile(rb"(?=\(\s*;\s*(?:GM|FF|SZ|CA|AP|EV|TE|GN|PB|PW|DT|KM)\[)")
 _ROOT_WITHOUT_NODE = re.compile(r"(^|\))(\s*\()(?=\s*[A-Z]{2}\[)")
 _CUT_MOVE = re.compile(rb";[BW]\[\w{0,2}\s*\(;")  # it would swallow the next game's start
 _DECLARED = re.compile(rb"(?<![A-Z])CA\s*\[([\w -]{1,40})\]")
+
+Node: TypeAlias = dict[str, list[bytes]]
 
 
 class MainLine(NamedTuple):
@@ -208,3 +215,81 @@ def _point(game: ShapedGame, action: int) -> bytes:
         return game.move_name(action).replace("swap", "swap-pieces").encode()
     row, column = divmod(action, game.size)
     return b"" if action == game.pass_action else bytes([ord("a") + column, ord("a") + row])
+
+
+_NUMBER = re.compile(r"[+-]?\d{1,6}(?:[.,]\d{1,6})?")
+_DRAW = re.compile(r"0$|draw|jigo|持碁|和棋|무승부")
+_WINNER = re.compile(r"([bw])(?:lack|hite)?\s*(?:\+|wins|won)|([黒黑흑白백])[^,，]{0,12}[勝胜승]")  # noqa: RUF001
+
+
+def text_of(node: Node, name: str) -> str | None:
+    """The property's first value, unless that is missing or blank."""
+    return sgf_grammar.simpletext_value(node.get(name, [b""])[0]).decode().strip() or None
+
+
+def details_of(node: Node) -> dict[str, Any]:
+    handicap = _NUMBER.match(text_of(node, "HA") or "")
+    return {
+        "black": text_of(node, "PB"),
+        "white": text_of(node, "PW"),
+        "komi": komi_in(text_of(node, "KM") or text_of(node, "KO") or ""),
+        "handicap": int(_value(handicap[0])) if handicap else None,
+        "result": text_of(node, "RE"),
+    }
+
+
+def _value(number: str) -> float:
+    return float(number.replace(",", "."))
+
+
+def komi_in(text: str) -> float | None:
+    """In points. Some servers write hundredths, and Chinese komi is in stones, worth two each."""
+    if not (number := _NUMBER.search(text)):
+        return None
+    komi = _value(number[0]) + 0.5 * bool(re.search("半|반", text))
+    if abs(komi) >= 225 and komi % 25 == 0:
+        komi /= 100
+    return 2 * komi if komi % 0.5 == 0.25 else komi
+
+
+def blacks_result(text: str | None) -> float | None:
+    words = (text or "").lower()
+    if winner := _WINNER.search(words):
+        return 1.0 if (winner[1] or winner[2]) in "b黒黑흑" else -1.0
+    return 0.0 if _DRAW.match(words) else None
+
+
+def recorded_position(
+    name: str, path: PathLike, at: int | None, exact: bool = True
+) -> tuple[dict[str, Any], GameRecord]:
+    """The options of the first game of `name` in a file, and its first `at` moves.
+
+    By default these are all its moves before any passes that end it. Unless it must be `exact`,
+    `at` may lie past the end.
+    """
+    if name not in GAME_NUMBERS:
+        raise SettingError("SGF files are for go and hex; give the moves instead")
+    with contextlib.closing(sources(path)) as files:
+        source = next(files, None)
+        line = next(main_lines(source.read() if source else b""))
+    try:
+        size = int(line.kind[1]) if line.kind[1].isdecimal() and len(line.kind[1]) < 9 else 0
+        if line.fault or line.kind[0] != GAME_NUMBERS[name]:
+            raise SettingError(line.fault or f"it is not a game of {name}")
+        options: dict[str, Any] = {"size": size or line.kind[1]}
+        if name == "hex":
+            options["swap"] = any(b"swap" in node.get("W", [b""])[0] for node in line.nodes)
+        elif (komi := details_of(line.header)["komi"]) is not None:
+            options["komi"] = komi
+        game = Go(**options) if name == "go" else Hex(**options)
+        raw = written(game, line, "")
+        moves = list(raw.moves)
+        if at is not None and (whole_number("at", at, 0) <= len(moves)):
+            moves, raw = moves[:at], raw._replace(fault="")
+        elif at is not None and exact and not raw.fault:
+            raise SettingError(f"it has only {len(moves)} moves")
+        while moves[-2:] == [game.pass_action] * 2:
+            del moves[-2:]
+        return options, Referee(game).check(raw._replace(moves=moves, opening=0))
+    except SettingError as error:
+        raise FileError(f"cannot load {path}: {error}") from error

@@ -10,9 +10,9 @@ import numpy as np
 from mcts_rl.compile.jit import Array
 from mcts_rl.errors import EnvError, FileError
 from mcts_rl.files import listed_paths
+from mcts_rl.priors.bradley_terry import Batch
 from mcts_rl.priors.observations import ObservationFeatures, as_numbers
 from mcts_rl.records import episodes
-from mcts_rl.train.data import Batch
 from mcts_rl.worlds.actions import Actions, actions_of
 from mcts_rl.worlds.episode import GymEpisode
 

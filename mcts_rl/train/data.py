@@ -20,6 +20,7 @@ from mcts_rl.games.game import (
     title,
 )
 from mcts_rl.games.position import Position
+from mcts_rl.priors.bradley_terry import Batch
 from mcts_rl.progress import track
 from mcts_rl.records import formats
 from mcts_rl.records.record import GameRecord, Records
@@ -46,14 +47,6 @@ def as_records(game: Game, records: RecordsLike) -> Records:
     if (found := title(records.env, records.options)) != game.title:
         raise SettingError(f"the records are games of {found}, not of {game.title}")
     return records
-
-
-class Batch(NamedTuple):
-    """The arguments of `Contests`, for the moves at which there was a choice, passes aside."""
-
-    teams: Array
-    counts: Array
-    winners: Array
 
 
 def count_positions(game: Game, games: Iterable[GameRecord]) -> int:

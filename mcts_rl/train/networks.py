@@ -25,8 +25,7 @@ from mcts_rl.train.neural.checkpoints import Checkpoint
 from mcts_rl.train.neural.design import architecture_for
 from mcts_rl.train.neural.imitation import Imitation
 from mcts_rl.train.neural.reinforcement import Reinforcement
-from mcts_rl.worlds.game_wrappers import is_game, position_of
-from mcts_rl.worlds.mission_world import is_mission
+from mcts_rl.worlds.registry import own_training, rules_of
 
 if TYPE_CHECKING:
     from mcts_rl.train.neural.learner import Learner
@@ -109,7 +108,7 @@ def train_network(
 
     with opened(env, options) as made, jobs_from(jobs, cluster) as place:
         start = _start(made, FAST if network is None else network, prior)
-        game, shape = position_of(made).game if is_game(made) else None, start.architecture
+        game, shape = rules_of(made), start.architecture
         trainer: Imitation | Reinforcement
         if records is not None:
             passes = real_number("epochs", 10 if epochs is None else epochs, 1e-3, 1e6)
@@ -138,8 +137,8 @@ def train_network(
 
 def _start(env: Any, network: Any, prior: Any) -> NetworkPrior:
     """The network to go on from. A new one has no tensors yet."""
-    game = position_of(env).game if is_game(env) else None
-    if is_mission(env):
+    game = rules_of(env)
+    if own_training(env):
         raise SettingError("a mission's prior is a pattern prior; train that instead")
     if prior is None:
         shape = architecture_for(network, env, game)

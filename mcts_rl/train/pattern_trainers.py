@@ -1,7 +1,7 @@
 """Where a pattern prior's examples come from, in a board game and in any other environment."""
 
 import dataclasses
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,17 +12,17 @@ from mcts_rl.arena.players import Player
 from mcts_rl.arena.self_play import play_itself
 from mcts_rl.envs.registry import EnvLike, maker
 from mcts_rl.errors import EnvError
+from mcts_rl.games import rings
 from mcts_rl.games.game import Game
 from mcts_rl.games.shaped import ShapedGame
 from mcts_rl.parallel.jobs import Jobs, run_all
 from mcts_rl.priors.observations import env_name, features_for
-from mcts_rl.priors.patterns import PatternPrior, from_fit
+from mcts_rl.priors.patterns import PatternPrior, fit_groups, from_fit, with_shapes_of
 from mcts_rl.progress import track
 from mcts_rl.records.record import GameRecord
 from mcts_rl.rng import draw_seed
 from mcts_rl.train.choices import Choices, contests, joined, listed_actions, read_choices
-from mcts_rl.train.data import RecordsLike, as_records
-from mcts_rl.train.fitting import fit_games, fit_groups
+from mcts_rl.train.data import RecordsLike, as_records, batches, count_positions
 from mcts_rl.train.solo_self_play import SoloSelfPlay
 
 
@@ -106,3 +106,27 @@ class EpisodeTrainer:
         fits = fit_groups(features.feature_groups, contests(features, choices))
         prior = from_fit(features, fits, notes | self._counts)
         return dataclasses.replace(prior, observations=features.details)
+
+
+_MOST_TEAMS = 150_000_000  # about 4 GB. Past that, the moves that were not played are sampled
+
+
+def fit_games(
+    game: Game, games: Sequence[GameRecord], notes: dict[str, Any], earlier: PatternPrior | None
+) -> PatternPrior:
+    positions, sets = count_positions(game, games), {}
+    if isinstance(game, ShapedGame):
+        game = _harvest(with_shapes_of(earlier, game), games)
+        sets["rollout_features"] = game.rollout_groups
+    share, fits = min(1.0, _MOST_TEAMS / max(1, positions * game.branching)), []
+    for lister, groups in ({"features": game.feature_groups} | sets).items():
+        fits += fit_groups(groups, batches(game, games, lister, len(groups), share), earlier)
+    for group in fits:
+        group.seen[:] = group.wins + np.round((group.seen - group.wins) / share)
+    return from_fit(game, fits, notes | {"games": len(games), "positions": positions}, earlier)
+
+
+def _harvest(game: ShapedGame, games: Sequence[GameRecord]) -> ShapedGame:
+    width = len(game.rings.cells)
+    played = [batch.teams.copy() for batch in batches(game, games, "surroundings", width, 0.0)]
+    return game.with_shapes(rings.harvest(np.concatenate(played), game.shapes)) if played else game

@@ -13,10 +13,8 @@ from mcts_rl.parallel.jobs import Jobs, jobs_from
 from mcts_rl.priors.patterns import PatternPrior, resolve
 from mcts_rl.rng import private_generator
 from mcts_rl.train.data import RecordsLike
-from mcts_rl.train.missions import fit_missions
 from mcts_rl.train.pattern_trainers import EpisodeTrainer, GameTrainer
-from mcts_rl.worlds.game_wrappers import is_game, position_of
-from mcts_rl.worlds.mission_world import is_mission
+from mcts_rl.worlds.registry import own_training, rules_of
 
 
 @dataclass(frozen=True)
@@ -60,18 +58,18 @@ def train_patterns(
         check_writable(out)
 
     with opened(env, options) as made, jobs_from(jobs, cluster) as place:
-        if is_mission(made):
+        if fit := own_training(made):
             others = records, prior, generations, simulations, options or None
             if any(given is not None for given in others):
                 raise SettingError(
                     "the slot prior learns from generated missions, each solved exactly; give "
                     "only their number, as self-play"
                 )
-            fitted = fit_missions(whole_number("self_play", self_play, 1, 10**6), seed, place)
+            fitted = fit(whole_number("self_play", self_play, 1, 10**6), seed, place)
             if out is not None:
                 fitted.save(out)
             return _summary(fitted, (), started)
-        game = position_of(made).game if is_game(made) else None
+        game = rules_of(made)
         if prior is not None and game is None:
             raise SettingError("only a board game's training can go on from a prior; leave it out")
         earlier = resolve(prior, game) if prior is not None and game else None

@@ -10,15 +10,15 @@ from mcts_rl.envs.registry import EnvLike, opened
 from mcts_rl.errors import EnvError, FileError
 from mcts_rl.files import PathLike
 from mcts_rl.games.game import Game
+from mcts_rl.priors.bradley_terry import Batch
 from mcts_rl.priors.loading import Prior, prior_for_env, prior_for_game
 from mcts_rl.priors.networks import Network
 from mcts_rl.priors.patterns import Weights, weights_of, with_shapes_of
 from mcts_rl.train.choices import contests, listed_actions, read_choices
-from mcts_rl.train.data import Batch, RecordsLike, as_records, batches, count_positions
+from mcts_rl.train.data import RecordsLike, as_records, batches, count_positions
 from mcts_rl.train.neural.examples import of_choices, of_games
-from mcts_rl.train.neural.scoring import score
-from mcts_rl.worlds.game_wrappers import is_game, position_of
-from mcts_rl.worlds.mission_world import is_mission
+from mcts_rl.train.neural.imitation import score
+from mcts_rl.worlds.registry import own_training, rules_of
 
 
 @dataclass(frozen=True)
@@ -41,10 +41,10 @@ def predict(
 ) -> Prediction:
     """Score `prior` on `records`: paths, or what `read_records` or `self_play` returned."""
     with opened(env, options) as made:
-        if is_mission(made):
+        if own_training(made):
             raise EnvError("missions have no records to predict; compare priors with evaluate")
-        if is_game(made):
-            return _predict_games(position_of(made).game, prior, records)
+        if game := rules_of(made):
+            return _predict_games(game, prior, records)
         policy = prior_for_env(prior, made, listed_actions(made).count)
         choices = read_choices(made, records)
     policy.check_size(choices.observations.shape[1])

@@ -1,17 +1,19 @@
 """Which kind of `World` an environment is."""
 
+from collections.abc import Callable
 from typing import Any
 
 from mcts_rl.errors import EnvError
+from mcts_rl.games.game import Game
 from mcts_rl.worlds.episode import Episode
 from mcts_rl.worlds.game import GameWorld
+from mcts_rl.worlds.game_wrappers import position_of
 from mcts_rl.worlds.gymnasium import GymWorld
-from mcts_rl.worlds.mission_world import MissionWorld
 from mcts_rl.worlds.openspiel import OpenSpielWorld
 from mcts_rl.worlds.pettingzoo import PettingZooWorld
 from mcts_rl.worlds.world import World
 
-WORLDS: list[type[World]] = [MissionWorld, GameWorld, GymWorld, PettingZooWorld, OpenSpielWorld]
+WORLDS: list[type[World]] = [GameWorld, GymWorld, PettingZooWorld, OpenSpielWorld]
 """The first that accepts an environment serves it."""
 
 
@@ -31,3 +33,13 @@ def world_of(env: Any) -> World:
 
 def start_episode(env: Any, seed: int) -> Episode:
     return _kind_of(env).start(env, seed)
+
+
+def rules_of(env: Any) -> Game | None:
+    """Its compiled rules, on which records, openings, patterns and pictures of a board rest."""
+    return position_of(env).game if GameWorld.accepts(env) else None
+
+
+def own_training(env: Any) -> Callable[..., Any] | None:
+    """`fit(count, seed, jobs)`, if its prior is learned from problems that it makes up."""
+    return getattr(getattr(env, "unwrapped", None), "_fit_own_prior", None)

@@ -7,7 +7,8 @@ from mcts_rl.compile.jit import Array, Record
 from mcts_rl.errors import SettingError
 from mcts_rl.games.game import FeatureGroup, Game, sided_bits, turnings
 from mcts_rl.games.othello import features as _features
-from mcts_rl.games.othello import heuristic, rules
+from mcts_rl.games.othello import rules
+from mcts_rl.games.othello.features import heuristic, promise
 from mcts_rl.games.shapes import cells_of
 
 
@@ -15,7 +16,7 @@ class Othello(Game):
     name = "othello"
     board = rules.BOARD
     legal, play, rollout = rules.legal, rules.play, rules.rollout
-    heuristic, promise = heuristic.heuristic, heuristic.promise
+    heuristic, promise = heuristic, promise
     features, feature_version = _features.features, 1
 
     def __init__(self, size: int = 8) -> None:

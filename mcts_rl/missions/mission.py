@@ -4,7 +4,7 @@ import datetime
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from mcts_rl.games.orbits.planets import DAY, EARTH, PERIODS, hohmann_days
+from mcts_rl.missions.orbits.planets import DAY, EARTH, PERIODS, hohmann_days
 
 KINDS = ("launch", "flyby", "rendezvous", "orbit")
 LAUNCH, FLYBY, RENDEZVOUS, ORBIT = range(4)

@@ -1,34 +1,51 @@
 """The time-slot problem as a Gymnasium environment."""
 
 import itertools
+import math
 from typing import Any
 
 import gymnasium as gym
 import numpy as np
 
-from mcts_rl.compile.jit import Array
+from mcts_rl.compile.jit import Array, Record, as_int64, inlined, kernel
 from mcts_rl.envs.conventions import METADATA, action_number, check_render_mode
 from mcts_rl.errors import EnvError, SettingError
 from mcts_rl.files import PathLike
-from mcts_rl.games.orbits import paths
-from mcts_rl.games.orbits.planets import NAMES
-from mcts_rl.games.trajectory import rules
-from mcts_rl.games.trajectory.arcs import new_arcs
-from mcts_rl.games.trajectory.grid import action_count, lay_out
-from mcts_rl.games.trajectory.itinerary import events_of, path_between, timetable
-from mcts_rl.games.trajectory.observing import OBSERVATION_SIZE, observe
-from mcts_rl.records.missions import read_mission
+from mcts_rl.missions import rules
+from mcts_rl.missions.arcs import new_arcs
+from mcts_rl.missions.grid import PLANETS, Grid, action_count, epoch_at, lay_out
+from mcts_rl.missions.itinerary import events_of, path_between, timetable
+from mcts_rl.missions.mission import FLYBY
+from mcts_rl.missions.mission_file import read_mission
+from mcts_rl.missions.orbits import paths
+from mcts_rl.missions.orbits.planets import NAMES, hohmann_days, longitude, state
+from mcts_rl.missions.orbits.vectors import cross, dot, length, scaled, vector
+from mcts_rl.missions.rules import (
+    ARRIVAL,
+    COMPLETE,
+    DEPARTURE,
+    destination,
+    kind_at,
+    leg_start,
+    open_slots,
+)
+from mcts_rl.missions.training import fit_missions
+from mcts_rl.missions.world import MissionWorld
+from mcts_rl.worlds.registry import WORLDS
 
 _SIDE = 480  # pixels
 _SPACE, _ORBIT, _PATH = (12, 14, 28), (70, 80, 110), (255, 140, 60)
 _SUN, _PLANET = (255, 220, 90), (150, 200, 255)
 _NEXT = ("Choose when to leave", "Choose a planet", "Choose when to arrive", "Complete", "Failed")
 
+WORLDS.insert(0, MissionWorld)
+
 
 class TrajectoryEnv(gym.Env[Array, Any]):
     """See docs/missions.md for the options, actions, observations and rewards."""
 
     metadata = METADATA
+    _fit_own_prior = staticmethod(fit_missions)
 
     def __init__(
         self,
@@ -125,3 +142,49 @@ class TrajectoryEnv(gym.Env[Array, Any]):
         for event in events:
             dots(paths.place(NAMES.index(event.body), event.epoch)[None], 3, _PLANET)
         return picture
+
+
+_PHASE, _PROGRESS, _FUEL, _VELOCITY, _SLOTS, _HERE = 0, 3, 7, 9, 12, 15
+_THERE, _ANGLES = _HERE + PLANETS, _HERE + 2 * PLANETS
+OBSERVATION_SIZE = _ANGLES + 2 * PLANETS
+_BRISK = 10_000.0  # m/s
+
+
+@inlined
+def _squashed(ratio: float) -> float:
+    return ratio / (1 + abs(ratio))
+
+
+@kernel
+def observe(grid: Grid, flight: Record, out: Array) -> None:
+    """Write to `out`, which arrives full of zeros."""
+    here, now = as_int64(flight.bodies[flight.last]), flight.departures[flight.last]
+    opening, span = grid.stops[0].stay[0], 0.0
+    for stop in grid.stops:
+        span += stop.days[1] + stop.stay[1]
+    now = max(now, opening)
+    out[_HERE + here] = 1
+    out[_PROGRESS] = (flight.stop - 1) / (len(grid.stops) - 1)
+    out[_PROGRESS + 1] = min((now - opening) / (span - opening), 1.0)
+    out[_FUEL], out[_FUEL + 1] = _squashed(flight.spent / _BRISK), 1 - flight.spent / grid.budget
+    for body in range(PLANETS):
+        angle = 2 * math.pi * (longitude(body, now) - (body != here) * longitude(here, now))
+        out[_ANGLES + 2 * body], out[_ANGLES + 2 * body + 1] = math.cos(angle), math.sin(angle)
+    if flight.phase >= COMPLETE:
+        return
+
+    stop, there = grid.stops[flight.stop], destination(grid, flight)
+    out[_PHASE + flight.phase] = out[_THERE + there] = 1
+    out[_PROGRESS + 2] = (now - leg_start(flight)) / stop.days[1] if flight.flybys else 0.0
+    out[_PROGRESS + 3] = (stop.max_flybys - flight.flybys) / max(stop.max_flybys, 1)
+    if kind_at(grid, flight, flight.last) == FLYBY:
+        position, velocity = state(here, now)
+        outward, normal = scaled(1 / length(position), position), cross(position, velocity)
+        normal = scaled(1 / length(normal), normal)
+        for index, axis in enumerate((outward, cross(normal, outward), normal)):
+            out[_VELOCITY + index] = _squashed(dot(vector(flight.arriving), axis) / _BRISK)
+    if flight.phase in (DEPARTURE, ARRIVAL):
+        slots, usual = open_slots(grid, flight), hohmann_days(here, there)
+        out[_SLOTS] = _squashed((epoch_at(slots, 0) - now) / usual)
+        out[_SLOTS + 1] = _squashed((epoch_at(slots, slots.size - 1) - now) / usual)
+        out[_SLOTS + 2] = _squashed(slots.days / usual)

@@ -9,17 +9,16 @@ from mcts_rl.drivers.config import SearchConfig
 from mcts_rl.drivers.driver import Request
 from mcts_rl.drivers.exact import EXACT, ExactSearch
 from mcts_rl.errors import SettingError
-from mcts_rl.games.trajectory import rules
-from mcts_rl.games.trajectory.features import GROUPS, SlotFeatures, features
+from mcts_rl.missions import rules
+from mcts_rl.missions.features import GROUPS, SlotFeatures, features
 from mcts_rl.missions.generating import random_mission
+from mcts_rl.missions.world import MissionWorld
 from mcts_rl.parallel.jobs import Jobs, run_all
+from mcts_rl.priors.bradley_terry import Batch
 from mcts_rl.priors.config import EvaluatorConfig
-from mcts_rl.priors.patterns import PatternPrior, from_fit
+from mcts_rl.priors.patterns import PatternPrior, fit_groups, from_fit
 from mcts_rl.progress import track
 from mcts_rl.rng import draw_seed, private_generator
-from mcts_rl.train.data import Batch
-from mcts_rl.train.fitting import fit_groups
-from mcts_rl.worlds.mission_world import MissionWorld
 
 _FREE_SHARE = 0.15
 _FREE_RESOLUTION = 22.5  # finer slots would make a free sequence take seconds

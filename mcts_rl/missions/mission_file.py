@@ -10,8 +10,7 @@ from typing import Any
 
 from mcts_rl.errors import FileError, SettingError, real_number, unknown, whole_number
 from mcts_rl.files import PathLike, shipped_missions
-from mcts_rl.games.orbits.planets import FIRST_EPOCH, LAST_EPOCH, NAMES, RADII
-from mcts_rl.games.trajectory.mission import (
+from mcts_rl.missions.mission import (
     FLYBY,
     KINDS,
     LAUNCH,
@@ -23,6 +22,7 @@ from mcts_rl.games.trajectory.mission import (
     date_of,
     epoch_of,
 )
+from mcts_rl.missions.orbits.planets import FIRST_EPOCH, LAST_EPOCH, NAMES, RADII
 from mcts_rl.records.text import decode
 
 _MOST_BYTES = 2**16

@@ -3,11 +3,11 @@
 import numpy as np
 
 from mcts_rl.compile.jit import Array, Record, kernel
-from mcts_rl.games.orbits.burns import burn
-from mcts_rl.games.orbits.vectors import length
-from mcts_rl.games.trajectory.arcs import Arcs
-from mcts_rl.games.trajectory.grid import Grid
-from mcts_rl.games.trajectory.rules import fly_to, leaving_parts, stopping_cost
+from mcts_rl.missions.arcs import Arcs
+from mcts_rl.missions.grid import Grid
+from mcts_rl.missions.orbits.burns import burn
+from mcts_rl.missions.orbits.vectors import length
+from mcts_rl.missions.rules import fly_to, leaving_parts, stopping_cost
 
 # The columns of an account, in m/s: the two parts of the `burn` for leaving, that burn, the burn
 # for stopping, and the excess speeds.

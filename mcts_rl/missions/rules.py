@@ -9,20 +9,13 @@ from typing import Any
 import numpy as np
 
 from mcts_rl.compile.jit import Array, Record, inlined, kernel, new_record, outlined
-from mcts_rl.games.orbits.burns import burn, capture, flyby_parts
-from mcts_rl.games.orbits.lambert import revolutions_of
-from mcts_rl.games.orbits.planets import PERIODS, hohmann_days
-from mcts_rl.games.orbits.vectors import Vector, length, store, vector
-from mcts_rl.games.trajectory.arcs import Arcs, arc_key, arc_to
-from mcts_rl.games.trajectory.grid import ONWARD, PLANETS, Grid, Slots, epoch_at, slots_within
-from mcts_rl.games.trajectory.mission import (
-    FLYBY,
-    LAUNCH,
-    LONGEST_HOP,
-    MAX_ENCOUNTERS,
-    ORBIT,
-    SHORTEST_HOP,
-)
+from mcts_rl.missions.arcs import Arcs, arc_key, arc_to
+from mcts_rl.missions.grid import ONWARD, PLANETS, Grid, Slots, epoch_at, slots_within
+from mcts_rl.missions.mission import FLYBY, LAUNCH, LONGEST_HOP, MAX_ENCOUNTERS, ORBIT, SHORTEST_HOP
+from mcts_rl.missions.orbits.burns import burn, capture, flyby_parts
+from mcts_rl.missions.orbits.lambert import revolutions_of
+from mcts_rl.missions.orbits.planets import PERIODS, hohmann_days
+from mcts_rl.missions.orbits.vectors import Vector, length, store, vector
 from mcts_rl.search.hash_table import mixed, with_epoch
 
 PHASES = ("departure", "planet", "arrival", "complete", "failed")

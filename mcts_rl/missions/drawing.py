@@ -10,12 +10,34 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from mcts_rl.games.orbits import paths
-from mcts_rl.games.orbits.planets import AXES, FIRST_EPOCH, LAST_EPOCH, NAMES
-from mcts_rl.games.trajectory.itinerary import LEAVING, Event, path_between
-from mcts_rl.games.trajectory.mission import SHORTEST_HOP
-from mcts_rl.games.trajectory.porkchop import excess_speeds
+from mcts_rl.compile.jit import Array, Record, as_int64, kernel, new_record
+from mcts_rl.missions.arcs import Arcs, arc_to, new_arcs
+from mcts_rl.missions.itinerary import LEAVING, Event, path_between
+from mcts_rl.missions.mission import SHORTEST_HOP
+from mcts_rl.missions.orbits import paths
+from mcts_rl.missions.orbits.planets import AXES, FIRST_EPOCH, LAST_EPOCH, NAMES
+from mcts_rl.missions.orbits.vectors import length
 from mcts_rl.missions.planning import MissionPlan
+from mcts_rl.missions.rules import FLIGHT
+
+
+def excess_speeds(bodies: tuple[int, int], branch: int, epochs: Array, days: Array) -> Array:
+    """float64 [2, days, epochs]: on leaving and on arrival, in m/s, or NaN if there is no arc."""
+    flight, speeds = new_record(FLIGHT), np.full((2, len(days), len(epochs)), np.nan)
+    flight["bodies"][:2], flight["branches"][1] = bodies, branch
+    _fill(new_arcs(0), flight, epochs, days, speeds)
+    return speeds
+
+
+@kernel
+def _fill(arcs: Arcs, flight: Record, epochs: Array, days: Array, speeds: Array) -> None:
+    for row in range(len(days)):
+        for column in range(len(epochs)):
+            flight.departures[0], flight.arrivals[1] = epochs[column], epochs[column] + days[row]
+            exists, leaving, arriving = arc_to(arcs, flight, as_int64(1))
+            if exists:
+                speeds[0, row, column], speeds[1, row, column] = length(leaving), length(arriving)
+
 
 _COLOURS = colormaps["tab10"].colors  # type: ignore[attr-defined]
 _CROWDED = 4  # an orbit this many times smaller than the largest gets a closer look

@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from mcts_rl.compile.jit import inlined, outlined
-from mcts_rl.games.orbits.vectors import Vector, combined
+from mcts_rl.missions.orbits.vectors import Vector, combined
 
 NAMES = ("mercury", "venus", "earth", "mars", "jupiter", "saturn", "uranus", "neptune")
 EARTH = NAMES.index("earth")

@@ -12,18 +12,12 @@ import numpy as np
 
 from mcts_rl.compile.jit import Array, Record, as_int64, inlined, kernel
 from mcts_rl.games.game import FeatureGroup, product_group
-from mcts_rl.games.orbits.lambert import revolutions_of
-from mcts_rl.games.orbits.planets import AXES, PERIODS, SUN_MU, hohmann_days, longitude
-from mcts_rl.games.orbits.vectors import length, vector
-from mcts_rl.games.trajectory.grid import ONWARD, Grid, epoch_at
-from mcts_rl.games.trajectory.mission import FLYBY, ORBIT
-from mcts_rl.games.trajectory.rules import (
-    ARRIVAL,
-    PLANET,
-    destination,
-    kind_at,
-    open_slots,
-)
+from mcts_rl.missions.grid import ONWARD, Grid, epoch_at
+from mcts_rl.missions.mission import FLYBY, ORBIT
+from mcts_rl.missions.orbits.lambert import revolutions_of
+from mcts_rl.missions.orbits.planets import AXES, PERIODS, SUN_MU, hohmann_days, longitude
+from mcts_rl.missions.orbits.vectors import length, vector
+from mcts_rl.missions.rules import ARRIVAL, PLANET, destination, kind_at, open_slots
 
 _PAIRS = ("far inward", "inward", "to the same planet", "outward", "well outward", "far outward")
 _PAIR_EDGES = np.array([0.4, 0.99, 1.01, 2.2, 6.0])  # in the ratio of the orbits' sizes

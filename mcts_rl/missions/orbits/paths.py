@@ -3,8 +3,8 @@
 import numpy as np
 
 from mcts_rl.compile.jit import Array
-from mcts_rl.games.orbits import lambert
-from mcts_rl.games.orbits.planets import AU, DAY, PERIODS, SUN_MU, state
+from mcts_rl.missions.orbits import lambert
+from mcts_rl.missions.orbits.planets import AU, DAY, PERIODS, SUN_MU, state
 
 _POINTS = 720  # in each turn
 

@@ -3,8 +3,8 @@
 import math
 
 from mcts_rl.compile.jit import inlined
-from mcts_rl.games.orbits.planets import MU, SAFE_RADII
-from mcts_rl.games.orbits.vectors import Vector, cross, dot, length
+from mcts_rl.missions.orbits.planets import MU, SAFE_RADII
+from mcts_rl.missions.orbits.vectors import Vector, cross, dot, length
 
 
 @inlined

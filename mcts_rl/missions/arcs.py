@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mcts_rl.compile.jit import Array, Record, as_int64, inlined, outlined
-from mcts_rl.games.orbits import lambert
-from mcts_rl.games.orbits.planets import DAY, state
-from mcts_rl.games.orbits.vectors import Vector, minus, store, vector
+from mcts_rl.missions.orbits import lambert
+from mcts_rl.missions.orbits.planets import DAY, state
+from mcts_rl.missions.orbits.vectors import Vector, minus, store, vector
 from mcts_rl.search.hash_table import FULL, Table, enter, mixed, new_table, with_epoch
 
 _ARC = np.dtype([("leaving", "f8", 3), ("arriving", "f8", 3), ("exists", "i8")], align=True)

@@ -10,8 +10,8 @@ with the smaller and the larger x.
 import math
 
 from mcts_rl.compile.jit import inlined, outlined
-from mcts_rl.games.orbits.planets import SUN_MU
-from mcts_rl.games.orbits.vectors import Vector, combined, cross, length, minus, scaled
+from mcts_rl.missions.orbits.planets import SUN_MU
+from mcts_rl.missions.orbits.vectors import Vector, combined, cross, length, minus, scaled
 
 _IN_LINE = 1e-12  # the sine of a transfer angle that leaves the arc's plane undefined
 _NOWHERE = (0.0, 0.0, 0.0)

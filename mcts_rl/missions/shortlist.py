@@ -3,8 +3,8 @@
 import numpy as np
 
 from mcts_rl.compile.jit import Array, Record, copy_bytes, kernel
-from mcts_rl.games.orbits.planets import PERIODS
-from mcts_rl.games.trajectory.rules import FLIGHT
+from mcts_rl.missions.orbits.planets import PERIODS
+from mcts_rl.missions.rules import FLIGHT
 
 _ALIKE = 1 / 8  # of each planet's period
 _BYTES = FLIGHT.itemsize

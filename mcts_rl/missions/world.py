@@ -1,4 +1,4 @@
-"""A mission as a `World`. Its environment is known by its `mission` and `flight`."""
+"""A mission as a `World`. Its environment has a `mission` and a `flight`."""
 
 import contextlib
 from collections.abc import Iterator
@@ -15,13 +15,13 @@ from mcts_rl.compile.jit import (
     expose_methods,
     new_record,
 )
-from mcts_rl.games.trajectory import rules
-from mcts_rl.games.trajectory.arcs import Arcs, new_arcs
-from mcts_rl.games.trajectory.features import SlotFeatures, features
-from mcts_rl.games.trajectory.grid import PLANETS, Grid, action_count, lay_out
-from mcts_rl.games.trajectory.mission import Mission
-from mcts_rl.games.trajectory.rules import COMPLETE, FAILED, FLIGHT, new_flight
-from mcts_rl.games.trajectory.shortlist import new_shortlist, offer
+from mcts_rl.missions import rules
+from mcts_rl.missions.arcs import Arcs, new_arcs
+from mcts_rl.missions.features import SlotFeatures, features
+from mcts_rl.missions.grid import PLANETS, Grid, action_count, lay_out
+from mcts_rl.missions.mission import Mission
+from mcts_rl.missions.rules import COMPLETE, FAILED, FLIGHT, new_flight
+from mcts_rl.missions.shortlist import new_shortlist, offer
 from mcts_rl.priors.patterns import resolve
 from mcts_rl.rng import RNG
 from mcts_rl.search.hash_table import clear
@@ -80,10 +80,6 @@ _CACHED_ARCS = 2**22
 _SHORTLIST = 16
 
 
-def is_mission(env: object) -> bool:
-    return isinstance(env, gym.Env) and isinstance(getattr(env.unwrapped, "mission", None), Mission)
-
-
 class MissionWorld(CompiledWorld):
     """Without an `env` it takes the `mission`, and the present state is its start."""
 
@@ -115,7 +111,7 @@ class MissionWorld(CompiledWorld):
     @staticmethod
     def accepts(env: Any) -> bool:
         """No wrapper or subclass may have a say in what a step pays or when the episode ends."""
-        if not is_mission(env):
+        if not isinstance(getattr(getattr(env, "unwrapped", None), "mission", None), Mission):
             return False
         *wrappers, base = active_layers(env)
         plain = all(type(wrapper).step is gym.ObservationWrapper.step for wrapper in wrappers)

@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from mcts_rl.compile.jit import Array, inlined
-from mcts_rl.games.orbits.planets import NAMES
-from mcts_rl.games.trajectory.mission import Mission
+from mcts_rl.missions.mission import Mission
+from mcts_rl.missions.orbits.planets import NAMES
 
 PLANETS = len(NAMES)
 ONWARD = PLANETS  # the choice of no more flybys before the next stop

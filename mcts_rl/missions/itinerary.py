@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from mcts_rl.compile.jit import Array, Record
-from mcts_rl.games.orbits import lambert, paths
-from mcts_rl.games.orbits.planets import NAMES
-from mcts_rl.games.trajectory import accounts
-from mcts_rl.games.trajectory.arcs import new_arcs
-from mcts_rl.games.trajectory.grid import Grid
-from mcts_rl.games.trajectory.mission import FLYBY, KINDS, LAUNCH, date_of
-from mcts_rl.games.trajectory.rules import CHOSEN, DEPARTURE
+from mcts_rl.missions import accounts
+from mcts_rl.missions.arcs import new_arcs
+from mcts_rl.missions.grid import Grid
+from mcts_rl.missions.mission import FLYBY, KINDS, LAUNCH, date_of
+from mcts_rl.missions.orbits import lambert, paths
+from mcts_rl.missions.orbits.planets import NAMES
+from mcts_rl.missions.rules import CHOSEN, DEPARTURE
 
 LEAVING = "departure"
 
