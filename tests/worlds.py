@@ -58,3 +58,22 @@ def game(name, moves="", **options):
     env = gym.make(f"mcts_rl/{name}-v0", opponent=None, **options)
     env.reset(options={"moves": moves, "board": board})
     return env
+
+
+class Nim(gym.Env):
+    """Take 1 to 3 stones. Whoever takes the last one wins."""
+
+    observation_space, action_space = gym.spaces.Discrete(30), gym.spaces.Discrete(3)
+
+    def __init__(self, stones=9):
+        self.start = stones
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.stones, self.player = self.start, 0
+        return self.stones, {"to_play": 0}
+
+    def step(self, action):
+        self.stones, self.player = max(0, self.stones - action - 1), 1 - self.player
+        won = self.stones == 0
+        return self.stones, float(won), won, False, {"to_play": self.player}

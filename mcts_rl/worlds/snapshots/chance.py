@@ -1,21 +1,43 @@
 """The random numbers that a simulated environment draws, in place of its own."""
 
 import contextlib
+import gc
+import logging
 import pickle
 import random
 import sys
 import types
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
 from typing import Any
 
+import gymnasium as gym
 import numpy as np
 
 GENERATORS = (np.random.Generator, np.random.RandomState, np.random.BitGenerator, random.Random)
+_NO_PARTS = (type, types.ModuleType, logging.Logger, str, int, float, type(None))
 
 
 def is_generator(kind: type) -> bool:
     torch = sys.modules.get("torch")
     return issubclass(kind, (*GENERATORS, torch.Generator) if torch else GENERATORS)
+
+
+def parts_of(whole: Any, is_leaf: Callable[[Any], bool]) -> Iterator[Any]:
+    """Every object that `whole` holds, at any depth. Classes, modules and globals are not held."""
+    waiting, met = [whole], {id(whole)}
+    while waiting:
+        holder = waiting.pop()
+        if isinstance(holder, np.ndarray):
+            held = list(holder.flat) if holder.dtype.hasobject else []
+        elif isinstance(holder, types.FunctionType):
+            held = list(holder.__closure__ or ())
+        else:
+            held = gc.get_referents(holder)
+        for part in held:
+            if id(part) not in met and not isinstance(part, _NO_PARTS):
+                met.add(id(part))
+                yield part
+                waiting += [] if is_leaf(part) else [part]
 
 
 class Chance:
@@ -53,6 +75,19 @@ class Chance:
                 replaced.append((inside, key, held))
         return replaced
 
+    def reseed_within(self, holder: object, real: Container[int] = ()) -> bool:
+        """Give fresh states to the generators that could not be replaced. Return whether any were.
+
+        `real` holds the ids of the original's own, which a copy must not hold.
+        """
+        parts = parts_of(holder, lambda x: is_generator(type(x)) or isinstance(x, gym.Space))
+        others = [x for x in parts if is_generator(type(x)) and x is not self.stand_in(x)]
+        for other in others:
+            if id(other) in real:
+                raise TypeError("a copy of it shares its random generator with the original")
+            _seed(other, int(self.generator.integers(2**32)))
+        return bool(others)
+
     @contextlib.contextmanager
     def borrowing(self) -> Iterator[None]:
         """Put the outside generators back as they were, afterwards."""
@@ -73,10 +108,7 @@ class Chance:
         self._legacy.set_state({**self._bits.state, "has_gauss": 0, "gauss": 0.0})
         *seeds, tensors = self.generator.integers(2**32, size=len(self._outside) + 2).tolist()
         for generator, own in zip((self._python, *self._outside), seeds, strict=True):
-            if isinstance(generator, np.random.Generator):
-                _set_state(generator, type(generator.bit_generator)(own).state)
-            else:
-                generator.seed(own)
+            _seed(generator, own)
         if torch := sys.modules.get("torch"):
             torch.default_generator.manual_seed(tensors)
 
@@ -90,6 +122,13 @@ class Chance:
         tensors = torch.get_rng_state().numpy().tobytes() if torch else None
         states = map(_state_of, (self.generator, self._python, *self._outside))
         return tensors, [pickle.dumps(x) if isinstance(x, dict) else x for x in states]
+
+
+def _seed(generator: Any, seed: int) -> None:
+    if isinstance(bits := getattr(generator, "bit_generator", generator), np.random.BitGenerator):
+        bits.state = type(bits)(seed).state
+    else:
+        getattr(generator, "manual_seed", generator.seed)(seed)
 
 
 def _state_of(generator: Any) -> Any:

@@ -19,7 +19,7 @@ import gymnasium as gym
 import numpy as np
 from gymnasium.envs.registration import EnvSpec
 
-from mcts_rl.worlds.snapshots.chance import Chance, is_generator
+from mcts_rl.worlds.snapshots.chance import Chance, is_generator, parts_of
 
 ATOMS = {type(None), bool, int, float, complex, str, bytes, range, type, frozenset}
 ATOMS |= set(np.sctypeDict.values()) - {np.void, np.object_}
@@ -147,12 +147,21 @@ class Copier:
         return types.CellType(self.copy(held)) if follows else cell
 
     def _other(self, value: Any) -> Any:
-        """`copy.deepcopy`, done again if it met generators, which then have stand-ins."""
-        made = copy.deepcopy(value, memo := _Memo(self.stand_ins, self.copies))
-        generators = [met for met in memo.get(id(memo), ()) if is_generator(type(met))]
-        for generator in generators:
-            self.copy(generator)
-        return copy.deepcopy(value, _Memo(self.stand_ins, self.copies)) if generators else made
+        """`copy.deepcopy`, told of the stand-ins and earlier copies of whatever `value` holds."""
+
+        def is_known(part: Any) -> bool:
+            key = id(part)
+            return key in self.stand_ins or key in self.copies or is_generator(type(part))
+
+        parts = list(parts_of(value, is_known))
+        memo = {id(part): self.copy(part) for part in parts if is_known(part)}
+        made = copy.deepcopy(value, memo)
+        self.copies.update({id(x): memo[id(x)] for x in parts if id(x) in memo and not is_known(x)})
+        copied = [memo[id(x)] for x in memo.get(id(memo), ()) if is_generator(type(x))]
+        real = [x for x in parts if is_generator(type(x)) and x is not self._chance.stand_in(x)]
+        if copied or any(is_generator(type(part)) for part in parts):  # its class may copy it too
+            self._chance.reseed_within([made, copied], real=set(map(id, real)))
+        return made
 
 
 class _QuickDiscrete(gym.spaces.Discrete[Any]):
@@ -162,19 +171,6 @@ class _QuickDiscrete(gym.spaces.Discrete[Any]):
 
     def contains(self, x: Any) -> bool:
         return x in self.span if type(x) is int else super().contains(x)
-
-
-class _Memo(dict[int, Any]):
-    """Makes `copy.deepcopy` honour a Copier's stand-ins and earlier copies."""
-
-    def __init__(self, *known: dict[int, Any]) -> None:
-        self._known = known
-
-    def get(self, key: int, default: Any = None) -> Any:
-        for known in (self, *self._known):
-            if key in known:
-                return known[key]
-        return default
 
 
 @functools.cache

@@ -83,14 +83,19 @@ class Hook(Engine):
         if self._rewinds is None:
             before = chance.mark()
             self._hooked.set_state(_copied(state, self._copier().copy))
-            self._rewinds = bool(chance.lend_to(self._base)) or chance.mark() != before
+            self._rewinds = self._lend() or chance.mark() != before
             self.has_keys = not self._rewinds
             chance.reseed()
         fresh = int(chance.generator.integers(2**63)) if self._rewinds else None
         self._hooked.set_state(state)
         if fresh is not None:
-            chance.lend_to(self._base)
             chance.seed(fresh)
+            self._lend()
+
+    def _lend(self) -> bool:
+        """Whether `set_state` had put in generators of its own."""
+        replaced = self._chance.lend_to(self._base)
+        return (not self.shares and self._chance.reseed_within(self._base)) or bool(replaced)
 
     def finish(self) -> None:
         while self._borrowed:

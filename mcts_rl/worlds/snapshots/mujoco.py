@@ -13,6 +13,33 @@ from mcts_rl.worlds.snapshots.engines import Engine
 # the positions by one substep, so computing them afresh would change Ant's and Humanoid's rewards.
 _READ_BEFORE_STEPPING = ("xpos", "xipos")
 
+_SCENERY = ("tex_", "mesh_", "bvh_", "skin_")  # large arrays that a step is taken not to change
+
+
+class _ModelValues:
+    """The numbers of a model, which a step may change. Snapshots share them while it does not."""
+
+    def __init__(self, model: Any) -> None:
+        names = [name for name in dir(model) if not name.startswith(("_", *_SCENERY))]
+        arrays = [x for name in names if isinstance(x := getattr(model, name), np.ndarray)]
+        self._views = [x.reshape(-1).view(np.uint8) for x in arrays if x.size and x.flags.writeable]
+        self._options, self._latest = model.opt, (b"", None)
+
+    def capture(self) -> tuple[bytes, Any]:
+        values = b"".join(self._views)
+        if (values, self._options) != self._latest:
+            self._latest = values, copy.copy(self._options)
+        return self._latest
+
+    def restore(self, saved: tuple[bytes, Any]) -> None:
+        if self.capture() == saved:
+            return
+        ends, (values, options) = np.cumsum([len(view) for view in self._views]), saved
+        for view, end in zip(self._views, ends, strict=True):
+            view[:] = np.frombuffer(values[end - len(view) : end], np.uint8)
+        for name in (name for name in dir(options) if not name.startswith("_")):
+            setattr(self._options, name, getattr(options, name))
+
 
 class WholeMujoco(Engine):
     """Copies all of the simulation's data."""
@@ -31,19 +58,28 @@ class WholeMujoco(Engine):
         self._mujoco.mj_saveModel(self._original.model, None, saved)
         if not np.array_equal(saved, self._saved_model):
             self._saved_model, self._model = saved, copy.copy(self._original.model)
-            self._data = self._mujoco.MjData(self._model)
+            self._data, self._values = self._mujoco.MjData(self._model), _ModelValues(self._model)
+            self._real_values = self._values.capture()
         return {id(self._original.model): self._model, id(self._original.data): self._data}
 
     def read_original(self, copier: Copier, action: Any) -> Any:
+        self._values.restore(self._real_values)
         self._mujoco.mj_copyData(self._data, self._model, self._original.data)
         return self.capture()
 
     def capture(self) -> Any:
+        return self._values.capture(), self._capture_data()
+
+    def restore(self, state: Any) -> None:
+        self._values.restore(state[0])
+        self._restore_data(state[1])
+
+    def _capture_data(self) -> Any:
         data = self._mujoco.MjData(self._model)
         self._mujoco.mj_copyData(data, self._model, self._data)
         return data
 
-    def restore(self, state: Any) -> None:
+    def _restore_data(self, state: Any) -> None:
         self._mujoco.mj_copyData(self._data, self._model, state)
 
     def state_bytes(self) -> int:
@@ -53,17 +89,17 @@ class WholeMujoco(Engine):
 class Mujoco(WholeMujoco):
     """Saves only what the integrator needs, and what Gymnasium's own environments read."""
 
-    def capture(self) -> Any:
+    def _capture_data(self) -> Any:
         mujoco, kind = self._mujoco, self._mujoco.mjtState.mjSTATE_INTEGRATION
         physics = np.empty(mujoco.mj_stateSize(self._model, kind))
         mujoco.mj_getState(self._model, self._data, physics, kind)
         return physics, *(getattr(self._data, name).copy() for name in _READ_BEFORE_STEPPING)
 
-    def restore(self, state: Any) -> None:
+    def _restore_data(self, state: Any) -> None:
         kind = self._mujoco.mjtState.mjSTATE_INTEGRATION
         self._mujoco.mj_setState(self._model, self._data, state[0], kind)
         for name, values in zip(_READ_BEFORE_STEPPING, state[1:], strict=True):
             getattr(self._data, name)[:] = values
 
     def state_bytes(self) -> int:
-        return sum(part.nbytes for part in self.capture())
+        return sum(part.nbytes for part in self._capture_data())

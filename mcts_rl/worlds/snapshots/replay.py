@@ -73,6 +73,7 @@ class Replay(Engine):
             _rewind(env, step.chance)
             observation = env.step(copy.copy(step.arguments))[0]
         self._lent, self._tape.latest = self._chance.lend_to(env, depth=3), latest
+        self._chance.reseed_within(env)
         return observation
 
 
