@@ -7,7 +7,10 @@ from numbers import Integral, Real
 
 
 class Error(Exception):
-    """Base class of every error that mcts-rl raises for bad input."""
+    """Base class of every error that mcts-rl raises for bad input.
+
+    Its message names the cause and, where there is one, the remedy.
+    """
 
 
 class SettingError(Error, ValueError):

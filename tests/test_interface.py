@@ -2,14 +2,18 @@
 
 import dataclasses
 import inspect
+import re
 import typing
 
 import gymnasium as gym
+import pytest
 import typer.main
 
 import mcts_rl
 from mcts_rl.agents.specs import NAMES
 from mcts_rl.cli import app
+
+ADDED_FIELDS = {"sees_hidden"}  # these come last, and each has a line of its own
 
 
 def signature(function):
@@ -28,7 +32,10 @@ def result_lines(kind, seen):
     elif kind not in seen and kind.__name__ not in ("PatternPrior", "NetworkPrior"):
         seen.add(kind)
         fields = [field for field in dataclasses.fields(kind) if not field.name.startswith("_")]
-        yield f"{kind.__name__}: {', '.join(field.name for field in fields)}"
+        added = [field.name for field in fields if field.name in ADDED_FIELDS]
+        yield f"{kind.__name__}: {', '.join(x.name for x in fields if x.name not in added)}"
+        assert [field.name for field in fields[len(fields) - len(added) :]] == added
+        yield from (f"{kind.__name__}.{name}" for name in added)
         for field in fields:
             yield from result_lines(field.type, seen)
 
@@ -42,7 +49,7 @@ def python_lines():
         elif name not in ("Error", "Game"):
             yield f"{name}{signature(thing)}"
         yield from result_lines(getattr(thing, "__annotations__", {}).get("return"), seen)
-    for name in ("plan", "reset"):
+    for name in ("plan", "reset", "tree"):
         yield f"Planner.{name}{signature(getattr(mcts_rl.Planner, name))}"
     yield f"agents: {', '.join(NAMES)}"
     for name, spec in gym.registry.items():
@@ -60,3 +67,11 @@ def test_commands_and_flags(matches_fixture):
         for name, command in typer.main.get_command(app).commands.items()
     ]
     assert matches_fixture("interface/commands.txt", "".join(lines))
+
+
+@pytest.mark.parametrize("name", mcts_rl.__all__)
+def test_a_docstring_names_every_argument(name):
+    thing = getattr(mcts_rl, name)
+    arguments = () if name == "Error" else inspect.signature(thing).parameters
+    assert set(arguments) <= set(re.findall(r"\w+", inspect.getdoc(thing)))
+    assert not inspect.isfunction(thing) or "Raises:" in thing.__doc__

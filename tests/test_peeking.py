@@ -13,6 +13,8 @@ from worlds import first_plan
 
 import mcts_rl
 
+pytestmark = pytest.mark.filterwarnings("ignore:search may see state")  # noise defeats the trial
+
 SECRETS = 3
 
 
@@ -32,7 +34,9 @@ class Generated(gym.Env):
         self.movers = (0, *rng.permutation([players - 1, players // 2 * (players > 2)]).tolist())
         self.informed = self.movers[2] not in self.movers[:2]
         self.heads = tuple(rng.permutation([0.1, 0.5, 0.9]).tolist()) if chance else (0,) * SECRETS
-        self.table = rng.choice([-1.0, 1.0], (SECRETS, 2, 2, 2, 2, players)) * rng.uniform(0.7, 1)
+        self.table = rng.choice([-1.0, 1.0], (SECRETS, 2, 2, 2, 2, players))
+        self.table[..., 1, self.movers[2]] = -self.table[..., 0, self.movers[2]]  # it matters
+        self.table += rng.uniform(-0.3, 0.3, self.table.shape)
 
     def reset(self, *, seed=None, options=None):
         super().reset(seed=seed)
@@ -92,44 +96,45 @@ class Redrawn(Generated):
 
 
 def generated(seed, players, chance, hidden, noisy):
-    env = (Redrawn if hidden else Generated)(seed, players, chance, hidden, noisy)
-    env.table = env.table + np.random.default_rng(seed).uniform(-0.3, 0.3, env.table.shape)
-    return env
+    return (Redrawn if hidden else Generated)(seed, players, chance, hidden, noisy)
 
 
 KINDS = list(itertools.product((1, 2, 3), *[(False, True)] * 3))
 
 
-@pytest.mark.parametrize("agent", ["auto", "rave", "gumbel"])
 @pytest.mark.parametrize("kind", KINDS, ids=str)
-def test_states_that_look_alike_give_the_same_plan(kind, agent):
-    env = generated(KINDS.index(kind), *kind)
-    view = env.reset(seed=1)
-    twin = copy.deepcopy(env)
-    planners = [mcts_rl.Planner(each, agent, simulations=60, seed=5) for each in (env, twin)]
-    for move in range(3):
-        vars(twin).update(copy.deepcopy(vars(env)))
-        twin.np_random = np.random.default_rng(move)
-        if env.hidden and not (env.informed and move == 2):
-            twin.secret = (env.secret + 1) % SECRETS
-        plans = [planner.plan(*view) for planner in planners]
-        assert planners[0].tree(None, 0) == planners[1].tree(None, 0)
-        assert plans[0].action == plans[1].action
-        observation, *_, info = env.step(plans[0].action)
-        view = observation, info
+def test_states_that_look_alike_give_the_same_plan(kind):
+    env, twin = (generated(KINDS.index(kind), *kind) for _ in range(2))
+    for agent in ("auto", "rave", "gumbel"):
+        view, _ = env.reset(seed=1), twin.reset(seed=2)
+        planners = [mcts_rl.Planner(each, agent, simulations=60, seed=5) for each in (env, twin)]
+        for move in range(3):
+            vars(twin).update(copy.deepcopy(vars(env)))
+            twin.np_random = np.random.default_rng(move)
+            if env.hidden and not (env.informed and move == 2):
+                twin.secret = (env.secret + 1) % SECRETS
+            plans = [planner.plan(*view) for planner in planners]
+            assert planners[0].tree(None, 0) == planners[1].tree(None, 0)
+            assert plans[0].action == plans[1].action
+            observation, *_, info = env.step(plans[0].action)
+            view = observation, info
 
 
 @pytest.mark.parametrize("kind", KINDS, ids=str)
 def test_values_agree_with_enumeration(kind):
     """In a world where peeking would show, and where no later player is nearly indifferent."""
-    for seed in itertools.count():
+    for seed in range(10_000):
         env = generated(seed, *kind)
-        (exact, gap), peeking = env.solve(), env.solve(peeks=True)[0]
-        if gap > 0.4 and (not env.hidden or abs(peeking.max() - exact.max()) > 0.3):
+        exact, gap = env.solve()
+        if gap > 0.3 and (not env.hidden or abs(env.solve(True)[0].max() - exact.max()) > 0.3):
             break
-    plan = first_plan(env, "uct:c=0.5", simulations=5000)
-    assert plan.value == pytest.approx(exact.max(), abs=0.15)
-    assert exact[plan.action] > exact.max() - 0.15
+    else:
+        pytest.fail("no such world was generated")
+    # Noise spreads the simulations over many more nodes, whose values then settle slowly.
+    agent, error = ("uct:c=1,outcomes=0.25", 0.2) if env.noisy else ("uct:c=0.5", 0.1)
+    plan = first_plan(env, agent, simulations=10_000 if env.noisy else 4000)
+    assert plan.value == pytest.approx(exact.max(), abs=error)
+    assert exact[plan.action] > exact.max() - error
 
 
 @pytest.mark.parametrize("kind", [kind for kind in KINDS if not kind[3]], ids=str)

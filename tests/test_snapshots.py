@@ -154,6 +154,33 @@ def test_a_mujoco_tree_is_kept_until_the_model_changes():
     assert planner.plan(*env.step(plan.action)[::4]).visits.sum() == 40
 
 
+class Wearing(gym.Wrapper):
+    """It has one action, so its return is known. Step 30 changes the model."""
+
+    def __init__(self, wear):
+        super().__init__(gym.make("HalfCheetah-v5", max_episode_steps=50))
+        self.action_space, self.steps, self.wear = gym.spaces.Discrete(1), 0, wear
+
+    def step(self, action):
+        self.steps += 1
+        if self.steps == 30:
+            self.wear(self.unwrapped.model)
+        return self.env.step(np.full(6, np.sin(self.steps / 2), np.float32))
+
+
+@pytest.mark.parametrize(
+    "wear",
+    [
+        lambda model: np.multiply(model.actuator_gear, 0.5, out=model.actuator_gear),
+        lambda model: np.multiply(model.opt.gravity, 0.5, out=model.opt.gravity),
+        lambda model: setattr(model.opt, "viscosity", model.opt.viscosity + 5),
+    ],
+)
+def test_a_change_to_a_mujoco_model_ends_with_its_simulation(wear):
+    plan = first_plan(env := Wearing(wear), "uct", simulations=10)
+    assert plan.value == pytest.approx(sum(env.step(0)[1] for _ in range(50)))
+
+
 def test_sticky_actions_are_drawn_afresh_at_the_real_rate():
     env = gym.make("ALE/Breakout-v5", obs_type="ram", frameskip=1)
     env.reset(seed=0)

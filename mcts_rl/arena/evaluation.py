@@ -39,13 +39,26 @@ def evaluate(
     timeout: float = DEFAULT_TIMEOUT,
     options: Mapping[str, Any] | None = None,
 ) -> Evaluation:
-    """Play `agent` against `baseline`, or, with one player, both on the same `games` seeds.
+    """Measure one agent against another, and give a 95% interval.
 
-    The budget is for each move of either side, unless its spec has its own. `until_clear` stops
-    once one side is shown to be better. In a partial game a third agent plays both sides `before`
-    or `after` the `switch`: a move's number, "traps" or "traps:PLIES". `jobs` processes play at
-    once, -1 meaning one a core, or else a `cluster` does. `save` is a file for the games, which
-    `read_records` reads. A `gtp:` engine has `timeout` seconds for each reply.
+    Two players at zero sum meet in pairs of games, with seats exchanged. Otherwise the agent takes
+    each seat in turn, baselines take any others, and its return is compared with that of a baseline
+    in the same seat from the same seed.
+
+    Args:
+        env, options: a name, an id or an environment, and the arguments to make it with.
+        agent, baseline: specs such as "puct:c=2", or SearchConfigs.
+        games: how many. With `until_clear` it stops once one side is shown to be better.
+        simulations, seconds: the budget for each move of either side, unless its spec has one.
+        switch, before, after: a third agent plays both sides of a board game before or after the
+            switch, which is a move's number, "traps" or "traps:PLIES".
+        jobs, cluster: the processes that play at once, -1 being one a core; or a Dask cluster.
+        seed: the same seed and number of simulations give the same games.
+        save: a file for a board game's records, which `read_records` reads.
+        timeout: the seconds that a `gtp:` engine has for each reply.
+
+    Raises:
+        Error: if a setting is faulty, or an agent cannot play in `env`.
     """
     if save is not None:
         with opened(env, options) as made:

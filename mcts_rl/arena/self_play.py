@@ -31,7 +31,16 @@ def self_play(
     save: PathLike | None = None,
     options: Mapping[str, Any] | None = None,
 ) -> Records:
-    """Play `games` games from random openings, and write them to `save` if it is given."""
+    """Have an agent play a board game against itself, from random openings. Return the records.
+
+    Args:
+        games: how many.
+        save: a file for them, which `read_records` reads.
+        env, options, agent, simulations, seconds, jobs, cluster, seed: as in `evaluate`.
+
+    Raises:
+        Error: if `env` is no board game, a setting is faulty, or `save` cannot be written.
+    """
     game, player = game_of(env, options), player_for(agent, simulations, seconds)
     if save is not None:
         formats.check_saveable(save, game)

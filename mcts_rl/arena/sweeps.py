@@ -64,10 +64,17 @@ def sweep(
     seed: int | None = None,
     options: Mapping[str, Any] | None = None,
 ) -> Sweep:
-    """`evaluate` every combination of the values in `vary`, as in {"c": [0.3, 1]}.
+    """`evaluate` every combination of some settings, up to 1,000.
 
-    A key is the agent's, unless it starts with "baseline." or "both.". `out` is a CSV file for the
-    results. With it, the same call goes on where an interrupted one stopped.
+    Args:
+        vary: the values for each key, as in {"c": [0.3, 1]}. A key is the agent's, unless it
+            starts with "baseline." or "both.".
+        out: a CSV file for the results. With it, a repeated call resumes an interrupted one.
+        env, options, agent, baseline, games, simulations, seconds, jobs, cluster, seed: as in
+            `evaluate`.
+
+    Raises:
+        Error: if a key or a value is faulty, or `out` belongs to another unfinished run.
     """
     grid = _grid(vary)
     pairs = [

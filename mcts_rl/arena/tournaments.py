@@ -58,7 +58,16 @@ def tournament(
     seed: int | None = None,
     options: Mapping[str, Any] | None = None,
 ) -> Tournament:
-    """Every two `agents` play `games` games. `out` is a CSV file of the matches, as in `sweep`."""
+    """Play a match between every two agents, and rate them on Elo's scale.
+
+    Args:
+        agents: 2 to 40 different specs or SearchConfigs.
+        out: a CSV file for the matches. With it, a repeated call resumes an interrupted one.
+        env, options, games, simulations, seconds, jobs, cluster, seed: as in `evaluate`.
+
+    Raises:
+        Error: if `env` has one player, a setting is faulty, or `out` belongs to another run.
+    """
     listed = agents if isinstance(agents, list | tuple) else ()
     players = [player_for(agent, simulations, seconds) for agent in listed]
     if not 2 <= len({player.name for player in players}) == len(players) <= _MOST_AGENTS:

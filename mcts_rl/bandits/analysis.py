@@ -53,7 +53,15 @@ class BanditAnalysis:
 
 
 def analyse_bandit(path: PathLike, *, seed: int | None = 0) -> BanditAnalysis:
-    """Analyse a CSV file of names, trials, successes and, optionally, a success's value."""
+    """Say which arm of an experiment is best, and how sure that is.
+
+    Args:
+        path: a CSV file of names, trials, successes and, optionally, a success's value.
+        seed: of the draws that estimate `value_remaining`, a share of the best arm's worth.
+
+    Raises:
+        Error: if the file cannot be read, or a row is faulty.
+    """
     arms, generator = read_experiment(path), private_generator(seed)
     alphas = np.array([1.0 + arm.successes for arm in arms])
     betas = np.array([1.0 + arm.trials - arm.successes for arm in arms])

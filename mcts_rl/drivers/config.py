@@ -46,7 +46,29 @@ _CHOICES = {
 
 @dataclass(frozen=True, kw_only=True)
 class SearchConfig:
-    """The keys of an agent spec, described in docs/agents.md. The defaults are pure UCT."""
+    """An agent's settings. The defaults are pure UCT, and docs/agents.md gives each formula.
+
+    Args:
+        simulations, seconds, nodes, depth: budgets for each plan. The first to run out ends it.
+        settle: stop once the choice cannot change.
+        selection, c: the rule that picks an action in the tree, and how much it explores.
+        prior, order: a prior file or "default"; or else whether to try promising moves first.
+        bias, rave, blend: the weights of progressive bias, of RAVE and of the prior, in visits.
+        noise: the share of the root's prior that is replaced by noise.
+        expand_after: the visits that an action needs before a node follows it.
+        widen, outcomes: the exponents of progressive widening over actions and over outcomes.
+        merge, backup: whether equal states are one node; how returns are combined.
+        rollout, rollouts, sharpen: the kind, the number for each leaf, and the prior's exponent.
+        heuristic, mix: whether a game's heuristic values leaves; its share beside a rollout.
+        gamma, horizon: the discount for each step, and the most steps from the root.
+        solver, prune, traps: prove returns; drop costly paths; plies at which alpha-beta steps in.
+        final, reuse: how the action to play is picked; whether the tree is kept for the next plan.
+        memory, batch: megabytes for the tree; leaves that a torch network judges at once.
+        threads, workers, spread, exchanges: one search on several cores; see docs/clusters.md.
+
+    Raises:
+        Error: if a value is of the wrong type or out of range.
+    """
 
     simulations: int | None = None
     seconds: float | None = None

@@ -17,20 +17,30 @@ _MOVES_SHOWN, _LINE_SHOWN = 12, 20
 
 @dataclass(frozen=True, eq=False)
 class Plan(Printable):
-    """Values are returns of the player to move, in reward units, and NaN for untried actions."""
+    """What a search found. Values are returns of the player to move, in reward units.
+
+    Attributes:
+        action, value: the action to take, and its expected return.
+        proven: the exact value if the search proved it, or None.
+        simulations: how many this call ran.
+        line: the best sequence of actions, starting with `action`.
+        actions, visits, values, priors: an entry for each legal action, in rising order. Visits
+            include those kept from earlier plans, and an untried action's value is NaN.
+        policy: the priors as search improved them.
+        nodes: the moves that search played, in a compiled game.
+    """
 
     action: Any
-    value: float  # of `action`
-    proven: float | None  # the exact value, if the search proved it
-    simulations: int  # run by this call; `visits` also counts those kept from earlier calls
-    line: tuple[Any, ...]  # the best sequence, starting with `action`
-    # One entry for each legal action, in rising order:
+    value: float
+    proven: float | None
+    simulations: int
+    line: tuple[Any, ...]
     actions: Array = field(repr=False)
     visits: Array = field(repr=False)
     values: Array = field(repr=False)
     priors: Array = field(repr=False)
-    policy: Array = field(repr=False)  # the priors as search improved them
-    nodes: int | None = None  # the moves that it played, in a compiled game
+    policy: Array = field(repr=False)
+    nodes: int | None = None
 
     def _name(self, action: Any) -> str:
         return np.array2string(np.ravel(action).squeeze(), max_line_width=10**6, precision=3)

@@ -22,7 +22,20 @@ from mcts_rl.rng import draw_seed
 
 
 class GameEnv(gym.Env[Array, Any]):
-    """See docs/games.md for the options, observations and rewards."""
+    """A compiled game as a Gymnasium environment. docs/games.md describes its observations.
+
+    The reward is 1 for a win, -1 for a loss or an illegal move, and otherwise 0.
+
+    Args:
+        game: the rules.
+        opponent: the agent that replies within each step, or None for both sides to be played
+            from outside. `info["to_play"]` then says who moves, and the reward is the mover's.
+        seat: 0 to move first against the opponent, 1 to move second, or "random".
+        render_mode: None, "ansi", "rgb_array" or "human".
+
+    Raises:
+        Error: if a setting is unknown, or `game` lacks a part.
+    """
 
     metadata = METADATA
 

@@ -63,7 +63,13 @@ class Pattern(NamedTuple):
 
 @dataclass(frozen=True)
 class FeatureGroup:
-    """`size` features, numbered from 0, of which each move has exactly one."""
+    """A set of features of which each move has exactly one. A pattern prior learns their weights.
+
+    Args:
+        name: unique within its game, and stored in the prior file.
+        size: how many features there are. They are numbered from 0.
+        describe: from a feature's number to the text or picture that `inspect` shows.
+    """
 
     name: str
     size: int
@@ -88,7 +94,12 @@ def product_group(name: str, words: str, *choices: Sequence[Any], absent: str = 
 
 
 class Game(ABC):
-    """The rules of a game under one choice of options. It holds no position."""
+    """The compiled rules of a zero-sum game for two, under one choice of options.
+
+    It holds no position. A subclass gives `name`, `board` (a NumPy record type), `shape`,
+    `action_count`, `max_moves`, `cells` and the kernels `legal` and `play`; see
+    docs/adding-a-game.md. `GameEnv` raises an `Error` that names whatever is missing.
+    """
 
     name: ClassVar[str]
     board: np.dtype[Any]

@@ -50,11 +50,17 @@ def plan_mission(
     resolution: float | None = None,
     seed: int | None = None,
 ) -> MissionPlan:
-    """Find the dates, and any free flybys, that need the least delta-v.
+    """Find the dates, and any free flybys, that need the least delta-v, which is given in m/s.
 
-    `mission` is a TOML file or a shipped name. Each round searches a grid of slots, `resolution`
-    degrees of a planet's orbit apart, and refines its best flights. With both `rounds` and
-    `seconds` it stops at the first, and with neither it runs 10 rounds.
+    Args:
+        mission: a TOML file or a shipped name.
+        agent: searches a grid of time slots in each round. Its best flights are then refined.
+        rounds, seconds: the budget. With both it stops at the first; with neither, at 10 rounds.
+        resolution: the gap between slots, in degrees of a planet's orbit.
+        seed: the same seed and number of rounds give the same result.
+
+    Raises:
+        Error: if the file or a setting is faulty, or no flight is completed within the budget.
     """
     seconds = parse(agent).settings.get("seconds", SearchConfig(seconds=seconds).seconds)
     if rounds is not None or seconds is None:

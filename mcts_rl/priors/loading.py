@@ -18,7 +18,15 @@ WORDS = ("default", "network", "none")  # that stand in place of a prior's path
 
 
 def load_prior(path: PathLike, *, module: Any = None) -> Prior:
-    """Read a prior file. One trained from your own torch module needs another like it."""
+    """Read a prior file, to give to a `Planner`, to `predict` or to further training.
+
+    Args:
+        path: a file that training wrote.
+        module: for a prior trained from your own torch module, another like it.
+
+    Raises:
+        Error: if the file is missing, damaged or from a later release, or `module` does not fit.
+    """
     prior: Prior = prior_file.load(
         path, {"patterns": patterns.from_file, "network": network_file.from_file}
     )

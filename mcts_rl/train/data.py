@@ -37,7 +37,15 @@ def read_records(
     *,
     options: Mapping[str, Any] | None = None,
 ) -> Records:
-    """Read the games in files, folders and archives. Broken ones are listed in `skipped`."""
+    """Read recorded games. Broken ones are listed in the result's `skipped`.
+
+    Args:
+        env, options: a board game's name, id or environment, and the arguments to make it with.
+        paths: files, folders or archives, in the formats of docs/records.md.
+
+    Raises:
+        Error: if `env` is no board game, or a path cannot be read.
+    """
     return formats.read(game_of(env, options), paths)
 
 

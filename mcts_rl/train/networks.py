@@ -81,11 +81,21 @@ def train_network(
     seed: int | None = None,
     options: Mapping[str, Any] | None = None,
 ) -> NetworkTraining:
-    """Train a policy and value network on `records`, or on `self_play` games.
+    """Train a policy and value network; docs/networks.md gives the defaults. It needs torch.
 
-    `network` is "fast", "residual" or a torch module; or training goes on from a `prior`. After
-    each generation it writes `out`, a checkpoint beside it, and the CSV file `curve`. It starts
-    none after `minutes`, and `resume` takes up the checkpoint. docs/networks.md has the rest.
+    Args:
+        records, epochs: games or episodes to imitate, and the passes over them.
+        self_play, generations: or else the games to play, and the rounds that share them.
+        simulations, search: the budget for each move of self-play, and "gumbel" or "puct".
+        network, prior: "fast", "residual" or a torch module; or a network to go on from.
+        out, curve: files for the network and for its learning curve, written each generation.
+        minutes: no generation starts after so many.
+        resume: go on from the checkpoint beside `out`.
+        device: where torch runs: "auto", "cpu", "cuda" and so on.
+        env, options, jobs, cluster, seed: as in `evaluate`.
+
+    Raises:
+        Error: if the settings conflict, the records do not suit `env`, or a file cannot be used.
     """
     started = time.perf_counter()
     if (records is None) == (self_play is None):

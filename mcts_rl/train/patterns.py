@@ -41,13 +41,19 @@ def train_patterns(
     seed: int | None = None,
     options: Mapping[str, Any] | None = None,
 ) -> Training:
-    """Fit a pattern prior to `records`, or to `self_play` games, and save it to `out` if given.
+    """Fit a pattern prior to records or to self-play.
 
-    Self-play shares its games among `generations`. The first knows only the rules, and each later
-    one plays with the prior fitted so far. `out` is written after every generation.
+    Args:
+        records: paths, or what `read_records` or `self_play` returned.
+        self_play, generations: or else the games to play, and the rounds that share them. The
+            first round knows only the rules, and each later one uses the prior fitted so far.
+        simulations: the budget for each move of self-play.
+        prior: in a board game, one to go on from. It changes only as far as the games give cause.
+        out: a file for the prior, written after every generation.
+        env, options, jobs, cluster, seed: as in `evaluate`.
 
-    In a board game, training can go on from an earlier `prior`, and strays from it only as far as
-    the new games give cause.
+    Raises:
+        Error: if the settings conflict, the records do not suit `env`, or a file cannot be used.
     """
     started = time.perf_counter()
     if (records is None) == (self_play is None):

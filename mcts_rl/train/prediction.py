@@ -39,7 +39,16 @@ def predict(
     records: RecordsLike,
     options: Mapping[str, Any] | None = None,
 ) -> Prediction:
-    """Score `prior` on `records`: paths, or what `read_records` or `self_play` returned."""
+    """Measure how often a prior foresees the moves in some records.
+
+    Args:
+        env, options: a name, an id or an environment, and the arguments to make it with.
+        prior: a prior file's path, or a loaded prior.
+        records: paths, or what `read_records` or `self_play` returned.
+
+    Raises:
+        Error: if the prior or the records cannot be read, or do not suit `env`.
+    """
     with opened(env, options) as made:
         if own_training(made):
             raise EnvError("missions have no records to predict; compare priors with evaluate")

@@ -104,8 +104,8 @@ class Chance:
 
     def seed(self, seed: int) -> None:
         """Seed every generator. Call it while `borrowing`."""
-        self._seed, self._bits.state = seed, type(self._bits)(seed).state
-        self._legacy.set_state({**self._bits.state, "has_gauss": 0, "gauss": 0.0})
+        self._seed, state = seed, type(self._bits)(seed).state
+        self._legacy.set_state({**state, "has_gauss": 0, "gauss": 0.0})  # and so `generator`
         *seeds, tensors = self.generator.integers(2**32, size=len(self._outside) + 2).tolist()
         for generator, own in zip((self._python, *self._outside), seeds, strict=True):
             _seed(generator, own)

@@ -61,7 +61,12 @@ class Tape(gym.Wrapper[Any, Any, Any, Any]):
 class Recorded(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorArgs):
     """Lets a planner search an environment that cannot be copied, by replaying its episode.
 
-    It notes each reset's seed, generator state and options, and each action. Wrap before `reset`.
+    Args:
+        env: wrap it before `reset`. It must draw random numbers from `np_random`, and be
+            registered or take no arguments.
+
+    Raises:
+        Error: if `env` is not a Gymnasium environment.
     """
 
     def __init__(self, env: gym.Env[Any, Any]) -> None:
