@@ -44,7 +44,6 @@ def made(name):
 
 def digest(name, agent):
     """Of all that the first eight plans of an episode hold."""
-
     env, arguments = made(name), {"simulations": 30 if "/" not in name else 400}
     if agent == "value":
         agent, arguments["value"] = "puct:mix=0.5", lambda seen: np.tanh(seen[0, 0].sum() - 1)
@@ -55,7 +54,10 @@ def digest(name, agent):
             name, self_play=2, simulations=4, network="residual:1x4", seed=0
         )
         agent, arguments["prior"] = "puct:noise=0.2,mix=0.5", training.prior
-    planner = mcts_rl.Planner(env, agent, seed=1, **arguments)
+    try:
+        planner = mcts_rl.Planner(env, agent, seed=1, **arguments)
+    except mcts_rl.Error:
+        return "refused"
     state, found = env.reset(seed=1), hashlib.blake2b()
     for _ in range(8):
         plan = planner.plan(*state)
@@ -70,7 +72,6 @@ def digest(name, agent):
 
 
 def rate(name, agent, simulations):
-
     planner = mcts_rl.Planner(env := made(name), agent, simulations=simulations, seed=0)
     planner.plan(*(state := env.reset(seed=0)))  # the system provides the tree's memory
     planner.reset(seed=0)
@@ -99,8 +100,10 @@ def both(compare):
 
 def plans():
     def compare(ours, theirs):
-        differing = [case for case in CASES if ours("digest", *case) != theirs("digest", *case)]
-        print(f"{len(CASES) - len(differing)} of {len(CASES)} seeded episodes are the same")
+        found = {case: {ours("digest", *case), theirs("digest", *case)} for case in CASES}
+        played = [case for case in CASES if found[case] != {"refused"}]
+        differing = [case for case in played if len(found[case]) > 1]
+        print(f"{len(played) - len(differing)} of {len(played)} seeded episodes are the same")
         for case in differing:
             print("differs:", *case)
 

@@ -97,7 +97,7 @@ def test_other_processes_know_an_id_that_a_script_registered(monkeypatch):
 def test_an_environment_that_cannot_be_sent_is_named():
     (env := gym.make("CartPole-v1")).lock = threading.Lock()
     with pytest.raises(mcts_rl.Error, match="another process"):
-        mcts_rl.evaluate(env, games=2, jobs=2)
+        mcts_rl.evaluate(env, agent="random", baseline="random", games=2, jobs=2)
 
 
 def test_saved_games_survive_odd_names_and_passes(tmp_path):

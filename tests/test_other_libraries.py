@@ -49,8 +49,8 @@ def test_an_extra_turn_keeps_the_sign():
     plan = mcts_rl.Planner(env).plan()
     assert (plan.action, plan.value, plan.proven) == (0, 1, 1)
     env.stakes = (1, 1)
-    with pytest.raises(mcts_rl.Error, match="zero-sum"):
-        mcts_rl.Planner(env).plan()
+    plan = mcts_rl.Planner(env, seed=0).plan()
+    assert (plan.action, plan.value, plan.proven) == (0, pytest.approx(1, abs=0.1), None)
 
 
 def test_pettingzoo_connect_four_is_searched_from_where_it_stands():
@@ -136,6 +136,22 @@ def test_commands_take_openspiel_games(name, command):
     assert (result.json["score"] is None) == (name == "catch")
 
 
+@pytest.mark.parametrize(
+    ("name", "options"), [("pig", {"winscore": 10}), ("kuhn_poker", {})], ids=["open", "hidden"]
+)
+def test_three_players_of_openspiel_take_each_seat(name, options):
+    result = mcts_rl.evaluate(
+        f"openspiel/{name}",
+        options=options | {"players": 3},
+        baseline="random",
+        games=90,
+        simulations=60,
+        seed=0,
+    )
+    assert result.interval[0] > 0.5
+    assert result.difference > 0
+
+
 def test_a_whole_number_serves_for_a_real_option():
     assert mcts_rl.check("openspiel/go", options={"board_size": 5, "komi": 7}).players == 2
 
@@ -143,10 +159,9 @@ def test_a_whole_number_serves_for_a_real_option():
 @pytest.mark.parametrize(
     ("name", "cause"),
     [
-        ("openspiel/skat", "skat: it has 3 players"),
+        ("openspiel/skat", "skat: it has hidden information"),
         ("openspiel/goofspiel", "simultaneously"),
         ("openspiel/phantom_ttt", "hidden information"),
-        ("openspiel/tiny_hanabi", "not zero-sum"),
         ("openspiel/amazon", "did you mean amazons"),
         ("pettingzoo/rps_v2", "simultaneously"),
         ("pettingzoo/nothing_v1", "cannot make"),

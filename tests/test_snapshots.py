@@ -379,6 +379,6 @@ def test_check_reports_what_it_finds(command):
     assert (taxi.stochastic, taxi.draws_random) == (False, True)
     pole = command("check", "CartPole-v1").out
     assert "Stochastic:    no" in pole
-    assert "the planner sees any state that the observation hides" in pole
+    assert "The planner sees no more than the agent" in pole
     assert command("check", "LunarLander-v3", "--json").json["method"] == "replay"
     assert command("check", "connect4", "--json").json["method"] == "compiled"

@@ -111,7 +111,7 @@ def test_a_masked_action_is_never_stepped_and_gets_no_prior(make, agent):
         (Target(spaces.Discrete(2), 0, [0, 0]), {}, "allows nothing"),
         (Target(spaces.Discrete(2), 0, [1, 1, 1]), {}, "has 3 entries"),
         (Target(spaces.Box(0, 1), 0), {"prior": lambda _: [1]}, "can be listed"),
-        (Target(spaces.Box(0, 1), 0), {"agent": "auto:merge=true"}, "merge=true needs"),
+        (Target(spaces.Box(0, 1), 0), {"agent": "auto:merge=true"}, "merge=true is for"),
     ],
 )
 def test_what_cannot_be_searched_is_named(env, arguments, cause):

@@ -86,7 +86,7 @@ class Planner:
         kind = self._choose_driver(traits := self._world.traits)
         self._is_provisional = traits.provisional and self._searches
         if self._is_provisional:
-            compile_tree_kernels(self._request.config, in_python=True)
+            compile_tree_kernels(self._request.config.selection, in_python=True)
             compile_solver()
         else:
             self._driver = kind(self._world, self._request)

@@ -4,6 +4,7 @@ import gc
 import os
 import re
 import sys
+import warnings
 from collections.abc import Sequence
 from importlib.metadata import version
 from typing import Annotated, NoReturn
@@ -27,6 +28,7 @@ from mcts_rl.cli.output import warn
 from mcts_rl.errors import Error
 
 _MODULE_AND_ID = re.compile(r"(?!gtp:)[\w.]+:[^=]+$")
+_COLOUR = re.compile(r"\x1b\[\d+m")  # as in Gymnasium's warnings
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 for _run in (
@@ -69,7 +71,9 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
     if any(map(_MODULE_AND_ID.match, words)):  # the module may lie in this folder
         sys.path.append(os.getcwd())
     try:
-        status = app(words, prog_name="mcts-rl", standalone_mode=False)
+        with warnings.catch_warnings():
+            warnings.showwarning = _show_warning
+            status = app(words, prog_name="mcts-rl", standalone_mode=False)
     except Error as error:
         warn(f"error: {error}")
         status = 2
@@ -81,6 +85,10 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
     if arguments is None:
         gc.freeze()  # or leaving would first sweep all of Numba's and torch's objects
     sys.exit(status or 0)
+
+
+def _show_warning(message: Warning | str, *_: object, **__: object) -> None:
+    warn(f"warning: {_COLOUR.sub('', str(message))}")
 
 
 def _repeat_records(arguments: Sequence[str]) -> list[str]:

@@ -1,6 +1,7 @@
 """Planning with one tree, kept from move to move."""
 
 import contextlib
+import functools
 from threading import Event
 from typing import Any
 
@@ -37,12 +38,13 @@ _SAMPLE, _SAFETY = 8, 4  # after 8 simulations, a batch allows for 4 times their
 _MINIMAX_SHARES = {"minimax": 1.0, "mixed": 0.5}
 
 
-def compile_tree_kernels(config: SearchConfig, in_python: bool) -> None:
+@functools.cache
+def compile_tree_kernels(selection: str, in_python: bool) -> None:
     """Those that do not depend on the simulator."""
     tree = empty_tree()
     prepare(keep_subtree, tree, 0, tree.moves)
     prepare(best_line, tree, 0, tree.moves)
-    if config.selection == "gumbel":
+    if selection == "gumbel":
         prepare(improve_root_policy, tree)
     if in_python:
         phases.prepare_for_python(tree)
@@ -80,7 +82,7 @@ class TreeSearch(Driver):
         with precompile_search() if traits.portable else contextlib.nullcontext():
             self.evaluator = evaluator_for(traits, request.evaluator)
             state_bytes = 0 if traits.hidden else world.state_bytes()
-            compile_tree_kernels(config, not traits.compiled)
+            compile_tree_kernels(config.selection, not traits.compiled)
         node_bytes = NODE.itemsize + 8 * max(2, traits.players) + traits.stochastic * SEEN.itemsize
         node_bytes += state_bytes + traits.branching * EDGE.itemsize
         room = config.memory * 2**20 - traits.action_count * EDGE.itemsize

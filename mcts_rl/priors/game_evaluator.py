@@ -11,6 +11,7 @@ from mcts_rl.compile.jit import (
     as_int64,
     expose_methods,
     inlined,
+    local,
     new_record,
     padded_zeros,
 )
@@ -44,6 +45,7 @@ from mcts_rl.search.batching import exponentials
 from mcts_rl.search.protocols import ENDED, Traits, roll_out, set_zero_sum
 
 _RANDOM, _PRIOR, _NONE = range(len(ROLLOUTS))
+_pair = local(np.dtype([("returns", np.float64, 2)]))
 
 
 class GameEvaluator(NamedTuple):
@@ -95,14 +97,12 @@ class GameEvaluator(NamedTuple):
                 rolled, count = _own_rollout(self, simulator, steps_left, moves)
                 simulator.nodes[0] += count
             else:
-                count, last, discount = roll_out(
-                    self, simulator, player, steps_left, moves, returns
-                )
-                rolled = returns[player]
+                pair = _pair().returns  # of a known length, so that loops over it are unrolled
+                count, last, discount = roll_out(self, simulator, player, steps_left, moves, pair)
+                rolled = pair[player]
                 if last != ENDED:
-                    rolled += (discount if last == player else -discount) * _estimate(
-                        self, simulator
-                    )
+                    sign = 1.0 if last == player else -1.0
+                    rolled += sign * discount * _estimate(self, simulator)
             value = self.mix * value + (1 - self.mix) * rolled
         set_zero_sum(returns, player, value)
         return count

@@ -38,8 +38,8 @@ def back_up_to(tree: Tree, top: int, depth: int, ended: bool) -> None:
             edge.variance += (surprise * (value - edge.value) - edge.variance) / edge.visits
         if settings.solver and edge.value < node.lower:
             value = node.lower  # the move was only a try: the player would take the sure result
-            for player in range(len(tree.returns)):
-                tree.returns[player] = value if player == node.player else -value
+            tree.returns[len(tree.returns) - 1 - node.player] = -value  # the other, if there is one
+            tree.returns[node.player] = value
 
         node.visits += 1
         node.value += (value - node.value) / node.visits
@@ -54,9 +54,8 @@ def _discount(tree: Tree, level: int, returns: Array) -> None:
     paid, gamma = tree.path[level].paid, tree.settings.gamma
     if paid or gamma != 1:
         for player in range(len(returns)):
-            returns[player] = (tree.rewards[level, player] if paid else 0.0) + gamma * returns[
-                player
-            ]
+            reward = tree.rewards[level, player] if paid else 0.0
+            returns[player] = reward + gamma * returns[player]
 
 
 @inlined

@@ -161,15 +161,16 @@ def roll_out(
     moves, who moves next, and the discount there.
     """
     rewards, players, count, discount = policy.rewards, range(len(returns)), 0, 1.0
+    bits, gamma = policy.player_bits, policy.gamma
     for each in players:
         returns[each] = 0.0
     while count < steps_left and player != ENDED:
         action = policy.draw(simulator)
-        moves[count] = action << policy.player_bits | player
+        moves[count] = action << bits | player
         player = simulator.step(action, rewards)
         for each in players:
             returns[each] += discount * rewards[each]
-        count, discount = count + 1, discount * policy.gamma
+        count, discount = count + 1, discount * gamma
     return count, player, discount
 
 

@@ -26,6 +26,13 @@ from mcts_rl.search.tree import (
 
 Numbers: TypeAlias = Any  # one in the tree, and arrays of them for bandits
 
+_LOGS = np.array([math.log(visits + 1) for visits in range(2048)])  # most nodes have fewer visits
+
+
+@inlined
+def _log_total(visits: int) -> float:
+    return _LOGS[visits] if 0 <= visits < len(_LOGS) else math.log(visits + 1)
+
 
 @inlined
 def ucb1(log_total: Numbers, visits: Numbers) -> Numbers:
@@ -81,7 +88,7 @@ def select(tree: Tree, node: Record, depth: int) -> int:
         return _select_greedily(tree, node, floor)
 
     lowest, span = _scale(node)
-    log_total, root_total = math.log(node.visits + 1), math.sqrt(node.visits + 1)
+    total = math.sqrt(node.visits + 1) if settings.selection == PUCT else _log_total(node.visits)
     top_prior = tree.edges[node.first_edge].prior
     width = node.edge_count
     if settings.widen > 0:
@@ -99,13 +106,13 @@ def select(tree: Tree, node: Record, depth: int) -> int:
 
         if settings.selection == PUCT:
             value = value if weight > 0 else node.value
-            bonus = puct(root_total, edge.visits, edge.prior)
+            bonus = puct(total, edge.visits, edge.prior)
         elif weight == 0:
             return index
         elif settings.selection == UCB1_TUNED:
-            bonus = ucb1_tuned(log_total, max(edge.visits, 1), edge.variance / span**2)
+            bonus = ucb1_tuned(total, max(edge.visits, 1), edge.variance / span**2)
         else:
-            bonus = ucb1(log_total, max(edge.visits, 1))
+            bonus = ucb1(total, max(edge.visits, 1))
         # Progressive bias (Chaslot et al. 2008) fades as the edge is visited.
         bias = settings.bias * edge.prior / (edge.visits + 1) if settings.bias > 0 else 0.0
 
@@ -139,7 +146,7 @@ def _select_plain(tree: Tree, node: Record) -> int:
     visits = node.visits  # read once, as another thread may change it
     if visits < node.edge_count:
         return node.first_edge + visits
-    weight, log_total = tree.settings.c * _scale(node)[1], math.log(visits + 1)
+    weight, log_total = tree.settings.c * _scale(node)[1], _log_total(visits)
     best, best_score, reach = NO_EDGE, -np.inf, 1.000001 * weight**2 * log_total
     for index in edge_range(node):
         edge = tree.edges[index]

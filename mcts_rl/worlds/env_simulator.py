@@ -9,7 +9,7 @@ import numpy as np
 from mcts_rl.compile.jit import Array, Record
 from mcts_rl.search.protocols import ENDED, PythonSimulator
 from mcts_rl.worlds.actions import actions_of, find_mask
-from mcts_rl.worlds.episode import Turns, unknown_mover
+from mcts_rl.worlds.episode import Turns, finite_reward, unknown_mover
 from mcts_rl.worlds.snapshots.chance import Chance
 from mcts_rl.worlds.snapshots.copying import Copier
 from mcts_rl.worlds.snapshots.hidden import hidden_state
@@ -63,16 +63,19 @@ class EnvSimulator(PythonSimulator):
         check_running(env)
         return View(observation, self._legal_in(env, observation, info), Turns.mover(info))
 
-    def _step(self, action: Any) -> list[float]:
-        """Step the private copy, bring the cursor up to date, and return the rewards."""
-        self._observation, reward, terminated, truncated, info = self.replica.env.step(action)
-        turns, mover, ended, listed = self.turns, self._mover, terminated or truncated, None
-        if turns.players > 1 or (info and "to_play" in info):
-            before = turns.players, turns.zero_sum
-            self._mover, listed = turns.learn(mover, info, ended)
-            if before != (turns.players, turns.zero_sum):
-                raise Restart
-        self._info, self.player = info, ENDED if ended else (turns.players > 1 and self._mover) or 0
+    def advance(self, action: int) -> list[float]:
+        actions, turns, mover = self.actions, self.turns, self._mover
+        given = actions.value(action, self.legal_actions() if actions.sampled else ())
+        self._observation, reward, terminated, truncated, info = self.replica.env.step(given)
+        self._legal, self._info, ended = None, info, terminated or truncated
+        if turns.players == 1 and not (info and "to_play" in info):
+            self.player = ENDED if ended else 0
+            return [finite_reward(reward)]
+        before = turns.players, turns.zero_sum
+        self._mover, listed = turns.learn(mover, info, ended)
+        if before != (turns.players, turns.zero_sum):
+            raise Restart
+        self.player = ENDED if ended else (turns.players > 1 and self._mover) or 0
         return turns.rewards(mover, reward, listed)
 
     def _legal_in(self, env: Any, observation: Any, info: Any) -> Sequence[int]:
@@ -108,11 +111,6 @@ class EnvSimulator(PythonSimulator):
     def redraw(self) -> None:
         if self.hidden:
             self.hidden.redraw(self.replica.layers[self.hidden.depth], self.chance.generator)
-
-    def advance(self, action: int) -> list[float]:
-        legal = self.legal_actions() if self.actions.sampled else ()
-        self._legal = None
-        return self._step(self.actions.value(action, legal))
 
     def legal_actions(self) -> Sequence[int]:
         if self._legal is None:

@@ -63,9 +63,9 @@ class PettingZooSimulator(EnvSimulator):
         observation, info = env.observe(env.agent_selection), env.infos[env.agent_selection]
         return View(observation, self._legal_in(env, observation, info), player)
 
-    def _step(self, action: Any) -> list[float]:
-        env = self.replica.env
-        rewards = _play(env, action)
+    def advance(self, action: int) -> list[float]:
+        env, given = self.replica.env, self.actions.value(action, self.legal_actions())
+        rewards, self._legal = _play(env, given), None
         if self.turns.zero_sum and len(rewards) == 2 and not cancel(rewards):
             self.turns.zero_sum = False
             raise Restart
