@@ -12,6 +12,7 @@ from mcts_rl.search.protocols import ENDED
 from mcts_rl.worlds.snapshots.layers import time_limit
 
 MOST_PLAYERS = 1000
+_PLAIN = float, int, np.float64
 
 
 class Episode(ABC):
@@ -101,7 +102,7 @@ def cancel(rewards: Sequence[float]) -> bool:
 
 
 def finite_reward(given: Any) -> float:
-    if not math.isfinite(reward := given if type(given) is float else _as_number(given)):
+    if not math.isfinite(reward := float(given) if type(given) in _PLAIN else _as_number(given)):
         raise EnvError(f"the environment paid a reward of {given!r}; it must be a finite number")
     return reward
 
