@@ -99,7 +99,8 @@ def renew_after(
     while open_sides:
         _weigh(sampler, board, tables, strengths, point + step_to(board, lowest_index(open_sides)))
         open_sides &= open_sides - 1
-    for step in (0, *steps(board)):
+    here_and_beside = (0, *steps(board))  # in the loop's head, Python 3.15 would build a list
+    for step in here_and_beside:
         is_stone = (board.colours[point + step] != EMPTY) & (board.colours[point + step] != EDGE)
         ataris |= step_bit(board, step) * (is_stone & (liberties(board, point + step) == 1))
     while ataris:
