@@ -24,6 +24,8 @@ class EnvError(Error):
 class FileError(Error):
     """A file cannot be read or written."""
 
+    result: object = None  # of work that was finished, and could not be saved
+
 
 class PriorError(Error):
     """A prior or a value function does not fit the environment."""

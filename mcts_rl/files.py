@@ -1,16 +1,129 @@
-"""Checking paths, reading within a limit, and writing files whole or not at all."""
+"""Reading within a limit, and writing files whole, over no input, and one run at a time."""
 
+import contextlib
 import csv
 import io
 import os
 import secrets
-from collections.abc import Iterable, Mapping, Sequence
+import shutil
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextvars import ContextVar
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeAlias
 
 from mcts_rl.errors import FileError, SettingError
 
 PathLike: TypeAlias = str | os.PathLike[str]
+
+
+@dataclass
+class _Run:
+    inputs: list[PathLike] = field(default_factory=list)
+    outputs: dict[str, Path] = field(default_factory=dict)  # by the option that names each
+    readable: list[Path] = field(default_factory=list)  # outputs that it may go on from
+    locks: contextlib.ExitStack = field(default_factory=contextlib.ExitStack)
+
+
+_run: ContextVar[_Run | None] = ContextVar("run", default=None)
+
+
+@contextlib.contextmanager
+def guarding_files() -> Iterator[None]:
+    """One run, within which `claim_output` and `note_input` hold. An inner run joins the outer."""
+    if _run.get() is not None:
+        yield
+        return
+    token = _run.set(run := _Run())
+    try:
+        with run.locks:
+            yield
+    finally:
+        _run.reset(token)
+
+
+def claim_output(option: str, path: PathLike, *, resumes: bool = False) -> Path:
+    """Refuse, before any work, an output that is also an input, another output or another run's.
+
+    If the run `resumes` from the file, it may read it.
+    """
+    run, target = _run.get(), check_writable(path)
+    assert run is not None
+    for other, taken in run.outputs.items():
+        if is_same_file(taken, target):
+            if other == option:
+                return target
+            raise FileError(f"{other} and {option} would both write {target}; rename one of them")
+    if not resumes and any(is_same_file(read, target) for read in run.inputs):
+        raise _is_input(option, target)
+    run.locks.enter_context(_locked(target))
+    run.outputs[option] = target
+    run.readable += [target] * resumes
+    return target
+
+
+def note_input(path: PathLike) -> None:
+    """Called for every file whose contents a run uses."""
+    if (run := _run.get()) is None:
+        return
+    for option, target in run.outputs.items():
+        if target not in run.readable and is_same_file(path, target):
+            raise _is_input(option, target)
+    run.inputs.append(path)
+
+
+def inputs_so_far() -> list[PathLike]:
+    """The files that the run has read, and does not write."""
+    run = _run.get() or _Run()
+    return [x for x in run.inputs if not any(is_same_file(x, own) for own in run.readable)]
+
+
+def is_same_file(first: Any, second: Any) -> bool:
+    """Whether both are paths, and lead to one file, which need not exist."""
+    if not all(isinstance(path, str | os.PathLike) for path in (first, second)):
+        return False
+    first, second = (os.path.realpath(os.path.expanduser(path)) for path in (first, second))
+    both_exist = os.path.exists(first) and os.path.exists(second)
+    return os.path.samefile(first, second) if both_exist else first == second
+
+
+def _is_input(option: str, target: Path) -> FileError:
+    return FileError(f"{option} would replace {target}, which is an input; choose another file")
+
+
+class InUse(FileError):
+    """Another run has claimed the file."""
+
+
+@contextlib.contextmanager
+def _locked(target: Path) -> Iterator[None]:
+    """The system frees the lock of a killed process. Some file systems have no locks."""
+    import filelock
+
+    path = (real := target.resolve()).with_name(f".{real.name}.lock")
+    lock = filelock.FileLock(path, blocking=False)
+    try:
+        lock.acquire()
+    except filelock.Timeout:
+        raise InUse(f"another run is writing {target}; wait for it, or choose another") from None
+    except (OSError, NotImplementedError):
+        pass
+    try:
+        yield
+    finally:
+        with contextlib.suppress(OSError):
+            path.unlink()
+        lock.release()
+
+
+@contextlib.contextmanager
+def keeping(result: Any) -> Iterator[None]:
+    """If finished work cannot be written, its `result` goes with the error."""
+    try:
+        yield
+    except FileError as error:
+        error.result = result
+        raise
 
 
 def shipped_folder(name: str) -> Path:
@@ -41,6 +154,7 @@ def read_limited(path: PathLike, limit: int) -> bytes:
         raise FileError(f"cannot read {path}: {getattr(error, 'strerror', error)}") from error
     if len(data) > limit:
         raise FileError(f"cannot read {path}: it is over the limit of {limit // 2**20} MB")
+    note_input(path)
     return data
 
 
@@ -51,14 +165,18 @@ def check_writable(path: PathLike) -> Path:
         raise FileError(f"cannot write {target}: it is a folder; give a file name")
     if os.path.exists(target) and not os.path.isfile(target):
         raise FileError(f"cannot write {target}: it is not an ordinary file; give a file name")
+    if os.path.exists(target) and not (
+        os.access(target, os.W_OK) and target.stat().st_mode & 0o222
+    ):
+        raise FileError(f"cannot write {target}: it is read-only; choose another path")
     if not os.path.isdir(target.parent):
         raise FileError(f"cannot write {target}: there is no folder {target.parent}; create it")
     try:
-        draft = _draft_beside(target)
+        draft = _draft_beside(target.resolve())
         draft.touch()
         draft.unlink()
-    except OSError as error:
-        raise _cannot_write(target, error) from error
+    except (OSError, RuntimeError) as error:  # the latter is a loop of links
+        raise cannot_write(target, error) from error
     return target
 
 
@@ -68,12 +186,14 @@ def write_atomically(path: PathLike, contents: bytes) -> None:
     draft = _draft_beside(target)
     try:
         with draft.open("xb") as file:
+            if target.exists():
+                shutil.copymode(target, draft)
             file.write(contents)
             file.flush()
             os.fsync(file.fileno())
         draft.replace(target)
     except OSError as error:
-        raise _cannot_write(target, error) from error
+        raise cannot_write(target, error) from error
     finally:
         draft.unlink(missing_ok=True)
 
@@ -101,5 +221,6 @@ def _draft_beside(target: Path) -> Path:
     return target.with_name(f".{target.name}.{secrets.token_hex(4)}")
 
 
-def _cannot_write(target: Path, error: OSError) -> FileError:
-    return FileError(f"cannot write {target}: {error.strerror}; choose another path")
+def cannot_write(target: Path, error: Exception) -> FileError:
+    cause = getattr(error, "strerror", error)
+    return FileError(f"cannot write {target}: {cause}; choose another path")

@@ -82,7 +82,10 @@ def test_values_change_the_winner_and_the_test(saved):
     ],
 )
 def test_it_reads_what_spreadsheets_save(saved, text, encoding):
-    assert read_experiment(saved(text, encoding)) == [("Café", 8030, 769, 9.5), ("B", 12, 0, 1200)]
+    assert read_experiment(saved(text, encoding)).arms == [
+        ("Café", 8030, 769, 9.5),
+        ("B", 12, 0, 1200),
+    ]
 
 
 @pytest.mark.parametrize(
@@ -146,3 +149,41 @@ def test_regret_keeps_within_the_bound_of_auer_and_others(command, tmp_path):
     plain, tuned, thompson = (curve["regret"][-1] for curve in curves)
     assert max(tuned, thompson) < plain < 8 * np.log(2000) / 0.3
     assert "from 0 to 1" in command("regret", 0.5, 2).err
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "arm,wins,losses\nA,90,10\nB,60,40",
+        "Ad,Reach,Results,Amount spent\nA,100,90,100\nB,100,60,300",
+        "Variant,Users,Conversions\nTotal,200,150\nA,100,90\nB,100,60",
+        "Variant,Users,Conversions\nA,100,90\nAll variants,200,150\nB,100,60\n,200,150",
+        "Variant,Conversions,Users,Total value\nA,90,100,5\nB,60,100,900",
+    ],
+)
+def test_columns_are_read_by_their_meaning(saved, text):
+    assert read_experiment(saved(text)).arms == [("A", 100, 90, None), ("B", 100, 60, None)]
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("who,yes,no\nA,90,10\nB,60,40", "'yes', 'no' .* --trials and --successes"),
+        ("name,trials,spend\nA,90,10\nB,60,40", "'spend'"),
+        ("name,trials,successes\nA,12000,1,100\nB,9000,900", "row 2 .* more than 3 cells"),
+        ("A,9000,900\nB,12000,1,100", "row 2 .* more than 3 cells"),
+        ("name,wins,draws,losses\nA,9,5,1\nB,6,0,4", "draws"),
+        ("name,users,sales\nTotal,190,150\nA,100,90\nB,100,60", "not the sum"),
+    ],
+)
+def test_a_column_is_never_guessed(saved, text, cause):
+    with pytest.raises(mcts_rl.Error, match=cause):
+        mcts_rl.analyse_bandit(saved(text))
+
+
+def test_flags_name_the_columns_and_the_reading_is_printed(saved, command):
+    path = saved("who,yes,no,cost\nA,90,10,1\nB,60,40,9\nC,0,0,1")
+    result = command("bandit", path, "--successes", "Yes", "--failures", 3)
+    assert 'successes from "yes", failures from "no", name from "who"; ignored "cost"' in result.out
+    assert ("by rate: A" in result.out, "no data" in result.out) == (True, True)
+    assert "warning: C has no trials" in result.err

@@ -8,6 +8,7 @@ import pytest
 from worlds import END, Nim, Table, gamble, game
 
 import mcts_rl
+from mcts_rl.plots.trees import branches_of
 from mcts_rl.priors import registry as evaluators
 from mcts_rl.search.protocols import ENDED, PythonSimulator, Traits
 from mcts_rl.worlds import registry as worlds
@@ -59,6 +60,12 @@ def test_each_outcome_of_chance_is_a_child():
     planner, _ = searched(Table({0: [[(0, 1), (0, 2)]], 1: [(1, END)], 2: [(2, END)]}))
     children = planner.tree()["actions"][0]["children"]
     assert sorted((x["observation"], x["value"]) for x in children) == [([1], 1), ([2], 2)]
+
+
+def test_the_picture_has_a_branch_for_each_outcome():
+    planner, _ = searched(Table({0: [[(0, 1), (0, 2)]], 1: [(1, END)], 2: [(2, END)]}))
+    (action,) = branches_of(planner.tree())
+    assert sorted((x.is_outcome, x.below[0].value) for x in action.below) == [(True, 1), (True, 2)]
 
 
 def test_there_is_no_tree_before_a_plan():

@@ -205,3 +205,71 @@ def test_an_engine_as_the_opponent_is_scored_without_dead_stones():
         env.reset(options={"board": board})
         assert env.step(action)[1:3] == (1, True)
     env.close()
+
+
+def test_a_position_may_repeat_but_a_ko_is_not_retaken_at_once():
+    start = "boardsize 9; play b B1; play b C2; play b D1; play w A2; play w B2; play w H8; "
+    assert set(talk(start + "play b A1; play w C1; play b B1; undo")) == {"="}
+    ko = "boardsize 9; play b A2; play b B1; play w B2; play w C1; play w A1; play b B1"
+    assert talk(ko)[-2:] == ["=", "? illegal move"]
+    assert talk("boardsize 9; play b A2; play b B1; play w A1")[-1] == "? illegal move"
+
+
+@pytest.mark.parametrize("start", ["set_free_handicap b2 b6", "loadsgf {}"])
+def test_white_gets_a_point_for_each_handicap_stone(start, tmp_path):
+    (path := tmp_path / "game.sgf").write_text("(;SZ[7]KM[6.5]HA[2]AB[bb][bf])")
+    script = f"boardsize 7; komi 6.5; {start.format(path)}; {WALLS}final_score"
+    assert talk(script)[-1] == "= W+1.5"  # 28 against 21 + 6.5 + 2
+    if shutil.which("gnugo", path="/usr/games"):
+        assert list(map(GtpProcess(GNU_GO, 30).ask, script.split("; ")))[-1] == "W+1.5"
+
+
+def test_cleanup_captures_every_dead_stone_before_it_passes():
+    script = f"boardsize 7; komi 0.5; {WALLS}play w a2; play w b6; play w pass; "
+    *moves, dead = talk(script + "kgs-genmove_cleanup b; play w pass; " * 25 + "showboard")
+    before = moves[len(script.split("; ")) - 1 :: 2].index("= pass")
+    assert before >= 7
+    played = talk(script + "kgs-genmove_cleanup b; play w pass; " * before + "showboard")[-1]
+    assert not any("O" in row[:9] for row in played.splitlines()[1:-1]), dead
+
+
+@pytest.mark.parametrize(
+    ("text", "number", "stones", "mover"),
+    [
+        *(
+            ("HA[2];B[cg];B[gc];W[ee];B[cc];W[gg]", *case)
+            for case in [(2, 1, "black"), (3, 2, "white"), (4, 3, "black"), (99, 5, "black")]
+        ),
+        (";B[aa];B[bb];W[cc]", 3, 2, "white"),
+        ("AB[aa]AW[bb]PL[W]", "", 2, "white"),
+        (";B[aa];PL[B]", "", 1, "black"),
+    ],
+)
+def test_loadsgf_counts_the_files_own_moves(tmp_path, text, number, stones, mover):
+    (path := tmp_path / "game.sgf").write_text(f"(;SZ[9]{text})")
+    loaded, board = talk(f"loadsgf {path} {number}; showboard")
+    rows = [row for row in board.splitlines() if row.strip()[:1].isdigit()]
+    assert (loaded, sum(map("".join(rows).count, "XO"))) == (f"= {mover}", stones)
+
+
+@pytest.mark.parametrize(
+    ("script", "black", "white"),
+    [
+        ("time_left w 0 0", None, None),
+        ("kgs-time_settings none; time_left w 0 0; time_left b 5 0", None, None),
+        ("time_settings 0 1 0; time_left b 0 0", None, None),
+        ("time_left b 300 0", 300 / 15, None),
+        ("time_left b 300 0; clear_board", None, None),
+        ("time_settings 300 0 0; time_left w 0 0", 20, 0),
+        ("time_settings 300 0 0; time_left w 0 0; clear_board", 20, 20),
+        ("kgs-time_settings absolute 300; time_left b 150 0", 10, 20),
+        ("kgs-time_settings byoyomi 300 30 5; time_left b 30 5; time_left w 0 0", 30, 30),
+        ("kgs-time_settings byoyomi 300 30 0", 20, 20),
+        ("kgs-time_settings canadian 300 100 10; time_left b 24 4", 6, 30),
+    ],
+)
+def test_every_kind_of_clock(script, black, white):
+    commands = Commands(GoPlayer("random", None, None, 0), True)
+    serve(commands, io.BytesIO(script.replace("; ", "\n").encode()), io.BytesIO())
+    seconds = [clock and clock.allowance(30) for clock in map(commands._clocks.get, (0, 1))]
+    assert seconds == pytest.approx([x and 0.9 * x - 0.1 for x in (black, white)])

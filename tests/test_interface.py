@@ -13,15 +13,28 @@ import mcts_rl
 from mcts_rl.agents.specs import NAMES
 from mcts_rl.cli import app
 
-ADDED_FIELDS = {"sees_hidden"}  # these come last, and each has a line of its own
+# What was added to a function, result or command comes last, and has a line of its own.
+ADDED = {
+    "Check": ["sees_hidden"],
+    "Evaluation": ["sees_hidden"],
+    "analyse_bandit": ["columns"],
+    "BanditAnalysis": ["columns", "ignored"],
+    "bandit": ["--name", "--trials", "--successes", "--failures", "--value"],
+}
+
+
+def split(owner, names):
+    """The names that it first had, and a line for each that was added."""
+    added = ADDED.get(owner, [])
+    assert names[len(names) - len(added) :] == added
+    return names[: len(names) - len(added)], [f"{owner}.{name}" for name in added]
 
 
 def signature(function):
-    plain = [
-        parameter.replace(annotation=parameter.empty)
-        for parameter in inspect.signature(function).parameters.values()
-    ]
-    return str(inspect.Signature(plain))
+    parameters = inspect.signature(function).parameters
+    first, added = split(function.__name__, list(parameters))
+    plain = [parameters[name].replace(annotation=inspect.Parameter.empty) for name in first]
+    return "\n".join([str(inspect.Signature(plain)), *added])
 
 
 def result_lines(kind, seen):
@@ -32,10 +45,8 @@ def result_lines(kind, seen):
     elif kind not in seen and kind.__name__ not in ("PatternPrior", "NetworkPrior"):
         seen.add(kind)
         fields = [field for field in dataclasses.fields(kind) if not field.name.startswith("_")]
-        added = [field.name for field in fields if field.name in ADDED_FIELDS]
-        yield f"{kind.__name__}: {', '.join(x.name for x in fields if x.name not in added)}"
-        assert [field.name for field in fields[len(fields) - len(added) :]] == added
-        yield from (f"{kind.__name__}.{name}" for name in added)
+        first, added = split(kind.__name__, [field.name for field in fields])
+        yield from [f"{kind.__name__}: {', '.join(first)}", *added]
         for field in fields:
             yield from result_lines(field.type, seen)
 
@@ -62,10 +73,10 @@ def test_python_names_and_signatures(matches_fixture):
 
 
 def test_commands_and_flags(matches_fixture):
-    lines = [
-        f"{name}: {' '.join(parameter.opts[0] for parameter in command.params)}\n"
-        for name, command in typer.main.get_command(app).commands.items()
-    ]
+    lines = []
+    for name, command in typer.main.get_command(app).commands.items():
+        first, added = split(name, [parameter.opts[0] for parameter in command.params])
+        lines += [f"{line}\n" for line in (f"{name}: {' '.join(first)}", *added)]
     assert matches_fixture("interface/commands.txt", "".join(lines))
 
 

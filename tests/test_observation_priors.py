@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from worlds import first_plan
 
 import mcts_rl
+from mcts_rl.train.choices import read_choices
 
 
 def expert(count, seed=0):
@@ -125,3 +126,35 @@ def test_where_states_repeat_the_planner_teaches(tmp_path):
 def test_what_cannot_have_a_pattern_prior_is_named(name, cause):
     with pytest.raises(mcts_rl.Error, match=cause):
         mcts_rl.train_patterns(name, self_play=1)
+
+
+class Seeking(gym.Env):
+    """Its keys are not alphabetical."""
+
+    action_space = gym.spaces.Discrete(2)
+
+    def __init__(self, goal):
+        self.observation_space = gym.spaces.Dict(pos=gym.spaces.Box(0, 1, (1,)), goal=goal)
+
+
+@pytest.mark.filterwarnings("ignore:the rows of")
+@pytest.mark.parametrize("way", ["flatten", "apart", "alphabetical"])
+@pytest.mark.parametrize(
+    "goal",
+    [gym.spaces.Box(0, 1, (2,)), gym.spaces.Box(2, 3, (1,)), gym.spaces.Discrete(4, start=2)],
+)
+def test_a_dictionarys_rows_are_matched_with_its_keys(tmp_path, goal, way):
+    (space := (env := Seeking(goal)).observation_space).seed(0)
+    seen = [space.sample() for _ in range(20)]
+    wanted = [np.append(x["goal"], x["pos"]) for x in seen]
+    arrays = {
+        "flatten": {"observations": [gym.spaces.flatten(space, x) for x in seen]},
+        "apart": {key: [x[key] for x in seen] for key in space},
+        "alphabetical": {"observations": wanted},
+    }
+    np.savez(path := tmp_path / "a.npz", actions=[0] * 20, **arrays[way])
+    if (goal.shape, way) == ((2,), "alphabetical"):  # the bounds cannot tell
+        with pytest.warns(UserWarning, match="pos, goal.*under its own name"):
+            read_choices(env, path)
+    else:
+        assert read_choices(env, path).observations == pytest.approx(np.array(wanted))

@@ -146,6 +146,30 @@ def test_the_trial_tells_whether_the_planner_sees_a_secret(kind):
     assert any("resample_hidden" in str(x.message) for x in said) == (kind[2] and kind[0] > 1)
 
 
+class Guess(gym.Env):
+    """A secret matters at one step, to the reward or to the observation."""
+
+    observation_space, action_space = spaces.Discrete(2), spaces.Discrete(2)
+
+    def __init__(self, step, is_paid):
+        self.matters_at, self.is_paid = step, is_paid
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.secret, self.steps = int(self.np_random.integers(2)), 0
+        return 0, {}
+
+    def step(self, action):
+        hit, self.steps = action == self.secret and self.steps == self.matters_at, self.steps + 1
+        return int(hit and not self.is_paid), hit * self.is_paid, self.steps == 30, False, {}
+
+
+@pytest.mark.parametrize("is_paid", [False, True])
+@pytest.mark.parametrize("step", [0, 1, 5, 25])
+def test_the_trial_finds_a_secret_whenever_it_matters(step, is_paid):
+    assert mcts_rl.check(Guess(step, is_paid), seed=0).sees_hidden is True
+
+
 def test_the_trial_never_clears_a_noisy_world_with_a_secret():
     assert mcts_rl.check(Generated(3, 1, True, True, True), seed=0).sees_hidden is not False
 

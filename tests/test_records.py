@@ -107,7 +107,7 @@ def test_annotations_are_not_moves(tmp_path):
     ]
     records = read(tmp_path, "\n".join(lines))
     assert whole(records)
-    assert [game.result for game in records] == [None, None, 1]
+    assert [game.result for game in records] == [1, None, 1]
 
 
 STRAYS = {
@@ -218,3 +218,13 @@ def test_any_damage_gives_games_or_a_clear_error(tmp_path_factory, sample, where
     with contextlib.suppress(mcts_rl.Error):
         damaged = sample[:place] + noise + sample[place + lost :]
         assert len(read(tmp_path_factory.mktemp("fuzz"), damaged)) > 0
+
+
+@pytest.mark.parametrize(("discs", "result"), [(64, 1), (32, 0), (0, -1)])
+def test_an_unfinished_game_has_its_stated_result(tmp_path, discs, result):
+    header = bytes([20, 24, 1, 1, 1, 0, 0, 0, 0, 0, 0, 0, 8, 0, 0, 0])
+    (tmp_path / "a.wtb").write_bytes(header + bytes([0] * 6 + [discs, 32, 56, 64]).ljust(68, b"\0"))
+    (tmp_path / "b.pgn").write_text(f'[Result "{discs}-{64 - discs}"]\n1. f5 d6')
+    (tmp_path / "c.pgn").write_text(f'[Event "?"]\n1. f5 d6 {discs}-{64 - discs}')
+    (tmp_path / "d.txt").write_text(f"f5 d6 c3 {discs}-{64 - discs}")
+    assert [game.result for game in mcts_rl.read_records("othello", tmp_path)] == [result] * 4

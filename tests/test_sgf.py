@@ -96,7 +96,7 @@ def test_results_are_read_from_words(text, result):
     assert blacks_result(text) == result
 
 
-@pytest.mark.parametrize("declared", ["", "CA[UTF-8]", "CA[ISO-8859-1]", "CA[nonsense]", "CA[{}]"])
+@pytest.mark.parametrize("declared", ["", "CA[UTF-8]", "CA[nonsense]", "CA[{}]"])
 @pytest.mark.parametrize(
     ("encoding", "names"),
     [
@@ -105,6 +105,7 @@ def test_results_are_read_from_words(text, result):
         ("shift_jis", ("井山裕太", "申眞ソ")),
         ("cp949", ("이세돌", "신진서")),
         ("latin-1", ("José", "Müller")),
+        ("cp1251", ("Иван Петров", "Илья")),
         ("utf-8", ("柯洁", "José")),
         ("utf-16", ("柯洁", "José")),
     ],
@@ -113,6 +114,49 @@ def test_names_survive_any_encoding(read, encoding, names, declared):
     text = f"(;{declared.format(encoding)}SZ[9]PB[{names[0]}]PW[{names[1]}];B[cc];W[gg])"
     (record,) = read(text.encode(encoding))
     assert ((record.details["black"], record.details["white"]), record.moves) == (names, (20, 60))
+
+
+def test_each_game_keeps_its_own_encoding(read):
+    names = {"koi8-r": "Ян", "ISO-8859-1": "ÅÖ", "cp1251": "Ян", "Big5": "許", "cp1253": "Ωμ"}
+    games = (f"(;CA[{key}]SZ[9]PB[{name}];B[cc])".encode(key) for key, name in names.items())
+    assert [game.details["black"] for game in read(b"\n".join(games))] == list(names.values())
+
+
+@pytest.mark.parametrize("declared", ["", "CA[UTF-8]", "CA[ISO-8859-1]", "CA[GBK]", "CA[SJIS]"])
+@pytest.mark.parametrize("encoding", ["cp1251", "cp1252", "gbk", "cp950", "cp932"])
+def test_a_name_never_costs_a_move(read, encoding, declared):
+    rng, games = np.random.default_rng(0), []
+    while len(games) < 40:
+        name = bytes([*rng.integers(0xC0, 0xFA, rng.integers(1, 8)), *b"\\]"[: rng.integers(2)]])
+        with contextlib.suppress(UnicodeError):
+            if not name.decode(encoding).endswith("\\"):
+                games.append(b"(;%sSZ[9]PB[%s];B[cc];W[gg])" % (declared.encode(), name))
+    assert [game.moves for game in read(b"".join(games))] == [(20, 60)] * 40
+
+
+@pytest.mark.parametrize(
+    ("header", "komi", "stones"),
+    [
+        ("AP[foxwq]KM[50]HA[2]AB[dp][pd]", 0.5, [72, 288]),
+        ("AP[GNU Go:3.8]AP[foxwq]KM[0]HA[2]", 0, [72, 288]),
+        ("AP[foxwq]KM[25]HA[2];AB[dp];AB[pd]", 0.5, [72, 288]),
+        ("AP[foxwq]KM[50]HA[6]DT[2017-01-02]", 0.5, [60, 66, 72, 288, 294, 300]),
+        ("AP[foxwq]KM[50]HA[6]DT[2019-01-02]", 0.5, [60, 72, 174, 186, 288, 300]),
+        ("KO[0.5]HD[2];B[dp];B[pd]", 0.5, [72, 288]),
+        ("AP[CGoban:3]KM[50.00]HA[2];B[aa];W[];B[ba]", 50, [0, 1]),
+    ],
+)
+def test_the_servers_dialects(read, header, komi, stones):
+    (record,) = read(f"(;GM[1]SZ[19]{header};W[qq];B[cc])", size=19)
+    assert (record.details["komi"], record.moves) == (komi, (320, 40))
+    assert [index for index, mark in enumerate(record.board[:361]) if mark == "X"] == stones
+
+
+@pytest.mark.parametrize("swap", [False, True])
+def test_hex_may_swap_sides_and_resign(read, swap):
+    text = "(;GM[11]SZ[5];B[b1];W[swap-sides];W[c3];B[Resign])"
+    (record,) = read(text, "hex", size=5, swap=swap)
+    assert (record.moves, record.result) == ((1, 12), -1)
 
 
 def test_deep_nesting_is_one_game(read):

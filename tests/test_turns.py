@@ -50,6 +50,19 @@ def test_a_faulty_info_is_named(info, complaint):
         first_plan(Faulty(9))
 
 
+@pytest.mark.parametrize(("at_reset", "later"), [({"to_play": 0}, {}), ({}, {"rewards": [0, 0]})])
+def test_turns_that_are_only_half_told_get_a_warning(at_reset, later):
+    class Silent(Nim):
+        def reset(self, **arguments):
+            return super().reset(**arguments)[0], at_reset
+
+        def step(self, action):
+            return *super().step(action)[:4], later
+
+    with pytest.warns(UserWarning, match="world of one player"):
+        first_plan(Silent(), simulations=10)
+
+
 class Pots(gym.Env):
     """Each player in turn takes the pot at either end of a row, and is paid it at once."""
 

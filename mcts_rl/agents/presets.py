@@ -71,6 +71,8 @@ def preset(name: str, traits: Traits, has_prior: bool) -> dict[str, Any]:
     settings = preset(method, traits, has_prior) | {"solver": traits.zero_sum}
     if traits.provisional and traits.players == 1 and not traits.stochastic:
         settings |= {"backup": "max", "final": "mean"}
+    if traits.provisional and traits.redraws_hidden:
+        settings["outcomes"] = 0.25  # fewer nodes for a noisy sensor, each with more samples
     if traits.dense and traits.players == 1:  # a long random rollout would only add noise
         settings |= {"horizon": 15} | ({"widen": 0.25} if traits.sampled_actions else {})
     elif traits.endless:

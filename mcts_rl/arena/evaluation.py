@@ -12,7 +12,7 @@ from mcts_rl.arena.scoring import Evaluation, is_clear, summarise
 from mcts_rl.drivers.config import SearchConfig
 from mcts_rl.envs.registry import EnvLike, opened
 from mcts_rl.errors import SettingError
-from mcts_rl.files import PathLike
+from mcts_rl.files import PathLike, guarding_files, keeping
 from mcts_rl.parallel.cluster import ClusterLike
 from mcts_rl.parallel.jobs import HERE, Jobs
 from mcts_rl.records import formats
@@ -20,6 +20,7 @@ from mcts_rl.rng import private_generator
 from mcts_rl.worlds.registry import rules_of
 
 
+@guarding_files()
 def evaluate(
     env: EnvLike,
     *,
@@ -64,7 +65,7 @@ def evaluate(
         with opened(env, options) as made:
             if not (game := rules_of(made)):
                 raise SettingError("only board games can be saved as records; leave out save")
-            formats.check_saveable(save, game)
+            formats.claim(save, game)
     budget = simulations, seconds, timeout
     players = [player_for(spec, *budget) for spec in (agent, baseline)]
     change = switch_from(switch, before, after, *budget)
@@ -79,13 +80,16 @@ def play_match(
 ) -> Evaluation:
     outcomes: list[Outcome] = []
     played = play_all(match.work, match.tasks, jobs, "Game" if match.has_score else "Episode")
+    result = None
     try:
         with contextlib.closing(match.runner), contextlib.closing(played):
             for outcome in played:
                 outcomes.append(outcome)
                 if until_clear and is_clear(match, outcomes):
                     break
+        result = summarise(match, outcomes, until_clear)
     finally:  # an interrupted match keeps its finished games
         if save is not None and outcomes:
-            formats.save(save, match.runner.game, (o.record for o in outcomes if o.record))
-    return summarise(match, outcomes, until_clear)
+            with keeping(result):
+                formats.save(save, match.runner.game, (o.record for o in outcomes if o.record))
+    return result

@@ -1,5 +1,6 @@
 """A game between a person and an agent, saved after every move."""
 
+import contextlib
 import functools
 import itertools
 import os
@@ -12,38 +13,33 @@ from mcts_rl.arena.board_games import BoardEpisode
 from mcts_rl.arena.players import Player
 from mcts_rl.drivers.plan import Plan
 from mcts_rl.envs.game_env import GameEnv
-from mcts_rl.errors import FileError, SettingError
-from mcts_rl.files import PathLike
+from mcts_rl.errors import SettingError
+from mcts_rl.files import InUse, PathLike
 from mcts_rl.games.game import Game
 from mcts_rl.games.go import Go
 from mcts_rl.games.position import Position
 from mcts_rl.games.shaped import ShapedGame
 from mcts_rl.records import formats
+from mcts_rl.records.game_file import GameFile
 from mcts_rl.records.record import GameRecord
 
 _HINT_SECONDS = 1.0
 
 
 class HumanGame(BoardEpisode):
-    """If `path` holds an unfinished game, play goes on from there."""
+    """If `path` holds an unfinished game, play goes on from there. Use it in `guarding_files`."""
 
     def __init__(
         self, game: Game, player: Player, seat: int, path: PathLike | None, seed: int | None
     ) -> None:
-        self.game, self.seat, self.path = game, seat, path or _new_name(game)
-        formats.check_saveable(self.path, game)
+        self.game, self.seat, self.path = game, seat, path or _claim_new_name(game)
+        self._file = GameFile(self.path, game)
         self._names = ["person", player.name][:: 1 - 2 * seat]
         super().__init__(GameEnv(game, opponent=None), isinstance(game, Go))
         self.subject.reset()
-        if os.path.exists(os.path.expanduser(self.path)):
-            self._resume()
+        if record := self._file.record:
+            self._replay(record.board, record.moves)
         self.opponent = player.planner(self.subject, seed)
-
-    def _resume(self) -> None:
-        record, *others = (found := formats.read(self.game, self.path)).games
-        if others or found.skipped or record.result is not None:
-            raise FileError(f"{self.path} is not one unfinished game; save to another file")
-        self._replay(record.board, record.moves)
 
     def _replay(self, board: str | None, moves: tuple[int, ...] | list[int]) -> list[bool]:
         """Return for each move whether the person had a choice."""
@@ -85,18 +81,18 @@ class HumanGame(BoardEpisode):
         self._save()
 
     def _save(self) -> None:
-        if not self.position.moves and self.position.origin is None:
-            if os.path.exists(path := os.path.expanduser(self.path)):
-                os.remove(path)  # a game without moves could not be read again
-            return
         details = dict(zip(("black", "white"), self._names, strict=True))
         details |= {"result": self.score} if self.score else {}
         moves = tuple(self.position.moves)
         record = GameRecord(moves, self.result, 0, self.position.origin, details)
-        formats.save(self.path, self.game, [record])
+        self._file.save(record)
 
 
-def _new_name(game: Game) -> str:
+def _claim_new_name(game: Game) -> str:
     suffix = "sgf" if isinstance(game, ShapedGame) else "txt"
     names = (f"{game.name}-{time.strftime('%Y-%m-%d')}-{n}.{suffix}" for n in itertools.count(1))
-    return next(name for name in names if not os.path.lexists(name))
+    while True:
+        with contextlib.suppress(InUse):
+            if not os.path.lexists(name := next(names)):
+                formats.claim(name, game, resumes=True)
+                return name

@@ -56,9 +56,8 @@ def seated(
     A cluster serves the searches of any players that have `workers`, or else whole games.
     """
     spreads = ["workers" in parse(player.agent).settings for player in players]
-    if cluster is not None and not any(spreads):
-        load = functools.cache(load_prior)
-        players = [_with_prior_loaded(player, load) for player in players]
+    load = functools.cache(load_prior)
+    players = [_with_prior_loaded(player, load) for player in players]
     with jobs_from(jobs, cluster) as place:
         if not isinstance(place, Cluster) or not any(spreads):
             yield list(players), place
@@ -71,9 +70,9 @@ def seated(
 
 
 def _with_prior_loaded(player: Player, load: Callable[[Any], Any]) -> Player:
-    """So that a worker needs no file."""
+    """So that a worker needs no file, and a change to it leaves the run as it is."""
     name, settings = parse(player.agent)
-    if (path := settings.pop("prior", WORDS[0])) in WORDS:
+    if (path := settings.pop("prior", WORDS[0])) in WORDS or name == GTP:
         return player
     agent = written(name, settings)
     return Player(agent, player.arguments | {"prior": load(path)}, player.name)

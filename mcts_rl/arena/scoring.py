@@ -75,6 +75,8 @@ class Evaluation(Printable):
         if self.difference is not None:
             span = f"95% interval {low:+.4g} to {high:+.4g}"
             remarks.append(f"Difference: {self.difference:+.4g} ({span})")
+        if 2 * self.distinct_games < self.games:
+            remarks.append("Most games repeat another. Without chance, the interval is too narrow")
         if self.sees_hidden is not False or self.score is None:
             remarks.append(hidden_state_remark(self.sees_hidden))
         return Report(rows, remarks)

@@ -10,7 +10,7 @@ from mcts_rl.drivers.config import SearchConfig
 from mcts_rl.envs.lookup import game_of
 from mcts_rl.envs.registry import EnvLike
 from mcts_rl.errors import whole_number
-from mcts_rl.files import PathLike
+from mcts_rl.files import PathLike, guarding_files
 from mcts_rl.parallel.cluster import ClusterLike
 from mcts_rl.parallel.jobs import Jobs
 from mcts_rl.records import formats
@@ -18,6 +18,7 @@ from mcts_rl.records.record import GameRecord, Records
 from mcts_rl.rng import draw_seed, private_generator
 
 
+@guarding_files()
 def self_play(
     env: EnvLike,
     *,
@@ -43,7 +44,7 @@ def self_play(
     """
     game, player = game_of(env, options), player_for(agent, simulations, seconds)
     if save is not None:
-        formats.check_saveable(save, game)
+        formats.claim(save, game)
     count = whole_number("games", games, 1, 10**8)
     with seated([player], jobs, cluster) as (players, place):
         played = play_itself(BoardRunner(game, players), count, seed, place)

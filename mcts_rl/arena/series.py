@@ -2,7 +2,10 @@
 
 import contextlib
 import dataclasses
+import hashlib
 import json
+import os
+import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -13,7 +16,7 @@ from mcts_rl.arena.players import Clock, Player, seated
 from mcts_rl.arena.scoring import Evaluation, summarise
 from mcts_rl.envs.registry import EnvLike
 from mcts_rl.errors import FileError
-from mcts_rl.files import PathLike, check_writable, write_atomically
+from mcts_rl.files import PathLike, claim_output, inputs_so_far, write_atomically
 from mcts_rl.parallel.cluster import ClusterLike
 from mcts_rl.rng import private_generator, seed_or_any
 
@@ -25,12 +28,12 @@ class Journal:
 
     def __init__(self, out: PathLike | None, settings: dict[str, Any], seed: int | None) -> None:
         self.seed, self.outcomes = seed_or_any(seed), list[Outcome]()
-        self._path = None if out is None else check_writable(f"{check_writable(out)}.journal")
+        self._path = None if out is None else _claim_journal(out)
         header = {"format": _FORMAT, "version": _VERSION, "settings": settings, "seed": self.seed}
-        self._text = f"{json.dumps(header, default=str)}\n".encode()
+        self._header, self._games = json.loads(json.dumps(header, default=str)), b""
         if self._path and self._path.exists():
             try:
-                self._read(self._path, json.loads(self._text)["settings"], seed)
+                self._read(self._path, self._header["settings"], seed)
             except (ValueError, TypeError, LookupError, RecursionError, OSError) as error:
                 raise FileError(f"cannot resume from {self._path}: {error}; delete it") from error
 
@@ -41,30 +44,53 @@ class Journal:
             raise ValueError("it is not a journal that this release can read")
         differing = [key for key in settings if header["settings"][key] != settings[key]]
         if differing or seed not in (None, header["seed"]):
-            raise FileError(
-                f"{path} holds an unfinished run with other {(differing or ['seed'])[0]}; "
-                "repeat that command, choose another out, or delete it"
-            )
-        self.seed, self._text = seed_or_any(header["seed"]), whole_lines + newline
+            raise self._differs(f"other {(differing or ['seed'])[0]}; repeat that command")
+        self.seed, self._header = seed_or_any(header["seed"]), header
+        self._games = (whole_lines + newline).partition(b"\n")[2]
         for (ours, theirs), (own, other), fingerprint, fault in games:
             clocks = [Clock(int(m), float(s), int(n), int(k)) for m, s, n, k in (own, other)]
             returns = float(ours), float(theirs)
             self.outcomes.append(Outcome(returns, clocks, str(fingerprint), str(fault)))
 
+    def _differs(self, how: str) -> FileError:
+        return FileError(
+            f"{self._path} holds an unfinished run with {how}, choose another out, or delete it"
+        )
+
+    def check_inputs(self) -> None:
+        """Refuse to go on if a file that the players or the environment read has changed."""
+        digests = self._header.setdefault("inputs", {})
+        for name in {os.fspath(path) for path in inputs_so_far()} if self._path else ():
+            digest = hashlib.sha256(Path(name).expanduser().read_bytes()).hexdigest()
+            if digests.setdefault(name, digest) != digest:
+                raise self._differs(f"an earlier {name}; put that file back")
+
     def keep(self, outcomes: Iterator[Outcome]) -> None:
+        """If the journal cannot be written, the games go on without it."""
+        path, start = self._path, f"{json.dumps(self._header)}\n".encode() + self._games
         for returns, clocks, fingerprint, fault, _ in outcomes:
             self.outcomes.append(Outcome(returns, clocks, fingerprint, fault))
-            if self._path:
-                if self._text:
-                    write_atomically(self._path, self._text)
-                    self._text = b""
-                spent = [dataclasses.astuple(clock) for clock in clocks]
-                with self._path.open("a") as file:
+            if path is None:
+                continue
+            try:
+                if start:
+                    write_atomically(path, start)
+                start, spent = b"", [dataclasses.astuple(clock) for clock in clocks]
+                with path.open("a") as file:
                     print(json.dumps([returns, spent, fingerprint, fault]), file=file)
+            except (OSError, FileError) as error:
+                cause = getattr(error.__cause__ or error, "strerror", error)
+                message = f"cannot write {path}: {cause}; if this run stops, later games are lost"
+                warnings.warn(message, stacklevel=1)
+                path = None
 
     def discard(self) -> None:
         if self._path:
             self._path.unlink(missing_ok=True)
+
+
+def _claim_journal(out: PathLike) -> Path:
+    return claim_output("the journal", f"{claim_output('out', out)}.journal", resumes=True)
 
 
 class _Series:
@@ -104,6 +130,7 @@ def played_series(
             arrange(env, options, pair, games, private_generator(journal.seed))
             for pair in zip(players[::2], players[1::2], strict=True)
         ]
+        journal.check_inputs()
         tasks = [(index, task) for index, match in enumerate(matches) for task in match.tasks]
         series = _Series(matches)
         played = play_all(series, tasks[len(journal.outcomes) :], place, "Game")

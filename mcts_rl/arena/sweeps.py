@@ -13,7 +13,7 @@ from mcts_rl.arena.series import played_series
 from mcts_rl.drivers.config import SearchConfig
 from mcts_rl.envs.registry import EnvLike
 from mcts_rl.errors import SettingError, unknown
-from mcts_rl.files import PathLike, write_csv
+from mcts_rl.files import PathLike, guarding_files, keeping, write_csv
 from mcts_rl.parallel.cluster import ClusterLike
 from mcts_rl.printing import Printable, Report
 
@@ -49,6 +49,7 @@ class Sweep(Printable):
         return Report(rows)
 
 
+@guarding_files()
 def sweep(
     env: EnvLike,
     *,
@@ -85,10 +86,11 @@ def sweep(
         for point in grid
     ]
     with played_series(env, options, pairs, games, seed, jobs, cluster, out) as results:
-        points = tuple(map(Point, grid, results))
+        result = Sweep(tuple(map(Point, grid, results)))
         if out is not None:
-            write_csv(out, [point.settings | row_of(point.result) for point in points])
-    return Sweep(points)
+            with keeping(result):
+                write_csv(out, [point.settings | row_of(point.result) for point in result.points])
+    return result
 
 
 def _grid(vary: Any) -> list[dict[str, Any]]:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from mcts_rl.arena.episodes import seats_in
-from mcts_rl.arena.players import player_for
+from mcts_rl.arena.players import Player, player_for
 from mcts_rl.arena.scoring import Evaluation
 from mcts_rl.arena.series import played_series
 from mcts_rl.arena.statistics import ratings
@@ -16,7 +16,7 @@ from mcts_rl.arena.sweeps import row_of
 from mcts_rl.drivers.config import SearchConfig
 from mcts_rl.envs.registry import EnvLike, opened
 from mcts_rl.errors import SettingError
-from mcts_rl.files import PathLike, write_csv
+from mcts_rl.files import PathLike, guarding_files, keeping, write_csv
 from mcts_rl.parallel.cluster import ClusterLike
 from mcts_rl.printing import Printable, Report
 from mcts_rl.worlds.registry import rules_of
@@ -45,6 +45,7 @@ class Tournament(Printable):
         return Report([("", "Elo", "95% interval", "score"), *rows])
 
 
+@guarding_files()
 def tournament(
     env: EnvLike,
     *,
@@ -77,9 +78,14 @@ def tournament(
             raise SettingError(f"a tournament needs a game for two or more; for {env}, try sweep")
     pairs = list(itertools.combinations(players, 2))
     with played_series(env, options, pairs, games, seed, jobs, cluster, out) as matches:
+        result = _rate(players, matches)
         if out is not None:
-            write_csv(out, [row_of(match) for match in matches])
+            with keeping(result):
+                write_csv(out, [row_of(match) for match in matches])
+    return result
 
+
+def _rate(players: Sequence[Player], matches: Sequence[Evaluation]) -> Tournament:
     points = np.zeros((len(players), len(players)))
     for (i, j), match in zip(itertools.combinations(range(len(players)), 2), matches, strict=True):
         points[i, j] = (match.score or 0) * match.games

@@ -5,6 +5,8 @@ Each arm's rate has a uniform prior. Its worth is that rate times its value.
 
 import itertools
 import math
+import warnings
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -50,19 +52,28 @@ class BanditAnalysis:
     value_remaining: float  # the 95% quantile of what another arm could add, as a share of best's
     histogram: Histogram = field(repr=False)
     pairs: tuple[Pair, ...] = field(repr=False)
+    columns: dict[str, str] = field(default_factory=dict)  # the header that each thing came from
+    ignored: tuple[str, ...] = ()  # the other headers
 
 
-def analyse_bandit(path: PathLike, *, seed: int | None = 0) -> BanditAnalysis:
+def analyse_bandit(
+    path: PathLike, *, seed: int | None = 0, columns: Mapping[str, str | int] | None = None
+) -> BanditAnalysis:
     """Say which arm of an experiment is best, and how sure that is.
 
     Args:
         path: a CSV file of names, trials, successes and, optionally, a success's value.
         seed: of the draws that estimate `value_remaining`, a share of the best arm's worth.
+        columns: where headers do not tell, as in {"trials": "Reach", "successes": 3}. The keys are
+            name, trials, successes, failures and value; each is given a header or a number from 1.
 
     Raises:
         Error: if the file cannot be read, or a row is faulty.
     """
-    arms, generator = read_experiment(path), private_generator(seed)
+    (arms, read, ignored), generator = read_experiment(path, columns), private_generator(seed)
+    for arm in (arm for arm in arms if not arm.trials):
+        message = f"{arm.name[:60]} has no trials, so its chance of being best is only the prior's"
+        warnings.warn(message, stacklevel=2)
     alphas = np.array([1.0 + arm.successes for arm in arms])
     betas = np.array([1.0 + arm.trials - arm.successes for arm in arms])
     values = np.array([arm.value or 1.0 for arm in arms])
@@ -90,6 +101,8 @@ def analyse_bandit(path: PathLike, *, seed: int | None = 0) -> BanditAnalysis:
         pairs=tuple(
             Pair(a.name, b.name, _p_value(a, b)) for a, b in itertools.combinations(ranked, 2)
         ),
+        columns=read,
+        ignored=tuple(ignored),
     )
 
 

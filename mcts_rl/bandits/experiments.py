@@ -4,26 +4,34 @@ import csv
 import io
 import itertools
 import re
-from collections.abc import Iterable
-from typing import NamedTuple, TypeAlias
+import warnings
+from collections.abc import Mapping
+from typing import Any, NamedTuple, TypeAlias
 
-from mcts_rl.errors import FileError
+from mcts_rl.bandits.numbers import decimal_mark, read_amount, read_count
+from mcts_rl.errors import FileError, unknown
 from mcts_rl.files import PathLike, read_limited
-from mcts_rl.records.text import decode_any
+from mcts_rl.records.text import decode
 
 Rows: TypeAlias = list[tuple[int, list[str]]]  # each with its number in the spreadsheet
 
 _MOST_ARMS, _MOST_BYTES, _MOST_TITLE_ROWS = 200, 2**24, 50
 # A header that is listed earlier is preferred.
 _HEADERS = {
-    "name": "name arm variant variation version group treatment option label",
-    "trials": "trial visit visitor session user impression view pull attempt sent sample n total",
-    "successes": "success conversion converted purchase sale order signup win click k",
-    "value": "value price",
+    "name": "name arm variant variation version group treatment option label variante nom nombre",
+    "trials": "trial visit visitor session user impression view pull attempt sent sample reach "
+    "game n total besuche besucher visite visiteur visita visitante",
+    "successes": "success conversion converted purchase sale order signup win click result k "
+    "käufe achat compra",
+    "value": "value price preis prix precio",
+    "failures": "failure fail loss miss",
 }
+_IN_ORDER = "name", "trials", "successes", "value"  # without headers
 _FILLERS = {"number", "no", "of", "count", "unique", "total", "unit", "per", "each"}
 _FILLERS |= {"usd", "eur", "gbp"}
-_TOTALS = re.compile(r"(grand )?total|sum(me)?|all|gesamt|overall", re.IGNORECASE)
+_TOTAL = re.compile(r"(grand |sub-?)?(total|sum|summe|gesamt)s?\W*", re.IGNORECASE)
+_MAY_BE_TOTAL = re.compile(r"$|.*\b(totals?|sum|summe|gesamt|all|overall)\b", re.IGNORECASE)
+_REMEDY = "name the columns with --trials and --successes, or --successes and --failures"
 
 
 class Counts(NamedTuple):
@@ -33,44 +41,106 @@ class Counts(NamedTuple):
     value: float | None
 
 
-def read_experiment(path: PathLike) -> list[Counts]:
+class Experiment(NamedTuple):
+    arms: list[Counts]
+    columns: dict[str, str]  # for each thing that was read, its column's header or number
+    ignored: list[str]  # the other headers
+
+
+class _Table(NamedTuple):
+    header: list[str]  # empty if there is none
+    rows: Rows
+    columns: dict[str, int]
+    delimiter: str
+
+
+def read_experiment(path: PathLike, named: Mapping[str, Any] | None = None) -> Experiment:
+    """`named` gives the header, or the number from 1, of any of the columns."""
+    given = {key: str(title) for key, title in (named or {}).items() if title is not None}
+    if wrong := given.keys() - _HEADERS.keys():
+        raise unknown("column", wrong.pop(), _HEADERS)
     data = read_limited(path, _MOST_BYTES)
     try:
         if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
             raise ValueError("it is a workbook; save it as CSV")
-        return _read_arms(*_table(decode_any(data, "")))
+        arms = _read_arms(table := _table(decode(data), given))
     except (ValueError, csv.Error) as error:
         raise FileError(f"cannot read {path}: {error}") from error
+    titles, places = dict(enumerate(table.header)), table.columns
+    columns = {key: titles.get(at) or f"column {at + 1}" for key, at in places.items() if at >= 0}
+    return Experiment(
+        arms, columns, [x for at, x in titles.items() if x and at not in places.values()]
+    )
 
 
-def _table(text: str) -> tuple[Rows, dict[str, int], str]:
-    """The arms' rows, each column's place, and the delimiter. Headers decide, or else order."""
-    for find in (_by_header, _by_order):
-        for delimiter in "\t;,|":
-            lines = io.StringIO(text, newline="")
-            cells = enumerate(csv.reader(lines, delimiter=delimiter, skipinitialspace=True), 1)
-            filled = (
-                (n, [cell.strip() for cell in row]) for n, row in cells if "".join(row).strip()
-            )
-            rows = list(itertools.islice(filled, _MOST_TITLE_ROWS + 2 * _MOST_ARMS))
-            for index, (_, row) in enumerate(rows[:_MOST_TITLE_ROWS]):
-                if columns := find(row):
-                    return rows[index + (find is _by_header) :], columns, delimiter
+def _table(text: str, given: dict[str, str]) -> _Table:
+    """Headers decide. Only where there are none does the order."""
+    readings = {delimiter: _rows(text, delimiter) for delimiter in "\t;,|"}
+    for delimiter, rows in readings.items():
+        for index, (_, row) in enumerate(rows[:_MOST_TITLE_ROWS]):
+            if columns := _by_header(row, given):
+                counts = (row[columns[key]] for key in ("trials", "successes") if key in columns)
+                has_header = all(read_count(cell) is None for cell in counts)
+                return _Table(row * has_header, rows[index + has_header :], columns, delimiter)
+    for delimiter, rows in readings.items():
+        for index, (_, row) in enumerate(rows[:_MOST_TITLE_ROWS]):
+            if not any(read_count(cell) is not None for cell in row[1:]) or sum(map(bool, row)) < 3:
+                continue
+            above = rows[index - 1][1] if index else []
+            if sum(map(bool, above[1:])) >= 2:
+                listed = ", ".join(repr(cell[:40]) for cell in above[:30])
+                lacking = (
+                    f"it has no columns {list(given.values())}" if given else "it is not clear"
+                )
+                raise ValueError(
+                    f"{lacking} among {listed} for the trials and successes; {_REMEDY}"
+                )
+            if (columns := _by_order(row)) and not given:
+                return _Table([], rows[index:], columns, delimiter)
+            break
     raise ValueError("it needs columns of names, trials and successes; give them those headers")
 
 
-def _by_header(row: list[str]) -> dict[str, int]:
-    words, columns = [_key_word(cell) for cell in row], {}
+def _rows(text: str, delimiter: str) -> Rows:
+    reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
+    filled = (
+        (n, [x.strip() for x in row]) for n, row in enumerate(reader, 1) if "".join(row).strip()
+    )
+    return list(itertools.islice(filled, _MOST_TITLE_ROWS + 2 * _MOST_ARMS))
+
+
+def _by_header(row: list[str], given: dict[str, str]) -> dict[str, int]:
+    """Each column's place, or nothing if the row is not the header."""
+    columns, titles = dict[str, int](), [cell.lower() for cell in row]
+    for column, title in given.items():
+        if title.strip().lower() in titles:
+            columns[column] = titles.index(title.strip().lower())
+        elif title.isdecimal() and 0 < int(title[:9]) <= len(row) and row[int(title) - 1]:
+            columns[column] = int(title) - 1
+        else:
+            return {}
+    if len(set(columns.values())) < len(columns):
+        raise ValueError("one column is named for two things; name another")
+    words = ["" if at in columns.values() else _key_word(cell) for at, cell in enumerate(row)]
     for column, names in _HEADERS.items():
         forms = (name + ending for name in names.split() for ending in ("", "s", "es"))
-        if places := [words.index(form) for form in forms if form in words]:
-            columns[column] = places[0]
-    if not {"trials", "successes"} <= columns.keys():
+        places = [at for form in forms for at, word in enumerate(words) if word == form]
+        if column == "value":  # a total is not the value of one success
+            places = [at for at in places if "total" not in titles[at]]
+        if places and not (column == "trials" and "failures" in given):
+            columns.setdefault(column, places[0])
+    if "successes" not in columns or not columns.keys() & {"trials", "failures"}:
         return {}
+    if "trials" in columns:
+        columns.pop("failures", None)
+    elif "failures" not in given and {"draw", "draws", "tie", "ties"} & set(words):
+        raise ValueError(f"it is not clear how draws count; to leave them out, {_REMEDY}")
     if "name" not in columns:
-        before = range(min(columns["trials"], columns["successes"]))
+        before = range(min(at for key, at in columns.items() if key != "value"))
         spare = [place for place in before if row[place] and place != columns.get("value")]
-        columns["name"] = spare[0] if spare else columns.pop("value", 0 if before else -1)
+        unnamed = 0 if before and 0 not in columns.values() else -1
+        is_name = not spare and "value" not in given
+        columns["name"] = columns.pop("value", unnamed) if is_name else [*spare, unnamed][0]
     return columns
 
 
@@ -84,83 +154,77 @@ def _key_word(header: str) -> str:
 
 
 def _by_order(row: list[str]) -> dict[str, int]:
-    """One count is enough to start the table, so that a faulty row is not taken for a title."""
     filled = [place for place, cell in enumerate(row) if cell]
-    if len(filled) not in (3, 4) or all(read_count(row[place]) is None for place in filled[1:3]):
-        return {}
     is_priced = any(read_amount(row[filled[-1]], mark) is not None for mark in ".,")
-    return dict(zip(_HEADERS, filled[: 3 + is_priced], strict=False))
+    return dict(zip(_IN_ORDER, filled[: 3 + is_priced], strict=False)) if len(filled) <= 4 else {}
 
 
-def _read_arms(rows: Rows, columns: dict[str, int], delimiter: str) -> list[Counts]:
-    table = [
-        (number, {key: row[at] if 0 <= at < len(row) else "" for key, at in columns.items()})
-        for number, row in rows
-    ]
-    while table and not any(table[-1][1][key] for key in ("trials", "successes")):
-        table.pop()  # notes below the table
-    mark = decimal_mark(
-        [cells.get("value", "") for _, cells in table], "," if delimiter == ";" else "."
-    )
-    arms: dict[str, Counts] = {}
-    for number, cells in table:
-        name = cells["name"] or f"row {number}"
-        is_unnamed = not cells["name"] and columns["name"] >= 0
-        adds_up = read_count(cells["trials"]) == sum(arm.trials for arm in arms.values())
-        if (is_unnamed or _TOTALS.fullmatch(name.rstrip(":s"))) and len(arms) > 1 and adds_up:
-            continue
+def _read_arms(table: _Table) -> list[Counts]:
+    columns, rows = table.columns, list(table.rows)
+
+    def cells_of(row: list[str]) -> dict[str, str]:
+        return {key: row[at] if 0 <= at < len(row) else "" for key, at in columns.items()}
+
+    while rows and not any(map(cells_of(rows[-1][1]).get, ("trials", "successes", "failures"))):
+        rows.pop()  # notes below the table
+    values = [cells_of(row).get("value", "") for _, row in rows]
+    mark = decimal_mark(values, "," if table.delimiter == ";" else ".")
+    width, arms = len(table.header) or max(columns.values()) + 1, dict[int, Counts]()
+    for number, row in rows:
+        cells = cells_of(row)
         try:
-            if name in arms:
-                raise ValueError("repeats an earlier name; give each arm one row")
-            arms[name] = _read_arm(name, cells, mark)
+            if any(read_count(cell) is not None or cell.isdigit() for cell in row[width:]):
+                raise ValueError(f"has more than {width} cells; put quotes round a number's commas")
+            if _MAY_BE_TOTAL.match(cells["name"]) and not cells.get("value"):
+                cells.pop("value", None)
+            arms[number] = _read_arm(cells, mark)
         except ValueError as error:
-            raise ValueError(f"row {number} ({name[:60]}) {error}") from error
-    if not 2 <= len(arms) <= _MOST_ARMS:
+            raise ValueError(f"row {number} ({cells['name'][:60]}) {error}") from error
+    named: dict[str, Counts] = {}
+    for number, arm in _without_totals(arms, columns["name"] >= 0).items():
+        name = arm.name or f"row {number}"
+        if name in named:
+            raise ValueError(f"row {number} ({name[:60]}) repeats a name; give each arm one row")
+        if "value" in columns and arm.value is None:
+            raise ValueError(f"row {number} ({name[:60]}) has no value; give a number above 0")
+        named[name] = arm._replace(name=name)
+    if not 2 <= len(named) <= _MOST_ARMS:
         raise ValueError(f"an experiment needs 2 to {_MOST_ARMS} arms, one a row")
-    return list(arms.values())
+    return list(named.values())
 
 
-def _read_arm(name: str, cells: dict[str, str], mark: str) -> Counts:
-    trials, successes = read_count(cells["trials"]), read_count(cells["successes"])
-    if trials is None or successes is None:
-        key = "trials" if trials is None else "successes"
-        raise ValueError(f"has {cells[key][:60]!r} as its {key}; give a whole number, 0 to 10^12")
-    if successes > trials:
+def _without_totals(arms: dict[int, Counts], has_names: bool) -> dict[int, Counts]:
+    """A row of totals may stand anywhere, and more than once."""
+    doubtful = {n for n, arm in arms.items() if has_names and _MAY_BE_TOTAL.match(arm.name)}
+    kept = {}
+    for number, arm in arms.items():
+        twins = {n for n in doubtful if arms[n][1:3] == arm[1:3]}
+        others = [other for n, other in arms.items() if n != number and n not in twins]
+        sums = sum(x.trials for x in others), sum(x.successes for x in others)
+        adds_up, place = len(others) > 1 and sums == arm[1:3], f"row {number} ({arm.name[:60]})"
+        if adds_up and number in doubtful:
+            continue
+        if _TOTAL.fullmatch(arm.name):
+            raise ValueError(f"{place} is not the sum of the other rows; delete or rename it")
+        if adds_up and all(x.trials for x in others):
+            message = f"{place} is the sum of the other rows; if it is a total, delete it"
+            warnings.warn(message, stacklevel=1)
+        kept[number] = arm
+    return kept
+
+
+def _read_arm(cells: dict[str, str], mark: str) -> Counts:
+    counts = {}
+    for key in (key for key in ("trials", "successes", "failures") if key in cells):
+        if (count := read_count(cells[key])) is None:
+            raise ValueError(
+                f"has {cells[key][:60]!r} as its {key}; give a whole number, 0 to 10^12"
+            )
+        counts[key] = count
+    name, successes = cells["name"], counts["successes"]
+    if successes > (trials := counts.get("trials", successes + counts.get("failures", 0))):
         raise ValueError(f"has more successes than trials, {successes:,} of {trials:,}; correct it")
     value = read_amount(cells["value"], mark) if "value" in cells else None
     if "value" in cells and not (value and 1e-12 <= value <= 1e15):
         raise ValueError(f"has {cells['value'][:60]!r} as its value; give a number above 0")
     return Counts(name, trials, successes, value)
-
-
-_GROUPING = re.compile(r"(?<=\d)[\s'\u2019](?=\d{3})")
-_CURRENCY = r"(?:[A-Z]{0,2}[$\u00a2-\u00a5\u20a0-\u20bf]|[A-Z]{3}|kr\.?|z\u0142|Fr\.?)?"
-_PRICED = re.compile(rf"{_CURRENCY}\s*([0-9.,]+(?:[eE][-+]?[0-9]{{1,2}})?)\s*{_CURRENCY}")
-_LONGEST, _LARGEST_COUNT = 40, 10**12
-
-
-def read_amount(text: str, mark: str) -> float | None:
-    """A number or a price whose decimal mark is `mark`, or None if `text` is not one."""
-    if len(text) > _LONGEST or not (found := _PRICED.fullmatch(_GROUPING.sub("", text))):
-        return None
-    whole, _, fraction = found[1].partition(mark)
-    group = "," if mark == "." else "."
-    if re.fullmatch(rf"[1-9]\d{{0,2}}([{group}]\d{{2,3}})*[{group}]\d{{3}}", whole):
-        whole = whole.replace(group, "")
-    try:
-        return None if group in whole else float(f"{whole}.{fraction}" if fraction else whole)
-    except ValueError:
-        return None
-
-
-def read_count(text: str) -> int | None:
-    """As a count is whole, both 8.030 and 8,030 are thousands."""
-    readings = (read_amount(text, mark) for mark in ".,")
-    counts = [int(n) for n in readings if n is not None and n % 1 == 0 and n <= _LARGEST_COUNT]
-    return max(counts, default=None)
-
-
-def decimal_mark(column: Iterable[str], usual: str) -> str:
-    """The mark under which more of a column can be read."""
-    cells, marks = list(column), (usual, "," if usual == "." else ".")
-    return max(marks, key=lambda mark: sum(read_amount(cell, mark) is not None for cell in cells))

@@ -1,11 +1,14 @@
 """The `mcts-rl` command. Each command imports its work when it runs, so `--help` is quick."""
 
+import contextlib
 import gc
 import os
 import re
+import signal
 import sys
+import threading
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from importlib.metadata import version
 from typing import Annotated, NoReturn
 
@@ -24,11 +27,25 @@ from mcts_rl.cli import (
     train,
     traps,
 )
-from mcts_rl.cli.output import warn
+from mcts_rl.cli.output import failures, warn
 from mcts_rl.errors import Error
+from mcts_rl.files import guarding_files
 
 _MODULE_AND_ID = re.compile(r"(?!gtp:)[\w.]+:[^=]+$")
 _COLOUR = re.compile(r"\x1b\[\d+m")  # as in Gymnasium's warnings
+
+
+class _Escaping(Exception):
+    """Carries an error past Typer, which takes it for the end of the user's input or output."""
+
+
+@contextlib.contextmanager
+def _errors_escape() -> Iterator[None]:
+    try:
+        yield
+    except (EOFError, BrokenPipeError) as error:
+        raise _Escaping(error) from None
+
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 for _run in (
@@ -48,7 +65,7 @@ for _run in (
     inspect.inspect,
     gtp.gtp,
 ):
-    app.command()(_run)
+    app.command()(_errors_escape()(_run))
 
 
 def _print_version(asked: bool) -> None:
@@ -70,21 +87,45 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
     words = _repeat_records(sys.argv[1:] if arguments is None else arguments) or ["--help"]
     if any(map(_MODULE_AND_ID.match, words)):  # the module may lie in this folder
         sys.path.append(os.getcwd())
+    failures.clear()
     try:
-        with warnings.catch_warnings():
+        with warnings.catch_warnings(), _interrupted_by_signals(), guarding_files():
             warnings.showwarning = _show_warning
             status = app(words, prog_name="mcts-rl", standalone_mode=False)
     except Error as error:
-        warn(f"error: {error}")
-        status = 2
+        failures.append(str(error))
     except typer.TyperException as error:
-        warn(f"error: {error.format_message()} See --help.")
-        status = 2
+        failures.append(f"{error.format_message()} See --help.")
+    except _Escaping as escaping:
+        raise escaping.args[0] from escaping.args[0].__cause__
     except (typer.Abort, KeyboardInterrupt):
         status = 130
+    for failure in failures:
+        warn(f"error: {failure}")
     if arguments is None:
         gc.freeze()  # or leaving would first sweep all of Numba's and torch's objects
-    sys.exit(status or 0)
+    sys.exit(2 if failures else status or 0)
+
+
+@contextlib.contextmanager
+def _interrupted_by_signals() -> Iterator[None]:
+    """A request to end is taken as Ctrl-C is, unless it is being ignored, as under nohup."""
+
+    def interrupt(*_: object) -> None:
+        for number in caught:
+            signal.signal(number, signal.SIG_IGN)  # a repeat must not cut the saving short
+        raise KeyboardInterrupt
+
+    known = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
+    is_main = threading.current_thread() is threading.main_thread()
+    caught = [number for number in known if is_main and signal.getsignal(number) == signal.SIG_DFL]
+    for number in caught:
+        signal.signal(number, interrupt)
+    try:
+        yield
+    finally:
+        for number in caught:
+            signal.signal(number, signal.SIG_DFL)
 
 
 def _show_warning(message: Warning | str, *_: object, **__: object) -> None:

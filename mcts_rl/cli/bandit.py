@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from mcts_rl.cli import options as shared
-from mcts_rl.cli.output import say, say_json, working
+from mcts_rl.cli.output import failing_last, say, say_json, working
 from mcts_rl.printing import table
 
 if TYPE_CHECKING:
@@ -21,20 +21,32 @@ def bandit(
     plot: shared.Plot = None,
     seed: Annotated[int, Option(metavar="N", help="For the draws of the value remaining.")] = 0,
     json: shared.Json = False,
+    name: Annotated[str | None, Option(metavar="COLUMN", help="The arms' names.")] = None,
+    trials: Annotated[str | None, Option(metavar="COLUMN", help="The trials.")] = None,
+    successes: Annotated[str | None, Option(metavar="COLUMN", help="The successes.")] = None,
+    failures: Annotated[str | None, Option(metavar="COLUMN", help="In place of trials.")] = None,
+    value: Annotated[str | None, Option(metavar="COLUMN", help="One success's worth.")] = None,
 ) -> None:
-    """Analyse an experiment: which arm is best, and whether going on would pay."""
+    """Analyse an experiment: which arm is best, and whether going on would pay.
+
+    Common headers are recognised. Otherwise give a COLUMN by its header, or its number from 1.
+    """
     from mcts_rl.bandits.analysis import analyse_bandit
 
     if plot is not None:
         from mcts_rl import charts
         from mcts_rl.bandits import drawing
 
-        charts.check_drawable(plot)
-    result = analyse_bandit(file, seed=seed)
+        charts.claim_picture("plot", plot)
+    named = dict(name=name, trials=trials, successes=successes, failures=failures, value=value)  # noqa: C408
+    result = analyse_bandit(file, seed=seed, columns={k: x for k, x in named.items() if x})
     if plot is not None:
-        charts.save(drawing.draw_remaining(result), plot)
+        with failing_last():
+            charts.save(drawing.draw_remaining(result), plot)
     if json:
         return say_json(result)
+    read = ", ".join(f'{key} from "{title}"' for key, title in result.columns.items())
+    say(f"Read {read}" + "".join(f'; ignored "{title}"' for title in result.ignored), "")
     say(*_arms(result), "", *_remaining(result), "")
     pairs = [(f"{pair.better} over {pair.worse}", f"{pair.p:.4g}") for pair in result.pairs]
     say(*table([("Pair", "p, unadjusted"), *pairs[:_PAIRS_SHOWN]]))
@@ -47,7 +59,7 @@ def _arms(result: "BanditAnalysis") -> list[str]:
     counts = ["", "trials", "successes", "rate", *["value"] * has_values]
     rows = [[*counts, "probability best", "p against next"]]
     for arm in result.arms:
-        rate = "" if arm.rate is None else f"{arm.rate:.2%}"
+        rate = "no data" if arm.rate is None else f"{arm.rate:.2%}"
         row = [arm.name, f"{arm.trials:,}", f"{arm.successes:,}", rate]
         row += [f"{arm.value:,.10g}"] if has_values else []
         row += [f"{arm.probability_best:.3f}", "" if arm.p_next is None else f"{arm.p_next:.4g}"]
@@ -86,11 +98,12 @@ def regret(
     from mcts_rl.bandits.regret import measure_regret
 
     if plot is not None:
-        charts.check_drawable(plot)
+        charts.claim_picture("plot", plot)
     with working():
         result = measure_regret(" ".join(probabilities), pulls, runs, seed)
     if plot is not None:
-        charts.save(drawing.draw_regret(result), plot)
+        with failing_last():
+            charts.save(drawing.draw_regret(result), plot)
     if json:
         return say_json(result)
     rows = [

@@ -38,10 +38,10 @@ def demo(seed: shared.Seed = None, json: shared.Json = False) -> None:
                 self_play=_TRAINING_GAMES,
                 generations=3,
                 simulations=180,
-                out=prior,
                 jobs=jobs,
                 seed=seed,
             )
+        training.prior.save(prior)
         tell(f"Fitted {training.positions:,} positions in {training.seconds:.0f} s", "")
 
         tell(f"3. Playing those patterns against pure UCT, at {1000 * _SECONDS:g} ms a move each")

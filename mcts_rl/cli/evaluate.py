@@ -5,7 +5,12 @@ from typing import Annotated
 from typer import Option
 
 from mcts_rl.cli import options as shared
-from mcts_rl.cli.output import say, say_json, warn_of_skipped, working
+from mcts_rl.cli.output import (
+    reporting_unsaved,
+    say_report,
+    warn_of_skipped,
+    working,
+)
 
 
 def evaluate(
@@ -42,7 +47,7 @@ def evaluate(
     """Measure an agent against a baseline, with a 95% interval."""
     from mcts_rl.arena import evaluation
 
-    with working():
+    with reporting_unsaved(json), working():
         result = evaluation.evaluate(
             env,
             agent=agent,
@@ -62,6 +67,4 @@ def evaluate(
             options=shared.env_options(set_),
         )
     warn_of_skipped(result.faults)
-    if json:
-        return say_json(result)
-    say(*result._report().lines)
+    say_report(result, json)

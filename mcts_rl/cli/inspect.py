@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 from mcts_rl.cli import options as shared
-from mcts_rl.cli.output import say, say_json
+from mcts_rl.cli.output import failing_last, say, say_json
 from mcts_rl.envs.registry import SHORT_NAMES
 from mcts_rl.errors import PriorError
 
@@ -63,7 +63,9 @@ def inspect(
         from mcts_rl import charts
         from mcts_rl.plots import patterns
 
-        charts.save(patterns.draw(title, drawing, strongest, weakest), out)
+        charts.claim_picture("out", out)
+        with failing_last():
+            charts.save(patterns.draw(title, drawing, strongest, weakest), out)
 
     sizes = {name: len(learned.features) for name, learned in loaded.groups.items()}
     if json:

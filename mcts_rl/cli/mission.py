@@ -41,7 +41,7 @@ def mission(
         from mcts_rl import charts
         from mcts_rl.missions import drawing
 
-        charts.check_drawable(plot)
+        charts.claim_picture("plot", plot)
     with working():
         plan = plan_mission(
             file, agent=agent, rounds=rounds, seconds=seconds, resolution=resolution, seed=seed

@@ -2,15 +2,19 @@
 
 import contextlib
 import json
+import os
 import sys
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 from mcts_rl import progress
+from mcts_rl.errors import FileError
 from mcts_rl.printing import plain_data
 
 _PROBLEMS_SHOWN = 10
 _HARMLESS = "\u00a0\u2009\u200c\u200d\u202f\u3000"  # other spaces, and joiners
+
+failures: list[str] = []  # that did not stop the command, and are told when it ends
 
 
 def _printable(line: str, stream: Any) -> str:
@@ -21,11 +25,21 @@ def _printable(line: str, stream: Any) -> str:
 
 
 def say(*lines: str) -> None:
-    print(*(_printable(line, sys.stdout) for line in lines), sep="\n", flush=True)
+    """If standard output cannot be written, the results go to standard error."""
+    try:
+        print(*(_printable(line, sys.stdout) for line in lines), sep="\n", flush=True)
+    except OSError as error:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # for what is buffered
+        if isinstance(error, BrokenPipeError):  # the reader has seen enough
+            return
+        failures.append(f"cannot write to standard output: {error.strerror}")
+        sys.stdout = sys.stderr
+        say(*lines)
 
 
 def warn(line: str) -> None:
-    print(_printable(line, sys.stderr), file=sys.stderr)
+    with contextlib.suppress(OSError):  # the terminal may be gone
+        print(_printable(line, sys.stderr), file=sys.stderr)
 
 
 def warn_of_skipped(problems: Sequence[str]) -> None:
@@ -36,7 +50,33 @@ def warn_of_skipped(problems: Sequence[str]) -> None:
 
 
 def say_json(result: Any) -> None:
-    print(json.dumps(plain_data(result), allow_nan=False))
+    say(json.dumps(plain_data(result), allow_nan=False))
+
+
+def say_report(result: Any, as_json: bool) -> None:
+    if as_json:
+        return say_json(result)
+    say(*result._report().lines)
+
+
+@contextlib.contextmanager
+def reporting_unsaved(as_json: bool) -> Iterator[None]:
+    """Show the result of finished work even if it cannot be saved."""
+    try:
+        yield
+    except FileError as error:
+        if error.result is not None:
+            say_report(error.result, as_json)
+        raise
+
+
+@contextlib.contextmanager
+def failing_last() -> Iterator[None]:
+    """A picture that cannot be written does not keep the results from being shown."""
+    try:
+        yield
+    except FileError as error:
+        failures.append(str(error))
 
 
 @contextlib.contextmanager

@@ -57,12 +57,12 @@ def plan(
         options, board, moves = _from_sgf(env, options, sgf, at, moves)
     elif (sgf, at) != (None, None):
         raise SettingError("--at needs --sgf, which takes the place of --board")
-    if pictures := [path for path in (heatmap, tree) if path is not None]:
+    if pictures := [x for x in (("heatmap", heatmap), ("tree", tree)) if x[1] is not None]:
         from mcts_rl import charts
         from mcts_rl.plots import heat_map, trees
 
-        for path in pictures:
-            charts.check_drawable(path)
+        for option, path in pictures:
+            charts.claim_picture(option, path or "")
     has_state = bool(pictures) or (moves, board) != (None, None)
     if episodes is not None and has_state:
         raise SettingError("--episodes plays from the start; leave it out to analyse one state")
@@ -79,10 +79,6 @@ def plan(
             returns = play_episodes(made, player, 1 if episodes is None else episodes, seed)
         else:
             found, position, planner = analyse(made, player, moves, board, seed)
-            if heatmap is not None and position:
-                charts.save(heat_map.draw(position, found), heatmap)
-            if tree is not None:
-                charts.save(trees.draw(env, found, planner), tree)
         sees = sees_hidden(made, [player])
         remark = [] if rules_of(made) else [hidden_state_remark(sees)]
 
@@ -100,6 +96,10 @@ def plan(
         say(*(rendering.text(position).splitlines() if position else ()), *found._report().lines)
     if remark and not json:
         say(*remark)
+    if heatmap is not None and position:
+        charts.save(heat_map.draw(position, found), heatmap)
+    if tree is not None:
+        charts.save(trees.draw(env, found, planner), tree)
 
 
 def _from_sgf(

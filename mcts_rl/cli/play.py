@@ -37,10 +37,13 @@ def play(
     from mcts_rl.arena.players import player_for
     from mcts_rl.envs.lookup import game_of
     from mcts_rl.envs.rendering import text
+    from mcts_rl.records.game_file import stated_options
 
     seconds = _SECONDS if (simulations, seconds) == (None, None) else seconds
     with working():
-        game = game_of(env, shared.env_options(set_))
+        game = game_of(env, options := shared.env_options(set_))
+        if save is not None and (stated := stated_options(save, game)):
+            game = game_of(env, stated | options)
         player = player_for(agent, simulations, seconds)
         session = HumanGame(game, player, whole_number("seat", seat, 0, 1), save, seed)
     say(f"{game.title}: you are {'XO'[seat]}. {_HELP}")

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from typer import Option
 
 from mcts_rl.cli import options as shared
-from mcts_rl.cli.output import resumable, say, say_json, working
+from mcts_rl.cli.output import reporting_unsaved, resumable, say, say_report, working
 from mcts_rl.errors import SettingError
 
 
@@ -37,7 +37,11 @@ def sweep(
     from mcts_rl.plots import studies
 
     picture = charts.picture_beside(out)
-    with working(), resumable("The same command goes on from the games played."):
+    with (
+        reporting_unsaved(json),
+        working(),
+        resumable("The same command goes on from the games played."),
+    ):
         result = sweeps.sweep(
             env,
             vary=_values(vary),
@@ -52,10 +56,10 @@ def sweep(
             seed=seed,
             options=shared.env_options(set_),
         )
+    say_report(result, json)
     charts.save(studies.draw_sweep(env, agent, baseline, result), picture)
-    if json:
-        return say_json(result)
-    say(*result._report().lines, f"Wrote {out} and {picture}")
+    if not json:
+        say(f"Wrote {out} and {picture}")
 
 
 def _values(pairs: list[str]) -> dict[str, list[Any]]:
@@ -90,7 +94,7 @@ def tournament(
     from mcts_rl.arena import tournaments
 
     hint = resumable("The same command goes on from the games played.")
-    with working(), hint if out else contextlib.nullcontext():
+    with reporting_unsaved(json), working(), hint if out else contextlib.nullcontext():
         result = tournaments.tournament(
             env,
             agents=agent,
@@ -103,6 +107,4 @@ def tournament(
             seed=seed,
             options=shared.env_options(set_),
         )
-    if json:
-        return say_json(result)
-    say(*result._report().lines)
+    say_report(result, json)

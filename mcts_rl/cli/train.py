@@ -5,7 +5,15 @@ from typing import Annotated, Any
 from typer import Option
 
 from mcts_rl.cli import options as shared
-from mcts_rl.cli.output import resumable, say, say_json, warn, warn_of_skipped, working
+from mcts_rl.cli.output import (
+    failing_last,
+    resumable,
+    say,
+    say_json,
+    warn,
+    warn_of_skipped,
+    working,
+)
 from mcts_rl.errors import SettingError, unknown
 from mcts_rl.printing import counted
 
@@ -94,7 +102,8 @@ def _train_network(env: str, given: dict[str, Any]) -> Any:
     with resumable("The same command with --resume goes on from the checkpoint."):
         result = train_network(env, **given)
     if "curve" in given:
-        charts.save(studies.draw_curve(env, result.curve), picture)
+        with failing_last():
+            charts.save(studies.draw_curve(env, result.curve), picture)
     if not result.finished:
         warn("The time ran out. The same command with --resume goes on from the checkpoint.")
     return result

@@ -5,7 +5,7 @@ from typing import Annotated
 from typer import Option
 
 from mcts_rl.cli import options as shared
-from mcts_rl.cli.output import say, say_json, warn_of_skipped, working
+from mcts_rl.cli.output import failing_last, say, say_json, warn_of_skipped, working
 from mcts_rl.printing import counted, table
 
 _EXAMPLES = 3
@@ -35,7 +35,7 @@ def traps(
     from mcts_rl.train.data import read_records
 
     if plot is not None:
-        charts.check_drawable(plot)
+        charts.claim_picture("plot", plot)
     options, plies = shared.env_options(set_), checked_plies(plies)
     with working():
         game, games = game_of(env, options), whole_number("games", games, 1)
@@ -48,7 +48,8 @@ def traps(
         found = find_traps(game, played.games[:games], plies)
     warn_of_skipped(played.skipped)
     if plot is not None:
-        charts.save(studies.draw_traps(env, found), plot)
+        with failing_last():
+            charts.save(studies.draw_traps(env, found), plot)
     if json:
         return say_json(found)
     rows = [

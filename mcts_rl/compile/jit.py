@@ -5,16 +5,12 @@ validates, and kernels loop. An index never counts from the end. Nothing is comp
 first call.
 """
 
-import contextlib
 import functools
-import hashlib
 import inspect
 import logging
 import multiprocessing
-import os
 import types
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any, TypeAlias, TypeVar
 
 import numba
@@ -24,6 +20,7 @@ from numba.core.typing.templates import infer_getattr, make_overload_method_temp
 from numba.extending import intrinsic, overload, register_jitable
 from numpy.typing import NDArray
 
+from mcts_rl.compile.cache import enable_caching
 from mcts_rl.compile.pipeline import Compiler
 
 Array: TypeAlias = NDArray[Any]
@@ -40,13 +37,8 @@ OPTIONS = {"_nrt": False, "error_model": "numpy", "forceinline": True, "pipeline
 def kernel(function: F) -> F:
     """Compile `function` for calls from Python and from other kernels, with a disk cache."""
     dispatcher = numba.njit(function, nogil=True, no_cfunc_wrapper=True, **OPTIONS)
-    users_folder = numba.config.CACHE_DIR
-    numba.config.CACHE_DIR = str(_cache_folder())
-    try:
-        with contextlib.suppress(RuntimeError):  # nowhere to write: compile in every process
-            dispatcher.enable_caching()
-    finally:
-        numba.config.CACHE_DIR = users_folder
+    if not numba.config.DISABLE_JIT:
+        enable_caching(dispatcher)
     return dispatcher
 
 
@@ -120,21 +112,6 @@ def _methods_named(name: str, parameters: tuple[str, ...]) -> dict[type, Callabl
 def as_int64(number: Any) -> Any:
     """An integer as int64, so that what it is passed to is compiled for only one type."""
     return np.int64(number)
-
-
-@functools.cache
-def _cache_folder() -> Path:
-    """A folder named after every compiled source, as Numba misses edits to a callee's file."""
-    digest = hashlib.sha256(f"{numba.__version__} {numba.config.BOUNDSCHECK}".encode())
-    for path in sorted(Path(__file__).parents[1].rglob("*.py")):
-        source = path.read_bytes()
-        if any(
-            mark in source
-            for mark in (b"@kernel", b"@inlined", b"@outlined", b"@intrinsic", b"register_pass")
-        ):
-            digest.update(source)
-    home = numba.config.CACHE_DIR or os.environ.get("XDG_CACHE_HOME") or "~/.cache"
-    return Path(os.path.expanduser(home), "mcts-rl", digest.hexdigest()[:16])
 
 
 def padded_zeros(count: int, dtype: Any) -> Array:

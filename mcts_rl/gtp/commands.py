@@ -1,6 +1,7 @@
 """What each command does. The method `do_x_y` answers `x_y`, with its words as arguments."""
 
 import importlib.metadata
+import math
 import time
 
 import numpy as np
@@ -11,9 +12,10 @@ from mcts_rl.envs import rendering
 from mcts_rl.errors import Error, SettingError
 from mcts_rl.gtp.goban import Goban
 from mcts_rl.gtp.player import Clock, GoPlayer
-from mcts_rl.records.sgf import recorded_position
+from mcts_rl.records.sgf import go_position_before
 
 _COLOURS = {"b": 0, "black": 0, "w": 1, "white": 1}
+_NO_LIMIT = 0.0, 0.0, 0
 
 
 def _colour(word: str) -> int:
@@ -40,7 +42,8 @@ def _number(word: str, low: float, high: float) -> float:
 class Commands:
     def __init__(self, player: GoPlayer, may_resign: bool) -> None:
         self._player, self._may_resign, self._goban = player, may_resign, Goban(19, 7.5)
-        self._clocks: list[Clock] = []
+        self._settings: tuple[float, float, int] | None = None  # of a clock, if they were given
+        self._clocks: dict[int, Clock] = {}
         self.known = {
             name[3:].replace("kgs_", "kgs-"): getattr(self, name)
             for name in dir(self)
@@ -75,8 +78,11 @@ class Commands:
     def do_clear_board(self) -> None:
         self._goban.set_up(None)
         self._player.sit_at(self._goban)
-        for clock in self._clocks:
-            clock.set(clock.main, 0)
+        self._start_clocks()
+
+    def _start_clocks(self) -> None:
+        settings = self._settings
+        self._clocks = {x: Clock(*settings) for x in (0, 1)} if settings and any(settings) else {}
 
     def do_komi(self, komi: str) -> None:
         self._goban.komi = _number(komi, -361, 361)
@@ -130,19 +136,30 @@ class Commands:
     def do_time_settings(self, main: str, period: str, stones: str) -> None:
         seconds, moves = [_number(word, 0, 1e9) for word in (main, period)], _whole(stones)
         is_unlimited = not moves if seconds[1] else not seconds[0]
-        moves *= seconds[1] > 0
-        self._clocks = [] if is_unlimited else [Clock(seconds[0], seconds[1], moves) for _ in "bw"]
+        self._settings = (
+            _NO_LIMIT if is_unlimited else (seconds[0], seconds[1], moves * (seconds[1] > 0))
+        )
+        self._start_clocks()
 
     def do_kgs_time_settings(
         self, kind: str, main: str = "0", period: str = "0", stones: str = "0"
     ) -> None:
-        if kind not in ("none", "absolute", "byoyomi", "canadian"):
+        """In byo-yomi the last number counts periods, and each is for one move."""
+        if (kind := kind.lower()) not in ("none", "absolute", "byoyomi", "canadian"):
             raise SettingError("syntax error: expected none, absolute, byoyomi or canadian")
+        if kind in ("none", "absolute") or not _whole(stones):
+            return self.do_time_settings("0" if kind == "none" else main, "0", "0")
         self.do_time_settings(main, period, "1" if kind == "byoyomi" else stones)
 
     def do_time_left(self, colour: str, seconds: str, stones: str) -> None:
         player, left, moves = _colour(colour), _number(seconds, -1e9, 1e9), _whole(stones)
-        self._clocks = self._clocks or [Clock(left, left * bool(moves), moves) for _ in "bw"]
+        if self._settings == _NO_LIMIT:
+            return
+        if self._settings is None:  # all that is known is this report, and 0 0 reports nothing
+            self._clocks.pop(player, None)
+            if (left, moves) == (0, 0):
+                return
+            self._clocks[player] = Clock(0, left, moves) if moves else Clock(left, 0, 0)
         clock = self._clocks[player]
         clock.set(left, min(moves, clock.stones or moves))  # in byo-yomi, KGS sends the periods
 
@@ -163,17 +180,19 @@ class Commands:
 
     def do_loadsgf(self, path: str, before_move: str | None = None) -> str:
         """As the protocol has it, the position is the one before the numbered move."""
-        at = None if before_move is None else max(_whole(before_move) - 1, 0)
-        options, record = recorded_position("go", path, at, exact=False)
-        goban = Goban(options["size"], options.get("komi", self._goban.komi))
-        goban.set_up(record.board)
-        for action in record.moves:
-            goban.play(goban.position.player, action)
+        found = go_position_before(path, math.inf if before_move is None else _whole(before_move))
+        goban = Goban(found.options["size"], found.options.get("komi", self._goban.komi))
+        goban.set_up(found.board, found.handicap)
+        for number, (player, action) in enumerate(found.moves, 1):
+            try:
+                goban.play(player, action)
+            except SettingError:
+                raise SettingError(f"cannot load {path}: move {number} is not legal") from None
         self._goban = goban
-        return ("black", "white")[goban.position.player]
+        return ("black", "white")[found.to_play]
 
     def _generate(self, player: int, cleans: bool) -> str:
-        goban, clock = self._goban, self._clocks[player] if self._clocks else None
+        goban, clock = self._goban, self._clocks.get(player)
         self._player.sit_at(goban)
         started = time.perf_counter()
         with goban.turn_of(player):
@@ -190,7 +209,7 @@ class Commands:
             raise SettingError("board not empty")
         if len(actions) < 2:
             raise SettingError("invalid number of stones")
-        self._goban.set_up(self._goban.game.board_text(actions, [], player=1))
+        self._goban.set_up(self._goban.game.board_text(actions, [], player=1), len(actions))
         return self._names(actions)
 
     def _vertex(self, word: str) -> int:

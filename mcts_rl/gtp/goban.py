@@ -20,15 +20,16 @@ class Goban:
 
     @property
     def position(self) -> Position:
-        self.env.position.board["komi"] = self.komi
+        """As in Chinese rules, White gets a point for each handicap stone."""
+        self.env.position.board["komi"] = self.komi + self._handicap
         return self.env.position
 
     @property
     def stone_count(self) -> int:
         return int(np.count_nonzero(self.game.cells(self.position.board)))
 
-    def set_up(self, board: str | None) -> None:
-        self.env.position = Position(self.game, board)
+    def set_up(self, board: str | None, handicap: int = 0) -> None:
+        self.env.position, self._handicap = Position(self.game, board), handicap
         self._earlier: list[Array] = []
 
     @contextlib.contextmanager
@@ -53,12 +54,17 @@ class Goban:
             self.env.position = Position(self.game, self.game.board_text(black, white, player))
 
     def play(self, player: int, action: int) -> None:
+        """A position may repeat, as some rules allow. Suicide and retaking a ko at once may not."""
         before = self.position.memory.copy()
         self._give_turn(player)
-        if action not in self.position.legal_actions().tolist():
+        board, without_past = self.position.board, Position(self.game)
+        without_past.memory[:] = self.position.memory
+        without_past.board["was_filled"] = False
+        is_ko = action != self.game.pass_action and self.game.points[action] == board["ko"]
+        if is_ko or action not in without_past.legal_actions().tolist():
             self.position.memory[:] = before
             raise SettingError("illegal move")
-        self.position.play(action)
+        Go.play(board, action)
         self._earlier.append(before)
 
     def undo(self) -> None:

@@ -5,6 +5,9 @@ import time
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+from scipy import ndimage
+
 from mcts_rl.agents.engine import RESIGN
 from mcts_rl.agents.go_scoring import count_area
 from mcts_rl.agents.planner import Planner
@@ -94,6 +97,7 @@ class GoPlayer:
         self._planner.deadline = started + seconds
         counts = position.board["passes"] and not cleans and seconds > _COUNTING_SECONDS * area
         counted = count_area(position) if counts else None
+        captures = _captures(position) if cleans else []
         is_decided = counted is not None and counted.certainty >= _SURE
         if counted and is_decided and counted.margin * (1 - 2 * position.player) > 0:
             return goban.game.pass_action
@@ -101,4 +105,16 @@ class GoPlayer:
         is_sure = plan.visits.sum() >= _ENOUGH_VISITS and goban.stone_count > area / 3
         if plan.value < _HOPELESS and is_sure and (is_decided or may_resign):
             return goban.game.pass_action if is_decided else RESIGN
+        if captures and plan.action == goban.game.pass_action:
+            visits = dict(zip(plan.actions.tolist(), plan.visits, strict=True))
+            return max(captures, key=visits.__getitem__)
         return plan.action
+
+
+def _captures(position: Position) -> list[int]:
+    """The legal moves that take a liberty from a dead stone of the opponent's."""
+    cells = position.game.cells(position.board)
+    dead = np.zeros(cells.shape, bool)
+    dead.flat[count_area(position).dead] = True
+    beside = np.flatnonzero(ndimage.binary_dilation(dead & (cells < 0)))
+    return np.intersect1d(beside, position.legal_actions()).tolist()

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from mcts_rl.errors import FileError, SettingError, real_number, unknown, whole_number
-from mcts_rl.files import PathLike, shipped_missions
+from mcts_rl.files import PathLike, note_input, shipped_missions
 from mcts_rl.missions.mission import (
     FLYBY,
     KINDS,
@@ -69,9 +69,8 @@ def _load(path: Path) -> dict[str, Any]:
         raise FileError(f"cannot read the mission {path}: {error.strerror}") from error
     if len(data) > _MOST_BYTES:
         raise SettingError(f"a mission file has at most {_MOST_BYTES:,} bytes; check the path")
+    note_input(path)
     text = decode(data)
-    if "\ufffd" in text:  # not Unicode, so as an older editor on Windows saves it
-        text = data.decode("cp1252", "replace")
     try:
         return tomllib.loads(re.sub("\r+\n?", "\n", text))
     except tomllib.TOMLDecodeError as error:

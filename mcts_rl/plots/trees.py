@@ -29,29 +29,36 @@ class Branch(NamedTuple):
     value: float  # at zero sum for the player to move at the root, and otherwise for the mover
     player: int
     below: list["Branch"]
+    is_outcome: bool = False  # of chance, and not a move
 
 
 def branches_of(root: dict[str, Any]) -> list[Branch]:
-    """Of `Planner.tree`. Where an action has several outcomes, it follows the most visited."""
+    """Of `Planner.tree`. Where an action has several outcomes, each is a branch."""
     top, order = list[Branch](), itertools.count()
     waiting: list[tuple[float, int, Any, int, int, list[Branch]]] = []
 
-    def offer(node: dict[str, Any], depth: int, siblings: list[Branch]) -> None:
-        for entry in node["actions"]:
-            if entry["visits"] or not root["visits"]:
-                # The root's moves matter more, so that one deep line does not fill the picture.
-                rank = -entry["visits"] / depth**2, next(order)
-                heapq.heappush(waiting, (*rank, entry, node["player"], depth, siblings))
+    def offer(entry: dict[str, Any], player: int, depth: int, siblings: list[Branch]) -> None:
+        if entry["visits"] or not root["visits"]:
+            # The root's moves matter more, so that one deep line does not fill the picture.
+            rank = -entry["visits"] / depth**2, next(order)
+            heapq.heappush(waiting, (*rank, entry, player, depth, siblings))
 
-    offer(root, 1, top)
+    for entry in root["actions"]:
+        offer(entry, root["player"], 1, top)
     for _ in range(_MOST_BRANCHES):
-        if waiting:
-            *_, entry, player, depth, siblings = heapq.heappop(waiting)
-            sign = -1 if root["zero_sum"] and player != root["player"] else 1
-            value = math.nan if entry["value"] is None else sign * entry["value"] + 0.0
-            siblings.append(Branch(entry["name"], entry["visits"], value, player, []))
-            for child in entry["children"][:1]:
-                offer(child, depth + 1, siblings[-1].below)
+        if not waiting:
+            break
+        *_, entry, player, depth, siblings = heapq.heappop(waiting)
+        sign = -1 if root["zero_sum"] and player != root["player"] else 1
+        value = math.nan if entry["value"] is None else sign * entry["value"] + 0.0
+        is_outcome, below = "actions" in entry, list[Branch]()
+        siblings.append(Branch(entry["name"], entry["visits"], value, player, below, is_outcome))
+        nodes = [entry] if is_outcome else entry["children"]
+        for number, node in enumerate(nodes, 1):
+            if len(nodes) > 1:
+                offer(node | {"name": f"{number} of {len(nodes)}"}, node["player"], depth, below)
+            for action in node["actions"] if len(nodes) == 1 else ():
+                offer(action, node["player"], depth + 1, below)
     return top
 
 
@@ -91,6 +98,7 @@ def draw(title: str, plan: Plan, planner: Any) -> Figure:
             "boxstyle": "round" if branch.player == root["player"] else "square",
             "fc": shade,
             "lw": 0.7,
+            "ls": "dashed" if branch.is_outcome else "solid",
         }
         style: Any = {"ha": "center", "va": "center", "size": 8, "zorder": 3}
         ink = "white" if shade[1] < 0.45 else "black"  # green carries most of the brightness
@@ -101,8 +109,12 @@ def draw(title: str, plan: Plan, planner: Any) -> Figure:
     key = "Each box: move, value, visits." + " Square boxes are another player's." * (
         root["players"] > 1
     )
+    if any(p.branch.is_outcome for p in placed):
+        key += "\nDashed boxes are outcomes of chance, as the next player sees them."
     axes.set_title(f"{plain(title)}: {total:,} visits. The best line is blue.\n{key}", fontsize=10)
-    label = "Value for the player to move" if is_duel else "The mover's return from that move on"
+    label = (
+        "Value for the player at the root" if is_duel else "The mover's return from that move on"
+    )
     figure.colorbar(scale, ax=axes, label=label, shrink=min(1, 3 / size[1]), aspect=25)
     return figure
 
@@ -116,6 +128,8 @@ def _place(
 ) -> Iterator[_Placed]:
     """The first branch shares its parent's row, and each other takes the next free one."""
     for rank, branch in enumerate(branches):
-        row, is_best = next(free_rows) if rank else parent_row, line[:1] == [branch.name]
+        row = next(free_rows) if rank else parent_row
+        is_best = bool(line) and (rank == 0 if branch.is_outcome else line[0] == branch.name)
+        rest = line[not branch.is_outcome :] * is_best
         yield _Placed(branch, depth, row, parent_row, is_best)
-        yield from _place(branch.below, line[1:] * is_best, depth + 1, row, free_rows)
+        yield from _place(branch.below, rest, depth + 1, row, free_rows)

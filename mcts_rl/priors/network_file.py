@@ -68,6 +68,10 @@ def from_file(path: PathLike, header: dict[str, Any], tensors: dict[str, Array])
     )
     if not all(np.isfinite(tensor).all() for tensor in tensors.values()):
         raise ValueError("a weight is not finite")
+    weights = [tensor for tensor in tensors.values() if tensor.ndim > 1]
+    zeros = sum(tensor.size - np.count_nonzero(tensor) for tensor in weights)
+    if architecture.kind != CUSTOM and 4 * zeros > sum(tensor.size for tensor in weights):
+        raise ValueError("its weights are largely zeros")  # for files without a checksum
     about = str(header["env"]), dict(header["options"]), dict(header["training"])
     prior = NetworkPrior(*about, architecture, tensors, str(path))
     if architecture.kind == FAST:

@@ -1,5 +1,6 @@
 """The prior file: safetensors, with a JSON header under the metadata key `mcts_rl`."""
 
+import hashlib
 import json
 import os
 from collections.abc import Callable, Mapping
@@ -11,7 +12,7 @@ import safetensors.numpy
 
 from mcts_rl.compile.jit import Array
 from mcts_rl.errors import FileError, PriorError, SettingError
-from mcts_rl.files import PathLike, write_atomically
+from mcts_rl.files import PathLike, note_input, write_atomically
 
 FORMAT_VERSION = 1
 _KEY = "mcts_rl"
@@ -19,8 +20,15 @@ _MODELS = {"patterns": "a pattern prior", "network": "a network", "checkpoint": 
 
 
 def write(path: PathLike, header: dict[str, Any], tensors: dict[str, Array]) -> None:
-    metadata = {_KEY: json.dumps({"format_version": FORMAT_VERSION, **header})}
-    write_atomically(path, safetensors.numpy.save(tensors, metadata))
+    header = {"format_version": FORMAT_VERSION, **header, "sha256": _checksum(tensors)}
+    write_atomically(path, safetensors.numpy.save(tensors, {_KEY: json.dumps(header)}))
+
+
+def _checksum(tensors: dict[str, Array]) -> str:
+    digest = hashlib.sha256()
+    for name in sorted(tensors):
+        digest.update(tensors[name].tobytes())
+    return digest.hexdigest()
 
 
 def load(path: PathLike, readers: Mapping[str, Callable[..., Any]]) -> Any:
@@ -51,11 +59,15 @@ def read(path: PathLike) -> tuple[dict[str, Any], dict[str, Array]]:
         source.open("rb").close()
         with safetensors.safe_open(source, "numpy") as file:
             header = _header(source, file.metadata() or {})
-            return header, {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+            tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
     except OSError as error:
         raise FileError(f"cannot read the prior {source}: {error.strerror or error}") from error
     except (safetensors.SafetensorError, ValueError, TypeError, RecursionError) as error:
         raise damaged(source, error) from error
+    if header.pop("sha256", None) not in (None, _checksum(tensors)):  # early files have none
+        raise PriorError(f"{source} is damaged: its checksum differs; copy or train it again")
+    note_input(path)
+    return header, tensors
 
 
 def damaged(path: PathLike, cause: object) -> PriorError:

@@ -11,6 +11,8 @@ import numpy as np
 
 from mcts_rl.compile.jit import Array
 from mcts_rl.errors import FileError
+from mcts_rl.files import note_input
+from mcts_rl.records.observation_rows import Layout
 
 MAX_BYTES = 2 * 2**30  # of one file's arrays, once unpacked
 
@@ -44,9 +46,9 @@ def npz_files(path: Any) -> Iterator[Path]:
             yield file
 
 
-def read(path: Path, numbers: int, parts: int, action_count: int) -> Steps:
+def read(path: Path, layout: Layout, parts: int, action_count: int) -> Steps:
     """Arrays may have any leading shape: one row a step, or [episodes, steps]."""
-    found = _arrays(path)
+    found, numbers = _arrays(path, layout), layout.size
     actions, observations = found["actions"], found["observations"]
     if not actions.size or actions.size % parts or observations.size % numbers:
         raise FileError(
@@ -84,7 +86,7 @@ def _starts(found: dict[str, Array], count: int, rows: int) -> Array:
     return np.array(sorted(start for start in starts if 0 <= start < count), np.int64)
 
 
-def _arrays(path: Path) -> dict[str, Array]:
+def _arrays(path: Path, layout: Layout) -> dict[str, Array]:
     try:
         with zipfile.ZipFile(path) as archive:
             if sum(entry.file_size for entry in archive.infolist()) > MAX_BYTES:
@@ -93,6 +95,9 @@ def _arrays(path: Path) -> dict[str, Array]:
             keys = {key.strip().lower(): key for key in file.files}
             chosen = {role: [keys[n] for n in names if n in keys] for role, names in _NAMES.items()}
             found = {role: np.asarray(file[names[0]]) for role, names in chosen.items() if names}
+            if (apart := None if "observations" in found else layout.joined(file)) is not None:
+                found["observations"] = apart
+        note_input(path)
     except OSError as error:
         raise FileError(f"cannot read {path}: {error.strerror or error}") from error
     except (
@@ -114,4 +119,6 @@ def _arrays(path: Path) -> dict[str, Array]:
             )
     if wrong := [role for role, array in found.items() if array.dtype.kind not in "biuf"]:
         raise FileError(f"{path} has {wrong[0]} that are not numbers")
+    if apart is None:
+        found["observations"] = layout.reordered(found["observations"], str(path))
     return found

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from mcts_rl.errors import FileError, SettingError
-from mcts_rl.files import PathLike, check_writable, listed_paths, write_atomically
+from mcts_rl.files import PathLike, claim_output, listed_paths, write_atomically
 from mcts_rl.games.game import Game
 from mcts_rl.games.shaped import ShapedGame
 from mcts_rl.progress import track
@@ -53,7 +53,7 @@ def _written_games(game: Game, source: Source) -> Iterator[RawRecord]:
     is_text = "\0" not in head
     if wthor.looks_like(source.head) or (name.endswith(".wtb") and not is_text):
         yield from wthor.read(game, source.read())
-    elif _is_sgf(name, head):
+    elif is_sgf(name, head):
         yield from sgf.read(game, source.read())
     elif (is_text and pgn.looks_like(head)) or (is_text and name.endswith(".pgn") and "." in head):
         yield from pgn.read(game, decode(source.read()))
@@ -65,7 +65,7 @@ def _written_games(game: Game, source: Source) -> Iterator[RawRecord]:
         yield RawRecord("start", fault=f"the file is not {_FORMATS}")
 
 
-def _is_sgf(name: str, head: str) -> bool:
+def is_sgf(name: str, head: str) -> bool:
     """The other formats can quote SGF in a comment, so it must come first or be named."""
     if name.endswith(".sgf"):
         return sgf.looks_like(head) or "[" in head
@@ -73,13 +73,15 @@ def _is_sgf(name: str, head: str) -> bool:
     return may_be and not re.search(r'^\s*(#|\[\w+ ")', head.partition("(")[0], re.M)
 
 
-def check_saveable(path: PathLike, game: Game) -> None:
-    if _is_named_sgf(check_writable(path)) and not isinstance(game, ShapedGame):
+def claim(path: PathLike, game: Game, *, resumes: bool = False) -> None:
+    """Refuse a file in which games cannot be saved, before they are played."""
+    if _is_named_sgf(claim_output("save", path, resumes=resumes)) and not isinstance(
+        game, ShapedGame
+    ):
         raise FileError(f"cannot write {path}: SGF is for Go and Hex; end the name in .txt")
 
 
 def save(path: PathLike, game: Game, games: Iterable[GameRecord]) -> None:
-    check_saveable(path, game)
     if _is_named_sgf(path) and isinstance(game, ShapedGame):
         write_atomically(path, sgf.write(game, games))
     else:

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 
 from mcts_rl.games.game import Game
 from mcts_rl.records.record import RawRecord
-from mcts_rl.records.transcripts import read_moves
+from mcts_rl.records.transcripts import read_moves, score_in
 
-_TAG = r'\[[ \t]*(?P<tag>\w+)[ \t]*"[^\r\n]*?"[ \t]*\]'
+_TAG = r'\[[ \t]*(?P<tag>\w+)[ \t]*"(?P<text>[^\r\n]*?)"[ \t]*\]'
 _TOKEN = re.compile(
     rf"{_TAG}|(?P<aside>\{{[^{{}}]*\}}|[;%#][^\r\n]*|\$\d+|[!?\ufeff\x1a]+)"
     r"|(?P<broken_tag>\[[^\r\n]*)|(?P<word>[()]|[^\s()\[{;$!?\ufeff]+|\S)"
@@ -24,12 +24,13 @@ def read(game: Game, text: str) -> Iterator[RawRecord]:
         if "fen" in tags:
             yield RawRecord(f"game {number}", fault="it starts from a set-up position")
         else:
-            yield read_moves(game, " ".join(words), f"game {number}")
+            raw = read_moves(game, " ".join(words), f"game {number}")
+            yield raw._replace(score=score_in(tags.get("result", "")))
 
 
-def _games(text: str) -> Iterator[tuple[set[str], list[str]]]:
-    """Each game's tag names, and the words of its main line."""
-    tags: set[str] = set()
+def _games(text: str) -> Iterator[tuple[dict[str, str], list[str]]]:
+    """Each game's tags, and the words of its main line."""
+    tags: dict[str, str] = {}
     words: list[str] = []
     depth, ended = 0, False  # how many variations are open, and whether the result has come
     for token in _TOKEN.finditer(text):
@@ -38,13 +39,14 @@ def _games(text: str) -> Iterator[tuple[set[str], list[str]]]:
         if (is_header and (words or tag in tags)) or (ended and (is_header or word)):
             if tags or any(word[0].isdigit() or word[-1].isdigit() for word in words[:1]):
                 yield tags, words  # and not a title above the first game
-            tags, words, depth, ended = set(), [], 0, False
+            tags, words, depth, ended = {}, [], 0, False
         if tag:
-            tags.add(tag)
+            tags[tag] = token["text"]
         elif word in ("(", ")"):
             depth = max(0, depth + (1 if word == "(" else -1))
         elif word and depth == 0:
             ended = _RESULT.fullmatch(word) is not None
             words += [] if ended else [word]
+            tags |= {"result": word} if ended and words and word != "*" else {}
     if tags or words:
         yield tags, words

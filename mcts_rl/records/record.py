@@ -15,6 +15,7 @@ class RawRecord(NamedTuple):
     board: str | None = None
     result: float | None = None  # as stated: None leaves it to the rules, and NaN means unknown
     details: Mapping[str, Any] = {}
+    score: float | None = None  # a stated result that counts only if the moves stop early
 
 
 @dataclass(frozen=True, slots=True)

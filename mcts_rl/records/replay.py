@@ -39,8 +39,10 @@ class Referee:
         if written.fault:
             raise SettingError(written.fault)
         self.position.moves = moves = self._moves[:count].tolist()
-        if written.result is not None or not self.position.over:
-            result = math.nan if written.result is None else written.result
+        if written.result is not None:
+            result = written.result
+        elif not self.position.over:
+            result = math.nan if written.score is None else written.score
         known = None if math.isnan(result) else result + 0.0
         return GameRecord(tuple(moves), known, opening, written.board, written.details or {})
 

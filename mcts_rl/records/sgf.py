@@ -20,8 +20,8 @@ from mcts_rl.games.position import Position
 from mcts_rl.games.shaped import ShapedGame
 from mcts_rl.records.record import GameRecord, RawRecord
 from mcts_rl.records.replay import Referee
+from mcts_rl.records.sgf_text import to_utf8
 from mcts_rl.records.sources import sources
-from mcts_rl.records.text import decode_any
 
 GAME_NUMBERS = {"go": "1", "hex": "11"}
 _USUAL_SIZES = {"1": "19", "11": "11"}
@@ -30,9 +30,8 @@ _MOST_PARTS, _MOST_TREES = 6_000_000, 500_000  # in one file, which is parsed wh
 
 _START = re.compile(r"\(\s*(?:;\s*(?:[A-Za-z]{1,64}\s*\[|[;()])|[A-Z]{2}\[)")
 _ROOT = re.compile(rb"(?=\(\s*;\s*(?:GM|FF|SZ|CA|AP|EV|TE|GN|PB|PW|DT|KM)\[)")
-_ROOT_WITHOUT_NODE = re.compile(r"(^|\))(\s*\()(?=\s*[A-Z]{2}\[)")
+_ROOT_WITHOUT_NODE = re.compile(rb"(^|^\xef\xbb\xbf|\))(\s*\()(?=\s*[A-Z]{2}\[)")
 _CUT_MOVE = re.compile(rb";[BW]\[\w{0,2}\s*\(;")  # it would swallow the next game's start
-_DECLARED = re.compile(rb"(?<![A-Z])CA\s*\[([\w -]{1,40})\]")
 
 Node: TypeAlias = dict[str, list[bytes]]
 
@@ -66,9 +65,7 @@ def main_lines(data: bytes) -> Iterator[MainLine]:
         limits = f"{_MOST_PARTS:,} nodes and values, or {_MOST_TREES:,} games and variations"
         yield MainLine([], f"the file has over {limits}; split it")
         return
-    declared = _DECLARED.search(data)
-    text = decode_any(data, declared[1].decode() if declared else "")
-    data = _ROOT_WITHOUT_NODE.sub(r"\1\2;", text).encode("utf-8", "replace")
+    data = _ROOT_WITHOUT_NODE.sub(rb"\1\2;", to_utf8(data))
     lines = _parsed(data)
     if lines[0].fault or _CUT_MOVE.search(data):  # keep the games round a broken one
         pieces = [piece for piece in _ROOT.split(data) if re.search(rb"\(\s*;", piece)]
@@ -99,7 +96,7 @@ def written(game: Game, line: MainLine, place: str) -> RawRecord:
         fault = f"its board has size {size[:9]}, not {game.size}; the option size chooses which"
         return RawRecord(place, fault=fault)
     details = details_of(line.header)
-    replay = _Replay(game, details["handicap"] or 0)
+    replay = _Replay(game, line.header)
     try:
         for node in line.nodes:
             replay.add(node)
@@ -107,20 +104,39 @@ def written(game: Game, line: MainLine, place: str) -> RawRecord:
     except SettingError as error:
         fault = str(error)
     result, opening = blacks_result(details["result"]), text_of(line.header, _OPENING) or ""
+    result = replay.result if result is None else result
     if result is None and game.may_pass:
         result = math.nan  # dead stones may remain, so counting the board would not tell
     opened = int(opening) if re.fullmatch(r"[0-9]{1,4}", opening) else 0
+    if replay.moves and replay.to_play == (replay.stated[-1][0] if game.may_pass else -1):
+        replay.moves.append(game.pass_action)  # the last mover is to play again
     return RawRecord(place, replay.moves, opened, fault, replay.board, result, details)
+
+
+def moves_in(node: Node) -> list[tuple[int, bytes]]:
+    """The player and the word of each."""
+    return [("BW".index(x), node[x][0].strip().lower()) for x in node if x in ("B", "W")]
 
 
 class _Replay:
     """Turns nodes into a set-up board and moves by alternate players."""
 
-    def __init__(self, game: ShapedGame, handicap: int) -> None:
-        self._game, self._handicap = game, handicap
+    def __init__(self, game: ShapedGame, header: Node) -> None:
+        details = details_of(header)
+        self._game, self._handicap, self._date = (
+            game,
+            details["handicap"] or 0,
+            text_of(header, "DT"),
+        )
+        self._is_fox = _is_fox(header)
         self._cells, self._first = np.zeros(game.shape, np.int8), 0
         self._first_is_given = False
         self.moves: list[int] = []
+        self.stated: list[
+            tuple[int, int]
+        ] = []  # each move's player and action, as they are written
+        self.to_play: int | None = None  # if it is stated after the last move
+        self.result: float | None = None  # for Black, if a player resigned
 
     @property
     def board(self) -> str | None:
@@ -137,11 +153,28 @@ class _Replay:
                 corners = [divmod(self._stone(v), self._game.size) for v in value.split(b":")]
                 (top, left), (bottom, right) = np.sort([corners[0], corners[-1]], axis=0)
                 self._cells[top : bottom + 1, left : right + 1] = colour
-        if "PL" in node and not self.moves:
-            self._first, self._first_is_given = int(text_of(node, "PL") in ("W", "w", "2")), True
-        for name in node:
-            if name in ("B", "W") and node[name][0] not in (b"resign", b"forfeit"):
-                self._play("BW".index(name), self._action(node[name][0]))
+        for player, word in moves_in(node):
+            if word in (b"resign", b"forfeit"):
+                self.result = 2.0 * player - 1
+            elif word != b"swap-sides" or self._game.name != "hex":  # the board stays as it is
+                self.to_play = None
+                self._play(player, self._action(word))
+        if "PL" in node:
+            self.to_play = int((text_of(node, "PL") or "").lower() in ("w", "white", "2"))
+            if not self.moves:
+                self._first, self._first_is_given = self.to_play, True
+
+    def place_missing_handicap(self) -> None:
+        """White begins, and the file gives only the number of Black's stones."""
+        game = self._game
+        if (
+            isinstance(game, Go)
+            and 2 <= self._handicap <= game.most_handicap
+            and not self._cells.any()
+        ):
+            self._cells.flat[game.handicap_stones(self._handicap)] = 1
+            if self._is_fox and self._handicap in (6, 7) and (self._date or "2018") < "2018":
+                self._cells = self._cells.T.copy()  # as KataGo reads Fox's games of that time
 
     def _play(self, player: int, action: int) -> None:
         game, moves = self._game, self.moves
@@ -152,7 +185,10 @@ class _Replay:
             if placing and player == 0 and not self._cells.flat[action]:
                 self._cells.flat[action], self._first, self._first_is_given = 1, 1, True
                 return
+            if player == 1:
+                self.place_missing_handicap()
             self._first, self._first_is_given = player, True
+        self.stated.append((player, action))
         if player != (self._first + len(moves)) % 2:
             if not game.may_pass:
                 raise SettingError(f"move {len(moves) + 1} is out of turn")
@@ -188,10 +224,9 @@ def write(game: ShapedGame, games: Iterable[GameRecord]) -> bytes:
 
 def _serialised(game: ShapedGame, record: GameRecord) -> bytes:
     start, details = Position(game, record.board), game.options | dict(record.details)
-    outcome = None if record.result is None else ("0", "B+", "W+")[int(record.result)]
     root: dict[str, Any] = {"FF": 4, "GM": GAME_NUMBERS[game.name], "SZ": game.size, "CA": "UTF-8"}
     root |= {"PB": details.get("black"), "PW": details.get("white"), "KM": details.get("komi")}
-    root |= {"HA": details.get("handicap"), "RE": details.get("result") or outcome}
+    root |= {"HA": details.get("handicap"), "RE": result_text(record) or None}
     root |= {"RU": "Chinese" if game.name == "go" else None, _OPENING: record.opening or None}
     root["PL"] = "W" if start.player else None
     nodes = [{k: [sgf_grammar.escape_text(_encoded(v))] for k, v in root.items() if v is not None}]
@@ -199,11 +234,19 @@ def _serialised(game: ShapedGame, record: GameRecord) -> bytes:
     for name, sign in (("AB", 1), ("AW", -1)):
         if stones := np.flatnonzero(cells == sign).tolist():
             nodes[0][name] = [_point(game, stone) for stone in stones]
-    for number, action in enumerate(record.moves, start.player):
-        nodes.append({"BW"[number % 2]: [_point(game, action)]})
+    nodes += move_nodes(game, record.moves, start.player)
     tree = sgf_grammar.Coarse_game_tree()
     tree.sequence = nodes
     return sgf_grammar.serialise_game_tree(tree)
+
+
+def result_text(record: GameRecord) -> str:
+    outcome = "" if record.result is None else ("0", "B+", "W+")[int(record.result)]
+    return record.details.get("result") or outcome
+
+
+def move_nodes(game: ShapedGame, moves: Iterable[int], first: int) -> list[Node]:
+    return [{"BW"[turn % 2]: [_point(game, action)]} for turn, action in enumerate(moves, first)]
 
 
 def _encoded(value: object) -> bytes:
@@ -228,26 +271,30 @@ def text_of(node: Node, name: str) -> str | None:
 
 
 def details_of(node: Node) -> dict[str, Any]:
-    handicap = _NUMBER.match(text_of(node, "HA") or "")
+    handicap = _NUMBER.match(text_of(node, "HA") or (text_of(node, "HD") or "").lstrip("0"))
     return {
         "black": text_of(node, "PB"),
         "white": text_of(node, "PW"),
-        "komi": komi_in(text_of(node, "KM") or text_of(node, "KO") or ""),
+        "komi": komi_in(text_of(node, "KM") or text_of(node, "KO") or "", _is_fox(node)),
         "handicap": int(_value(handicap[0])) if handicap else None,
         "result": text_of(node, "RE"),
     }
+
+
+def _is_fox(node: Node) -> bool:
+    return any(b"foxwq" in program.lower() for program in node.get("AP", ()))
 
 
 def _value(number: str) -> float:
     return float(number.replace(",", "."))
 
 
-def komi_in(text: str) -> float | None:
+def komi_in(text: str, in_hundredths: bool = False) -> float | None:
     """In points. Some servers write hundredths, and Chinese komi is in stones, worth two each."""
     if not (number := _NUMBER.search(text)):
         return None
     komi = _value(number[0]) + 0.5 * bool(re.search("半|반", text))
-    if abs(komi) >= 225 and komi % 25 == 0:
+    if (in_hundredths or abs(komi) >= 225) and komi % 25 == 0:
         komi /= 100
     return 2 * komi if komi % 0.5 == 0.25 else komi
 
@@ -259,14 +306,9 @@ def blacks_result(text: str | None) -> float | None:
     return 0.0 if _DRAW.match(words) else None
 
 
-def recorded_position(
-    name: str, path: PathLike, at: int | None, exact: bool = True
-) -> tuple[dict[str, Any], GameRecord]:
-    """The options of the first game of `name` in a file, and its first `at` moves.
-
-    By default these are all its moves before any passes that end it. Unless it must be `exact`,
-    `at` may lie past the end.
-    """
+@contextlib.contextmanager
+def _first_game(name: str, path: PathLike) -> Iterator[tuple[dict[str, Any], ShapedGame, MainLine]]:
+    """A file's first game of `name`, with its options. Any fault within is told as the file's."""
     if name not in GAME_NUMBERS:
         raise SettingError("SGF files are for go and hex; give the moves instead")
     with contextlib.closing(sources(path)) as files:
@@ -278,18 +320,55 @@ def recorded_position(
             raise SettingError(line.fault or f"it is not a game of {name}")
         options: dict[str, Any] = {"size": size or line.kind[1]}
         if name == "hex":
-            options["swap"] = any(b"swap" in node.get("W", [b""])[0] for node in line.nodes)
+            words = {word for node in line.nodes for _, word in moves_in(node)}
+            options["swap"] = bool(words & {b"swap", b"swap-pieces"})
         elif (komi := details_of(line.header)["komi"]) is not None:
             options["komi"] = komi
-        game = Go(**options) if name == "go" else Hex(**options)
+        yield options, Go(**options) if name == "go" else Hex(**options), line
+    except SettingError as error:
+        raise FileError(f"cannot load {path}: {error}") from error
+
+
+def recorded_position(
+    name: str, path: PathLike, at: int | None
+) -> tuple[dict[str, Any], GameRecord]:
+    """The options of the first game of `name` in a file, and its first `at` moves.
+
+    By default these are all its moves before any passes that end it.
+    """
+    with _first_game(name, path) as (options, game, line):
         raw = written(game, line, "")
         moves = list(raw.moves)
         if at is not None and (whole_number("at", at, 0) <= len(moves)):
             moves, raw = moves[:at], raw._replace(fault="")
-        elif at is not None and exact and not raw.fault:
+        elif at is not None and not raw.fault:
             raise SettingError(f"it has only {len(moves)} moves")
         while moves[-2:] == [game.pass_action] * 2:
             del moves[-2:]
         return options, Referee(game).check(raw._replace(moves=moves, opening=0))
-    except SettingError as error:
-        raise FileError(f"cannot load {path}: {error}") from error
+
+
+class GoPosition(NamedTuple):
+    options: dict[str, Any]
+    board: str | None
+    handicap: int
+    moves: list[tuple[int, int]]  # each with its player; no rule has been checked
+    to_play: int
+
+
+def go_position_before(path: PathLike, number: float) -> GoPosition:
+    """Before the move of this `number`, counting from 1 every move that the file writes."""
+    with _first_game("go", path) as (options, game, line):
+        replay, count, upcoming = _Replay(game, line.header), 0, None
+        for node in line.nodes:
+            if (count := count + len(moves := moves_in(node))) >= number and moves:
+                replay.add({key: node[key] for key in node if key not in ("B", "W", "PL")})
+                if (upcoming := moves[0][0]) and not replay.stated:
+                    replay.place_missing_handicap()
+                break
+            replay.add(node)
+        usual = 1 - replay.stated[-1][0] if replay.stated else Position(game, replay.board).player
+        to_play = next(x for x in (replay.to_play, upcoming, usual) if x is not None)
+        placed = (replay.board or "")[:-1].count("X")
+        handicap = min(placed, details_of(line.header)["handicap"] or 0)
+        return GoPosition(options, replay.board, handicap, replay.stated, to_play)

@@ -2,6 +2,7 @@
 
 import bz2
 import contextlib
+import functools
 import gzip
 import io
 import lzma
@@ -14,7 +15,7 @@ from pathlib import Path, PurePosixPath
 from typing import IO, Any, NamedTuple
 
 from mcts_rl.errors import FileError
-from mcts_rl.files import PathLike
+from mcts_rl.files import PathLike, note_input
 
 MAX_FILE_BYTES = 256 * 2**20
 MAX_NESTING = 6  # archives and compressions within each other; a .tar.gz is two
@@ -56,6 +57,7 @@ class _Allowance:
 def sources(path: PathLike) -> Generator[Source, None, None]:
     top = Path(os.path.expanduser(path))
     if not os.path.isdir(top):
+        note_input(top)
         yield from _open_file(top, named=True)
         return
     seen = set()
@@ -94,7 +96,13 @@ def _reading(name: str) -> Iterator[None]:
 def _open_file(path: Path, named: bool) -> Iterator[Source]:
     with _reading(str(path)), path.open("rb") as file:
         stream = file if file.seekable() else io.BytesIO(_read_all(str(path), file))
-        yield from _open(str(path), stream, named, 0, _Allowance(str(path)))
+        for source in _open(str(path), stream, named, 0, _Allowance(str(path))):
+            yield source._replace(read=functools.partial(_use, path, source.read))
+
+
+def _use(path: Path, read: Callable[[], bytes]) -> bytes:
+    note_input(path)
+    return read()
 
 
 def _open(

@@ -16,14 +16,14 @@ FORMAT_VERSION = 1
 _HEADER = re.compile(r"\W*# mcts-rl games, format (\d{1,9}): ([^#]*?)[\s,;\"]*$", re.IGNORECASE)
 
 
-def _moves_on(line: str) -> str:
+def moves_on(line: str) -> str:
     return line.partition("#")[0].strip(" \t,;\ufeff")
 
 
 def looks_like(game: Game, text: str) -> bool:
     """Whether we wrote it, or at least half of its first lines start as games do."""
     lines = text.splitlines()
-    games = [moves for moves in map(_moves_on, lines) if moves][:50]
+    games = [moves for moves in map(moves_on, lines) if moves][:50]
     ours = any(map(_HEADER.match, lines[:5]))
     return ours or 0 < len(games) <= 2 * sum(starts_with_moves(game, moves) for moves in games)
 
@@ -38,13 +38,13 @@ def read(game: Game, text: str, name: str) -> Iterator[RawRecord]:
                     f"{FORMAT_VERSION}; upgrade mcts-rl"
                 )
             other_game = "" if header[2].lower().split() == game.title.split() else header[2]
-        elif other_game and _moves_on(line):
+        elif other_game and moves_on(line):
             yield RawRecord(f"line {number}", fault=f"it is {other_game!r}, not {game.title}")
-        elif moves := _moves_on(line):
-            yield read_moves(game, moves, f"line {number}")._replace(**_note_on(line))
+        elif moves := moves_on(line):
+            yield read_moves(game, moves, f"line {number}")._replace(**note_on(line))
 
 
-def _note_on(line: str) -> dict[str, Any]:
+def note_on(line: str) -> dict[str, Any]:
     """What `write` puts after the moves. Any other comment says nothing."""
     try:
         note = json.loads(line.partition("#")[2])
@@ -91,7 +91,16 @@ def read_moves(game: Game, text: str, place: str = "") -> RawRecord:
             word = token[0] if len(token[0]) > 1 else bare[token.start() :][:8]
             fault = f"move {len(moves) + 1}, {word!r}, is not a move of {game.title}"
             return RawRecord(place, moves, opening, fault)
-    return RawRecord(place, moves, opening)
+    return RawRecord(place, moves, opening, score=score_in(text))
+
+
+def score_in(text: str) -> float | None:
+    """The first player's result, if `text` ends in a score such as 33-31, 1-0 or 1/2-1/2."""
+    found = _RESULT.search(text[-40:])
+    if not found or len(points := re.split("[-:]", found[1])) != 2 or not points[0]:
+        return None
+    first, second = (int(part.removesuffix("/2")) for part in points)
+    return float((first > second) - (first < second)) if first or second else None
 
 
 def starts_with_moves(game: Game, text: str) -> bool:

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from mcts_rl.games.game import Game
 from mcts_rl.records.record import RawRecord
 
-_HEADER, _GAME, _BEFORE_MOVES = 16, 68, 8
+_HEADER, _GAME, _BLACKS_DISCS, _BEFORE_MOVES = 16, 68, 6, 8
 _NO_CELL = 255
 _ACTIONS = bytes(
     8 * (row - 1) + column - 1 if 1 <= row <= 8 and 1 <= column <= 8 else _NO_CELL
@@ -39,6 +39,8 @@ def read(game: Game, data: bytes) -> Iterator[RawRecord]:
         codes = data[start + _BEFORE_MOVES : start + _GAME].rstrip(b"\0")
         moves, wrong, _ = codes.translate(_ACTIONS).partition(bytes([_NO_CELL]))
         fault = f"move {len(moves) + 1}, code {codes[len(moves)]}, is not a cell" if wrong else ""
-        yield RawRecord(f"game {index + 1}", list(moves), fault=fault)
+        discs = data[start + _BLACKS_DISCS]
+        score = float((discs > 32) - (discs < 32)) if discs <= 64 else None
+        yield RawRecord(f"game {index + 1}", list(moves), fault=fault, score=score)
     if whole < promised:
         yield RawRecord(f"game {whole + 1}", fault=f"the file ends here, but promises {promised:,}")

@@ -1,6 +1,5 @@
 """The choices made in a one-player environment, as contests between its actions."""
 
-import copy
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -11,8 +10,9 @@ from mcts_rl.compile.jit import Array
 from mcts_rl.errors import EnvError, FileError
 from mcts_rl.files import listed_paths
 from mcts_rl.priors.bradley_terry import Batch
-from mcts_rl.priors.observations import ObservationFeatures, as_numbers
+from mcts_rl.priors.observations import ObservationFeatures
 from mcts_rl.records import episodes
+from mcts_rl.records.observation_rows import Layout
 from mcts_rl.worlds.actions import Actions, actions_of
 from mcts_rl.worlds.episode import GymEpisode
 
@@ -51,9 +51,11 @@ def read_choices(env: gym.Env[Any, Any], paths: Any) -> Choices:
     """The steps in .npz files, and in folders of them."""
     actions, parts = listed_actions(env), []
     paths = listed_paths(paths)
-    indices, size = index_table(actions), len(as_numbers(_some_observation(env)))
+    indices, layout = index_table(actions), Layout(env.observation_space)
+    if not layout.size:
+        raise EnvError(f"a prior needs observations made of numbers, not {env.observation_space}")
     for file in (file for path in paths for file in episodes.npz_files(path)):
-        steps = episodes.read(file, size, len(next(iter(indices))), actions.count)
+        steps = episodes.read(file, layout, len(next(iter(indices))), actions.count)
         chosen = np.array([indices.get(tuple(action), -1) for action in steps.actions.tolist()])
         legal = np.ones((len(chosen), actions.count), bool) if steps.masks is None else steps.masks
         if not (allowed := (chosen >= 0) & legal[np.arange(len(chosen)), chosen]).all():
@@ -64,10 +66,6 @@ def read_choices(env: gym.Env[Any, Any], paths: Any) -> Choices:
     if not parts:
         raise FileError(f"no .npz file in {', '.join(map(str, paths))}")
     return joined(parts)
-
-
-def _some_observation(env: gym.Env[Any, Any]) -> Any:
-    return copy.deepcopy(env.observation_space).sample()
 
 
 def contests(features: ObservationFeatures, choices: Choices) -> Iterator[Batch]:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from mcts_rl.envs.registry import EnvLike, maker, opened
 from mcts_rl.errors import SettingError, real_number, whole_number
-from mcts_rl.files import PathLike, check_writable, write_csv
+from mcts_rl.files import PathLike, claim_output, guarding_files, is_same_file, write_csv
 from mcts_rl.parallel.cluster import ClusterLike
 from mcts_rl.parallel.jobs import jobs_from
 from mcts_rl.priors.loading import prior_for_env, prior_for_game
@@ -60,6 +60,7 @@ class NetworkTraining:
     prior: NetworkPrior = field(repr=False, metadata={"json": False})
 
 
+@guarding_files()
 def train_network(
     env: EnvLike,
     *,
@@ -111,9 +112,9 @@ def train_network(
     if out is None and resume:
         raise SettingError("resume needs out, beside which the checkpoint lies")
     limit = math.inf if minutes is None else 60 * real_number("minutes", minutes, 0)
-    for path in (out, curve):
-        if path is not None:
-            check_writable(path)
+    checkpoint = None if out is None else Checkpoint(out, resume, is_same_file(prior, out))
+    if curve is not None:
+        claim_output("curve", curve)
     torch_modules().device_named(device)
 
     with opened(env, options) as made, jobs_from(jobs, cluster) as place:
@@ -130,7 +131,11 @@ def train_network(
         learner = importlib.import_module("mcts_rl.train.neural.learner").Learner(
             shape, start.module, start if start.tensors else None, device, private_generator(seed)
         )
-        run = _Run(start, trainer, learner, out, curve, resume)
+        run = _Run(start, trainer, learner, checkpoint, curve)
+        if checkpoint:
+            recipe = {"env": start.env, "network": dataclasses.asdict(shape)} | trainer.recipe
+            noted = {"seed": seed, "options": start.options or dict(options or {})}
+            trainer.buffer, run.rows = checkpoint.begin(learner, recipe, noted)
         run.go(started + limit)
     last, seconds = run.rows[-1], time.perf_counter() - started
     return NetworkTraining(
@@ -170,20 +175,12 @@ class _Run:
         start: NetworkPrior,
         trainer: Imitation | Reinforcement,
         learner: "Learner",
-        out: PathLike | None,
+        checkpoint: Checkpoint | None,
         curve: PathLike | None,
-        resume: bool,
     ) -> None:
         self._start, self._trainer, self._learner = start, trainer, learner
-        self._out, self._curve, self._checkpoint = out, curve, None
+        self._curve, self._checkpoint = curve, checkpoint
         self.rows: list[dict[str, Any]] = []
-        if out is not None:
-            recipe = {"env": start.env, "network": dataclasses.asdict(start.architecture)}
-            self._checkpoint = Checkpoint(out, recipe | trainer.recipe)
-            if resume:
-                trainer.buffer, self.rows = self._checkpoint.restore(learner)
-            else:
-                self._checkpoint.check_free()
 
     def prior(self) -> NetworkPrior:
         counts = {key: row[key] for row in self.rows[-1:] for key in ("games", "positions")}
@@ -211,10 +208,10 @@ class _Run:
         self._save()  # a resumed run may have had nothing left to do
 
     def _save(self) -> None:
-        if self._checkpoint and self._out is not None:
+        if self._checkpoint:
             finished = len(self.rows) == self._trainer.generations
             self._checkpoint.save(self._learner, self._trainer.buffer, self.rows, finished)
             if self.rows:  # until then, a prior that the file already holds is the better one
-                self.prior().save(self._out)
+                self.prior().save(self._checkpoint.out)
         if self._curve is not None:
             write_csv(self._curve, self.rows, Generation.__dataclass_fields__)

@@ -7,7 +7,7 @@ from typing import Any
 
 from mcts_rl.envs.registry import EnvLike, opened
 from mcts_rl.errors import SettingError, whole_number
-from mcts_rl.files import PathLike, check_writable
+from mcts_rl.files import PathLike, claim_output, guarding_files, is_same_file
 from mcts_rl.parallel.cluster import ClusterLike
 from mcts_rl.parallel.jobs import Jobs, jobs_from
 from mcts_rl.priors.patterns import PatternPrior, resolve
@@ -27,6 +27,7 @@ class Training:
     prior: PatternPrior = field(repr=False, metadata={"json": False})
 
 
+@guarding_files()
 def train_patterns(
     env: EnvLike,
     *,
@@ -61,7 +62,7 @@ def train_patterns(
     if records is not None and (generations, simulations, cluster) != (None, None, None):
         raise SettingError("generations, simulations and cluster are for self-play; leave them out")
     if out is not None:
-        check_writable(out)
+        claim_output("out", out, resumes=is_same_file(prior, out))
 
     with opened(env, options) as made, jobs_from(jobs, cluster) as place:
         if fit := own_training(made):

@@ -9,7 +9,7 @@ import numpy as np
 from mcts_rl.compile.jit import Array, Record
 from mcts_rl.search.protocols import ENDED, PythonSimulator
 from mcts_rl.worlds.actions import actions_of, find_mask
-from mcts_rl.worlds.episode import Turns, finite_reward, unknown_mover
+from mcts_rl.worlds.episode import TURN_KEYS, Turns, finite_reward, unknown_mover
 from mcts_rl.worlds.snapshots.chance import Chance
 from mcts_rl.worlds.snapshots.copying import Copier
 from mcts_rl.worlds.snapshots.hidden import hidden_state
@@ -68,7 +68,7 @@ class EnvSimulator(PythonSimulator):
         given = actions.value(action, self.legal_actions() if actions.sampled else ())
         self._observation, reward, terminated, truncated, info = self.replica.env.step(given)
         self._legal, self._info, ended = None, info, terminated or truncated
-        if turns.players == 1 and not (info and "to_play" in info):
+        if turns.players == 1 and mover is None and not (info and TURN_KEYS & info.keys()):
             self.player = ENDED if ended else 0
             return [finite_reward(reward)]
         before = turns.players, turns.zero_sum

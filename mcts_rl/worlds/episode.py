@@ -1,6 +1,7 @@
 """Real episodes in progress, and how a Gymnasium environment tells whose turn it is."""
 
 import math
+import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import Any
@@ -12,7 +13,12 @@ from mcts_rl.search.protocols import ENDED
 from mcts_rl.worlds.snapshots.layers import time_limit
 
 MOST_PLAYERS = 1000
+TURN_KEYS = {"to_play", "rewards"}  # of `info`
 _PLAIN = float, int, np.float64
+_ONE_PLAYER = (
+    'a step gave no info["to_play"], so this is searched as a world of one player; if several take '
+    "turns, give it from reset and from every step"
+)
 
 
 class Episode(ABC):
@@ -62,6 +68,10 @@ class Turns:
         after = self.mover(info)
         listed = None if mover is None and after is None else _listed(info.get("rewards"))
         if self.players == 1 and listed is None and (None in (mover, after) or mover == after):
+            given = info.get("rewards") if isinstance(info, dict) else None
+            pays_several = isinstance(given, list | tuple | np.ndarray) and np.size(given) > 1
+            if after is None and not ended and (mover is not None or pays_several):
+                warnings.warn(_ONE_PLAYER, stacklevel=1)
             return after, None
         if mover is None or (after is None and not ended):
             raise unknown_mover()
@@ -85,7 +95,8 @@ class Turns:
         if self.players > 2 and reward:
             raise EnvError(
                 f'info["to_play"] counts {self.players} players, from 0, so a step that pays must '
-                'give info["rewards"], with a number for each of them'
+                'give info["rewards"], with a number for each of them; if only two play, '
+                "number them 0 and 1"
             )
         return [reward if player == mover else 0.0 - reward for player in range(self.players)]
 

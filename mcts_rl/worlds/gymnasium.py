@@ -10,7 +10,7 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-from mcts_rl.errors import EnvError
+from mcts_rl.errors import EnvError, Error
 from mcts_rl.priors.loading import prior_for_env
 from mcts_rl.rng import draw_seed
 from mcts_rl.search.protocols import ENDED, Traits
@@ -100,7 +100,7 @@ class GymWorld(World):
     def visit(self, observation: Any, info: Any) -> Iterator[None]:
         simulator = self.simulator
         self._view = simulator.view_of(self.env, observation, info)
-        with simulator.chance.borrowing():
+        with simulator.chance.borrowing(), self._explaining(info):
             if not self._verified:
                 self._choose_method()
             if simulator.turns.players > 1 and not (simulator.hidden or self._verdict):
@@ -124,6 +124,21 @@ class GymWorld(World):
         if not simulator.replica.tables.held():
             raise Restart
         self._earlier = self._present
+
+    @contextlib.contextmanager
+    def _explaining(self, info: Any) -> Iterator[None]:
+        """Add the likely causes to an error that the environment's own code raises."""
+        try:
+            yield
+        except (Error, Restart):
+            raise
+        except Exception as error:
+            error.add_note(f"This happened in a search of a copy of {self._name}.")
+            if info is None:
+                error.add_note("Was it reset? Does plan(observation, info) need a mask from info?")
+            if self.simulator.hidden:
+                error.add_note("Does resample_hidden leave all that the player to move can see?")
+            raise
 
     def _read(self) -> Stored:
         actions, chosen = self.simulator.actions, self._chosen

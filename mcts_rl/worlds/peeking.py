@@ -102,7 +102,10 @@ class _Trial:
         return Verdict(found or (False if is_sure else None), False, simulator.turns)
 
     def _play(self, pair: _Pair, changed: bool) -> Iterator[_Step]:
-        self._begin(pair, changed)
+        self._begin(pair, changed)  # at once, even if no step is asked for
+        return self._steps_of(pair, changed)
+
+    def _steps_of(self, pair: _Pair, changed: bool) -> Iterator[_Step]:
         for step, pick in enumerate(_picks(pair)):
             if pair.step >= 0 and step in (pair.step, pair.step + 1):
                 self._seed(pair, step, changed)

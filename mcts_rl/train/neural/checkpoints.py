@@ -1,12 +1,12 @@
 """A run's whole state in one safetensors file: network, optimiser, replay buffer and generator."""
 
 import json
-from pathlib import Path
+import re
 from typing import TYPE_CHECKING, Any
 
 from mcts_rl.compile.jit import Array
 from mcts_rl.errors import SettingError
-from mcts_rl.files import PathLike, check_writable
+from mcts_rl.files import PathLike, claim_output
 from mcts_rl.priors import prior_file
 from mcts_rl.train.neural.examples import Examples
 
@@ -15,11 +15,16 @@ if TYPE_CHECKING:
 
 
 class Checkpoint:
-    """It lies beside the prior. `recipe` holds the settings that a resumed run must share."""
+    """It lies beside the network's file, `out`. A run that `goes_on` from that file may read it."""
 
-    def __init__(self, out: PathLike, recipe: dict[str, Any]) -> None:
-        self.path: Path = check_writable(f"{check_writable(out)}.checkpoint")
-        self._recipe = json.loads(json.dumps(recipe))
+    def __init__(self, out: PathLike, resumes: bool, goes_on: bool) -> None:
+        self.out, self._resumes = claim_output("out", out, resumes=goes_on), resumes
+        self.path = claim_output("the checkpoint", f"{self.out}.checkpoint", resumes=True)
+        if resumes and self.out.exists() and not (goes_on or self.path.exists()):
+            raise SettingError(
+                f"there is no checkpoint {self.path} to resume, and a new network would replace "
+                f"{out}; to go on from that network, give it as --prior"
+            )
 
     def save(
         self,
@@ -33,6 +38,7 @@ class Checkpoint:
         header = {
             "model": "checkpoint",
             "recipe": self._recipe,
+            "noted": self._noted,
             "curve": curve,
             "finished": finished,
         }
@@ -40,25 +46,28 @@ class Checkpoint:
         tensors = {f"{p}/{name}": t for p, own in parts.items() for name, t in own.items()}
         prior_file.write(self.path, header, tensors)
 
-    def check_free(self) -> None:
+    def begin(
+        self, learner: "Learner", recipe: dict[str, Any], noted: dict[str, Any]
+    ) -> tuple[Examples | None, list[dict[str, Any]]]:
+        """Return the buffer and the curve to go on from. A new run has neither.
+
+        A resumed run must share the `recipe`, and whatever of `noted` both give.
+        """
+        self._recipe, self._noted = json.loads(json.dumps([recipe, noted], default=_as_text))
+
         def is_finished(_: PathLike, header: dict[str, Any], __: Any) -> bool:
             return header["finished"]
-
-        if self.path.exists() and not prior_file.load(self.path, {"checkpoint": is_finished}):
-            raise SettingError(
-                f"{self.path} holds an unfinished run; resume it, or delete that file"
-            )
-
-    def restore(self, learner: "Learner") -> tuple[Examples | None, list[dict[str, Any]]]:
-        """Return the buffer and the curve. With no file yet, the run starts from nothing."""
 
         def read(_: PathLike, header: dict[str, Any], tensors: dict[str, Array]) -> Any:
             def part(name: str) -> dict[str, Array]:
                 own = (key for key in tensors if key.startswith(f"{name}/"))
                 return {key.partition("/")[2]: tensors[key] for key in own}
 
-            for key, wanted in self._recipe.items():
-                if (stored := dict(header["recipe"]).get(key)) != wanted:
+            earlier = dict(header.get("noted", {}))
+            shared = {k: x for k, x in self._noted.items() if k in earlier and x is not None}
+            self._noted |= earlier
+            for key, wanted in (self._recipe | shared).items():
+                if (stored := (dict(header["recipe"]) | earlier).get(key)) != wanted:
                     return SettingError(
                         f"{self.path} was trained with {key} {stored}, not {wanted}; "
                         "resume with the same settings, or write to another file"
@@ -72,6 +81,17 @@ class Checkpoint:
 
         if not self.path.exists():
             return None, []
+        if not self._resumes:
+            if prior_file.load(self.path, {"checkpoint": is_finished}):
+                return None, []
+            raise SettingError(
+                f"{self.path} holds an unfinished run; resume it, or delete that file"
+            )
         if isinstance(found := prior_file.load(self.path, {"checkpoint": read}), SettingError):
             raise found
         return found
+
+
+def _as_text(option: Any) -> str:
+    """Without any address in memory, which differs from run to run."""
+    return re.sub(r" at 0x\w+", "", str(option))

@@ -22,7 +22,9 @@ class _ModelValues:
     def __init__(self, model: Any) -> None:
         names = [name for name in dir(model) if not name.startswith(("_", *_SCENERY))]
         arrays = [x for name in names if isinstance(x := getattr(model, name), np.ndarray)]
-        self._views = [x.reshape(-1).view(np.uint8) for x in arrays if x.size and x.flags.writeable]
+        self._views: list[Any] = [
+            x.reshape(-1).view(np.uint8) for x in arrays if x.size and x.flags.writeable
+        ]
         self._options, self._latest = model.opt, (b"", None)
 
     def capture(self) -> tuple[bytes, Any]:

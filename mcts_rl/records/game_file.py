@@ -1,0 +1,130 @@
+"""The file of a game in progress. Saving keeps whatever else its author wrote there."""
+
+import copy
+import os
+import re
+from typing import Any
+
+from sgfmill import sgf_grammar
+
+from mcts_rl.errors import FileError
+from mcts_rl.files import PathLike, read_limited, write_atomically
+from mcts_rl.games.game import Game
+from mcts_rl.games.position import Position
+from mcts_rl.games.shaped import ShapedGame
+from mcts_rl.records import formats, sgf, sgf_text, transcripts
+from mcts_rl.records.record import GameRecord
+from mcts_rl.records.replay import Referee
+from mcts_rl.records.text import decode
+
+_MOST_BYTES = 2**24
+
+
+def stated_options(path: PathLike, game: Game) -> dict[str, Any]:
+    """The size and komi, if `path` is an SGF file that play can go on from."""
+    exists = os.path.isfile(os.path.expanduser(path))
+    if not (exists and isinstance(game, ShapedGame) and _is_sgf(read_limited(path, _MOST_BYTES))):
+        return {}
+    options = sgf.recorded_position(game.name, path, None)[0]
+    return {key: value for key, value in options.items() if key != "swap" or value}
+
+
+def _is_sgf(data: bytes) -> bool:
+    return formats.is_sgf("", decode(data))
+
+
+class GameFile:
+    """`record` is the unfinished game that it holds at first, if it exists."""
+
+    def __init__(self, path: PathLike, game: Game) -> None:
+        formats.claim(path, game, resumes=True)
+        self._path, self._game, self._data = os.path.expanduser(path), game, b""
+        self.record: GameRecord | None = None
+        if os.path.exists(self._path):
+            self.record, *others = (found := formats.read(game, path)).games
+            if others or found.skipped or self.record.result is not None:
+                raise FileError(f"{path} is not one unfinished game; save to another file")
+            self._data = read_limited(path, _MOST_BYTES)
+            self._updated(self.record)  # which refuses now what it could not save later
+
+    def save(self, record: GameRecord) -> None:
+        if self._data:
+            write_atomically(self._path, self._updated(record))
+        elif record.moves or record.board:
+            formats.save(self._path, self._game, [record])
+        elif os.path.exists(self._path):
+            os.remove(self._path)  # a game without moves could not be read again
+
+    def _updated(self, record: GameRecord) -> bytes:
+        try:
+            if isinstance(self._game, ShapedGame) and _is_sgf(self._data):
+                return _updated_sgf(self._game, self._data, record)
+            return _updated_transcript(self._game, self._data, record)
+        except ValueError as error:
+            raise FileError(
+                f"cannot add moves to {self._path} and keep the rest of it ({error}); copy its "
+                "moves to one line of a new .txt file, or save it as plain SGF"
+            ) from error
+
+
+def _updated_transcript(game: Game, data: bytes, record: GameRecord) -> bytes:
+    """Only the line of moves changes. A comment of the author's moves to a line above it."""
+    lines = decode(data).splitlines()
+    places = [index for index, line in enumerate(lines) if transcripts.moves_on(line)]
+    if (
+        len(places) != 1
+        or transcripts.read_moves(game, transcripts.moves_on(lines[places[0]])).fault
+    ):
+        raise ValueError("it is not text with one game on one line")
+    note, new = transcripts.note_on(old := lines[places[0]]), []
+    if "#" in old and not note:
+        new.append(old[old.index("#") :])
+    named = GameRecord(record.moves, record.result, 0, None, note.get("details") or record.details)
+    if record.moves:
+        new.append(transcripts.write(game, [named]).decode().splitlines()[1])
+    lines[places[0] : places[0] + 1] = new or [old]
+    return "".join(f"{line}\n" for line in lines).encode(errors="replace")
+
+
+def _updated_sgf(game: ShapedGame, data: bytes, record: GameRecord) -> bytes:
+    """The new moves become the main line. Those that they replace stay as a variation."""
+    text, encoding = sgf_text.decoded(data)
+    if not (start := re.search(r"\(\s*;", text)):
+        raise ValueError("its first node is missing")
+    (root,) = sgf_grammar.parse_sgf_collection(text.encode(errors="surrogateescape"))
+    nodes = list(sgf_grammar.main_sequence_iter(root))
+    kept, count = len(nodes), len(record.moves) + 1
+    while kept:  # the most nodes whose moves are still played
+        moves = Referee(game).check(sgf.written(game, sgf.MainLine(nodes[:kept]), "")).moves
+        if record.moves[: (count := len(moves))] == moves:
+            break
+        kept -= 1
+    if not kept:
+        raise ValueError("its first node holds a move that was taken back")
+    first = Position(game, record.board).player + count
+    added = list(sgf.move_nodes(game, record.moves[count:], first))
+    if record.result is not None:
+        nodes[0]["RE"] = [sgf.result_text(record).encode()]
+    if added or kept < len(nodes):
+        _branch(root, kept, added or [{}])
+    whole = sgf_grammar.serialise_game_tree(root).decode(errors="surrogateescape")
+    before, after = text[: start.start()], text[text.rindex(")") + 1 :]
+    return (before + whole.rstrip() + after).encode(encoding, "surrogateescape")
+
+
+def _branch(tree: Any, kept: int, nodes: list[sgf.Node]) -> None:
+    """Let `nodes` follow the first `kept` of the main line, before any that already do."""
+    while kept > len(tree.sequence):
+        kept, tree = kept - len(tree.sequence), tree.children[0]
+    if kept < len(tree.sequence):
+        rest = copy.copy(tree)
+        rest.sequence, tree.sequence, tree.children = (
+            tree.sequence[kept:],
+            tree.sequence[:kept],
+            [rest],
+        )
+    if not tree.children:
+        tree.sequence += nodes
+        return
+    tree.children.insert(0, new := sgf_grammar.Coarse_game_tree())
+    new.sequence = nodes

@@ -1,0 +1,96 @@
+"""Observations stored as rows of numbers, and the order in which priors read them.
+
+A prior takes a dictionary's entries alphabetically, and leaves out its mask and any text.
+"""
+
+import math
+import warnings
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from mcts_rl.compile.jit import Array
+from mcts_rl.errors import FileError
+
+Key = tuple[Any, ...]  # the way to a part through dictionaries and tuples
+
+
+def _parts(space: Any, key: Key = ()) -> Iterator[tuple[Key, Any]]:
+    if isinstance(space, spaces.Dict | spaces.Tuple):
+        inner = space.spaces
+        for name, part in inner.items() if isinstance(inner, Mapping) else enumerate(inner):
+            yield from _parts(part, (*key, name))
+    else:
+        yield key, space
+
+
+def _bounds(space: Any) -> tuple[Any, Any]:
+    if isinstance(space, spaces.Box):
+        return space.low.ravel(), space.high.ravel()
+    start = np.ravel(getattr(space, "start", 0))
+    count = 2 if isinstance(space, spaces.MultiBinary) else getattr(space, "nvec", None)
+    return start, start + np.ravel(getattr(space, "n", np.inf) if count is None else count) - 1
+
+
+class Layout:
+    def __init__(self, space: Any) -> None:
+        self._every = dict(_parts(space))
+        self._sizes = {
+            key: math.prod(part.shape)
+            for key, part in self._every.items()
+            if key[-1:] != ("action_mask",) and part.shape is not None
+        }
+        self.size = sum(self._sizes.values())
+
+    def joined(self, arrays: Mapping[str, Array]) -> Array | None:
+        """The rows, if each part has an array of its own, as `pos` or `observations/pos`."""
+        columns = []
+        for key in sorted(self._sizes):
+            names = [start + "/".join(map(str, key)) for start in ("observations/", "obs/", "")]
+            if not (name := next((name for name in names if name in arrays), None)):
+                return None
+            columns.append(arrays[name].reshape(-1, self._sizes[key]))
+        return np.hstack(columns)
+
+    def reordered(self, rows: Array, source: str) -> Array:
+        """Rows may be as `spaces.flatten` makes them, or hold each part's plain numbers."""
+        if all(part.is_np_flattenable for part in self._every.values()):
+            widths = {key: spaces.flatdim(part) for key, part in self._every.items()}
+            if rows.ndim > 1 and rows.shape[-1] == sum(widths.values()) != self.size:
+                parts = _split(rows.reshape(-1, rows.shape[-1]), widths)
+                return np.hstack([self._plain(x, parts[x], source) for x in sorted(self._sizes)])
+        if list(self._sizes) == sorted(self._sizes) or rows.size % self.size:
+            return rows
+        rows, alphabetical = rows.reshape(-1, self.size), dict(sorted(self._sizes.items()))
+        declared, other = _split(rows, self._sizes), _split(rows, alphabetical)
+        if self._fit(other) and not self._fit(declared):
+            return rows
+        if self._fit(other) == self._fit(declared):
+            order = ", ".join("/".join(map(str, key)) for key in self._sizes)
+            warnings.warn(
+                f"the rows of {source} are taken to be in the space's order, as spaces.flatten "
+                f"gives them: {order}. To leave no doubt, save each under its own name",
+                stacklevel=1,
+            )
+        return np.hstack([declared[key] for key in alphabetical])
+
+    def _fit(self, parts: dict[Key, Array]) -> bool:
+        bounds = {key: _bounds(self._every[key]) for key in parts}
+        return all(((bounds[k][0] <= x) & (x <= bounds[k][1])).all() for k, x in parts.items())
+
+    def _plain(self, key: Key, flat: Array, source: str) -> Array:
+        """`spaces.flatten` makes a discrete number one-hot."""
+        if not isinstance(part := self._every[key], spaces.Discrete | spaces.MultiDiscrete):
+            return flat
+        counts = np.ravel(part.nvec if isinstance(part, spaces.MultiDiscrete) else part.n)
+        groups = np.split(flat, np.cumsum(counts)[:-1], axis=1)
+        if any((np.count_nonzero(group, axis=1) != 1).any() for group in groups):
+            raise FileError(f"{source} has rows as wide as spaces.flatten's, but not one-hot")
+        return np.stack([group.argmax(axis=1) for group in groups], axis=1) + np.ravel(part.start)
+
+
+def _split(rows: Array, widths: dict[Key, int]) -> dict[Key, Array]:
+    parts = np.split(rows, np.cumsum(list(widths.values()))[:-1], axis=1)
+    return dict(zip(widths, parts, strict=True))
