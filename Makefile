@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test test-kernels test-others lint
+.PHONY: demo test test-kernels test-others test-lowest lint
 
 demo: .venv/installed
 	$(BIN)/mcts-rl demo
@@ -19,6 +19,12 @@ test-kernels:
 # With the other core busy, torch's threads would only wait for each other.
 test-others:
 	OMP_NUM_THREADS=1 $(BIN)/pytest -q $(addprefix --ignore=,$(KERNELS))
+
+# The tests again, with the lowest version that pyproject.toml allows of each dependency.
+test-lowest:
+	$(PYTHON) -m venv .venv-lowest
+	.venv-lowest/bin/pip install --quiet --editable '.[test]' $$($(PYTHON) .ci/lowest.py)
+	@$(MAKE) --no-print-directory --jobs 2 --keep-going BIN=.venv-lowest/bin test-kernels test-others
 
 lint: .venv/installed-for-tests
 	$(BIN)/ruff check .

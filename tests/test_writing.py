@@ -81,7 +81,8 @@ def test_play_keeps_all_of_an_sgf_file(run, encoding, typed):
     text = "(;SZ[5]KM[0.5]PB[Иван]DT[2026-01-02];B[cc]C[my notes](;W[bb])(;W[dd]C[a variation]))"
     (path := Path("a.sgf")).write_text(f"From a book\n{text}\n", encoding)
     assert "komi=0.5 size=5" in run("play go --agent random --seed 0 --save a.sgf", typed).out
-    assert (saved := path.read_text(encoding)).startswith("From a book")
+    saved = path.read_text(encoding)
+    assert saved.startswith("From a book")
     root = sgf.Sgf_game.from_string(saved).get_root()
     assert [root.get(key) for key in ("KM", "PB", "DT")] == [0.5, "Иван", "2026-01-02"]
     assert (root[-1].get("C"), len(root[-1]), root[-1][1].get("C")) == (
@@ -114,9 +115,7 @@ def test_a_file_in_use_is_left_to_its_run(run):
 def test_a_sweep_does_not_resume_with_another_prior(run, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(series.Journal, "discard", lambda _: None)
-        assert run(
-            line := f"sweep connect4 --agent puct:prior=p --vary c=1 --out s.csv {QUICK}"
-        ).out
+        run(line := f"sweep connect4 --agent puct:prior=p --vary c=1 --out s.csv {QUICK}")
     earlier = Path("p").read_bytes()
     mcts_rl.train_patterns("connect4", self_play=2, simulations=5, out="p")
     assert "an earlier p" in run(line).err

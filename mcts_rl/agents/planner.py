@@ -12,12 +12,13 @@ from mcts_rl.agents.setup import Setup
 from mcts_rl.agents.specs import GTP, parse
 from mcts_rl.drivers.config import SearchConfig
 from mcts_rl.drivers.driver import Driver
-from mcts_rl.drivers.plan import Plan, read_plan
+from mcts_rl.drivers.plan import Plan, read_plan, without_search
 from mcts_rl.drivers.registry import driver_for
 from mcts_rl.drivers.serial import compile_tree_kernels
 from mcts_rl.errors import SettingError, whole_number
 from mcts_rl.files import PathLike
 from mcts_rl.parallel.cluster import Cluster, ClusterLike
+from mcts_rl.parallel.threads import OneAtATime
 from mcts_rl.printing import plain_data
 from mcts_rl.priors.config import Function
 from mcts_rl.priors.loading import Prior
@@ -25,6 +26,7 @@ from mcts_rl.rng import private_generator
 from mcts_rl.search.protocols import Traits
 from mcts_rl.search.value_iteration import compile_solver
 from mcts_rl.worlds.registry import world_of
+from mcts_rl.worlds.snapshots.layers import resets_next
 from mcts_rl.worlds.world import Restart
 
 _DEEPEST = 150  # levels of `tree`; json.dumps would overflow the stack not far beyond
@@ -82,6 +84,7 @@ class Planner:
         self._world, self._searches = self._setup.world, self._setup.spec.searches
         self._generator = private_generator(seed)
         self._driver: Driver | None = None
+        self._turn = OneAtATime()
         # Compiling and starting workers are done now, and take nothing from a budget of time.
         kind = self._choose_driver(traits := self._world.traits)
         self._is_provisional = traits.provisional and self._searches
@@ -89,7 +92,7 @@ class Planner:
             compile_tree_kernels(self._request.config.selection, in_python=True)
             compile_solver()
         else:
-            self._driver = kind(self._world, self._request)
+            self._driver = self._new_driver(kind)
         self._move_name = traits.move_name
         self.reset()
 
@@ -97,16 +100,27 @@ class Planner:
         self._request = self._setup.complete(traits)._replace(cluster=self._cluster)
         return driver_for(traits, self._request)
 
+    def _new_driver(self, kind: type[Driver]) -> Driver:
+        try:
+            return kind(self._world, self._request)
+        except MemoryError as error:
+            config = self._request.config
+            each = f" for each of {config.workers} workers" if config.workers else ""
+            raise SettingError(
+                f"cannot allocate memory={config.memory:g} MB{each}; give a smaller memory"
+            ) from error
+
     def reset(self, *, seed: int | None = None) -> None:
         """Forget the tree, and all that was learned about the environment.
 
         Args:
             seed: go on as a new Planner with this seed would. Without one, the generator runs on.
         """
-        if seed is not None:
-            self._generator = private_generator(seed)
-        self._world.reset(self._generator)
-        self._forget()
+        with self._turn:
+            if seed is not None:
+                self._generator = private_generator(seed)
+            self._world.reset(self._generator)
+            self._forget()
 
     def _forget(self) -> None:
         self._last: Plan | None = None  # with its actions as indices
@@ -125,13 +139,25 @@ class Planner:
         Raises:
             Error: if the episode is over or not begun, or the environment cannot be searched.
         """
+        with self._turn as was_cut_short:
+            if was_cut_short:
+                self._driver = None
+            if resets_next(self._world.env):  # any action will do
+                action = self._world.action(0)
+                return without_search(action, np.array([action]), np.ones(1))
+            return self._plan(observation, info)
+
+    def _foresee(self) -> Any:
+        return self._world.foresee()
+
+    def _plan(self, observation: Any, info: Any) -> Plan:
         world, deadline, found = self._world, self._deadline(), None
         while found is None:
             try:
                 with (world.visit if self._searches else world.look)(observation, info):
                     if self._driver is None:
                         traits = world.survey() if self._request.agent == "auto" else world.traits
-                        self._driver = self._choose_driver(traits)(world, self._request)
+                        self._driver = self._new_driver(self._choose_driver(traits))
                     self._player = world.player
                     found = self._driver.plan(self._generator, deadline)
             except Restart as restart:
@@ -165,7 +191,10 @@ class Planner:
             Error: if nothing has been planned since the last `reset`.
         """
         deepest = whole_number("depth", _DEEPEST if depth is None else depth, 0, _DEEPEST)
-        least = whole_number("min_visits", min_visits, 0)
+        with self._turn:
+            return self._tree(deepest, whole_number("min_visits", min_visits, 0))
+
+    def _tree(self, deepest: int, least: int) -> dict[str, Any]:
         if self._last is None or self._driver is None:
             raise SettingError("there is no search to show; call plan first")
         traits, name = self._world.traits, self._move_name or self._last._name

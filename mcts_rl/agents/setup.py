@@ -34,7 +34,7 @@ class Setup:
         if value is not None and not callable(value):
             raise SettingError(f"value must be a function of an observation, not {value!r}")
         self.spec, self._given, self._value = spec, spec.settings | arguments, value
-        if hasattr(getattr(world.env, "unwrapped", None), "arm_counts"):
+        if hasattr(getattr(world.env, "unwrapped", None), "_is_bandit"):
             if spec.name == "auto" and self._given.keys() <= {*BUDGETS, "settle"} and value is None:
                 self.spec = Spec("thompson", {})
         elif spec.name in RULES:

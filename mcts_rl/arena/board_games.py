@@ -2,9 +2,10 @@
 
 import contextlib
 import functools
+import itertools
 import math
 import re
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -28,6 +29,7 @@ from mcts_rl.search.protocols import ENDED
 from mcts_rl.worlds.episode import Episode
 
 _TRAP_PLIES = 4
+ROUND = 2000  # games that are set up before the first is played
 
 
 class Switch(NamedTuple):
@@ -178,24 +180,33 @@ class BoardRunner:
 
 
 def play_all(
-    play: Callable[[Any], Any], tasks: Sequence[Any], jobs: Jobs, label: str
+    play: Callable[[Any], Any], tasks: Iterable[Any], count: int, jobs: Jobs, label: str
 ) -> Generator[Any, None, None]:
     """An engine that fails in the first game, or in several running, ends the match."""
     running = 0
-    with contextlib.closing(run_all(play, tasks, jobs)) as games:
-        for number, played in enumerate(track(games, label, len(tasks)), 1):
+    with contextlib.closing(_in_rounds(play, iter(tasks), jobs)) as games:
+        for number, played in enumerate(track(games, label, count), 1):
             yield played
             running = running + 1 if played.fault else 0
             if running in (number, _MOST_FAULTS):
                 raise EngineError(f"in game {number}, {played.fault}")
 
 
-def openings(game: Game, count: int, generator: np.random.Generator) -> list[tuple[int, ...]]:
+def _in_rounds(
+    play: Callable[[Any], Any], tasks: Iterator[Any], jobs: Jobs
+) -> Generator[Any, None, None]:
+    """Each is four times the last, so a vast match begins at once and has few pauses."""
+    size = ROUND
+    while some := list(itertools.islice(tasks, size)):
+        yield from run_all(play, some, jobs)
+        size *= 4
+
+
+def openings(game: Game, generator: np.random.Generator) -> Iterator[tuple[int, ...]]:
     """Random openings. None reaches the position of an earlier one while others can be found."""
-    chosen: list[tuple[int, ...]] = []
     seen: set[bytes] = set()
     misses = 0
-    while len(chosen) < count:
+    while True:
         position = Position(game)
         moves: list[int] = []
         while len(moves) < game.opening_moves and not position.over:
@@ -207,6 +218,5 @@ def openings(game: Game, count: int, generator: np.random.Generator) -> list[tup
                 seen, misses = set(), 0
             continue
         seen.add(position.memory.tobytes())
-        chosen.append(tuple(moves))
         misses = 0
-    return chosen
+        yield tuple(moves)

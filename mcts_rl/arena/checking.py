@@ -1,17 +1,22 @@
 """What search finds out about an environment before it plans there."""
 
-import contextlib
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
+import gymnasium as gym
+
 from mcts_rl.agents.setup import Setup
 from mcts_rl.agents.specs import describe, parse
+from mcts_rl.arena.episodes import EpisodeRunner
+from mcts_rl.arena.hidden_state import at_start
 from mcts_rl.arena.players import Player
 from mcts_rl.envs.registry import EnvLike, opened
-from mcts_rl.rng import private_generator, seed_or_any
-from mcts_rl.worlds.registry import rules_of, start_episode, world_of
-from mcts_rl.worlds.world import Restart, World
+from mcts_rl.rng import seed_or_any
+from mcts_rl.worlds.registry import rules_of
+from mcts_rl.worlds.world import World
+
+_REAL_STEPS = 20
 
 
 @dataclass(frozen=True)
@@ -33,7 +38,7 @@ class Check:
 def check(
     env: EnvLike, *, seed: int | None = None, options: Mapping[str, Any] | None = None
 ) -> Check:
-    """Verify that `env` can be searched, and say how. This resets it.
+    """Verify that `env` can be searched, and say how. This plays a few steps, and resets it.
 
     Args:
         env: a name, an id, a Gymnasium or PettingZoo environment, or an OpenSpiel game.
@@ -66,28 +71,8 @@ def check(
         )
 
     with opened(env, options) as made:
-        return _at_start(made, seed, examine)
-
-
-def sees_hidden(env: Any, players: Sequence[Player]) -> bool | None:
-    """As in `check`, for whichever of the `players` search. This resets `env`."""
-    if rules_of(env) or not any(parse(player.agent).searches for player in players):
-        return False
-    return _at_start(env, 0, lambda world: world.sees_hidden())
-
-
-def hidden_state_remark(sees: bool | None) -> str:
-    if sees is None:
-        return "The planner may see more than the agent: a trial could not tell"
-    if sees:
-        return "The planner sees more than the agent: state that the observations hide"
-    return "The planner sees no more than the agent, as far as a trial shows"
-
-
-def _at_start(env: Any, seed: int | None, examine: Callable[[World], Any]) -> Any:
-    episode = start_episode(env, seed_or_any(seed))
-    world = world_of(episode.subject)
-    world.reset(private_generator(seed))
-    while True:
-        with contextlib.suppress(Restart), world.visit(*episode.view):
-            return examine(world)
+        seed = seed_or_any(seed)
+        if isinstance(made, gym.Env) and not rules_of(made):
+            runner = EpisodeRunner(lambda: made, [Player("uct:horizon=1", {"simulations": 1})])
+            runner.play(seed, [0], most_steps=_REAL_STEPS)  # which checks the copy's predictions
+        return at_start(made, seed, examine)

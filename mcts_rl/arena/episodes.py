@@ -3,13 +3,14 @@
 import functools
 import hashlib
 import itertools
+import math
 import pickle
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from mcts_rl.agents.factory import Agent
 from mcts_rl.agents.planner import Planner
-from mcts_rl.arena.checking import sees_hidden
+from mcts_rl.arena.hidden_state import sees_hidden
 from mcts_rl.arena.players import Clock, Player
 from mcts_rl.errors import EnvError, whole_number
 from mcts_rl.progress import track
@@ -62,7 +63,9 @@ class EpisodeRunner:
             sees_hidden(self._env, self._players)  # planners reuse this trial, off their clocks
         return [self.play(seed, seating) for seating in seatings]
 
-    def play(self, seed: int, seating: Sequence[int], label: str = "") -> Finished:
+    def play(
+        self, seed: int, seating: Sequence[int], label: str = "", most_steps: float = math.inf
+    ) -> Finished:
         """A player who is alone makes every move."""
         episode, digest = start_episode(self._env, seed), hashlib.blake2b()
         if episode.subject is not self._subject:
@@ -73,14 +76,29 @@ class EpisodeRunner:
             self._planners[player, seat].reset(seed=seed + seat)
         clocks = [Clock() for _ in seating]
 
+        predictions: list[Any] = []
+
+        def check_prediction() -> None:
+            if predictions and (prediction := predictions.pop()):
+                prediction.check(episode)
+
         def choose(mover: int) -> Any:
             if (seat := mover if len(seating) > 1 else 0) >= len(seating):
                 raise _unforeseen(mover + 1, len(seating))
-            action = clocks[seat].ask(self._planners[seating[seat], seat], *episode.view).action
+            check_prediction()
+            if sum(clock.moves for clock in clocks) >= most_steps:
+                return None
+            action = (
+                clocks[seat]
+                .ask(planner := self._planners[seating[seat], seat], *episode.view)
+                .action
+            )
+            predictions.append(planner._foresee() if isinstance(planner, Planner) else None)
             digest.update(pickle.dumps((episode.mark(), action)))
             return action
 
         play_episode(episode, choose, label)
+        check_prediction()
         if len(seating) > 1 and episode.players > len(seating):
             raise _unforeseen(episode.players, len(seating))
         return Finished(episode.returns_of(len(seating)), clocks, digest.digest())

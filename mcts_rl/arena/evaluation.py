@@ -79,7 +79,9 @@ def play_match(
     match: Match, jobs: Jobs = HERE, save: PathLike | None = None, until_clear: bool = False
 ) -> Evaluation:
     outcomes: list[Outcome] = []
-    played = play_all(match.work, match.tasks, jobs, "Game" if match.has_score else "Episode")
+    played = play_all(
+        match.work, match.tasks, match.count, jobs, "Game" if match.has_score else "Episode"
+    )
     result = None
     try:
         with contextlib.closing(match.runner), contextlib.closing(played):

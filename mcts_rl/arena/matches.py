@@ -1,15 +1,16 @@
 """A match in any kind of environment: its games as tasks, each of which gives an `Outcome`."""
 
 import hashlib
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from mcts_rl.arena.board_games import BoardRunner, Pairing, Switch, openings
-from mcts_rl.arena.checking import sees_hidden
+from mcts_rl.arena.board_games import ROUND, BoardRunner, Pairing, Switch, openings
 from mcts_rl.arena.episodes import EpisodeRunner, Finished, seats_in
+from mcts_rl.arena.hidden_state import sees_hidden
 from mcts_rl.arena.players import Clock, Player
 from mcts_rl.envs.registry import EnvLike, maker, opened
 from mcts_rl.errors import SettingError, whole_number
@@ -32,7 +33,8 @@ class Outcome(NamedTuple):
 @dataclass(frozen=True)
 class Match:
     players: Sequence[Player]
-    tasks: Sequence[Any]
+    tasks: Iterable[Any]  # to be gone through once
+    count: int
     runner: Any  # plays a task, and has a `close`
     read: Callable[[Any, Any], Outcome]  # a task, and what the runner made of it
     has_score: bool  # there are several seats
@@ -76,8 +78,8 @@ def arrange(
     seeds, is_duel = generator.integers(2**31, size=count).tolist(), seats == 2 and is_constant_sum
     rotations = [[int(seat != own) for seat in range(seats)] for own in range(seats)]
     seatings = [[rotation] if is_duel else [rotation, [1] * seats] for rotation in rotations]
-    tasks = [(seeds[index // (1 + is_duel)], seatings[index % seats]) for index in range(count)]
-    return Match(players, tasks, runner, _read_episodes, seats > 1, not is_duel, sees)
+    tasks = ((seeds[index // (1 + is_duel)], seatings[index % seats]) for index in range(count))
+    return Match(players, tasks, count, runner, _read_episodes, seats > 1, not is_duel, sees)
 
 
 def board_match(
@@ -87,11 +89,23 @@ def board_match(
     generator: np.random.Generator,
     switch: Switch | None = None,
 ) -> Match:
-    chosen = openings(game, (count + 1) // 2, generator)
-    starts = [(moves, draw_seed(generator)) for moves in chosen]
-    pairings = [Pairing(index % 2, *starts[index // 2]) for index in range(count)]
+    def pairings() -> Iterator[Pairing]:
+        drawn = openings(game, generator)
+        for done in range(0, count, ROUND):
+            for moves in list(islice(drawn, (min(ROUND, count - done) + 1) // 2)):
+                seed = draw_seed(generator)
+                yield from (Pairing(first, moves, seed) for first in (0, 1))
+
     runner = BoardRunner(game, players, switch=switch)
-    return Match(players, pairings, runner, _read_board, has_score=True, has_difference=False)
+    return Match(
+        players,
+        islice(pairings(), count),
+        count,
+        runner,
+        _read_board,
+        has_score=True,
+        has_difference=False,
+    )
 
 
 def _read_board(pairing: Pairing, played: Any) -> Outcome:

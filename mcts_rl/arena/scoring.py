@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from mcts_rl.arena.checking import hidden_state_remark
+from mcts_rl.arena.hidden_state import hidden_state_remark
 from mcts_rl.arena.matches import Match, Outcome
 from mcts_rl.arena.statistics import (
     anytime_mean_interval,

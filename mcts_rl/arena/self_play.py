@@ -2,6 +2,7 @@
 
 import contextlib
 from collections.abc import Mapping
+from itertools import islice
 from typing import Any
 
 from mcts_rl.arena.board_games import BoardRunner, Pairing, openings, play_all
@@ -58,7 +59,8 @@ def play_itself(
 ) -> tuple[GameRecord, ...]:
     generator = private_generator(seed)
     pairings = [
-        Pairing(0, moves, draw_seed(generator)) for moves in openings(runner.game, count, generator)
+        Pairing(0, moves, draw_seed(generator))
+        for moves in list(islice(openings(runner.game, generator), count))
     ]
     with contextlib.closing(runner):
-        return tuple(played.record for played in play_all(runner, pairings, jobs, label))
+        return tuple(played.record for played in play_all(runner, pairings, count, jobs, label))

@@ -7,6 +7,7 @@ import json
 import os
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -131,9 +132,12 @@ def played_series(
             for pair in zip(players[::2], players[1::2], strict=True)
         ]
         journal.check_inputs()
-        tasks = [(index, task) for index, match in enumerate(matches) for task in match.tasks]
+        tasks = ((index, task) for index, match in enumerate(matches) for task in match.tasks)
+        done = len(journal.outcomes)
         series = _Series(matches)
-        played = play_all(series, tasks[len(journal.outcomes) :], place, "Game")
+        played = play_all(
+            series, islice(tasks, done, None), games * len(matches) - done, place, "Game"
+        )
         with contextlib.closing(series), contextlib.closing(played):
             journal.keep(played)
     yield [

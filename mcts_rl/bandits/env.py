@@ -31,6 +31,7 @@ def checked_arms(probabilities: Any) -> list[float]:
 class BanditEnv(gym.Env[Any, Any]):
     """The observation is each arm's pulls so far, and below them its successes."""
 
+    _is_bandit = True  # so the rules for bandits can play it
     metadata = METADATA
 
     def __init__(

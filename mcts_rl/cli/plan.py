@@ -45,8 +45,8 @@ def plan(
     The agent is auto. For episodes with no agent and no budget given, it is auto:settle=true.
     """
     from mcts_rl.arena.analysis import analyse
-    from mcts_rl.arena.checking import hidden_state_remark, sees_hidden
     from mcts_rl.arena.episodes import play_episodes
+    from mcts_rl.arena.hidden_state import hidden_state_remark, sees_hidden
     from mcts_rl.arena.players import player_for
     from mcts_rl.envs import rendering
     from mcts_rl.envs.registry import opened
@@ -133,6 +133,7 @@ def check(
 ) -> None:
     """Say whether and how an environment can be searched."""
     from mcts_rl.arena import checking
+    from mcts_rl.arena.hidden_state import hidden_state_remark
 
     with working():
         found = checking.check(env, seed=seed, options=shared.env_options(set_))
@@ -155,7 +156,7 @@ def check(
         f"States repeat: {'often' if found.repeats else 'seldom, or they cannot be merged'}",
         f"Hidden state:  {hidden}",
         f"auto uses:     {found.auto}",
-        checking.hidden_state_remark(found.sees_hidden),
+        hidden_state_remark(found.sees_hidden),
     )
 
 

@@ -21,7 +21,7 @@ from numba.extending import intrinsic, overload, register_jitable
 from numpy.typing import NDArray
 
 from mcts_rl.compile.cache import enable_caching
-from mcts_rl.compile.pipeline import Compiler
+from mcts_rl.compile.pipeline import Compiler, jit_enabled
 
 Array: TypeAlias = NDArray[Any]
 Record: TypeAlias = Any
@@ -36,9 +36,9 @@ OPTIONS = {"_nrt": False, "error_model": "numpy", "forceinline": True, "pipeline
 
 def kernel(function: F) -> F:
     """Compile `function` for calls from Python and from other kernels, with a disk cache."""
-    dispatcher = numba.njit(function, nogil=True, no_cfunc_wrapper=True, **OPTIONS)
-    if not numba.config.DISABLE_JIT:
-        enable_caching(dispatcher)
+    with jit_enabled():
+        dispatcher = numba.njit(function, nogil=True, no_cfunc_wrapper=True, **OPTIONS)
+    enable_caching(dispatcher)
     return dispatcher
 
 

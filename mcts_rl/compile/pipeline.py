@@ -3,10 +3,22 @@
 Otherwise every access tests for a negative index, to count it from the end.
 """
 
+import contextlib
 import gc
+from collections.abc import Iterator
 from typing import Any
 
-from numba.core import compiler, compiler_machinery, ir, typed_passes, types
+from numba.core import compiler, compiler_machinery, config, ir, typed_passes, types
+
+
+@contextlib.contextmanager
+def jit_enabled() -> Iterator[None]:
+    """Our kernels cannot run as Python, so NUMBA_DISABLE_JIT applies only to other code."""
+    users_choice, config.DISABLE_JIT = config.DISABLE_JIT, 0
+    try:
+        yield
+    finally:
+        config.DISABLE_JIT = users_choice
 
 
 def _unsigned(index: Any) -> Any:
@@ -40,7 +52,8 @@ class Compiler(compiler.CompilerBase):
         was_on = gc.isenabled()
         gc.disable()
         try:
-            return super().compile_extra(function)
+            with jit_enabled():
+                return super().compile_extra(function)
         finally:
             if was_on:
                 gc.enable()

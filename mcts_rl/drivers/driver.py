@@ -1,5 +1,6 @@
 """What every way of spending a budget has in common."""
 
+import weakref
 from abc import ABC, abstractmethod
 from typing import Any, NamedTuple
 
@@ -14,6 +15,8 @@ from mcts_rl.priors.config import EvaluatorConfig
 from mcts_rl.search.phases import list_actions
 from mcts_rl.search.protocols import Evaluator, Traits
 from mcts_rl.worlds.world import World
+
+_ALL_MEASURED, _MEASURED_EVERY = 4, 32
 
 
 class Request(NamedTuple):
@@ -60,6 +63,31 @@ class Driver(ABC):
         actions, priors = np.empty(size, np.int32), np.empty(size)
         count = listing(self._world.simulator, evaluator, actions, priors)
         return actions[:count].astype(np.int64), priors[:count]
+
+
+class MemoryMeter:
+    """Estimates the bytes of the stored states, which may grow as an episode goes on."""
+
+    def __init__(self, world: World, room: float) -> None:
+        self._world, self._room, self._count = weakref.proxy(world), room, 0
+        self._total = self._latest = self._largest = 0
+
+    def add(self) -> bool:
+        """Count the cursor's state, and return whether there is room for more."""
+        if self._count < _ALL_MEASURED or self._count % _MEASURED_EVERY == 0 or self._is_large:
+            self._latest = self._world.state_bytes()
+            self._largest = max(self._largest, self._latest)
+        self._count, self._total = self._count + 1, self._total + self._latest
+        return self._total < self._room
+
+    @property
+    def _is_large(self) -> bool:
+        return self._largest * 10 * _MEASURED_EVERY > self._room
+
+    def keep(self, count: int) -> bool:
+        """Only so many states remain. Return whether there is room for more."""
+        self._count, self._total = 0, min(self._total, count * self._largest)
+        return self._total < self._room
 
 
 def needs_portable(traits: Traits, asked: str) -> None:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from mcts_rl.compile.jit import Array
-from mcts_rl.drivers.driver import Driver, Request
+from mcts_rl.drivers.driver import Driver, MemoryMeter, Request
 from mcts_rl.drivers.plan import Plan, action_entry
 from mcts_rl.errors import SettingError
 from mcts_rl.priors.config import EvaluatorConfig
@@ -23,10 +23,18 @@ from mcts_rl.worlds.world import DEFAULT_HORIZON, Restart, World
 class _Explorer:
     """A simulator and an evaluator, as the graph calls them."""
 
+    meter: MemoryMeter
+
     def __init__(self, simulator: Any, traits: Traits, config: EvaluatorConfig) -> None:
         self._simulator, self.resume, self._config = simulator, simulator.resume, config
         self._evaluator, self.deterministic = evaluator_for(traits, config), not traits.stochastic
         self._watches = traits.stochastic and not traits.hidden_outcomes
+
+    def has_room(self) -> bool:
+        return self._has_room
+
+    def forget(self) -> None:
+        self.meter.keep(0)
 
     def move(self, action: int) -> tuple[float, Hashable, Hashable]:
         simulator = self._simulator
@@ -38,7 +46,7 @@ class _Explorer:
     def describe(self, steps_left: int) -> tuple[Any, Sequence[int], Array, float]:
         simulator, config = self._simulator, self._config
         stored, actions = simulator.stored(), simulator.legal_actions()
-        priors, returns = np.empty(len(actions)), np.zeros(1)
+        priors, returns, self._has_room = np.empty(len(actions)), np.zeros(1), self.meter.add()
         self._evaluator.priors(simulator, np.array(actions), len(actions), priors)
         if config.rollout != "none":
             simulator.resume(stored)
@@ -62,6 +70,7 @@ class GraphSearch(Driver):
         state_bytes = 2 * world.state_bytes() + self._traits.branching * EDGE_BYTES  # with its key
         self._state_limit = max(1, int(request.config.memory * 2**20 / state_bytes))
         self._explorer = _Explorer(world.simulator, self._traits, request.evaluator)
+        self._explorer.meter = MemoryMeter(world, request.config.memory * 2**19)  # half is for keys
         self._closing_seconds = 0.0  # what the last plan took after its simulations
         self.graph: Graph | None = None
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from mcts_rl.compile.jit import Record, compiled, new_record, prepare
 from mcts_rl.drivers.config import FINALS, SELECTIONS, SearchConfig
-from mcts_rl.drivers.driver import Driver, Request, needs_only_costs, needs_portable
+from mcts_rl.drivers.driver import Driver, MemoryMeter, Request, needs_only_costs, needs_portable
 from mcts_rl.drivers.plan import Plan, from_tree, read_node
 from mcts_rl.drivers.precompile import precompile_search
 from mcts_rl.errors import SettingError
@@ -21,6 +21,7 @@ from mcts_rl.search.choice import best_line, improve_root_policy
 from mcts_rl.search.protocols import Traits, player_bits
 from mcts_rl.search.tree import (
     EDGE,
+    NEVER,
     NO_NODE,
     NODE,
     ROOT,
@@ -35,6 +36,7 @@ from mcts_rl.worlds.world import World
 
 _CONCENTRATION = 10  # of the Dirichlet noise, over all of the root's actions
 _SAMPLE, _SAFETY = 8, 4  # after 8 simulations, a batch allows for 4 times their mean nodes
+_MOST_EDGES = 2**31 - 2**24  # their indices are 32 bits
 _MINIMAX_SHARES = {"minimax": 1.0, "mixed": 0.5}
 
 
@@ -86,10 +88,19 @@ class TreeSearch(Driver):
         node_bytes = NODE.itemsize + 8 * max(2, traits.players) + traits.stochastic * SEEN.itemsize
         node_bytes += state_bytes + traits.branching * EDGE.itemsize
         room = config.memory * 2**20 - traits.action_count * EDGE.itemsize
-        nodes = max(1, int(room / node_bytes))
+        nodes = max(1, int(min(room / node_bytes, _MOST_EDGES / traits.branching)))
         sizes = nodes, nodes * traits.branching + traits.action_count, traits.action_count
         self.tree = new_tree(_settings(traits, config), *sizes, traits.players)
         world.allocate(nodes + spare_slots)
+        self._meter = meter = MemoryMeter(world, room)
+        if not traits.compiled:
+            settings = self.tree.settings
+
+            def count_state(slot: int) -> None:
+                if slot < nodes and not meter.add():
+                    settings["expand_after"] = NEVER
+
+            world.simulator.on_save = count_state
         if traits.compiled:
             for function in (phases.expand, phases.simulate):
                 prepare(compiled(function), self.tree, world.simulator, self.evaluator, 0, 0)
@@ -192,6 +203,7 @@ class TreeSearch(Driver):
         root = world.find_present(tree) if reusable else NO_NODE
         if root == NO_NODE:
             world.check_not_over()
+            self._keep_only(0)
             self._clear()
             world.keep_states(tree.moves[:0])
             tree.rng["state"] = draw_seed(generator)
@@ -199,7 +211,12 @@ class TreeSearch(Driver):
         elif root != ROOT:
             new_index = np.full(tree.used["nodes"], NO_NODE, np.int32)
             keep_subtree(tree, root, new_index)
-            world.keep_states(np.flatnonzero(new_index != NO_NODE))
+            world.keep_states(kept := np.flatnonzero(new_index != NO_NODE))
+            self._keep_only(len(kept))
+
+    def _keep_only(self, states: int) -> None:
+        if not self._traits.compiled and self._meter.keep(states):
+            self.tree.settings["expand_after"] = self._config.expand_after
 
     def _expand_root(self) -> None:
         world, expand = self._world, self._callable(phases.expand)

@@ -2,7 +2,7 @@
 
 import functools
 import time
-from concurrent.futures import ThreadPoolExecutor, wait
+from concurrent.futures import wait
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from mcts_rl.compile.jit import prepare
 from mcts_rl.drivers.driver import Request, check_parallel, needs_portable
 from mcts_rl.drivers.serial import TreeSearch
 from mcts_rl.parallel.processes import core_count
+from mcts_rl.parallel.threads import Threads
 from mcts_rl.priors.registry import evaluator_for
 from mcts_rl.rng import draw_seed
 from mcts_rl.search.budget import divide, spend
@@ -27,7 +28,7 @@ class ThreadedSearch(TreeSearch):
         config, count = request.config, min(request.config.threads, core_count())
         super().__init__(world, request, spare_slots=count)
         self.tree.settings["expand_after"] = NEVER
-        self._helpers, self._burst = ThreadPoolExecutor(count - 1), 1
+        self._helpers, self._burst = Threads(count - 1), 1
         self._contexts = [
             (
                 thread,

@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import importlib
+import re
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, TypeAlias
 
@@ -82,7 +83,7 @@ def make(env: EnvLike, options: Mapping[str, Any] | None = None) -> Any:
     if library in _OTHERS:
         return _OTHERS[library](name, options or {})
     made = _make_gymnasium(env, dict(options or {}))
-    return made if hasattr(made.unwrapped, "two_sided") else Recorded(made)
+    return made if descends_from(made.unwrapped, "mcts_rl", "GameEnv") else Recorded(made)
 
 
 def maker(env: EnvLike, options: Mapping[str, Any] | None) -> Callable[[], Any]:
@@ -116,6 +117,9 @@ def _module_for(env: str) -> str:
 def _make_gymnasium(env: str, options: dict[str, Any]) -> gym.Env[Any, Any]:
     short = SHORT_NAMES.get(env.lower())
     env = _module_for(env) + env
+    if not short and re.fullmatch(r"\w+-v[04]", env) and env not in gym.registry:
+        with contextlib.suppress(ImportError):
+            importlib.import_module("ale_py")  # its older ids, such as PongNoFrameskip-v4
     try:
         return gym.make(f"mcts_rl/{short}-v0" if short else env, **options)
     except Error:

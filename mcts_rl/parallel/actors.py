@@ -2,10 +2,11 @@
 
 import importlib
 from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future
 from typing import Any, Protocol
 
 from mcts_rl.parallel.cluster import Cluster
+from mcts_rl.parallel.threads import Threads
 
 
 class Actor(Protocol):
@@ -38,7 +39,7 @@ def new_actor_pool(
 class _ThreadActors:
     def __init__(self, make: Callable[[], Actor], size: int) -> None:
         self.size, self._members = size, [make() for _ in range(size)]
-        self._threads = ThreadPoolExecutor(size)
+        self._threads = Threads(size)
 
     def ask(self, member: int, request: Any) -> Future[Any]:
         return self._threads.submit(self._members[member].answer, request)

@@ -11,7 +11,7 @@ from distributed import Future, KilledWorker, WorkerPlugin, get_worker
 
 from mcts_rl.errors import ClusterError
 from mcts_rl.parallel.cluster import Cluster, lost_scheduler, refused
-from mcts_rl.parallel.processes import PickledJob
+from mcts_rl.parallel.processes import PickledJob, sendable_errors
 
 
 class _Delivery(WorkerPlugin):
@@ -52,6 +52,7 @@ class _Chunk:
     def __init__(self, name: str, tasks: Sequence[Any]) -> None:
         self._name, self._tasks = name, tasks
 
+    @sendable_errors()
     def __call__(self) -> list[Any]:
         delivery: Any = get_worker().plugins[self._name]
         return list(map(delivery.work(), self._tasks))

@@ -3,7 +3,10 @@
 import contextlib
 import gc
 import importlib
+import os
 import signal
+import threading
+import time
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, TypeAlias, TypeVar
@@ -13,7 +16,7 @@ from loky.process_executor import TerminatedWorkerError
 
 from mcts_rl.errors import ClusterError, SettingError, whole_number
 from mcts_rl.parallel.cluster import Cluster, ClusterLike
-from mcts_rl.parallel.processes import PickledJob, core_count, pack
+from mcts_rl.parallel.processes import PickledJob, core_count, pack, sendable_errors
 
 # loky would take a growing tree for a leak, and replace its process.
 _VARIABLES = {"LOKY_MAX_MEMORY_LEAK_SIZE": "1e18"}
@@ -59,7 +62,9 @@ class Pool:
     def _at_least(self, count: int) -> Any:
         if count > self._started:
             self.close()
-            self._helpers = loky.ProcessPoolExecutor(count, initializer=_start, env=_VARIABLES)
+            self._helpers = loky.ProcessPoolExecutor(
+                count, initializer=_start, initargs=(os.getpid(),), env=_VARIABLES
+            )
             self._started = count
         return self._helpers
 
@@ -75,6 +80,7 @@ def _send(helpers: Any, run: int, job: PickledJob, tasks: Sequence[Any]) -> list
         ) from error
 
 
+@sendable_errors()
 def _run(run: int, job: PickledJob | None, tasks: Sequence[Any]) -> list[Any] | None:
     if run in _opened:
         return list(map(_opened[run], tasks))
@@ -89,8 +95,16 @@ def _run(run: int, job: PickledJob | None, tasks: Sequence[Any]) -> list[Any] | 
     return results
 
 
-def _start() -> None:
+def _start(parent: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # on Ctrl-C the parent ends its helpers
+    threading.Thread(target=_end_with, args=(parent,), daemon=True).start()
+
+
+def _end_with(parent: int) -> None:
+    """A parent that is killed cannot end them."""
+    while os.getppid() == parent or os.name == "nt":
+        time.sleep(0.25)
+    os._exit(1)
 
 
 Task = TypeVar("Task")

@@ -4,6 +4,7 @@ import contextlib
 import os
 import subprocess
 import sys
+import traceback
 from collections.abc import Iterator, Mapping
 from importlib.metadata import version
 from typing import Any, NamedTuple
@@ -11,7 +12,7 @@ from typing import Any, NamedTuple
 import cloudpickle
 import loky
 
-from mcts_rl.errors import ClusterError, SettingError
+from mcts_rl.errors import ClusterError, Error, SettingError
 
 
 def core_count() -> int:
@@ -61,6 +62,23 @@ def pack(work: Any) -> PickledJob:
         return PickledJob(version("mcts-rl"), cloudpickle.dumps(work))
     except Exception as error:
         raise _cannot_send(error) from error
+
+
+@contextlib.contextmanager
+def sendable_errors() -> Iterator[None]:
+    """An exception that would not arrive whole in the caller's process goes as text."""
+    try:
+        yield
+    except Exception as error:
+        is_whole = False
+        with contextlib.suppress(Exception):
+            is_whole = str(cloudpickle.loads(cloudpickle.dumps(error))) == str(error)
+        if is_whole:
+            raise
+        kind, trace = Error if isinstance(error, Error) else RuntimeError, traceback.format_exc()
+        stand_in = kind(f"{type(error).__name__}: {error}")
+        stand_in.add_note(trace)
+        raise stand_in from None
 
 
 def _cannot_send(error: Exception) -> SettingError:

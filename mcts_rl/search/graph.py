@@ -30,6 +30,12 @@ class Explorer(Protocol):
     def resume(self, stored: Any) -> None:
         """Move the cursor to a stored state. Chance events after it are drawn afresh."""
 
+    def has_room(self) -> bool:
+        """Whether there is memory for more states than have been described."""
+
+    def forget(self) -> None:
+        """All states have been dropped."""
+
     def move(self, action: int) -> tuple[float, Hashable, Hashable]:
         """Act. Return the reward, a key that equal states share, and one for the observation.
 
@@ -79,7 +85,8 @@ class Graph:
         self, explorer: Explorer, gamma: float, state_limit: int, generator: np.random.Generator
     ) -> None:
         self._explorer, self._gamma, self._generator = explorer, gamma, generator
-        self._state_limit, self._turns = state_limit, itertools.count(1)
+        self._most_states = self._state_limit = state_limit
+        self._turns = itertools.count(1)
         self._states: dict[Hashable, State] = {}
         self._untried: collections.deque[Edge] = collections.deque()
         self._again: list[Edge] = []
@@ -94,6 +101,8 @@ class Graph:
         self._steps_left, self._bootstraps = steps_left, bootstraps
         if not keep or key not in self._states or len(self._states) >= self._state_limit:
             self._drop(list(self._states.values()))
+            self._state_limit = self._most_states
+            self._explorer.forget()
             self._add(key, 0)
         self.root = self._states[key]
         self._untried.clear()
@@ -122,6 +131,8 @@ class Graph:
             depth = edge.state.depth + 1
             if len(self._states) < self._state_limit:
                 child = self._add(key, depth)
+                if not self._explorer.has_room():
+                    self._state_limit = len(self._states)
             else:
                 reward += self._gamma * self._explorer.describe(self._steps_left - depth)[3]
         usual = edge.outcomes.get(child, 0) == edge.visits if child else not edge.outcomes

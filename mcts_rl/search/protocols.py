@@ -89,6 +89,9 @@ class PythonSimulator(ABC):
 
     player: int  # to move at the cursor
     keeps_observations = False  # whether a restored state must still have its observation
+    on_save: Callable[[int], None] | None = (
+        None  # is told the slot, while the cursor is still there
+    )
 
     def __init__(self) -> None:
         self.random, self.slots = random.Random(), dict[int, Any]()
@@ -128,6 +131,8 @@ class PythonSimulator(ABC):
 
     def save(self, slot: int) -> None:
         self.slots[slot] = self.stored()
+        if self.on_save:
+            self.on_save(slot)
 
     def restore(self, slot: int) -> None:
         self.load(self.slots[slot])

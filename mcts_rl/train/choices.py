@@ -35,7 +35,7 @@ def joined(parts: Sequence[Choices]) -> Choices:
 def listed_actions(env: Any) -> Actions:
     if not isinstance(env, gym.Env):
         raise EnvError("trained priors are for Gymnasium environments; give a function instead")
-    if (actions := actions_of(env.action_space)).sampled:
+    if (actions := actions_of(env.action_space, env)).sampled:
         raise EnvError(
             f"a prior needs actions that can be listed, not {env.action_space}; "
             "wrap the environment in gymnasium.wrappers.DiscretizeAction"

@@ -13,8 +13,9 @@ from mcts_rl.arena.episodes import play_episode
 from mcts_rl.priors.observations import as_numbers, policy_for
 from mcts_rl.priors.patterns import PatternPrior
 from mcts_rl.train.choices import Choices, index_table, listed_actions, solo_rewards
-from mcts_rl.worlds.actions import Actions, find_mask
+from mcts_rl.worlds.actions import Actions
 from mcts_rl.worlds.episode import GymEpisode
+from mcts_rl.worlds.masks import find_mask, has_mask_method
 from mcts_rl.worlds.world import DEFAULT_HORIZON
 
 Chooser = Callable[[Any, Any, list[int]], int]
@@ -77,7 +78,7 @@ class SoloSelfPlay:
         env, actions, steps = self._env, self._actions, list[Any]()
         episode, masker = (
             GymEpisode(env, seed),
-            env if env.has_wrapper_attr("action_masks") else None,
+            env if has_mask_method(env) else None,
         )
 
         def record(_: int) -> Any:

@@ -7,29 +7,43 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from gymnasium import spaces
+from gymnasium import ActionWrapper, spaces, wrappers
 
 from mcts_rl.compile.jit import Array
 from mcts_rl.errors import EnvError
+from mcts_rl.worlds.masks import Masks, allows_nothing, flattened, wrong_shape
+from mcts_rl.worlds.snapshots.layers import all_layers
 
 _MAX_DISCRETE, _MAX_COMBINATIONS = 1_000_000, 1024
 _POINTS, _CORNERS, _CANDIDATES = 4096, 1024, 64
 
 
-def actions_of(space: Any) -> "Actions":
+def actions_of(space: Any, env: Any = None) -> "Actions":
     if isinstance(space, spaces.Discrete):
         if space.n > _MAX_DISCRETE:
             raise EnvError(f"cannot search {space.n:,} actions; the limit is {_MAX_DISCRETE:,}")
         return Actions(int(space.n), int(space.start))
     if isinstance(space, spaces.MultiDiscrete | spaces.MultiBinary):
         few = math.prod(_sizes(space)) <= _MAX_COMBINATIONS
-        return Combinations(space) if few else Sampled(space)
+        masks = Masks(space, _sizes(space), env)
+        return Combinations(space, masks) if few else Sampled(space, masks)
     if isinstance(space, spaces.Box):
-        return Sampled(space)
+        return Sampled(_effective(space, env))
     raise EnvError(
         f"cannot search the action space {space}; wrap the environment to make it Discrete, "
         "MultiDiscrete, MultiBinary or Box"
     )
+
+
+def _effective(space: spaces.Box, env: Any) -> spaces.Box:
+    """`ClipAction` takes any number, but only those within the bounds beneath it differ."""
+    for layer in all_layers(env):
+        if isinstance(layer, wrappers.ClipAction) and not space.is_bounded():
+            inner: Any = layer.env.action_space
+            return _effective(inner, layer.env)
+        if isinstance(layer, ActionWrapper):
+            break
+    return space
 
 
 def _sizes(space: Any) -> list[int]:
@@ -61,7 +75,7 @@ class Actions:
         return legal
 
     def _allowed(self, mask: Any) -> Array:
-        if (flat := np.ravel(mask)).size != self.count:
+        if (flat := flattened(mask)).size != self.count:
             raise wrong_shape(mask, self.count)
         return flat
 
@@ -77,8 +91,8 @@ class Actions:
 class Combinations(Actions):
     """Every combination of a MultiDiscrete or MultiBinary space; the last part counts fastest."""
 
-    def __init__(self, space: Any) -> None:
-        self._space, self._sizes = space, _sizes(space)
+    def __init__(self, space: Any, masks: Masks) -> None:
+        self._masks, self._sizes = masks, _sizes(space)
         super().__init__(math.prod(self._sizes))
         self._values = [_from_parts(space, parts) for parts in np.ndindex(*self._sizes)]
 
@@ -86,8 +100,7 @@ class Combinations(Actions):
         return self._values[index].copy()
 
     def _allowed(self, mask: Any) -> Array:
-        parts = by_part(mask, self._sizes, isinstance(self._space, spaces.MultiBinary))
-        if parts is None:
+        if (parts := self._masks.by_part(mask)) is None:
             return super()._allowed(mask)
         return np.ravel(functools.reduce(np.logical_and.outer, parts))
 
@@ -108,8 +121,9 @@ class Sampled(Actions):
 
     sampled = True
 
-    def __init__(self, space: Any) -> None:
+    def __init__(self, space: Any, masks: Masks | None = None) -> None:
         super().__init__(_POINTS)
+        self._masks = masks
         self._space, self.branching, size = space, _CANDIDATES, math.prod(space.shape)
         corners = np.random.default_rng(0).integers(2, size=(_CORNERS, size))
         corners[:, :8] = np.arange(_CORNERS)[:, None] >> np.arange(min(size, 8)) & 1
@@ -130,11 +144,10 @@ class Sampled(Actions):
         return _from_parts(self._space, [x[min(int(u * len(x)), len(x) - 1)] for x, u in picks])
 
     def legal(self, mask: Any) -> Sequence[int]:
-        if mask is None or isinstance(self._space, spaces.Box):
+        if mask is None or self._masks is None:
             return self._every
         sizes, legal = _sizes(self._space), _MaskedPoints(self._every)
-        parts = by_part(mask, sizes, isinstance(self._space, spaces.MultiBinary))
-        if parts is None:
+        if (parts := self._masks.by_part(mask)) is None:
             raise wrong_shape(mask, sum(sizes))
         legal.allowed = [np.flatnonzero(part) for part in parts]
         if not all(map(len, legal.allowed)):
@@ -160,35 +173,3 @@ def _in_box(space: spaces.Box, points: Array) -> Array:
     values = low * (1 - points) + (high + whole) * points
     values = np.clip(np.floor(values) if whole else values, low, high)
     return values.astype(space.dtype).reshape(-1, *space.shape)
-
-
-def find_mask(observation: Any, info: Any, env: Any) -> Any:
-    """The mask in `info`, in the observation or from `env`'s method, or None. `env` may be None."""
-    if info and "action_mask" in info:
-        return info["action_mask"]
-    if isinstance(observation, dict) and "action_mask" in observation:
-        return observation["action_mask"]
-    return None if env is None else env.get_wrapper_attr("action_masks")()
-
-
-def by_part(mask: Any, sizes: Sequence[int], binary: bool) -> list[Array] | None:
-    """For each part of an action, which of its values are allowed. None if `mask` is not by part.
-
-    Gymnasium gives a MultiDiscrete a tuple of masks, and sb3-contrib joins them into one array. For
-    a MultiBinary, Gymnasium's 0 and 1 force a value and 2 leaves it free.
-    """
-    nested = isinstance(mask, tuple | list)
-    flat = np.concatenate([np.ravel(part) for part in mask]) if nested else np.ravel(mask)
-    if binary and len(flat) == len(sizes):
-        return [np.array([entry != 1, entry != 0]) for entry in flat]
-    return np.split(flat != 0, np.cumsum(sizes)[:-1]) if len(flat) == sum(sizes) else None
-
-
-def wrong_shape(mask: Any, wanted: int) -> EnvError:
-    return EnvError(f"the action mask has {np.size(mask)} entries; it needs {wanted}")
-
-
-def allows_nothing() -> EnvError:
-    return EnvError(
-        "the action mask allows nothing; an episode that is not over needs a legal action"
-    )

@@ -8,8 +8,9 @@ import numpy as np
 
 from mcts_rl.compile.jit import Array, Record
 from mcts_rl.search.protocols import ENDED, PythonSimulator
-from mcts_rl.worlds.actions import actions_of, find_mask
+from mcts_rl.worlds.actions import Actions, actions_of
 from mcts_rl.worlds.episode import TURN_KEYS, Turns, finite_reward, unknown_mover
+from mcts_rl.worlds.masks import find_mask, has_mask_method
 from mcts_rl.worlds.snapshots.chance import Chance
 from mcts_rl.worlds.snapshots.copying import Copier
 from mcts_rl.worlds.snapshots.hidden import hidden_state
@@ -40,20 +41,18 @@ class EnvSimulator(PythonSimulator):
 
     def __init__(self, env: Any, bits: type[np.random.BitGenerator] = np.random.PCG64) -> None:
         super().__init__()
-        self.real, self.actions = env, actions_of(self._action_space(env))
+        self.real, self.actions = env, self._actions_of(env)
         self.chance, self.hidden = Chance(map(type, active_layers(env)), bits), hidden_state(env)
         self.turns, self.propose = self.new_turns(), self.actions.candidates
-        self._has_mask_method = hasattr(type(env), "has_wrapper_attr") and env.has_wrapper_attr(
-            "action_masks"
-        )
+        self._has_mask_method = has_mask_method(env)
         self._legal: Sequence[int] | None = None  # at the cursor; None until asked for
         self._fixed = np.random.default_rng(0)
         self._fixed_state = self._fixed.bit_generator.state
 
     # What differs between Gymnasium and PettingZoo.
 
-    def _action_space(self, env: Any) -> Any:
-        return getattr(env, "action_space", None)
+    def _actions_of(self, env: Any) -> Actions:
+        return actions_of(getattr(env, "action_space", None), env)
 
     def new_turns(self) -> Turns:
         return Turns()
@@ -84,8 +83,8 @@ class EnvSimulator(PythonSimulator):
 
     # The cursor.
 
-    def read_real(self, view: View, last_action: Any = None) -> Stored:
-        snapshot = self.replica.read_original(last_action)
+    def read_real(self, view: View) -> Stored:
+        snapshot = self.replica.read_original()
         if self.hidden and (notes := self.hidden.note(all_layers(self.real)[-1])):
             snapshot.fields[self.hidden.depth].update(notes)
         return Stored(snapshot, view)

@@ -153,6 +153,9 @@ class GymEpisode(Episode):
         self.view, self.players = (observation, info), self._turns.players
         self.player = ENDED if ended else self._mover or 0
 
+    def last_rewards(self, players: int) -> list[float]:
+        return Turns(max(players, self.players)).rewards(*self._steps[-1])
+
     def rewards_of(self, players: int) -> list[list[float]]:
         """Of each step, for each player."""
         turns = Turns(max(players, self.players))

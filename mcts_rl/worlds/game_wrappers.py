@@ -15,14 +15,14 @@ from mcts_rl.games.position import Position
 from mcts_rl.priors.config import Function
 from mcts_rl.worlds.snapshots.chance import Chance
 from mcts_rl.worlds.snapshots.copying import Copier
-from mcts_rl.worlds.snapshots.layers import active_layers
+from mcts_rl.worlds.snapshots.layers import active_layers, descends_from
 
 _HARMLESS = (wrappers.TimeLimit, wrappers.Autoreset, wrappers.FrameStackObservation)
 _REMEDY = "search plays the game itself, so give it the environment without that wrapper"
 
 
 def is_game(env: object) -> bool:
-    return isinstance(env, gym.Env) and hasattr(env.unwrapped, "two_sided")
+    return isinstance(env, gym.Env) and descends_from(env.unwrapped, "mcts_rl", "GameEnv")
 
 
 def position_of(env: gym.Env[Any, Any]) -> Position:

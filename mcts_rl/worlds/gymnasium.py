@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import math
 import pickle
 import warnings
 from collections.abc import Hashable, Iterator
@@ -16,14 +17,15 @@ from mcts_rl.rng import draw_seed
 from mcts_rl.search.protocols import ENDED, Traits
 from mcts_rl.search.tree import NO_NODE, ROOT, Tree, children_of
 from mcts_rl.worlds import trials
-from mcts_rl.worlds.env_simulator import EnvSimulator, Stored
+from mcts_rl.worlds.env_simulator import EnvSimulator, Stored, View
 from mcts_rl.worlds.episode import Turns
+from mcts_rl.worlds.mismatches import Prediction, are_close, predict, warn_of_mismatch
 from mcts_rl.worlds.peeking import Verdict, verdict_for
 from mcts_rl.worlds.snapshots.engines import Unsuitable
 from mcts_rl.worlds.snapshots.keys import Needed, StateKeys
 from mcts_rl.worlds.snapshots.layers import all_layers, episode_is_over, time_limit
 from mcts_rl.worlds.snapshots.methods import engines_for
-from mcts_rl.worlds.snapshots.replica import Replica
+from mcts_rl.worlds.snapshots.replica import Replica, Snapshot
 from mcts_rl.worlds.world import DEFAULT_HORIZON, Restart, World
 
 _REMEDY = "give it resample_hidden(rng), to redraw what the player to move has not seen"
@@ -38,7 +40,7 @@ class GymWorld(World):
     def __init__(self, env: Any) -> None:
         super().__init__(env)
         self.simulator, self._name = self.simulator_class(env), type(all_layers(env)[-1]).__name__
-        self._time_limit = time_limit(env)
+        self._time_limit, self._view = time_limit(env), View(None, (), None)
         self.reset(np.random.default_rng(0))
 
     @staticmethod
@@ -58,7 +60,9 @@ class GymWorld(World):
     def traits(self) -> Traits:  # type: ignore[override]
         simulator, turns, hook = self.simulator, self.simulator.turns, self.simulator.hidden
         engine = simulator.replica.engine if self._verified else None
-        has_keys = (engine is None or engine.has_keys) and (hook is None or hook.anywhere)
+        has_keys = (engine is None or (engine.has_keys and not simulator.replica.mirrored)) and (
+            hook is None or hook.anywhere
+        )
         may_hide = self._verdict is not None and self._verdict.sees_hidden is not False
         return Traits(
             method=engine.name if engine else "",
@@ -107,8 +111,11 @@ class GymWorld(World):
                 self._look_for_secrets()
             try:
                 self._present = self._read()
+                self._check_present()
                 self._reseed(draw_seed(self._generator))
                 yield
+                if not simulator.replica.held():
+                    raise Restart
             except (Needed, Restart):
                 simulator.replica.tables.held()
                 raise Restart from None
@@ -120,9 +127,7 @@ class GymWorld(World):
                 raise Restart from None
             finally:
                 simulator.keys.guard(False)
-                simulator.replica.engine.finish()
-        if not simulator.replica.tables.held():
-            raise Restart
+                simulator.replica.finish()
         self._earlier = self._present
 
     @contextlib.contextmanager
@@ -141,9 +146,40 @@ class GymWorld(World):
             raise
 
     def _read(self) -> Stored:
-        actions, chosen = self.simulator.actions, self._chosen
-        last = None if chosen is None or actions.sampled else actions.value(chosen, ())
-        return self.simulator.read_real(self._view, last)
+        simulator, earlier, chosen = self.simulator, self._earlier, self._chosen
+        if simulator.replica.engine.holds_action and earlier and chosen is not None:
+            simulator.load(earlier)  # to learn what the wrappers made of that action
+            simulator.advance(chosen)
+        return simulator.read_real(self._view)
+
+    def _check_present(self) -> None:
+        """Warn if the observation, or what is left after `resample_hidden`, is not the state's."""
+        simulator, shown = self.simulator, self._shown
+        simulator.load(self._present)
+        if self._view.observation is not None and shown.is_anothers(simulator):
+            warnings.warn(
+                f"the observation is not the present one of this {self._name}. A Planner searches "
+                "the environment that it was made with, so step that one, or make another Planner",
+                stacklevel=1,
+            )
+        if simulator.hidden and self._earlier is None:
+            before = shown.held(simulator)
+            for _ in range(8):
+                simulator.resume(self._present)
+                if not all(before[index] & now for index, now in shown.held(simulator).items()):
+                    message = "resample_hidden changes what the player sees; redraw only the rest"
+                    return warnings.warn(message, stacklevel=1)
+
+    def foresee(self) -> Prediction | None:
+        simulator = self.simulator
+        if self._earlier is None or self._chosen is None:
+            return None
+        with simulator.chance.borrowing(), contextlib.suppress(Exception):
+            try:
+                return predict(simulator, self._earlier, self._chosen, self._name)
+            finally:
+                simulator.replica.finish()
+        return None
 
     def _reseed(self, seed: int) -> None:
         self.simulator.chance.seed(seed)
@@ -156,7 +192,7 @@ class GymWorld(World):
         for engine in engines_for(self.env):
             try:
                 simulator.replica = Replica(self.env, engine, simulator.chance)
-                varying = trials.until_settled(
+                varying, self._shown = trials.until_settled(
                     simulator, lambda: trials.verify(simulator, self._read(), seed)
                 )
             except Unsuitable as fault:
@@ -233,15 +269,24 @@ class GymWorld(World):
             return
         if earlier.snapshot.equals(present):
             return
+        given, is_explained = self._view.observation, False
         legal = earlier.view.legal
         tries = [action for action in legal if len(legal) <= 16 or action == self._chosen]
         for action in tries * (1 if simulator.deterministic else 8):
             simulator.load(earlier)
             simulator.advance(action)
+            is_explained |= given is None or are_close(simulator.observation(), given)
             if simulator.player == ENDED and replica.capture().equals(present):
                 replica.env.reset()
                 if not replica.capture().equals(present):
                     raise episode_is_over()
+        is_sure = simulator.deterministic and len(tries) == len(legal)
+        if (
+            is_sure
+            and not is_explained
+            and _steps_taken(present) == _steps_taken(earlier.snapshot) + 1
+        ):
+            warn_of_mismatch(self._name, "observation")
         self._reseed(self._seed)  # or the numbers drawn here would tell search of the real state
 
     # Stored states.
@@ -267,3 +312,9 @@ class GymWorld(World):
                 slots[node] = self._present
                 return node
         return NO_NODE
+
+
+def _steps_taken(snapshot: Snapshot) -> float:
+    """As a time limit counts them, or NaN."""
+    counts = (fields.get("_elapsed_steps") for fields in snapshot.fields)
+    return next((count for count in counts if count is not None), math.nan)

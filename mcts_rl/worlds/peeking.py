@@ -58,12 +58,14 @@ _verdicts: dict[int, Verdict] = {}  # by the id of a living environment
 def verdict_for(searching: EnvSimulator, view: View) -> Verdict:
     """The trial runs once for each environment. `searching` has found how to take snapshots."""
     if (key := id(searching.real)) not in _verdicts:
+        searching.replica.finish()
         simulator = type(searching)(searching.real, np.random.MT19937)
         simulator.turns = Turns(searching.turns.players, searching.turns.zero_sum)
         with simulator.chance.borrowing():
             try:
                 engine = type(searching.replica.engine)
                 simulator.replica = Replica(searching.real, engine, simulator.chance)
+                simulator.replica.mirrored = searching.replica.mirrored
                 _verdicts[key] = until_settled(simulator, lambda: _Trial(simulator, view).run())
             except Exception:  # random play may go where the environment cannot
                 _verdicts[key] = Verdict(None, False, simulator.turns)

@@ -1,9 +1,13 @@
 """PettingZoo's turn-based (AEC) games."""
 
+import contextlib
+import importlib
+from collections.abc import Iterator
 from typing import Any
 
 from mcts_rl.errors import EnvError
 from mcts_rl.search.protocols import ENDED
+from mcts_rl.worlds.actions import Actions, actions_of
 from mcts_rl.worlds.env_simulator import EnvSimulator, View
 from mcts_rl.worlds.episode import Episode, Turns, cancel, finite_reward
 from mcts_rl.worlds.gymnasium import GymWorld
@@ -49,9 +53,9 @@ def _play(env: Any, action: Any) -> list[float]:
 
 
 class PettingZooSimulator(EnvSimulator):
-    def _action_space(self, env: Any) -> Any:
+    def _actions_of(self, env: Any) -> Actions:
         _check_supported(env)
-        return env.action_space(env.possible_agents[0])
+        return actions_of(env.action_space(env.possible_agents[0]), env)
 
     def new_turns(self) -> Turns:
         return Turns(len(self.real.possible_agents))
@@ -93,7 +97,7 @@ class PettingZooEpisode(Episode):
 
 class PettingZooWorld(GymWorld):
     simulator_class = PettingZooSimulator
-    load_prior = World.load_prior
+    load_prior, foresee = World.load_prior, World.foresee
 
     @staticmethod
     def accepts(env: Any) -> bool:
@@ -102,6 +106,19 @@ class PettingZooWorld(GymWorld):
     @staticmethod
     def start(env: Any, seed: int) -> Episode:
         return PettingZooEpisode(env, seed)
+
+    @contextlib.contextmanager
+    def visit(self, observation: Any, info: Any) -> Iterator[None]:
+        """Illegal moves that are only simulated stay out of PettingZoo's log."""
+        log = importlib.import_module("pettingzoo.utils.env_logger").EnvLogger
+        logger, length = log.get_logger(), len(log.mqueue)
+        was_disabled, logger.disabled = logger.disabled, True
+        try:
+            with super().visit(observation, info):
+                yield
+        finally:
+            logger.disabled = was_disabled
+            del log.mqueue[length:]
 
     def check_not_over(self) -> None:
         """PettingZoo keeps its own record of that."""

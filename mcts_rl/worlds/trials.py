@@ -9,6 +9,7 @@ import numpy as np
 
 from mcts_rl.search.protocols import ENDED
 from mcts_rl.worlds.env_simulator import EnvSimulator, Stored
+from mcts_rl.worlds.mismatches import Shown
 from mcts_rl.worlds.snapshots.comparing import same
 from mcts_rl.worlds.snapshots.engines import Unsuitable
 from mcts_rl.worlds.snapshots.keys import Needed
@@ -22,7 +23,7 @@ def until_settled(simulator: EnvSimulator, trial: Callable[[], Any]) -> Any:
     while True:
         try:
             result = trial()
-            if simulator.replica.tables.held():
+            if simulator.replica.held():
                 return result
         except Restart:
             simulator.replica.tables.held()
@@ -30,7 +31,7 @@ def until_settled(simulator: EnvSimulator, trial: Callable[[], Any]) -> Any:
             if simulator.replica.tables.held(after_error=True):
                 raise
         finally:
-            simulator.replica.engine.finish()
+            simulator.replica.finish()
 
 
 def _random_play(
@@ -43,34 +44,38 @@ def _random_play(
         yield simulator.advance(legal[int(picker.integers(len(legal)))])
 
 
-def _trial(simulator: EnvSimulator, start: Stored, chance: int, actions: int) -> list[Any]:
+def _trial(
+    simulator: EnvSimulator, start: Stored, chance: int, actions: int, shown: Shown | None = None
+) -> list[Any]:
     """What some random steps show, given a seed for the world and one for the actions."""
     simulator.chance.seed(chance)
     mark = simulator.chance.mark()
     rewards = _random_play(simulator, start, np.random.default_rng([actions, 1]))
-    steps = [
-        (simulator.kept_observation(), reward, simulator.player)
-        for reward in itertools.islice(rewards, _TRIAL_STEPS)
-    ]
+    steps = []
+    for reward in itertools.islice(rewards, _TRIAL_STEPS):
+        steps.append((simulator.kept_observation(), reward, simulator.player))
+        if shown:
+            shown.learn(simulator)
     simulator.deterministic &= simulator.chance.mark() == mark
     return steps
 
 
-def verify(simulator: EnvSimulator, start: Stored, seed: int) -> set[tuple[int, str]]:
+def verify(simulator: EnvSimulator, start: Stored, seed: int) -> tuple[set[tuple[int, str]], Shown]:
     """Check that the same snapshot, chance and actions end alike, whatever was played in between.
 
-    Return the attributes, by depth and name, that were seen to change.
+    Return the attributes, by depth and name, that were seen to change, and those that are shown.
     """
-    varying, results = set(), []
+    varying, results, shown = set(), list[Any](), Shown()
     for own in (seed, seed + 1) * 2:
-        results.append(_trial(simulator, start, own, own))
+        with simulator.replica.watching_original():
+            results.append(_trial(simulator, start, own, own, shown if len(results) < 2 else None))
         for depth, before in enumerate(start.snapshot.fields):
             for name, value in vars(simulator.replica.layers[depth]).items():
                 if name not in before or not same(value, before[name]):
                     varying.add((depth, name))
     if not same(results[:2], results[2:]):
         raise Unsuitable("the same state, random numbers and actions led to different results")
-    return varying
+    return varying, shown
 
 
 def outcomes_vary(simulator: EnvSimulator, start: Stored) -> bool:

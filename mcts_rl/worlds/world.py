@@ -99,6 +99,10 @@ class World(ABC):
     def note_choice(self, index: int) -> None:  # noqa: B027
         """The action that the plan recommends."""
 
+    def foresee(self) -> Any:
+        """After a plan, a prediction of its action's step with a `check(episode)`, or None."""
+        return None
+
     def check_not_over(self) -> None:  # noqa: B027
         """Refuse the present state, which search did not foresee, if it ends the episode."""
 

@@ -20,8 +20,8 @@ from mcts_rl.rng import draw_seed, private_generator
 from mcts_rl.train.choices import index_table, listed_actions, solo_rewards
 from mcts_rl.train.neural.examples import Examples, joined, packed
 from mcts_rl.train.neural.inference_batcher import run_batched
-from mcts_rl.worlds.actions import find_mask
 from mcts_rl.worlds.episode import GymEpisode
+from mcts_rl.worlds.masks import find_mask, has_mask_method
 
 _LAMBDA, _LAMBDA_ALONE = 0.8, 0.96  # episodes are longer than games
 _GAMES_AT_ONCE = 32
@@ -129,7 +129,7 @@ def _play_game(
 
 def _play_alone(env: Any, planner: Planner, network: Network, seed: int) -> Experience:
     actions, shape = listed_actions(env), network.architecture
-    indices, has_masks = index_table(actions), env.has_wrapper_attr("action_masks")
+    indices, has_masks = index_table(actions), has_mask_method(env)
     episode, inputs, policies = GymEpisode(env, seed), list[Array](), []
     planner.reset(seed=seed)
 

@@ -17,8 +17,14 @@ class _StickyEmulator:
     def __init__(self, emulator: Any, stickiness: float, chance: Chance) -> None:
         self.emulator, self._stickiness, self._chance = emulator, stickiness, chance
         self.held: tuple[Any, ...] = ()
+        self.asked: tuple[Any, ...] = ()  # the last action that it was given
+        self.start: Any = None  # an episode's first state, if it has just been restored
 
     def act(self, *action: Any) -> Any:
+        if self.start is not None:  # a reset may leave a frame half drawn, which no state records
+            self.emulator.reset_game()
+            self.emulator.restoreState(self.start)
+        self.asked, self.start = action, None
         if not self._stickiness or self._chance.generator.random() >= self._stickiness:
             self.held = action
         return self.emulator.act(*self.held)
@@ -28,7 +34,7 @@ class _StickyEmulator:
 
 
 class Atari(Engine):
-    name, has_keys = "atari", False
+    name, has_keys, holds_action = "atari", False, True
 
     def __init__(self, env: Any, chance: Chance) -> None:
         import ale_py
@@ -47,12 +53,14 @@ class Atari(Engine):
     def stand_ins(self) -> dict[int, Any]:
         return {id(self._original.ale): self._private}
 
-    def read_original(self, copier: Copier, action: Any) -> Any:
+    def read_original(self, copier: Copier) -> Any:
         """The real emulator does not tell which action it holds, so the last one planned counts."""
-        actions, held = self._original._action_set, self._nothing
-        if isinstance(action, int) and 0 <= action < len(actions):
-            held = actions[action]
-        return self._original.ale.cloneState(include_rng=False), (held, 1.0)
+        state = self._original.ale.cloneState(include_rng=False)
+        held = self._private.asked if state.getEpisodeFrameNumber() else ()
+        return state, held or (self._nothing, 1.0)
+
+    def finish(self) -> None:
+        self._private.asked = ()
 
     def capture(self) -> Any:
         return self._private.emulator.cloneState(include_rng=False), self._private.held
@@ -60,6 +68,7 @@ class Atari(Engine):
     def restore(self, state: Any) -> None:
         self._private.emulator.restoreState(state[0])
         self._private.held = state[1]
+        self._private.start = None if state[0].getEpisodeFrameNumber() else state[0]
 
     def state_bytes(self) -> int:
         return len(self.capture()[0].serialize())

@@ -13,6 +13,8 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
+from mcts_rl.worlds.snapshots.functions import closure_of, methods_of
+
 GENERATORS = (np.random.Generator, np.random.RandomState, np.random.BitGenerator, random.Random)
 _NO_PARTS = (type, types.ModuleType, logging.Logger, str, int, float, type(None))
 
@@ -52,7 +54,7 @@ class Chance:
         self.generator = np.random.Generator(self._bits)
         self._legacy = np.random.RandomState(self._bits)
         self._python, self._seed = random.Random(0), 0
-        self._outside = [random, np.random, *_within_reach(classes)]
+        self._outside = [random, np.random, *_within_reach(list(classes))]
 
     def stand_in(self, original: object) -> object:
         own = (self.generator, self._legacy, self._bits, self._python)
@@ -116,11 +118,11 @@ class Chance:
         """Go back to where the last `seed` left every generator."""
         self.seed(self._seed)
 
-    def mark(self) -> object:
-        """A value that changes whenever a random number is drawn."""
+    def mark(self, with_own: bool = True) -> object:
+        """A value that changes whenever a random number is drawn; by `generator` if `with_own`."""
         torch = sys.modules.get("torch")
         tensors = torch.get_rng_state().numpy().tobytes() if torch else None
-        states = map(_state_of, (self.generator, self._python, *self._outside))
+        states = map(_state_of, (*[self.generator] * with_own, self._python, *self._outside))
         return tensors, [pickle.dumps(x) if isinstance(x, dict) else x for x in states]
 
 
@@ -144,14 +146,12 @@ def _set_state(generator: Any, state: Any) -> None:
         (generator.setstate if hasattr(generator, "setstate") else generator.set_state)(state)
 
 
-def _within_reach(classes: Iterable[type]) -> list[Any]:
+def _within_reach(classes: list[type]) -> list[Any]:
     """The generators that methods can name: in their class, their module or their closure."""
     members = [x for kind in classes for base in kind.__mro__ for x in vars(base).values()]
-    methods = [member for member in members if isinstance(member, types.FunctionType)]
+    methods = [method for kind in classes for method in methods_of(kind)]
     for names in {id(method.__globals__): method.__globals__ for method in methods}.values():
         members += names.values()
-    for cell in (cell for method in methods for cell in method.__closure__ or ()):
-        with contextlib.suppress(ValueError):  # not assigned yet
-            members.append(cell.cell_contents)
+    members += [held for method in methods for held in closure_of(method).values()]
     kinds = (np.random.Generator, np.random.RandomState, random.Random)
     return list({id(member): member for member in members if type(member) in kinds}.values())

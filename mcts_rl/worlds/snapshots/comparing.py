@@ -2,6 +2,7 @@
 
 import collections
 import functools
+import itertools
 import pickle
 import types
 from collections.abc import Container, Hashable
@@ -12,6 +13,7 @@ import numpy as np
 
 from mcts_rl.worlds.snapshots.chance import is_generator
 from mcts_rl.worlds.snapshots.copying import ATOMS, is_constant, is_plain
+from mcts_rl.worlds.snapshots.functions import own_state, variables_of
 
 
 @functools.cache
@@ -31,10 +33,18 @@ def same(first: Any, second: Any, seen: set[tuple[int, int]] | None = None) -> b
     if kind is np.ndarray and not first.dtype.hasobject:
         return first.shape == second.shape and first.tobytes() == second.tobytes()
     seen = set() if seen is None else seen
-    if (id(first), id(second)) in seen or isinstance(first, types.FunctionType):
-        return not isinstance(first, types.FunctionType) or first.__code__ is second.__code__
+    if (id(first), id(second)) in seen:
+        return True
     seen.add((id(first), id(second)))
 
+    if kind is types.FunctionType:
+        names = own_state(first).keys() | own_state(second).keys()
+        states = ({name: variables_of(x).get(name) for name in names} for x in (first, second))
+        return first.__code__ is second.__code__ and same(next(states), next(states), seen)
+    if kind is itertools.count:
+        return repr(first) == repr(second)
+    if hasattr(kind, "get_buffer") and kind.__name__ == "Surface":
+        return first.get_buffer().raw == second.get_buffer().raw
     if isinstance(first, dict):
         return first.keys() == second.keys() and all(
             same(item, second[key], seen) for key, item in first.items()
@@ -63,6 +73,11 @@ def frozen(value: Any, shared: Container[int], seen: dict[int, int]) -> Hashable
         return None
     if id(value) in shared or is_constant(kind):
         return id(value)
+    if kind is types.FunctionType and id(value) not in seen:
+        seen[id(value)] = len(seen)
+        return value.__code__, frozen(tuple(own_state(value).values()), shared, seen)
+    if kind is itertools.count:
+        return repr(value)
     if isinstance(value, types.FunctionType | types.MethodType | types.BuiltinFunctionType):
         return getattr(value, "__code__", value.__name__)
     if isinstance(value, tuple):

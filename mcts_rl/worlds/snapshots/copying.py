@@ -4,29 +4,36 @@ Unlike `copy.deepcopy`, a copy never holds its original's random generator, wind
 go through Gymnasium's `EzPickle`, which would reset it, and shares what it is told to share.
 """
 
+import ast
 import collections
 import copy
 import enum
 import functools
 import io
+import itertools
 import logging
 import types
-from collections.abc import Callable
+import weakref
+from collections.abc import Callable, Container
 from pathlib import PurePath
-from typing import Any
+from typing import Any, cast
 
 import gymnasium as gym
 import numpy as np
 from gymnasium.envs.registration import EnvSpec
 
 from mcts_rl.worlds.snapshots.chance import Chance, is_generator, parts_of
+from mcts_rl.worlds.snapshots.functions import assigned_by, may_change_data, own_state, variables_of
 
 ATOMS = {type(None), bool, int, float, complex, str, bytes, range, type, frozenset}
 ATOMS |= set(np.sctypeDict.values()) - {np.void, np.object_}
 """Types whose values never change."""
 
 _CONSTANT = (enum.Enum, type, types.ModuleType, np.dtype, PurePath, logging.Logger, EnvSpec)
-_DISPLAYS = ("pygame", "pyglet", "matplotlib", "tkinter", "gymnasium.envs.mujoco.mujoco_rendering")
+_DISPLAYS = ("pyglet", "tkinter", "gymnasium.envs.mujoco.mujoco_rendering", "matplotlib.backend")
+_DEVICES = {("pygame", name) for name in ("Clock", "Sound", "Channel", "Window", "Joystick")}
+_DEVICES |= {("matplotlib", "Animation")}
+_DATA = (dict, list, set, tuple, collections.deque, np.ndarray, bytearray, itertools.count)
 _SCENERY = {f"minigrid.core.world_object.{name}" for name in ("Wall", "Floor", "Lava", "Goal")}
 _HEAP_TYPE = 1 << 9  # the flag of a class written in Python
 
@@ -38,9 +45,13 @@ class Copier:
     original is itself a copy, so its spaces and functions need no copying again.
     """
 
+    named_by_methods: Container[int] = ()  # data that stays shared, as classes are not copied
+    relocate: Callable[[Any], Any] = staticmethod(lambda _: None)  # see `Engine.relocate`
+
     def __init__(self, stand_ins: dict[int, Any], chance: Chance, owned: bool = False) -> None:
         self.stand_ins, self._chance, self._owned = stand_ins, chance, owned
         self.copies: dict[int, Any] = {}  # by the id of their originals
+        self._scopes: dict[int, Any] = {}  # functions' cells and globals, likewise
         self._alive: list[Any] = []  # originals whose ids must not be used again
 
     def copy(self, value: Any) -> Any:
@@ -69,7 +80,8 @@ class Copier:
         made = self.copies[id(value)] = value.copy()
         if not ATOMS.issuperset(map(type, value)):
             made.clear()
-            made.update({self.copy(key): item for key, item in value.items()})
+            for key, item in value.items():
+                made[self.copy(key)] = item
         return self._fill(made)
 
     def _list(self, value: list[Any]) -> Any:
@@ -90,6 +102,8 @@ class Copier:
     def _array(self, value: np.ndarray[Any, Any]) -> Any:
         if not value.dtype.hasobject:
             whole = value.base
+            if whole is not None and (moved := self._foreign(value)) is not None:
+                return moved
             if type(whole) is not np.ndarray or not whole.flags.forc or not value.size:
                 return value.copy("K")
             offset = value.ctypes.data - whole.ctypes.data  # a view stays a view
@@ -127,31 +141,84 @@ class Copier:
         return types.MethodType(function, made) if function else getattr(made, value.__name__)
 
     def _function(self, value: types.FunctionType) -> Any:
-        """A closure over a layer of the environment, or over a generator, follows it."""
-        if self._owned or not value.__closure__:
+        """It gets copies of what it names of the environment, and of data that it may change."""
+        followed = own_state(value)
+        if not self._owned:
+            changes = may_change_data(value)
+            followed = {
+                name: held
+                for name, held in variables_of(value).items()
+                if name in assigned_by(value) or self._follows(held, changes)
+            }
+        if not followed:
             return value
-        cells = tuple(map(self._cell, value.__closure__))
-        made = types.FunctionType(
-            value.__code__, value.__globals__, None, value.__defaults__, cells
-        )
-        made.__kwdefaults__ = value.__kwdefaults__
-        vars(made).update(vars(value))
+        # Functions that share a variable go on sharing it.
+        free = zip(value.__code__.co_freevars, value.__closure__ or (), strict=True)
+        cells = {
+            name: self._scopes.setdefault(id(cell), types.CellType()) if name in followed else cell
+            for name, cell in free
+        }
+        scope = self._scopes.setdefault(id(value.__globals__), dict(value.__globals__))
+        made = types.FunctionType(value.__code__, scope, None, None, tuple(cells.values()))
+        self.copies[id(value)], made.__kwdefaults__ = made, value.__kwdefaults__
+        copies = {name: self.copy(held) for name, held in followed.items()}
+        defaults = {f"default {index}": x for index, x in enumerate(value.__defaults__ or ())}
+        made.__defaults__ = tuple(copies.get(name, held) for name, held in defaults.items())
+        for name in copies.keys() - defaults.keys():
+            if name in cells:
+                cells[name].cell_contents = copies[name]
+            else:
+                scope[name] = copies[name]
+        own = (x for x in copies if x in assigned_by(value) or not self._is_fixed(copies[x]))
+        vars(made).update(vars(value), _own_names=tuple(followed if self._owned else own))
         return made
 
-    def _cell(self, cell: types.CellType) -> types.CellType:
-        try:
-            held = cell.cell_contents
-        except ValueError:  # not assigned yet
-            return cell
-        follows = id(held) in self.stand_ins or is_generator(type(held))
-        return types.CellType(self.copy(held)) if follows else cell
+    def _is_fixed(self, made: Any) -> bool:
+        is_layer = any(made is other for other in self.stand_ins.values())
+        return is_layer or is_generator(type(made)) or never_changes(made)
+
+    def _follows(self, held: Any, changes: bool) -> bool:
+        kind: Any = type(held)
+        if kind in ATOMS or is_constant(kind) or isinstance(held, gym.Space):
+            return False
+        if id(held) in self.stand_ins or id(held) in self.copies or is_generator(kind):
+            return True
+        if isinstance(held, types.FunctionType | types.MethodType):
+            return True
+        parts = (held, *parts_of(held, lambda x: id(x) in self.stand_ins or not _is_data(x)))
+        is_data = all(
+            _is_data(x) or id(x) in self.stand_ins or is_generator(type(x)) for x in parts
+        )
+        return (changes or is_plain(kind)) and is_data and id(held) not in self.named_by_methods
+
+    def _count(self, value: Any) -> Any:
+        """From Python 3.14 it cannot be copied, but it still shows its state."""
+        return itertools.count(*ast.literal_eval(f"[{repr(value)[6:-1]}]"))
+
+    def _weak(self, value: Any) -> Any:
+        """A weak reference becomes a strong one, to the copy."""
+        if type(value) in weakref.ProxyTypes:
+            return self.copy(value.__init__.__self__)
+        return functools.partial(_itself, self.copy(value()))
+
+    def _foreign(self, value: Any) -> Any:
+        """An object whose memory may belong to another."""
+        if (moved := self.relocate(value)) is not None:
+            self.stand_ins[id(value)] = moved  # so that snapshots share it
+        return moved
+
+    def _mujoco(self, value: Any) -> Any:
+        return moved if (moved := self._foreign(value)) is not None else self._other(value)
+
+    def _artist(self, value: Any) -> Any:
+        return None if getattr(value, "figure", None) is not None else self._other(value)
 
     def _other(self, value: Any) -> Any:
         """`copy.deepcopy`, told of the stand-ins and earlier copies of whatever `value` holds."""
 
         def is_known(part: Any) -> bool:
             key = id(part)
-            return key in self.stand_ins or key in self.copies or is_generator(type(part))
+            return key in self.stand_ins or key in self.copies or _needs_care(cast(Any, type(part)))
 
         parts = list(parts_of(value, is_known))
         memo = {id(part): self.copy(part) for part in parts if is_known(part)}
@@ -175,7 +242,7 @@ class _QuickDiscrete(gym.spaces.Discrete[Any]):
 
 @functools.cache
 def _method_for(kind: Any) -> Callable[[Copier, Any], Any]:
-    if kind in (dict, collections.OrderedDict, collections.defaultdict):
+    if kind in (dict, collections.OrderedDict, collections.defaultdict, collections.Counter):
         return Copier._dict
     if kind in (list, collections.deque):
         return Copier._list
@@ -185,11 +252,14 @@ def _method_for(kind: Any) -> Callable[[Copier, Any], Any]:
         set: Copier._set,
         np.ndarray: Copier._array,
         types.FunctionType: Copier._function,
+        itertools.count: Copier._count,
     }
     if kind in exact:
         return exact[kind]
     if issubclass(kind, types.MethodType | types.BuiltinFunctionType):
         return Copier._method
+    if issubclass(kind, (weakref.ref, *weakref.ProxyTypes)):
+        return Copier._weak
     if is_generator(kind):
         return Copier._generator
     if issubclass(kind, gym.Space):
@@ -198,8 +268,15 @@ def _method_for(kind: Any) -> Callable[[Copier, Any], Any]:
         return lambda _, value: value
     if issubclass(kind, io.IOBase):
         return _copy_stream
-    if _module(kind).startswith(_DISPLAYS):
+    names = {(_module(base).partition(".")[0], base.__name__) for base in kind.__mro__}
+    if names & _DEVICES or _module(kind).startswith(_DISPLAYS):
         return lambda *_: None
+    if ("matplotlib", "Artist") in names:
+        return Copier._artist
+    if _module(kind).startswith("pygame") and hasattr(kind, "__copy__"):
+        return lambda _, value: copy.copy(value)
+    if _module(kind).startswith("mujoco"):
+        return Copier._mujoco
     if hasattr(kind, "__del__") and is_plain(kind):
         return _refuse
     return Copier._instance if is_plain(kind) else Copier._other
@@ -209,6 +286,23 @@ def _module(kind: type) -> str:
     return getattr(kind, "__module__", "")  # SWIG's types have none
 
 
+def _itself(value: Any) -> Any:
+    return value
+
+
+def _is_data(value: Any) -> bool:
+    kind: Any = type(value)
+    is_plain_data = is_plain(kind) and not hasattr(kind, "__del__")
+    return kind in ATOMS or issubclass(kind, _DATA) or is_constant(kind) or is_plain_data
+
+
+@functools.cache
+def _needs_care(kind: Any) -> bool:
+    """Whether `copy.deepcopy` would fail on it, or leave it with the original."""
+    special = (Copier._generator, Copier._count, Copier._weak, Copier._function)
+    return _method_for(kind) in special
+
+
 def _refuse(_: Copier, value: Any) -> Any:
     raise TypeError(f"a {type(value).__name__} owns a resource that its copy would release")
 
@@ -216,7 +310,8 @@ def _refuse(_: Copier, value: Any) -> Any:
 @functools.cache
 def is_constant(kind: Any) -> bool:
     """Whether a step never changes an object of this type."""
-    return issubclass(kind, _CONSTANT) or f"{_module(kind)}.{kind.__name__}" in _SCENERY
+    is_font = _module(kind).startswith(("pygame", "_freetype")) and kind.__name__ == "Font"
+    return is_font or issubclass(kind, _CONSTANT) or f"{_module(kind)}.{kind.__name__}" in _SCENERY
 
 
 def never_changes(value: Any) -> bool:
@@ -224,7 +319,9 @@ def never_changes(value: Any) -> bool:
     kind: Any = type(value)
     if kind is tuple:
         return ATOMS.issuperset(map(type, value))
-    return isinstance(value, gym.Space | types.FunctionType) or is_constant(kind)
+    if kind is types.FunctionType:
+        return not vars(value).get("_own_names")
+    return isinstance(value, gym.Space) or is_constant(kind)
 
 
 def _copy_stream(copier: Copier, stream: Any) -> Any:

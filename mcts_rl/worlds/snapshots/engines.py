@@ -1,12 +1,16 @@
 """Ways to save and restore the innermost environment, where copying its attributes will not do."""
 
+import array
 import copy
 import sys
 from typing import Any
 
-from mcts_rl.worlds.snapshots.chance import Chance
+import numpy as np
+
+from mcts_rl.worlds.snapshots.chance import Chance, parts_of
+from mcts_rl.worlds.snapshots.comparing import same
 from mcts_rl.worlds.snapshots.copying import Copier
-from mcts_rl.worlds.snapshots.layers import all_layers
+from mcts_rl.worlds.snapshots.layers import all_layers, descends_from, has_method
 
 
 class Unsuitable(Exception):
@@ -20,16 +24,34 @@ class Engine:
     owns_attributes = False  # whether snapshots leave the environment's attributes to it
     has_keys = True  # whether equal states can be recognised
     shares = False  # whether the private copy works on something of the original's
+    reads_original = False  # whether restoring does
+    holds_action = False  # whether the state includes the last action, which cannot be read
 
     def __init__(self, env: Any, chance: Chance) -> None:
-        self._original, self._chance = all_layers(env)[-1], chance
+        self._layers, self._chance = all_layers(env), chance
+        self._original = self._layers[-1]
 
     def stand_ins(self) -> dict[int, Any]:
         """Private objects that take the place of the original's, by the original's id."""
         return {}
 
-    def read_original(self, copier: Copier, action: Any) -> Any:
-        """The original's state. `action` is the one it most likely took last, if that is known."""
+    def relocate(self, view: Any) -> Any:
+        """The private copy's own `view` of memory that the engine holds, or None if it is none."""
+        if isinstance(view, np.ndarray) and is_foreign(view):
+            for owner in parts_of(list(map(vars, self._layers)), lambda x: bool(buffers_of(x))):
+                if any(np.may_share_memory(view, own) for own in buffers_of(owner).values()):
+                    name = type(owner).__name__
+                    raise TypeError(
+                        f"it is a view into a {name}; take that view afresh at each step"
+                    )
+        return None
+
+    def read_original(self, copier: Copier) -> Any:
+        """The original's state."""
+
+    def held(self) -> bool:
+        """Whether its snapshots have proved complete. If not, they are now."""
+        return True
 
     def capture(self) -> Any:
         """The private copy's state."""
@@ -57,28 +79,60 @@ class Hook(Engine):
         super().__init__(env, chance)
         self._owner = hook_owner(env)
         self._borrowed: list[Any] = []
+        self._missed: list[str] = []  # attributes that steps change and set_state does not restore
+        self._root: Any = None
         self._rewinds: bool | None = None  # whether set_state brings old random numbers back
 
-    def read_original(self, copier: Copier, action: Any) -> Any:
+    def read_original(self, copier: Copier) -> Any:
         self._base, self._hooked = copier.copy(self._original), copier.copy(self._owner)
         self._shared = {id(layer): layer for layer in copier.stand_ins.values()}
-        state = self._owner.get_state()
-        for value in vars(self._original).values():
+        try:
+            state = self._owner.get_state()
+        except Exception as error:
+            raise Unsuitable(f"get_state failed ({error!r})") from error
+        checker = Copier(copier.stand_ins, self._chance)
+        spare = {}
+        for name, value in vars(self._original).items():
             try:
-                Copier(copier.stand_ins, self._chance).copy(value)
+                spare[name] = checker.copy(value)
             except Exception:
                 copier.stand_ins[id(value)] = self._shared[id(value)] = value
                 self._borrowed, self.shares = [_copied(state, copy.deepcopy)], True
         self._base.__dict__ = made_private(copier.fields(vars(self._original)), self._chance)
-        return _copied(state, copier.copy)
+        fields = vars(self._base)
+        self._at_root = {name: x for name, x in spare.items() if same(x, fields[name])}
+        self._root = _copied(state, copier.copy), self._copy_missed(fields)
+        return self._root
+
+    def _copy_missed(self, fields: dict[str, Any]) -> dict[str, Any]:
+        missed = {name: fields[name] for name in self._missed if name in fields}
+        return missed and self._copier().fields(missed)
+
+    def held(self) -> bool:
+        """Methods of these names may mean something else, and bring back only a part."""
+        if self._root is None:
+            return True
+        self.restore(self._root)
+        fields, at_root = vars(self._base), self._at_root.items()
+        missed = [x for x, was in at_root if x not in self._missed and not same(was, fields.get(x))]
+        self._missed += missed
+        return not missed
 
     def _copier(self) -> Copier:
         return Copier(self._shared, self._chance, owned=True)
 
     def capture(self) -> Any:
-        return _copied(self._hooked.get_state(), self._copier().copy)
+        state = _copied(self._hooked.get_state(), self._copier().copy)
+        return state, self._copy_missed(vars(self._base))
 
     def restore(self, state: Any) -> None:
+        try:
+            self._set_state(state[0])
+        except (TypeError, ValueError, LookupError) as error:
+            raise Unsuitable(f"set_state does not take what get_state gave ({error!r})") from error
+        vars(self._base).update(self._copy_missed(state[1]))
+
+    def _set_state(self, state: Any) -> None:
         state, chance = _copied(state, self._copier().copy), self._chance
         if self._rewinds is None:
             before = chance.mark()
@@ -109,8 +163,26 @@ class Hook(Engine):
 
 def hook_owner(env: Any) -> Any:
     """The outermost layer that has both `get_state` and `set_state`, or None."""
-    hooked = (x for x in all_layers(env) if hasattr(type(x), "get_state"))
-    return next((layer for layer in hooked if hasattr(type(layer), "set_state")), None)
+    hooked = (layer for layer in all_layers(env) if has_method(layer, "get_state", 0))
+    return next((layer for layer in hooked if has_method(layer, "set_state", 1)), None)
+
+
+def is_foreign(view: Any) -> bool:
+    """Whether its memory belongs to something other than an array."""
+    while isinstance(view, np.ndarray):
+        view = view.base
+    return view is not None
+
+
+def buffers_of(owner: Any) -> dict[str, Any]:
+    """By name, the arrays over an object's own memory."""
+    kind = type(owner)
+    if kind.__name__ in ("MjData", "MjModel", "MjOption"):
+        found = {x: getattr(owner, x) for x in dir(owner) if not x.startswith("_")}
+        return {name: x for name, x in found.items() if isinstance(x, np.ndarray) and x.size}
+    if descends_from(owner, "torch", "Tensor") and owner.device.type == "cpu":
+        return {"": owner.detach().numpy()}
+    return {"": np.frombuffer(owner, np.uint8)} if kind in (bytearray, array.array) else {}
 
 
 def _copied(state: Any, duplicate: Any) -> Any:

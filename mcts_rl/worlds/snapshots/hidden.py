@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mcts_rl.worlds.snapshots.layers import active_layers, descends_from
+from mcts_rl.worlds.snapshots.layers import active_layers, descends_from, has_method
 
 _IN_TAXI, _LAST_MOVE = 4, 3
 
@@ -22,7 +22,7 @@ class Hidden(NamedTuple):
 def hidden_state(env: Any) -> Hidden | None:
     layers = active_layers(env)
     for depth, layer in enumerate(layers):
-        if hasattr(type(layer), "resample_hidden"):
+        if has_method(layer, "resample_hidden", 1):
             return Hidden(depth, lambda own, generator: own.resample_hidden(generator), False)
     if descends_from(layers[-1], "gymnasium", "BlackjackEnv"):
         return Hidden(-1, _redraw_hole_card, True)

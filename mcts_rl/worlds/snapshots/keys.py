@@ -52,8 +52,9 @@ class StateKeys:
 
     def steps_left(self) -> int | None:
         """Before the real environment's time limit. Keys leave out the time; search counts it."""
-        clocks = (self._replica.originals[depth] for depth in self._clocks)
-        return min((x._max_episode_steps - (x._elapsed_steps or 0) for x in clocks), default=None)
+        clocks = (self._replica.real_fields[depth] for depth in self._clocks)
+        left = (x["_max_episode_steps"] - (x["_elapsed_steps"] or 0) for x in clocks)
+        return min(left, default=None)
 
     def strip(self) -> None:
         """Take from the private copy what is no part of its key."""

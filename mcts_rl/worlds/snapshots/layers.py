@@ -1,5 +1,6 @@
 """The layers of a Gymnasium or PettingZoo environment: its wrappers, then the environment."""
 
+import inspect
 from typing import Any
 
 import gymnasium as gym
@@ -26,7 +27,6 @@ _OTHERS_WATCHERS = {
         "CaptureStdoutWrapper",
         "OrderEnforcingWrapper",
         "RecordVideo",
-        "TerminateIllegalWrapper",
     },
 }
 _PLAIN_WRAPPERS = (gym.Wrapper, gym.ObservationWrapper, gym.RewardWrapper, gym.ActionWrapper)
@@ -35,6 +35,19 @@ _PLAIN_WRAPPERS = (gym.Wrapper, gym.ObservationWrapper, gym.RewardWrapper, gym.A
 def descends_from(thing: object, package: str, name: str) -> bool:
     """`isinstance`, for a class of a package that need not be installed."""
     return any(_label(kind) == (package, name) for kind in type(thing).__mro__)
+
+
+def has_method(layer: Any, name: str, arguments: int) -> bool:
+    """Whether the layer itself has it, and it can be called with so many arguments."""
+    if not hasattr(type(layer), name):
+        return False
+    try:
+        inspect.signature(getattr(layer, name)).bind(*range(arguments))
+    except TypeError:
+        return False
+    except ValueError:  # compiled code may not tell
+        pass
+    return True
 
 
 def _label(kind: type) -> tuple[str, str]:
@@ -73,6 +86,11 @@ def simple_clocks(layers: list[Any]) -> list[int]:
         elif type(layer).step not in plain_steps:
             break
     return depths
+
+
+def resets_next(env: Any) -> bool:
+    """Whether the next step will ignore its action, and begin another episode."""
+    return any(isinstance(x, wrappers.Autoreset) and x.autoreset for x in all_layers(env))
 
 
 def check_running(env: Any) -> None:

@@ -1,13 +1,14 @@
 """Snapshots of MuJoCo environments."""
 
 import copy
+import re
 from typing import Any
 
 import numpy as np
 
 from mcts_rl.worlds.snapshots.chance import Chance
 from mcts_rl.worlds.snapshots.copying import Copier
-from mcts_rl.worlds.snapshots.engines import Engine
+from mcts_rl.worlds.snapshots.engines import Engine, buffers_of, is_foreign
 
 # Results of the last step that Gymnasium's environments read before they take the next. They lag
 # the positions by one substep, so computing them afresh would change Ant's and Humanoid's rewards.
@@ -64,7 +65,25 @@ class WholeMujoco(Engine):
             self._real_values = self._values.capture()
         return {id(self._original.model): self._model, id(self._original.data): self._data}
 
-    def read_original(self, copier: Copier, action: Any) -> Any:
+    def relocate(self, view: Any) -> Any:
+        real, model = self._original, self._model
+        if found := re.fullmatch(r"_Mj(Data|Model)(\w+)Views", type(view).__name__):
+            return getattr(self._data if found[1] == "Data" else model, found[2].lower())(view.id)
+        if view is real.model.opt:
+            return model.opt
+        if isinstance(view, np.ndarray) and is_foreign(view):
+            for ours, theirs in (
+                (self._data, real.data),
+                (model, real.model),
+                (model.opt, real.model.opt),
+            ):
+                for name, whole in buffers_of(theirs).items():
+                    if 0 <= (offset := view.ctypes.data - whole.ctypes.data) < whole.nbytes:
+                        memory = getattr(ours, name).reshape(-1)
+                        return np.ndarray(view.shape, view.dtype, memory, offset, view.strides)
+        return super().relocate(view)
+
+    def read_original(self, copier: Copier) -> Any:
         self._values.restore(self._real_values)
         self._mujoco.mj_copyData(self._data, self._model, self._original.data)
         return self.capture()

@@ -19,6 +19,7 @@ class Replay(Engine):
     """The past is replayed with the random numbers it had. The future gets fresh ones."""
 
     name, owns_attributes, has_keys = "replay", True, False
+    reads_original = True
     _rebuilds = False  # whether every replay needs a new environment
 
     def __init__(self, env: Any, chance: Chance) -> None:
@@ -29,24 +30,30 @@ class Replay(Engine):
 
     def _another(self) -> Any:
         original, spec = self._original, self._original.spec
-        made: Any
-        try:
-            if isinstance(original, EzPickle):
-                made = type(original)(*original._ezpickle_args, **original._ezpickle_kwargs)
-            elif spec is not None:
-                entry = spec.entry_point
-                made = (entry if callable(entry) else load_env_creator(entry))(**spec.kwargs)
-            else:
-                made = type(original)()
-        except Exception as error:
-            raise Unsuitable(f"a second one cannot be made ({error}), so register it") from error
+        ways: list[Any] = []
+        if spec is not None and (entry := spec.entry_point):
+            ways.append(
+                lambda: (entry if callable(entry) else load_env_creator(entry))(**spec.kwargs)
+            )
+        if isinstance(original, EzPickle):  # a subclass may have left these to its parent
+            ways.append(
+                lambda: type(original)(*original._ezpickle_args, **original._ezpickle_kwargs)
+            )
+        for way in (*ways, type(original)):
+            try:
+                made = way()
+                break
+            except Exception as error:
+                fault = error
+        else:
+            raise Unsuitable(f"a second one cannot be made ({fault}), so register it") from fault
         made_private(vars(made.unwrapped), Chance())  # a replay rewinds this generator
         return made.unwrapped
 
     def stand_ins(self) -> dict[int, Any]:
         return {id(self._real_tape): self._tape, id(self._original): self._tape.env}
 
-    def read_original(self, copier: Copier, action: Any) -> Event:
+    def read_original(self, copier: Copier) -> Event:
         if (latest := self._real_tape.latest) is None:
             raise Unsuitable("it was reset before Recorded wrapped it, so reset it again")
         while not same(self._replay(latest), self._real_tape.observation):

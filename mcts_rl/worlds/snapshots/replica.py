@@ -1,14 +1,19 @@
 """A private copy of a user's environment, which search steps instead of the real one."""
 
-import sys
+import contextlib
+import functools
+from collections.abc import Iterator
+from contextvars import ContextVar
 from typing import Any, NamedTuple
 
 from mcts_rl.worlds.snapshots.chance import Chance
 from mcts_rl.worlds.snapshots.comparing import same
 from mcts_rl.worlds.snapshots.copying import ATOMS, Copier, never_changes
 from mcts_rl.worlds.snapshots.engines import Engine, Unsuitable, made_private
+from mcts_rl.worlds.snapshots.functions import methods_of, reached
 from mcts_rl.worlds.snapshots.layers import active_layers, all_layers
-from mcts_rl.worlds.snapshots.tables import Tables
+from mcts_rl.worlds.snapshots.tables import Tables, size_of
+from mcts_rl.worlds.world import Restart
 
 _CONSTRUCTION_NOTES = ("_cached_spec", "_saved_kwargs", "_ezpickle_args", "_ezpickle_kwargs")
 
@@ -23,7 +28,11 @@ class Snapshot(NamedTuple):
 
 
 class Replica:
-    """Snapshots copy every attribute of every layer, but for tables and what the engine holds."""
+    """Snapshots copy every attribute of every layer, but for tables and what the engine holds.
+
+    A step may reach the real environment by a way that no copy follows, such as a global in a
+    method. Then the replica is `mirrored`: until `finish`, the real layers show its attributes.
+    """
 
     def __init__(self, env: Any, engine: type[Engine], chance: Chance) -> None:
         self.engine, self._chance = engine(env, chance), chance
@@ -33,9 +42,15 @@ class Replica:
         self._copied = self.layers[:-1] if engine.owns_attributes else self.layers
         self.shared: dict[int, Any] = {}  # by id, what snapshots do not copy
         self.tables = Tables(self.originals)
+        self._named = {id(x) for layer in self.originals for x in _named_by(type(layer))}
+        self.mirrored = any(id(layer) in self._named for layer in all_layers(env))
+        self.real_fields: list[dict[str, Any]] = []
+        self._is_lent = False  # whether the real layers show the copy's attributes now
 
-    def read_original(self, last_action: Any = None) -> Snapshot:
+    def read_original(self) -> Snapshot:
         """A snapshot of the real environment."""
+        self._unmirror()
+        self.real_fields = list(map(vars, self.originals))
         stand_ins = dict(zip(map(id, self.originals), self.layers, strict=True))
         stand_ins |= self.engine.stand_ins()
         for layer in reversed(all_layers(self._real)[:-1]):  # one left out stands for the next
@@ -45,15 +60,21 @@ class Replica:
         self.shared = {id(own): own for own in stand_ins.values()}
 
         copier = Copier(stand_ins | self.tables.still_valid(), self._chance)
-        fields = [
-            {name: self._copy_field(copier, depth, name) for name in list(vars(layer))}
-            for depth, layer in enumerate(self.originals[: len(self._copied)])
-        ]
+        copier.named_by_methods = self._named
+        if not self.engine.owns_attributes:
+            copier.relocate = self.engine.relocate
+        fields = [  # from the inside, so that a wrapper's function finds the parts that it names
+            {name: self._copy_field(copier, depth, name) for name in list(self.real_fields[depth])}
+            for depth in reversed(range(len(self._copied)))
+        ][::-1]
         if not self.engine.owns_attributes:
             made_private(fields[-1], self._chance)
         settled = [x for x in copier.copies.values() if never_changes(x)]
-        self.shared |= {id(x): x for x in (*self.tables.parts(), *settled, self._chance.generator)}
-        core = self.engine.read_original(copier, last_action)
+        self.shared |= {
+            id(x): x for x in (*copier.stand_ins.values(), *settled, self._chance.generator)
+        }
+        self.shared |= {id(x): x for x in self.tables.parts()}
+        core = self.engine.read_original(copier)
         return Snapshot(fields, self._changeable(fields), core)
 
     def _copy_field(self, copier: Copier, depth: int, name: str) -> Any:
@@ -97,11 +118,71 @@ class Replica:
         for layer, attributes in zip(self._copied, fields, strict=True):
             layer.__dict__ = attributes
         self.engine.restore(snapshot.core)
+        if self.mirrored:
+            self._is_lent = True
+            for original, layer in zip(self.originals, self.layers, strict=True):
+                original.__dict__ = vars(layer)
+
+    def _unmirror(self) -> None:
+        if self._is_lent:
+            for original, fields in zip(self.originals, self.real_fields, strict=True):
+                original.__dict__ = fields
+            self._is_lent = False
+
+    def finish(self) -> None:
+        """Leave the real environment as it was."""
+        self._unmirror()
+        self.engine.finish()
+
+    def held(self) -> bool:
+        """Whether all that snapshots leave out has stayed as it was. If not, they now hold it."""
+        return self.tables.held() & self.engine.held()
+
+    @contextlib.contextmanager
+    def watching_original(self) -> Iterator[None]:
+        """If anything uses the real layers meanwhile, stop it, and be `mirrored` from then on."""
+        watched = [] if self.mirrored or self.engine.reads_original else self.originals
+        kinds, token = list(map(type, watched)), _is_watching.set(True)
+        try:
+            for layer, kind in zip(watched, kinds, strict=True):
+                with contextlib.suppress(TypeError):
+                    object.__setattr__(layer, "__class__", _watched(kind))
+            yield
+        except _Reached:
+            self.mirrored = True
+            raise Restart from None
+        finally:
+            _is_watching.reset(token)
+            for layer, kind in zip(watched, kinds, strict=True):
+                object.__setattr__(layer, "__class__", getattr(kind, "_unwatched", kind))
 
     def snapshot_bytes(self) -> int:
         fields = [layer.__dict__.copy() for layer in self._copied]
         copies = self._copy_into(fields, self._changeable(fields)).copies.values()
-        return sum(map(sys.getsizeof, (*fields, *copies))) + self.engine.state_bytes() + 512
+        texts = [x for own in fields for x in own.values() if type(x) in (str, bytes)]
+        return sum(map(size_of, (*fields, *copies, *texts))) + self.engine.state_bytes() + 512
+
+
+class _Reached(BaseException):
+    """An environment's own `except` must not swallow this."""
+
+
+_is_watching = ContextVar("is_watching", default=False)  # other threads may use the real layers
+
+
+@functools.cache
+def _watched(kind: type) -> type:
+    def get(layer: Any, name: str) -> Any:
+        if _is_watching.get() and name != "__class__":
+            raise _Reached
+        return kind.__getattribute__(layer, name)  # type: ignore[call-arg]
+
+    members = {"__getattribute__": get, "__slots__": (), "__module__": kind.__module__}
+    return type(kind.__name__, (kind,), members | {"_unwatched": getattr(kind, "_unwatched", kind)})
+
+
+def _named_by(kind: type) -> list[Any]:
+    return [x for method in methods_of(kind) for x in reached(method)]
 
 
 def _blank(layer: Any) -> Any:

@@ -26,6 +26,12 @@ class _Table(NamedTuple):
     locked: bool  # whether any is an array
 
 
+def size_of(value: Any) -> int:
+    """In bytes, without what it refers to. A pygame surface does not count its own pixels."""
+    is_surface = type(value).__name__ == "Surface" and hasattr(value, "get_pitch")
+    return sys.getsizeof(value) + (is_surface and value.get_pitch() * value.get_height())
+
+
 class Tables:
     """The tables of some layers, by depth and name."""
 
@@ -38,9 +44,10 @@ class Tables:
         """Make a table of an attribute's new `copy`, if it qualifies."""
         layer = self._originals[depth]
         if type(layer).__module__.startswith(_STOCK):
-            wanted = name not in _STOCK_STATE and type(copy) in (dict, list, np.ndarray)
+            is_data = type(copy) in (dict, list, np.ndarray) or hasattr(copy, "get_buffer")
+            wanted = name not in _STOCK_STATE and is_data
         else:
-            wanted = len(parts) > _OBJECTS or sum(map(sys.getsizeof, parts.values())) > _BYTES
+            wanted = len(parts) > _OBJECTS or sum(map(size_of, parts.values())) > _BYTES
         if wanted and (depth, name) not in self._changing and _equal(vars(layer)[name], copy):
             arrays = [part for part in parts.values() if isinstance(part, np.ndarray)]
             for array in arrays:

@@ -1,0 +1,35 @@
+"""Telling the user whether the planner sees more than the agent."""
+
+import contextlib
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from mcts_rl.agents.specs import parse
+from mcts_rl.arena.players import Player
+from mcts_rl.rng import private_generator, seed_or_any
+from mcts_rl.worlds.registry import rules_of, start_episode, world_of
+from mcts_rl.worlds.world import Restart, World
+
+
+def sees_hidden(env: Any, players: Sequence[Player]) -> bool | None:
+    """As in `check`, for whichever of the `players` search. This resets `env`."""
+    if rules_of(env) or not any(parse(player.agent).searches for player in players):
+        return False
+    return at_start(env, 0, lambda world: world.sees_hidden())
+
+
+def hidden_state_remark(sees: bool | None) -> str:
+    if sees is None:
+        return "The planner may see more than the agent: a trial could not tell"
+    if sees:
+        return "The planner sees more than the agent: state that the observations hide"
+    return "The planner sees no more than the agent, as far as a trial shows"
+
+
+def at_start(env: Any, seed: int | None, examine: Callable[[World], Any]) -> Any:
+    episode = start_episode(env, seed_or_any(seed))
+    world = world_of(episode.subject)
+    world.reset(private_generator(seed))
+    while True:
+        with contextlib.suppress(Restart), world.visit(*episode.view):
+            return examine(world)
