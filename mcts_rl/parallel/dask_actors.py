@@ -43,7 +43,7 @@ class DaskActors:
         ]
         self._hosts = [self._started(*pair) for pair in zip(self._handles, addresses, strict=True)]
 
-    def _started(self, handle: distributed.Future[Any], address: str) -> Any:
+    def _started(self, handle: "distributed.Future[Any]", address: str) -> Any:
         """None if its worker is lost meanwhile."""
         while True:
             try:

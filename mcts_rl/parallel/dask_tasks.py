@@ -58,7 +58,7 @@ class _Chunk:
         return list(map(delivery.work(), self._tasks))
 
 
-def _result(cluster: Cluster, future: Future[list[Any]]) -> list[Any]:
+def _result(cluster: Cluster, future: "Future[list[Any]]") -> list[Any]:
     while True:
         try:
             return future.result(timeout=2)
