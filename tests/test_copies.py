@@ -195,6 +195,7 @@ class Drifting(gym.Wrapper):
         return tuple(result)
 
 
+@pytest.mark.filterwarnings("ignore:the observation is not")
 @pytest.mark.parametrize(("part", "name"), [(0, "observation"), (1, "reward")])
 def test_a_wrong_prediction_gets_a_warning(part, name):
     for run in (mcts_rl.check, functools.partial(mcts_rl.evaluate, games=1, simulations=2)):

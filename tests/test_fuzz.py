@@ -9,12 +9,15 @@ import gymnasium as gym
 import numpy as np
 import pytest
 from conftest import FIXTURES
+from gymnasium.spaces import Box
 from hypothesis import given
 from hypothesis import strategies as st
 
 import mcts_rl
 from mcts_rl.arena.series import Journal
+from mcts_rl.files import guarding_files
 from mcts_rl.records import episodes
+from mcts_rl.records.observation_rows import Layout
 
 GAMES = b"f5d6c3d3c4\nf5f6e6f4\n"
 DAMAGE = st.tuples(st.floats(0, 1), st.binary(max_size=4), st.integers(0, 4))
@@ -75,7 +78,10 @@ def test_archives(holds_up, whole, damage):
 def test_episodes(holds_up, damage):
     np.savez(file := io.BytesIO(), observations=np.ones((3, 4)), actions=[0, 1, 0])
     contents = damaged(file.getvalue(), damage)
-    assert holds_up(contents, lambda path: episodes.read(path, 4, 1, 2).lengths.sum() == 3)
+    assert holds_up(
+        contents,
+        lambda path: episodes.read(path, Layout(Box(-1, 1, (4,))), 1, 2).lengths.sum() == 3,
+    )
 
 
 @given(st.floats(0, 1), st.sampled_from([bytes([byte]) for byte in b'019-."[{e ']))
@@ -94,7 +100,8 @@ def test_networks(holds_up, share, noise):
 @given(DAMAGE)
 def test_journals(holds_up, damage):
     contents = damaged((FIXTURES / "sweep-v1.journal").read_bytes(), damage)
-    assert holds_up(contents, lambda path: Journal(path, {}, None).seed >= 0, ".journal")
+    with guarding_files():
+        assert holds_up(contents, lambda path: Journal(path, {}, None).seed >= 0, ".journal")
 
 
 @pytest.mark.parametrize(

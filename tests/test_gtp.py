@@ -220,7 +220,7 @@ def test_white_gets_a_point_for_each_handicap_stone(start, tmp_path):
     (path := tmp_path / "game.sgf").write_text("(;SZ[7]KM[6.5]HA[2]AB[bb][bf])")
     script = f"boardsize 7; komi 6.5; {start.format(path)}; {WALLS}final_score"
     assert talk(script)[-1] == "= W+1.5"  # 28 against 21 + 6.5 + 2
-    if shutil.which("gnugo", path="/usr/games"):
+    if shutil.which("gnugo", path="/usr/games") and "sgf" not in start:  # it forgets a file's HA
         assert list(map(GtpProcess(GNU_GO, 30).ask, script.split("; ")))[-1] == "W+1.5"
 
 

@@ -78,7 +78,7 @@ class Hook(Engine):
     def __init__(self, env: Any, chance: Chance) -> None:
         super().__init__(env, chance)
         self._owner = hook_owner(env)
-        self._borrowed: list[Any] = []
+        self._is_borrowed = False  # whether the original has yet to get its state back
         self._missed: list[str] = []  # attributes that steps change and set_state does not restore
         self._root: Any = None
         self._rewinds: bool | None = None  # whether set_state brings old random numbers back
@@ -97,7 +97,7 @@ class Hook(Engine):
                 spare[name] = checker.copy(value)
             except Exception:
                 copier.stand_ins[id(value)] = self._shared[id(value)] = value
-                self._borrowed, self.shares = [_copied(state, copy.deepcopy)], True
+                self._real_state, self.shares = _copied(state, copy.deepcopy), True
         self._base.__dict__ = made_private(copier.fields(vars(self._original)), self._chance)
         fields = vars(self._base)
         self._at_root = {name: x for name, x in spare.items() if same(x, fields[name])}
@@ -126,6 +126,7 @@ class Hook(Engine):
         return state, self._copy_missed(vars(self._base))
 
     def restore(self, state: Any) -> None:
+        self._is_borrowed = self.shares
         try:
             self._set_state(state[0])
         except (TypeError, ValueError, LookupError) as error:
@@ -152,8 +153,9 @@ class Hook(Engine):
         return (not self.shares and self._chance.reseed_within(self._base)) or bool(replaced)
 
     def finish(self) -> None:
-        while self._borrowed:
-            self._owner.set_state(self._borrowed.pop())
+        if self._is_borrowed:
+            self._is_borrowed = False
+            self._owner.set_state(_copied(self._real_state, copy.deepcopy))
 
     def state_bytes(self) -> int:
         copier = self._copier()
