@@ -20,7 +20,7 @@ _COLUMN, _ROW = 1.45, 0.42  # inches
 _BEST, _OTHER = "#1f5fd0", "0.65"
 
 
-_MOST_BRANCHES, _DEEPEST = 48, 7
+_MOST_BRANCHES, _MOST_OUTCOMES, _DEEPEST = 48, 3, 7
 
 
 class Branch(NamedTuple):
@@ -33,7 +33,7 @@ class Branch(NamedTuple):
 
 
 def branches_of(root: dict[str, Any]) -> list[Branch]:
-    """Of `Planner.tree`. Where an action has several outcomes, each is a branch."""
+    """Of `Planner.tree`. Where an action has several outcomes, the commonest are branches."""
     top, order = list[Branch](), itertools.count()
     waiting: list[tuple[float, int, Any, int, int, list[Branch]]] = []
 
@@ -54,7 +54,7 @@ def branches_of(root: dict[str, Any]) -> list[Branch]:
         is_outcome, below = "actions" in entry, list[Branch]()
         siblings.append(Branch(entry["name"], entry["visits"], value, player, below, is_outcome))
         nodes = [entry] if is_outcome else entry["children"]
-        for number, node in enumerate(nodes, 1):
+        for number, node in enumerate(nodes[:_MOST_OUTCOMES], 1):
             if len(nodes) > 1:
                 offer(node | {"name": f"{number} of {len(nodes)}"}, node["player"], depth, below)
             for action in node["actions"] if len(nodes) == 1 else ():
@@ -101,7 +101,7 @@ def draw(title: str, plan: Plan, planner: Any) -> Figure:
             "ls": "dashed" if branch.is_outcome else "solid",
         }
         style: Any = {"ha": "center", "va": "center", "size": 8, "zorder": 3}
-        ink = "white" if shade[1] < 0.45 else "black"  # green carries most of the brightness
+        ink = "white" if shade[1] < 0.55 else "black"  # green carries most of the brightness
         axes.text(x, y, f"{words}\n{branch.visits:,}", color=ink, bbox=box, **style)
     axes.plot(0, 0, "o", color="0.2", markersize=12, zorder=3)
     axes.set(xlim=(-0.15, depth + 0.45), ylim=(rows + 0.6, -0.6))
