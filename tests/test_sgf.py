@@ -13,7 +13,7 @@ import mcts_rl
 from mcts_rl.games.go import Go
 from mcts_rl.records import sgf
 from mcts_rl.records.replay import Referee
-from mcts_rl.records.sgf import blacks_result, komi_in
+from mcts_rl.records.sgf_header import blacks_result, komi_in
 
 
 @pytest.fixture

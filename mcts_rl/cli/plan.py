@@ -107,7 +107,7 @@ def _from_sgf(
 ) -> tuple[dict[str, Any], str | None, str]:
     """The environment's options, the board and the moves. `--set` overrules the file's komi."""
     from mcts_rl.envs.lookup import game_of
-    from mcts_rl.records.sgf import recorded_position
+    from mcts_rl.records.sgf_positions import recorded_position
     from mcts_rl.records.transcripts import write_moves
 
     stated, record = recorded_position(game_of(env).name, path, at)

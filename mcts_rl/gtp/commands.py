@@ -12,7 +12,7 @@ from mcts_rl.envs import rendering
 from mcts_rl.errors import Error, SettingError
 from mcts_rl.gtp.goban import Goban
 from mcts_rl.gtp.player import Clock, GoPlayer
-from mcts_rl.records.sgf import go_position_before
+from mcts_rl.records.sgf_positions import go_position_before
 
 _COLOURS = {"b": 0, "black": 0, "w": 1, "white": 1}
 _NO_LIMIT = 0.0, 0.0, 0

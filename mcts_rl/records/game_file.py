@@ -15,6 +15,8 @@ from mcts_rl.games.shaped import ShapedGame
 from mcts_rl.records import formats, sgf, sgf_text, transcripts
 from mcts_rl.records.record import GameRecord
 from mcts_rl.records.replay import Referee
+from mcts_rl.records.sgf_header import Node
+from mcts_rl.records.sgf_positions import recorded_position
 from mcts_rl.records.text import decode
 
 _MOST_BYTES = 2**24
@@ -25,7 +27,7 @@ def stated_options(path: PathLike, game: Game) -> dict[str, Any]:
     exists = os.path.isfile(os.path.expanduser(path))
     if not (exists and isinstance(game, ShapedGame) and _is_sgf(read_limited(path, _MOST_BYTES))):
         return {}
-    options = sgf.recorded_position(game.name, path, None)[0]
+    options = recorded_position(game.name, path, None)[0]
     return {key: value for key, value in options.items() if key != "swap" or value}
 
 
@@ -112,7 +114,7 @@ def _updated_sgf(game: ShapedGame, data: bytes, record: GameRecord) -> bytes:
     return (before + whole.rstrip() + after).encode(encoding, "surrogateescape")
 
 
-def _branch(tree: Any, kept: int, nodes: list[sgf.Node]) -> None:
+def _branch(tree: Any, kept: int, nodes: list[Node]) -> None:
     """Let `nodes` follow the first `kept` of the main line, before any that already do."""
     while kept > len(tree.sequence):
         kept, tree = kept - len(tree.sequence), tree.children[0]

@@ -1,27 +1,23 @@
 """Smart Game Format for Go and Hex. sgfmill parses and writes it; only main lines are read."""
 
 import collections
-import contextlib
 import itertools
 import math
 import re
 from collections.abc import Iterable, Iterator
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 from sgfmill import sgf_grammar
 
-from mcts_rl.errors import FileError, SettingError, whole_number
-from mcts_rl.files import PathLike
+from mcts_rl.errors import SettingError
 from mcts_rl.games.game import Game
 from mcts_rl.games.go import Go
-from mcts_rl.games.hex import Hex
 from mcts_rl.games.position import Position
 from mcts_rl.games.shaped import ShapedGame
 from mcts_rl.records.record import GameRecord, RawRecord
-from mcts_rl.records.replay import Referee
+from mcts_rl.records.sgf_header import Node, blacks_result, details_of, is_from_fox, text_of
 from mcts_rl.records.sgf_text import to_utf8
-from mcts_rl.records.sources import sources
 
 GAME_NUMBERS = {"go": "1", "hex": "11"}
 _USUAL_SIZES = {"1": "19", "11": "11"}
@@ -32,8 +28,6 @@ _START = re.compile(r"\(\s*(?:;\s*(?:[A-Za-z]{1,64}\s*\[|[;()])|[A-Z]{2}\[)")
 _ROOT = re.compile(rb"(?=\(\s*;\s*(?:GM|FF|SZ|CA|AP|EV|TE|GN|PB|PW|DT|KM)\[)")
 _ROOT_WITHOUT_NODE = re.compile(rb"(^|^\xef\xbb\xbf|\))(\s*\()(?=\s*[A-Z]{2}\[)")
 _CUT_MOVE = re.compile(rb";[BW]\[\w{0,2}\s*\(;")  # it would swallow the next game's start
-
-Node: TypeAlias = dict[str, list[bytes]]
 
 
 class MainLine(NamedTuple):
@@ -96,7 +90,7 @@ def written(game: Game, line: MainLine, place: str) -> RawRecord:
         fault = f"its board has size {size[:9]}, not {game.size}; the option size chooses which"
         return RawRecord(place, fault=fault)
     details = details_of(line.header)
-    replay = _Replay(game, line.header)
+    replay = Replay(game, line.header)
     try:
         for node in line.nodes:
             replay.add(node)
@@ -118,7 +112,7 @@ def moves_in(node: Node) -> list[tuple[int, bytes]]:
     return [("BW".index(x), node[x][0].strip().lower()) for x in node if x in ("B", "W")]
 
 
-class _Replay:
+class Replay:
     """Turns nodes into a set-up board and moves by alternate players."""
 
     def __init__(self, game: ShapedGame, header: Node) -> None:
@@ -128,7 +122,7 @@ class _Replay:
             details["handicap"] or 0,
             text_of(header, "DT"),
         )
-        self._is_fox = _is_fox(header)
+        self._is_fox = is_from_fox(header)
         self._cells, self._first = np.zeros(game.shape, np.int8), 0
         self._first_is_given = False
         self.moves: list[int] = []
@@ -258,117 +252,3 @@ def _point(game: ShapedGame, action: int) -> bytes:
         return game.move_name(action).replace("swap", "swap-pieces").encode()
     row, column = divmod(action, game.size)
     return b"" if action == game.pass_action else bytes([ord("a") + column, ord("a") + row])
-
-
-_NUMBER = re.compile(r"[+-]?\d{1,6}(?:[.,]\d{1,6})?")
-_DRAW = re.compile(r"0$|draw|jigo|持碁|和棋|무승부")
-_WINNER = re.compile(r"([bw])(?:lack|hite)?\s*(?:\+|wins|won)|([黒黑흑白백])[^,，]{0,12}[勝胜승]")  # noqa: RUF001
-
-
-def text_of(node: Node, name: str) -> str | None:
-    """The property's first value, unless that is missing or blank."""
-    return sgf_grammar.simpletext_value(node.get(name, [b""])[0]).decode().strip() or None
-
-
-def details_of(node: Node) -> dict[str, Any]:
-    handicap = _NUMBER.match(text_of(node, "HA") or (text_of(node, "HD") or "").lstrip("0"))
-    return {
-        "black": text_of(node, "PB"),
-        "white": text_of(node, "PW"),
-        "komi": komi_in(text_of(node, "KM") or text_of(node, "KO") or "", _is_fox(node)),
-        "handicap": int(_value(handicap[0])) if handicap else None,
-        "result": text_of(node, "RE"),
-    }
-
-
-def _is_fox(node: Node) -> bool:
-    return any(b"foxwq" in program.lower() for program in node.get("AP", ()))
-
-
-def _value(number: str) -> float:
-    return float(number.replace(",", "."))
-
-
-def komi_in(text: str, in_hundredths: bool = False) -> float | None:
-    """In points. Some servers write hundredths, and Chinese komi is in stones, worth two each."""
-    if not (number := _NUMBER.search(text)):
-        return None
-    komi = _value(number[0]) + 0.5 * bool(re.search("半|반", text))
-    if (in_hundredths or abs(komi) >= 225) and komi % 25 == 0:
-        komi /= 100
-    return 2 * komi if komi % 0.5 == 0.25 else komi
-
-
-def blacks_result(text: str | None) -> float | None:
-    words = (text or "").lower()
-    if winner := _WINNER.search(words):
-        return 1.0 if (winner[1] or winner[2]) in "b黒黑흑" else -1.0
-    return 0.0 if _DRAW.match(words) else None
-
-
-@contextlib.contextmanager
-def _first_game(name: str, path: PathLike) -> Iterator[tuple[dict[str, Any], ShapedGame, MainLine]]:
-    """A file's first game of `name`, with its options. Any fault within is told as the file's."""
-    if name not in GAME_NUMBERS:
-        raise SettingError("SGF files are for go and hex; give the moves instead")
-    with contextlib.closing(sources(path)) as files:
-        source = next(files, None)
-        line = next(main_lines(source.read() if source else b""))
-    try:
-        size = int(line.kind[1]) if line.kind[1].isdecimal() and len(line.kind[1]) < 9 else 0
-        if line.fault or line.kind[0] != GAME_NUMBERS[name]:
-            raise SettingError(line.fault or f"it is not a game of {name}")
-        options: dict[str, Any] = {"size": size or line.kind[1]}
-        if name == "hex":
-            words = {word for node in line.nodes for _, word in moves_in(node)}
-            options["swap"] = bool(words & {b"swap", b"swap-pieces"})
-        elif (komi := details_of(line.header)["komi"]) is not None:
-            options["komi"] = komi
-        yield options, Go(**options) if name == "go" else Hex(**options), line
-    except SettingError as error:
-        raise FileError(f"cannot load {path}: {error}") from error
-
-
-def recorded_position(
-    name: str, path: PathLike, at: int | None
-) -> tuple[dict[str, Any], GameRecord]:
-    """The options of the first game of `name` in a file, and its first `at` moves.
-
-    By default these are all its moves before any passes that end it.
-    """
-    with _first_game(name, path) as (options, game, line):
-        raw = written(game, line, "")
-        moves = list(raw.moves)
-        if at is not None and (whole_number("at", at, 0) <= len(moves)):
-            moves, raw = moves[:at], raw._replace(fault="")
-        elif at is not None and not raw.fault:
-            raise SettingError(f"it has only {len(moves)} moves")
-        while moves[-2:] == [game.pass_action] * 2:
-            del moves[-2:]
-        return options, Referee(game).check(raw._replace(moves=moves, opening=0))
-
-
-class GoPosition(NamedTuple):
-    options: dict[str, Any]
-    board: str | None
-    handicap: int
-    moves: list[tuple[int, int]]  # each with its player; no rule has been checked
-    to_play: int
-
-
-def go_position_before(path: PathLike, number: float) -> GoPosition:
-    """Before the move of this `number`, counting from 1 every move that the file writes."""
-    with _first_game("go", path) as (options, game, line):
-        replay, count, upcoming = _Replay(game, line.header), 0, None
-        for node in line.nodes:
-            if (count := count + len(moves := moves_in(node))) >= number and moves:
-                replay.add({key: node[key] for key in node if key not in ("B", "W", "PL")})
-                if (upcoming := moves[0][0]) and not replay.stated:
-                    replay.place_missing_handicap()
-                break
-            replay.add(node)
-        usual = 1 - replay.stated[-1][0] if replay.stated else Position(game, replay.board).player
-        to_play = next(x for x in (replay.to_play, upcoming, usual) if x is not None)
-        placed = (replay.board or "")[:-1].count("X")
-        handicap = min(placed, details_of(line.header)["handicap"] or 0)
-        return GoPosition(options, replay.board, handicap, replay.stated, to_play)
