@@ -158,6 +158,7 @@ def test_regret_keeps_within_the_bound_of_auer_and_others(command, tmp_path):
         "Ad,Reach,Results,Amount spent\nA,100,90,100\nB,100,60,300",
         "Variant,Users,Conversions\nTotal,200,150\nA,100,90\nB,100,60",
         "Variant,Users,Conversions\nA,100,90\nAll variants,200,150\nB,100,60\n,200,150",
+        "Status,Campaign name,Ad name,Users,Sales\non,c,A,100,90\non,c,B,100,60\n,,Average,100,75",
         "Variant,Conversions,Users,Total value\nA,90,100,5\nB,60,100,900",
     ],
 )
@@ -172,6 +173,7 @@ def test_columns_are_read_by_their_meaning(saved, text):
         ("name,trials,spend\nA,90,10\nB,60,40", "'spend'"),
         ("name,trials,successes\nA,12000,1,100\nB,9000,900", "row 2 .* more than 3 cells"),
         ("A,9000,900\nB,12000,1,100", "row 2 .* more than 3 cells"),
+        ("name,users,sales,price\nA,9,5,$9.99\nB,6,0,99¢", "in one unit"),
         ("name,wins,draws,losses\nA,9,5,1\nB,6,0,4", "draws"),
         ("name,users,sales\nTotal,190,150\nA,100,90\nB,100,60", "not the sum"),
     ],

@@ -57,6 +57,21 @@ def assert_true_value(env, expected=None):
         assert expected in (None, total)
 
 
+NOTHING = object()
+
+
+class Forgetful:
+    def __init__(self):
+        self.kept = [1, 2]
+
+    def __getstate__(self):
+        return {"kept": []}
+
+
+def inset(_):
+    return (whole := pygame.Surface((4, 4))), whole.subsurface((1, 1, 2, 2))
+
+
 def painted(env):
     env.thing.set_at((env.x, 0), "red")
     return env.thing.get_at((env.x // 2, 0)).r
@@ -71,6 +86,10 @@ def painted(env):
         (lambda _: pygame.Surface((64, 64)), painted),
         (lambda _: Path.circle((5, 0), 3), lambda env: env.thing.contains_point((env.x, 0))),
         (lambda _: itertools.count(3, 2), lambda env: next(env.thing)),
+        (lambda _: NOTHING, lambda env: env.thing is NOTHING),
+        (lambda _: Forgetful(), lambda env: env.thing.kept.append(0) or len(env.thing.kept)),
+        (lambda env: functools.cache(env.get_wrapper_attr), lambda env: env.thing("length")),
+        (inset, lambda env: env.thing[0].fill((env.x, 0, 0)) and env.thing[1].get_at((0, 0)).r),
         (weakref.ref, lambda env: env.thing().x),
         (weakref.proxy, lambda env: env.thing.x),
         (lambda env: weakref.WeakMethod(env.get_wrapper_attr), lambda env: env.thing()("x")),
@@ -80,7 +99,39 @@ def test_whatever_it_holds_is_copied(make, pay):
     assert_true_value(Walk(make, pay))
 
 
-REAL, REGISTRY, TRAIL = None, {}, None
+class Tile:
+    wear = 0
+
+
+GOLD, TILES = Tile(), {"dirt": Tile()}
+
+
+class Mining(Walk):
+    ROCK = Tile()
+
+    def reset(self, **arguments):
+        self.cells, GOLD.wear = [GOLD, TILES["dirt"], self.ROCK], 0
+        return super().reset(**arguments)
+
+    def step(self, action):
+        matches = self.cells == [GOLD, TILES["dirt"], self.ROCK]
+        return *(result := super().step(action))[:1], matches + result[1], *result[2:]
+
+
+def test_a_constant_keeps_its_identity():
+    assert_true_value(Mining(), 40)
+
+
+def test_a_constant_that_search_changes_is_put_back():
+    def wear(env):
+        env.cells[0].wear += 1
+        return 0
+
+    first_plan(Mining(pay=wear), simulations=5)
+    assert GOLD.wear == 0
+
+
+REAL, REGISTRY = None, {}
 
 
 def position():
@@ -346,3 +397,9 @@ def test_a_mask_with_two_readings_is_the_users_to_choose(sizes, mask, parts, com
         allowed(space, mask)
     with warnings.catch_warnings(action="error"):
         assert [allowed(space, mask, x) for x in ("parts", "combinations")] == [parts, combinations]
+
+
+def test_a_masks_shape_can_settle_its_reading_and_logits_are_refused():
+    assert allowed(spaces.MultiDiscrete([3, 2]), np.array([[0, 0, 1], [1, 0, 0]])) == {(2, 0)}
+    with pytest.raises(mcts_rl.Error, match="negative"):
+        actions_of(spaces.Discrete(2)).legal([0, -np.inf])

@@ -90,7 +90,16 @@ def test_komi_is_in_points(text, komi):
 
 @pytest.mark.parametrize(
     ("text", "result"),
-    [("B+R", 1), ("White wins by 2", -1), ("白中盘胜", -1), ("0", 0), ("Jigo", 0), ("Void", None)],
+    [
+        ("B+R", 1),
+        ("White wins by 2", -1),
+        ("白中盘胜", -1),
+        ("0", 0),
+        ("Jigo", 0),
+        ("Void", None),
+        ("Black resigned", -1),
+        ("白中盘负", 1),
+    ],
 )
 def test_results_are_read_from_words(text, result):
     assert blacks_result(text) == result

@@ -358,7 +358,7 @@ def test_state_outside_the_environment_is_refused():
         def step(self, action):
             return 0, next(outside), False, False, {}
 
-    with pytest.raises(mcts_rl.Error, match=r"Leaky.*different results.*get_state.*Recorded"):
+    with pytest.raises(mcts_rl.Error, match=r"Leaky.*different results.*globals.*get_state"):
         first_plan(Leaky({0: [None]}))
 
 

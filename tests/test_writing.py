@@ -104,6 +104,26 @@ def test_play_keeps_the_comments_of_a_transcript_and_refuses_what_it_cannot_keep
     assert Path("a.pgn").read_text() == text
 
 
+def test_play_keeps_an_edit_made_during_the_game_and_the_files_komi(run, monkeypatch, command):
+    (path := Path("a.sgf")).write_text("(;SZ[5]KM[6.5])")
+    assert "has komi 6.5" in run("play go --set komi=0.5 --save a.sgf").err
+
+    def answers():
+        yield "pass"
+        path.write_text(path.read_text().replace("KM", "GC[edited]KM"))
+        yield "resign"
+
+    monkeypatch.setattr("builtins.input", lambda _, typed=answers(): next(typed))  # noqa: B008
+    command("play", "go", "--agent", "random", "--seed", 0, "--save", path)
+    assert ("GC[edited]" in path.read_text(), "RE[W+R" in path.read_text()) == (True, True)
+
+
+def test_an_environments_module_is_an_input(run, monkeypatch):
+    monkeypatch.setattr(sys, "path", sys.path.copy())
+    Path("own_tasks.py").write_text("# It would register an id.\n")
+    assert "is an input" in run("train own_tasks:CartPole-v1 --self-play 1 --out own_tasks.py").err
+
+
 def test_a_file_in_use_is_left_to_its_run(run):
     first = f"connect4-{time.strftime('%Y-%m-%d')}-1.txt"
     with files._locked(Path(first)), files._locked(Path("s.csv")):

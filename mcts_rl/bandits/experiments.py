@@ -8,7 +8,7 @@ import warnings
 from collections.abc import Mapping
 from typing import Any, NamedTuple, TypeAlias
 
-from mcts_rl.bandits.numbers import decimal_mark, read_amount, read_count
+from mcts_rl.bandits.numbers import decimal_mark, is_amount, read_amount, read_count, unit_of
 from mcts_rl.errors import FileError, unknown
 from mcts_rl.files import PathLike, read_limited
 from mcts_rl.records.text import decode
@@ -18,7 +18,8 @@ Rows: TypeAlias = list[tuple[int, list[str]]]  # each with its number in the spr
 _MOST_ARMS, _MOST_BYTES, _MOST_TITLE_ROWS = 200, 2**24, 50
 # A header that is listed earlier is preferred.
 _HEADERS = {
-    "name": "name arm variant variation version group treatment option label variante nom nombre",
+    "name": "name arm variant variation version group treatment option label "
+    "ad campaign creative page variante nom nombre",
     "trials": "trial visit visitor session user impression view pull attempt sent sample reach "
     "game n total besuche besucher visite visiteur visita visitante",
     "successes": "success conversion converted purchase sale order signup win click result k "
@@ -30,6 +31,7 @@ _IN_ORDER = "name", "trials", "successes", "value"  # without headers
 _FILLERS = {"number", "no", "of", "count", "unique", "total", "unit", "per", "each"}
 _FILLERS |= {"usd", "eur", "gbp"}
 _TOTAL = re.compile(r"(grand |sub-?)?(total|sum|summe|gesamt)s?\W*", re.IGNORECASE)
+_AVERAGE = re.compile(r"(average|avg|mean)\W*", re.IGNORECASE)
 _MAY_BE_TOTAL = re.compile(r"$|.*\b(totals?|sum|summe|gesamt|all|overall)\b", re.IGNORECASE)
 _REMEDY = "name the columns with --trials and --successes, or --successes and --failures"
 
@@ -125,6 +127,8 @@ def _by_header(row: list[str], given: dict[str, str]) -> dict[str, int]:
     for column, names in _HEADERS.items():
         forms = (name + ending for name in names.split() for ending in ("", "s", "es"))
         places = [at for form in forms for at, word in enumerate(words) if word == form]
+        if column == "name":  # of "Campaign name" and "Ad name", the later is the finer
+            places = places or [at for at, word in enumerate(words) if word.endswith("name")][::-1]
         if column == "value":  # a total is not the value of one success
             places = [at for at in places if "total" not in titles[at]]
         if places and not (column == "trials" and "failures" in given):
@@ -155,7 +159,7 @@ def _key_word(header: str) -> str:
 
 def _by_order(row: list[str]) -> dict[str, int]:
     filled = [place for place, cell in enumerate(row) if cell]
-    is_priced = any(read_amount(row[filled[-1]], mark) is not None for mark in ".,")
+    is_priced = is_amount(row[filled[-1]])
     return dict(zip(_IN_ORDER, filled[: 3 + is_priced], strict=False)) if len(filled) <= 4 else {}
 
 
@@ -168,6 +172,8 @@ def _read_arms(table: _Table) -> list[Counts]:
     while rows and not any(map(cells_of(rows[-1][1]).get, ("trials", "successes", "failures"))):
         rows.pop()  # notes below the table
     values = [cells_of(row).get("value", "") for _, row in rows]
+    if len(units := {unit_of(x) for x in values if is_amount(x)} - {""}) > 1:
+        raise ValueError(f"its values are in {' and '.join(sorted(units))}; give them in one unit")
     mark = decimal_mark(values, "," if table.delimiter == ";" else ".")
     width, arms = len(table.header) or max(columns.values()) + 1, dict[int, Counts]()
     for number, row in rows:
@@ -184,7 +190,10 @@ def _read_arms(table: _Table) -> list[Counts]:
     for number, arm in _without_totals(arms, columns["name"] >= 0).items():
         name = arm.name or f"row {number}"
         if name in named:
-            raise ValueError(f"row {number} ({name[:60]}) repeats a name; give each arm one row")
+            raise ValueError(
+                f"row {number} ({name[:60]}) repeats a name; give each arm one row, or "
+                "choose the names with --name"
+            )
         if "value" in columns and arm.value is None:
             raise ValueError(f"row {number} ({name[:60]}) has no value; give a number above 0")
         named[name] = arm._replace(name=name)
@@ -204,10 +213,13 @@ def _without_totals(arms: dict[int, Counts], has_names: bool) -> dict[int, Count
         adds_up, place = len(others) > 1 and sums == arm[1:3], f"row {number} ({arm.name[:60]})"
         if adds_up and number in doubtful:
             continue
+        if _AVERAGE.fullmatch(arm.name) and abs(arm.trials * len(others) - sums[0]) < len(others):
+            continue
         if _TOTAL.fullmatch(arm.name):
             raise ValueError(f"{place} is not the sum of the other rows; delete or rename it")
-        if adds_up and all(x.trials for x in others):
-            message = f"{place} is the sum of the other rows; if it is a total, delete it"
+        is_largest = len(others) > 1 and arm.trials > max(x.trials for x in others)
+        if (adds_up and all(x.trials for x in others)) or (is_largest and number in doubtful):
+            message = f"{place} is read as an arm; if it is a total of the others, delete it"
             warnings.warn(message, stacklevel=1)
         kept[number] = arm
     return kept

@@ -23,6 +23,14 @@ def read_amount(text: str, mark: str) -> float | None:
         return None
 
 
+def is_amount(text: str) -> bool:
+    return any(read_amount(text, mark) is not None for mark in ".,")
+
+
+def unit_of(amount: str) -> str:
+    return re.sub(r"[eE][-+]?\d|[\d\s.,'\u2019]", "", amount)
+
+
 def read_count(text: str) -> int | None:
     """As a count is whole, both 8.030 and 8,030 are thousands."""
     readings = (read_amount(text, mark) for mark in ".,")

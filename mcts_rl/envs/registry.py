@@ -4,12 +4,14 @@ import contextlib
 import functools
 import importlib
 import re
+import sys
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, TypeAlias
 
 import gymnasium as gym
 
 from mcts_rl.errors import EnvError, Error, SettingError, unknown
+from mcts_rl.files import note_input
 from mcts_rl.worlds.snapshots.layers import descends_from
 from mcts_rl.worlds.snapshots.recording import Recorded
 
@@ -121,7 +123,10 @@ def _make_gymnasium(env: str, options: dict[str, Any]) -> gym.Env[Any, Any]:
         with contextlib.suppress(ImportError):
             importlib.import_module("ale_py")  # its older ids, such as PongNoFrameskip-v4
     try:
-        return gym.make(f"mcts_rl/{short}-v0" if short else env, **options)
+        made = gym.make(f"mcts_rl/{short}-v0" if short else env, **options)
+        if source := getattr(sys.modules.get(env.rpartition(":")[0]), "__file__", None):
+            note_input(source)
+        return made
     except Error:
         raise
     except gym.error.UnregisteredEnv as error:

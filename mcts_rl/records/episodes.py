@@ -116,6 +116,7 @@ def _arrays(path: Path, layout: Layout) -> dict[str, Array]:
         if role not in found:
             raise FileError(
                 f"{path} has no array named {role}, only {', '.join(keys) or 'nothing'}"
+                + "; a dictionary's may be one array for every key" * (role == "observations")
             )
     if wrong := [role for role, array in found.items() if array.dtype.kind not in "biuf"]:
         raise FileError(f"{path} has {wrong[0]} that are not numbers")

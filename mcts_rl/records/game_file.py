@@ -40,16 +40,29 @@ class GameFile:
 
     def __init__(self, path: PathLike, game: Game) -> None:
         formats.claim(path, game, resumes=True)
-        self._path, self._game, self._data = os.path.expanduser(path), game, b""
+        self._path, self._game = os.path.expanduser(path), game
+        self._data = self._written = b""  # as its author left it, and as it was last saved
         self.record: GameRecord | None = None
+        for key, stated in stated_options(path, game).items():
+            if game.options[key] != stated:
+                raise FileError(f"{path} has {key} {stated}; leave out --set {key}")
         if os.path.exists(self._path):
             self.record, *others = (found := formats.read(game, path)).games
             if others or found.skipped or self.record.result is not None:
                 raise FileError(f"{path} is not one unfinished game; save to another file")
-            self._data = read_limited(path, _MOST_BYTES)
+            self._data = self._written = self._contents()
             self._updated(self.record)  # which refuses now what it could not save later
 
     def save(self, record: GameRecord) -> None:
+        if (present := self._contents()) != self._written:  # its author has edited it meanwhile
+            self._data = present
+        self._write(record)
+        self._written = self._contents()
+
+    def _contents(self) -> bytes:
+        return read_limited(self._path, _MOST_BYTES) if os.path.exists(self._path) else b""
+
+    def _write(self, record: GameRecord) -> None:
         if self._data:
             write_atomically(self._path, self._updated(record))
         elif record.moves or record.board:
@@ -79,6 +92,9 @@ def _updated_transcript(game: Game, data: bytes, record: GameRecord) -> bytes:
     ):
         raise ValueError("it is not text with one game on one line")
     note, new = transcripts.note_on(old := lines[places[0]]), []
+    before = transcripts.read_moves(game, transcripts.moves_on(old))
+    if record.moves[: len(played := Referee(game).check(before).moves)] != played and record.moves:
+        new.append(f"# Before moves were taken back: {transcripts.moves_on(old)}")
     if "#" in old and not note:
         new.append(old[old.index("#") :])
     named = GameRecord(record.moves, record.result, 0, None, note.get("details") or record.details)

@@ -11,6 +11,10 @@ _NUMBER = re.compile(r"[+-]?\d{1,6}(?:[.,]\d{1,6})?")
 _DRAW = re.compile(r"0$|draw|jigo|持碁|和棋|무승부")
 _WINNER = re.compile(r"([bw])(?:lack|hite)?\s*(?:\+|wins|won)|([黒黑흑白백])[^,，]{0,12}[勝胜승]")  # noqa: RUF001
 
+_LOSER = re.compile(
+    r"\b(b|w)(?:lack|hite)? (?:resign|los|forfeit)|([黒黑흑白백])[^,]{0,12}[負负패]"
+)
+
 
 def text_of(node: Node, name: str) -> str | None:
     """The property's first value, unless that is missing or blank."""
@@ -50,4 +54,6 @@ def blacks_result(text: str | None) -> float | None:
     words = (text or "").lower()
     if winner := _WINNER.search(words):
         return 1.0 if (winner[1] or winner[2]) in "b黒黑흑" else -1.0
+    if loser := _LOSER.search(words):
+        return -1.0 if (loser[1] or loser[2]) in "b黒黑흑" else 1.0
     return 0.0 if _DRAW.match(words) else None

@@ -204,7 +204,11 @@ class GymWorld(World):
 
     def _refusal(self, faults: list[str]) -> EnvError:
         remedy, tried = "Give it get_state() and set_state(state)", "; ".join(dict.fromkeys(faults))
-        if isinstance(self.env, gym.Env) and not any(x.startswith("replay") for x in faults):
+        if "led to different results" in tried:
+            remedy = (
+                f"Keep no state in globals, class attributes or default arguments. Or g{remedy[1:]}"
+            )
+        elif isinstance(self.env, gym.Env) and not any(x.startswith("replay") for x in faults):
             remedy += ", or wrap it in mcts_rl.Recorded before resetting it"
         return EnvError(
             f"cannot take snapshots of {self._name} ({tried}). {remedy}. "

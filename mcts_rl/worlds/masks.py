@@ -48,7 +48,7 @@ class Masks:
         into one array. For a MultiBinary, Gymnasium's 0 and 1 force a value and 2 leaves it free.
         """
         sizes, rows = self._sizes, list(_rows(mask))
-        flat, lengths = np.concatenate(rows), list(map(len, rows))
+        flat, lengths = flattened(np.concatenate(rows)), list(map(len, rows))
         if self._reading == _COMBINATIONS:
             return None
         if self._is_binary and len(flat) == len(sizes):
@@ -59,12 +59,9 @@ class Masks:
             parts = [row[:size] != 0 for row, size in zip(rows, sizes, strict=True)]
         else:
             return None
-        is_gymnasiums = isinstance(mask, tuple) and lengths == sizes
-        if (
-            len(flat) == math.prod(sizes)
-            and len(sizes) > 1
-            and not (self._reading or is_gymnasiums)
-        ):
+        is_clear = isinstance(mask, tuple) and lengths == sizes  # as Gymnasium's are
+        is_clear |= not is_joined and [len(rows), lengths[0]] != sizes  # no table of combinations
+        if len(flat) == math.prod(sizes) and len(sizes) > 1 and not (self._reading or is_clear):
             taken = _PARTS if is_joined else _COMBINATIONS
             warnings.warn(
                 f"an action mask of {len(flat)} entries may be for the parts of an action or for "
@@ -80,7 +77,10 @@ class Masks:
 
 
 def flattened(mask: Any) -> Array:
-    return mask.ravel() if type(mask) is np.ndarray else np.concatenate(list(_rows(mask)))
+    flat = mask.ravel() if type(mask) is np.ndarray else np.concatenate(list(_rows(mask)))
+    if flat.dtype.kind == "f" and not flat.min(initial=0) >= 0:
+        raise EnvError("the action mask has a negative entry or NaN; give 1 if legal, and else 0")
+    return flat
 
 
 def _rows(mask: Any) -> Iterator[Array]:

@@ -23,9 +23,15 @@ import numpy as np
 from gymnasium.envs.registration import EnvSpec
 
 from mcts_rl.worlds.snapshots.chance import Chance, is_generator, parts_of
-from mcts_rl.worlds.snapshots.functions import assigned_by, may_change_data, own_state, variables_of
+from mcts_rl.worlds.snapshots.functions import (
+    assigned_by,
+    is_users,
+    may_change_data,
+    own_state,
+    variables_of,
+)
 
-ATOMS = {type(None), bool, int, float, complex, str, bytes, range, type, frozenset}
+ATOMS = {type(None), bool, int, float, complex, str, bytes, range, type, frozenset, object}
 ATOMS |= set(np.sctypeDict.values()) - {np.void, np.object_}
 """Types whose values never change."""
 
@@ -210,6 +216,24 @@ class Copier:
     def _mujoco(self, value: Any) -> Any:
         return moved if (moved := self._foreign(value)) is not None else self._other(value)
 
+    def _cached(self, value: Any) -> Any:
+        """A function under `functools.lru_cache`. A copy starts with an empty cache."""
+        if self._owned or (inner := self.copy(value.__wrapped__)) is value.__wrapped__:
+            return value
+        return functools.lru_cache(**value.cache_parameters())(inner)
+
+    def _surface(self, value: Any) -> Any:
+        if (parent := getattr(value, "get_parent", lambda: None)()) is None:
+            return copy.copy(value)
+        return self.copy(parent).subsurface(value.get_offset(), value.get_size())
+
+    def _picklable(self, value: Any) -> Any:
+        """Its `__getstate__` may leave out what a step needs, so that is the last resort."""
+        try:
+            return self._instance(value)
+        except Exception:
+            return self._other(value)
+
     def _artist(self, value: Any) -> Any:
         return None if getattr(value, "figure", None) is not None else self._other(value)
 
@@ -253,6 +277,7 @@ def _method_for(kind: Any) -> Callable[[Copier, Any], Any]:
         np.ndarray: Copier._array,
         types.FunctionType: Copier._function,
         itertools.count: Copier._count,
+        type(_method_for): Copier._cached,
     }
     if kind in exact:
         return exact[kind]
@@ -274,11 +299,13 @@ def _method_for(kind: Any) -> Callable[[Copier, Any], Any]:
     if ("matplotlib", "Artist") in names:
         return Copier._artist
     if _module(kind).startswith("pygame") and hasattr(kind, "__copy__"):
-        return lambda _, value: copy.copy(value)
+        return Copier._surface
     if _module(kind).startswith("mujoco"):
         return Copier._mujoco
     if hasattr(kind, "__del__") and is_plain(kind):
         return _refuse
+    if is_users(kind) and not is_plain(kind) and is_plain(kind, but="__getstate__"):
+        return Copier._other if hasattr(kind, "__del__") else Copier._picklable
     return Copier._instance if is_plain(kind) else Copier._other
 
 
@@ -299,7 +326,7 @@ def _is_data(value: Any) -> bool:
 @functools.cache
 def _needs_care(kind: Any) -> bool:
     """Whether `copy.deepcopy` would fail on it, or leave it with the original."""
-    special = (Copier._generator, Copier._count, Copier._weak, Copier._function)
+    special = (Copier._generator, Copier._count, Copier._weak, Copier._function, Copier._cached)
     return _method_for(kind) in special
 
 
@@ -332,10 +359,10 @@ def _copy_stream(copier: Copier, stream: Any) -> Any:
 
 
 @functools.cache
-def is_plain(kind: Any) -> bool:
+def is_plain(kind: Any, but: str = "") -> bool:
     """Whether all of an instance's state is in its `__dict__`."""
     classes = [cls for cls in kind.__mro__[:-1] if _module(cls) not in ("typing", "abc")]
-    special = {"__deepcopy__", "__slots__", "__reduce__", "__reduce_ex__", "__getstate__"}
+    special = {"__deepcopy__", "__slots__", "__reduce__", "__reduce_ex__", "__getstate__"} - {but}
     return (
         kind.__new__ is object.__new__
         and bool(classes)

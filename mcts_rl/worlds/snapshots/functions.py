@@ -34,6 +34,10 @@ def _read(code: types.CodeType) -> tuple[set[str], set[str], bool]:
     return named, assigned, bool(calls & _CHANGING or {x.opname for x in steps} & _STORES)
 
 
+def is_users(kind: type) -> bool:
+    return str(getattr(kind, "__module__", "builtins")).partition(".")[0] not in _LIBRARIES
+
+
 def named_globals(function: types.FunctionType) -> dict[str, Any]:
     """Those of a library's own functions are its own affair."""
     names = function.__globals__

@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 
 from mcts_rl.worlds.snapshots.chance import Chance
 from mcts_rl.worlds.snapshots.comparing import same
+from mcts_rl.worlds.snapshots.constants import Constants
 from mcts_rl.worlds.snapshots.copying import ATOMS, Copier, never_changes
 from mcts_rl.worlds.snapshots.engines import Engine, Unsuitable, made_private
-from mcts_rl.worlds.snapshots.functions import methods_of, reached
 from mcts_rl.worlds.snapshots.layers import active_layers, all_layers
 from mcts_rl.worlds.snapshots.tables import Tables, size_of
 from mcts_rl.worlds.world import Restart
@@ -42,8 +42,8 @@ class Replica:
         self._copied = self.layers[:-1] if engine.owns_attributes else self.layers
         self.shared: dict[int, Any] = {}  # by id, what snapshots do not copy
         self.tables = Tables(self.originals)
-        self._named = {id(x) for layer in self.originals for x in _named_by(type(layer))}
-        self.mirrored = any(id(layer) in self._named for layer in all_layers(env))
+        self._constants = Constants(all_layers(env))
+        self.mirrored = any(id(layer) in self._constants.named for layer in all_layers(env))
         self.real_fields: list[dict[str, Any]] = []
         self._is_lent = False  # whether the real layers show the copy's attributes now
 
@@ -59,8 +59,10 @@ class Replica:
         self.layers[-1] = stand_ins[id(self.originals[-1])]
         self.shared = {id(own): own for own in stand_ins.values()}
 
-        copier = Copier(stand_ins | self.tables.still_valid(), self._chance)
-        copier.named_by_methods = self._named
+        copier = Copier(
+            self._constants.stand_ins() | stand_ins | self.tables.still_valid(), self._chance
+        )
+        copier.named_by_methods = self._constants.named
         if not self.engine.owns_attributes:
             copier.relocate = self.engine.relocate
         fields = [  # from the inside, so that a wrapper's function finds the parts that it names
@@ -85,7 +87,7 @@ class Replica:
         try:
             made = copier.copy(value)
         except Exception as error:
-            raise Unsuitable(f"{type(layer).__name__}.{name} cannot be copied ({error})") from error
+            raise _cannot_copy(layer, name, error) from error
         if len(copier.copies) > before:
             self.tables.offer(depth, name, made, dict(list(copier.copies.items())[before:]))
         return made
@@ -102,7 +104,10 @@ class Replica:
     def _copy_into(self, fields: list[dict[str, Any]], places: list[tuple[int, str]]) -> Copier:
         copier = Copier(self.shared, self._chance, owned=True)
         for depth, name in places:
-            fields[depth][name] = copier.copy(fields[depth][name])
+            try:
+                fields[depth][name] = copier.copy(fields[depth][name])
+            except Exception as error:
+                raise _cannot_copy(self.layers[depth], name, error) from error
         return copier
 
     def capture(self) -> Snapshot:
@@ -133,10 +138,11 @@ class Replica:
         """Leave the real environment as it was."""
         self._unmirror()
         self.engine.finish()
+        self._constants.held()
 
     def held(self) -> bool:
         """Whether all that snapshots leave out has stayed as it was. If not, they now hold it."""
-        return self.tables.held() & self.engine.held()
+        return self.tables.held() & self.engine.held() & self._constants.held()
 
     @contextlib.contextmanager
     def watching_original(self) -> Iterator[None]:
@@ -181,8 +187,8 @@ def _watched(kind: type) -> type:
     return type(kind.__name__, (kind,), members | {"_unwatched": getattr(kind, "_unwatched", kind)})
 
 
-def _named_by(kind: type) -> list[Any]:
-    return [x for method in methods_of(kind) for x in reached(method)]
+def _cannot_copy(layer: Any, name: str, error: Exception) -> Unsuitable:
+    return Unsuitable(f"{type(layer).__name__}.{name} cannot be copied ({error})")
 
 
 def _blank(layer: Any) -> Any:
