@@ -103,7 +103,8 @@ class Shown:
 
     def held(self, simulator: EnvSimulator) -> dict[int, set[Any]]:
         """For each such number, what its attributes hold at the cursor."""
-        numbers = _numbers_in(simulator.replica.layers) if self._found() else {}
+        names = {name for places in self._found().values() for _, name, _ in places}
+        numbers = _numbers_in(simulator.replica.layers, names)
         return {index: set(map(numbers.get, places)) for index, places in self._found().items()}
 
     def is_anothers(self, simulator: EnvSimulator) -> bool:
@@ -120,11 +121,12 @@ class Shown:
         return 2 * sum(float(given[index]) not in held[index] for index in held) > len(held)
 
 
-def _numbers_in(layers: list[Any]) -> dict[Place, float]:
+def _numbers_in(layers: list[Any], names: set[str] | None = None) -> dict[Place, float]:
     numbers: dict[Place, float] = {}
     for depth, layer in enumerate(layers):
         fields = vars(layer) | {"qpos": getattr(vars(layer).get("data"), "qpos", None)}
-        for name, value in fields.items():
+        for name in fields if names is None else names & fields.keys():
+            value = fields[name]
             is_short = isinstance(value, tuple | list) and len(value) <= _MOST_NUMBERS
             is_listed = is_short and all(isinstance(x, int | float | np.number) for x in value)
             if is_listed or isinstance(value, int | float | np.number | np.ndarray):

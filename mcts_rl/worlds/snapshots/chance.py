@@ -106,8 +106,11 @@ class Chance:
 
     def seed(self, seed: int) -> None:
         """Seed every generator. Call it while `borrowing`."""
-        self._seed, state = seed, type(self._bits)(seed).state
-        self._legacy.set_state({**state, "has_gauss": 0, "gauss": 0.0})  # and so `generator`
+        self._seed = seed
+        if type(self._bits) is np.random.MT19937:  # this is far quicker
+            self._legacy.seed(seed % 2**32)
+        else:  # `generator` shares these bits
+            self._legacy.set_state({**type(self._bits)(seed).state, "has_gauss": 0, "gauss": 0.0})
         *seeds, tensors = self.generator.integers(2**32, size=len(self._outside) + 2).tolist()
         for generator, own in zip((self._python, *self._outside), seeds, strict=True):
             _seed(generator, own)
