@@ -43,6 +43,9 @@ def _costs_too_much(tree: Tree, depth: int) -> bool:
 @inlined
 def prove(tree: Tree, depth: int, ended: bool) -> None:
     """Carry the leaf's bounds up the path: its value if it `ended`, or else the cost bound."""
+    leaf = tree.edges[tree.path[depth - 1].edge]
+    if leaf.proof_length > 0 and leaf.lower == leaf.upper and not tree.settings.prune:
+        return  # this ending has been met before
     lower, upper, length = 0.0 if ended else -np.inf, 0.0, 0
     owner = tree.nodes[tree.path[depth - 1].node].player
     for level in range(depth - 1, -1, -1):

@@ -61,7 +61,7 @@ class Actions:
 
     def __init__(self, count: int, start: int = 0) -> None:
         self.count, self._start = count, start
-        self.branching, self._every = count, list(range(count))
+        self.branching, self.every = count, list(range(count))
 
     def value(self, index: int, legal: Sequence[int]) -> Any:
         """The action as the environment takes it, in a state whose legal actions are `legal`."""
@@ -69,7 +69,7 @@ class Actions:
 
     def legal(self, mask: Any) -> Sequence[int]:
         if mask is None:
-            return self._every
+            return self.every
         if not (legal := self._allowed(mask).nonzero()[0].tolist()):
             raise allows_nothing()
         return legal
@@ -145,8 +145,8 @@ class Sampled(Actions):
 
     def legal(self, mask: Any) -> Sequence[int]:
         if mask is None or self._masks is None:
-            return self._every
-        sizes, legal = _sizes(self._space), _MaskedPoints(self._every)
+            return self.every
+        sizes, legal = _sizes(self._space), _MaskedPoints(self.every)
         if (parts := self._masks.by_part(mask)) is None:
             raise wrong_shape(mask, sum(sizes))
         legal.allowed = [np.flatnonzero(part) for part in parts]

@@ -66,10 +66,13 @@ class EnvSimulator(PythonSimulator):
         actions, turns, mover = self.actions, self.turns, self._mover
         given = actions.value(action, self.legal_actions() if actions.sampled else ())
         self._observation, reward, terminated, truncated, info = self.replica.env.step(given)
-        self._legal, self._info, ended = None, info, terminated or truncated
+        may_mask = info or self._has_mask_method or isinstance(self._observation, dict)
+        self._legal = None if may_mask else actions.every
+        self._info, ended = info, terminated or truncated
         if turns.players == 1 and mover is None and not (info and TURN_KEYS & info.keys()):
             self.player = ENDED if ended else 0
-            return [finite_reward(reward)]
+            is_plain = type(reward) is float and reward - reward == 0
+            return [reward if is_plain else finite_reward(reward)]
         before = turns.players, turns.zero_sum
         self._mover, listed = turns.learn(mover, info, ended)
         if before != (turns.players, turns.zero_sum):

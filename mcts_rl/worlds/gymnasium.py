@@ -19,7 +19,7 @@ from mcts_rl.search.tree import NO_NODE, ROOT, Tree, children_of
 from mcts_rl.worlds import trials
 from mcts_rl.worlds.env_simulator import EnvSimulator, Stored, View
 from mcts_rl.worlds.episode import Turns
-from mcts_rl.worlds.mismatches import Prediction, are_close, predict, warn_of_mismatch
+from mcts_rl.worlds.mismatches import Prediction, Shown, are_close, predict, warn_of_mismatch
 from mcts_rl.worlds.peeking import Verdict, verdict_for
 from mcts_rl.worlds.snapshots.engines import Unsuitable
 from mcts_rl.worlds.snapshots.keys import Needed, StateKeys
@@ -41,6 +41,7 @@ class GymWorld(World):
         super().__init__(env)
         self.simulator, self._name = self.simulator_class(env), type(all_layers(env)[-1]).__name__
         self._time_limit, self._view = time_limit(env), View(None, (), None)
+        self._shown = Shown()  # only warnings depend on it, so it outlasts `reset`
         self.reset(np.random.default_rng(0))
 
     @staticmethod
@@ -55,6 +56,7 @@ class GymWorld(World):
         self._verdict: Verdict | None = None  # of the peeking trial, where several play
         self._earlier: Stored | None = None  # the last root
         self._chosen: int | None = None
+        self._shown.last = None
 
     @property
     def traits(self) -> Traits:  # type: ignore[override]
@@ -192,8 +194,8 @@ class GymWorld(World):
         for engine in engines_for(self.env):
             try:
                 simulator.replica = Replica(self.env, engine, simulator.chance)
-                varying, self._shown = trials.until_settled(
-                    simulator, lambda: trials.verify(simulator, self._read(), seed)
+                varying = trials.until_settled(
+                    simulator, lambda: trials.verify(simulator, self._read(), seed, self._shown)
                 )
             except Unsuitable as fault:
                 faults.append(f"{engine.name}: {fault}")

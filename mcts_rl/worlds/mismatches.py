@@ -80,10 +80,10 @@ class Shown:
         self._observations: list[Array] = []
         self._attributes: list[dict[Place, float]] = []
         self._places: dict[int, list[Place]] | None = None
-        self._last: Any = None  # what those attributes held at the last plan
+        self.last: Any = None  # what those attributes held at the last plan
 
     def learn(self, simulator: EnvSimulator) -> None:
-        if simulator.player != ENDED:
+        if simulator.player != ENDED and self._places is None:
             self._observations.append(simulator.shown()[1].astype(np.float32))
             self._attributes.append(_numbers_in(simulator.replica.layers))
 
@@ -113,7 +113,7 @@ class Shown:
         Once the state has moved on, it may have left the range in which those numbers agreed.
         """
         given, held = simulator.shown()[1].astype(np.float32), self.held(simulator)
-        last, self._last = self._last, held
+        last, self.last = self.last, held
         if last is not None and last != held:
             return False
         if self._size is not None and len(given) != self._size:

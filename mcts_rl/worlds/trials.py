@@ -60,12 +60,12 @@ def _trial(
     return steps
 
 
-def verify(simulator: EnvSimulator, start: Stored, seed: int) -> tuple[set[tuple[int, str]], Shown]:
+def verify(simulator: EnvSimulator, start: Stored, seed: int, shown: Shown) -> set[tuple[int, str]]:
     """Check that the same snapshot, chance and actions end alike, whatever was played in between.
 
-    Return the attributes, by depth and name, that were seen to change, and those that are shown.
+    Return the attributes, by depth and name, that were seen to change. `shown` learns too.
     """
-    varying, results, shown = set(), list[Any](), Shown()
+    varying, results = set(), list[Any]()
     for own in (seed, seed + 1) * 2:
         with simulator.replica.watching_original():
             results.append(_trial(simulator, start, own, own, shown if len(results) < 2 else None))
@@ -75,7 +75,7 @@ def verify(simulator: EnvSimulator, start: Stored, seed: int) -> tuple[set[tuple
                     varying.add((depth, name))
     if not same(results[:2], results[2:]):
         raise Unsuitable("the same state, random numbers and actions led to different results")
-    return varying, shown
+    return varying
 
 
 def outcomes_vary(simulator: EnvSimulator, start: Stored) -> bool:
