@@ -69,7 +69,7 @@ class EnvSimulator(PythonSimulator):
         may_mask = info or self._has_mask_method or isinstance(self._observation, dict)
         self._legal = None if may_mask else actions.every
         self._info, ended = info, terminated or truncated
-        if turns.players == 1 and mover is None and not (info and TURN_KEYS & info.keys()):
+        if turns.players == 1 and mover is None and (not info or TURN_KEYS.isdisjoint(info)):
             self.player = ENDED if ended else 0
             is_plain = type(reward) is float and reward - reward == 0
             return [reward if is_plain else finite_reward(reward)]
