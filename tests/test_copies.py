@@ -246,12 +246,12 @@ class Drifting(gym.Wrapper):
         return tuple(result)
 
 
-@pytest.mark.filterwarnings("ignore:the observation is not")
 @pytest.mark.parametrize(("part", "name"), [(0, "observation"), (1, "reward")])
 def test_a_wrong_prediction_gets_a_warning(part, name):
     for run in (mcts_rl.check, functools.partial(mcts_rl.evaluate, games=1, simulations=2)):
-        with pytest.warns(UserWarning, match=f"did not predict the {name}"):
+        with pytest.warns(UserWarning, match="observation|reward") as said:
             run(Drifting(gym.make("FrozenLake-v1"), part), seed=0)
+        assert any(f"did not predict the {name}" in str(x.message) for x in said)
 
 
 def test_a_planner_notices_an_observation_that_no_step_explains():

@@ -14,7 +14,7 @@ from mcts_rl.games.tictactoe import TicTacToe
 from mcts_rl.parallel.processes import core_count, python_process
 from mcts_rl.priors.config import EvaluatorConfig
 from mcts_rl.priors.registry import evaluator_for
-from mcts_rl.search.phases import expand, simulate
+from mcts_rl.search.phases import simulate
 from mcts_rl.search.tree import empty_tree
 from mcts_rl.worlds.game import GameWorld
 
@@ -43,5 +43,4 @@ def _would_help() -> bool:
 if __name__ == "__main__":
     _world = GameWorld(None, TicTacToe())
     _evaluator = evaluator_for(_world.traits, EvaluatorConfig())
-    for _function in (simulate, expand):
-        prepare(compiled(_function), empty_tree(), _world.simulator, _evaluator, 0, 0)
+    prepare(compiled(simulate), empty_tree(), _world.simulator, _evaluator, 0, 0)

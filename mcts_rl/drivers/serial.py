@@ -84,6 +84,10 @@ class TreeSearch(Driver):
         with precompile_search() if traits.portable else contextlib.nullcontext():
             self.evaluator = evaluator_for(traits, request.evaluator)
             state_bytes = 0 if traits.hidden else world.state_bytes()
+            if traits.compiled:
+                prepare(
+                    compiled(phases.expand), empty_tree(), world.simulator, self.evaluator, 0, 0
+                )
             compile_tree_kernels(config.selection, not traits.compiled)
         node_bytes = NODE.itemsize + 8 * max(2, traits.players) + traits.stochastic * SEEN.itemsize
         node_bytes += state_bytes + traits.branching * EDGE.itemsize
@@ -102,8 +106,7 @@ class TreeSearch(Driver):
 
             world.simulator.on_save = count_state
         if traits.compiled:
-            for function in (phases.expand, phases.simulate):
-                prepare(compiled(function), self.tree, world.simulator, self.evaluator, 0, 0)
+            prepare(compiled(phases.simulate), self.tree, world.simulator, self.evaluator, 0, 0)
 
     @staticmethod
     def supports(traits: Traits, request: Request) -> bool:
