@@ -88,11 +88,8 @@ class EpisodeRunner:
             check_prediction()
             if sum(clock.moves for clock in clocks) >= most_steps:
                 return None
-            action = (
-                clocks[seat]
-                .ask(planner := self._planners[seating[seat], seat], *episode.view)
-                .action
-            )
+            planner = self._planners[seating[seat], seat]
+            action = clocks[seat].ask(planner, *episode.view).action
             predictions.append(planner._foresee() if isinstance(planner, Planner) else None)
             digest.update(pickle.dumps((episode.mark(), action)))
             return action

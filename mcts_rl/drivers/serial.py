@@ -105,7 +105,7 @@ class TreeSearch(Driver):
                     settings["expand_after"] = NEVER
 
             world.simulator.on_save = count_state
-        if traits.compiled:
+        else:
             prepare(compiled(phases.simulate), self.tree, world.simulator, self.evaluator, 0, 0)
 
     @staticmethod

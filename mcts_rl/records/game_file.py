@@ -86,13 +86,10 @@ def _updated_transcript(game: Game, data: bytes, record: GameRecord) -> bytes:
     """Only the line of moves changes. A comment of the author's moves to a line above it."""
     lines = decode(data).splitlines()
     places = [index for index, line in enumerate(lines) if transcripts.moves_on(line)]
-    if (
-        len(places) != 1
-        or transcripts.read_moves(game, transcripts.moves_on(lines[places[0]])).fault
-    ):
+    old = lines[places[0]] if len(places) == 1 else None
+    if old is None or (before := transcripts.read_moves(game, transcripts.moves_on(old))).fault:
         raise ValueError("it is not text with one game on one line")
-    note, new = transcripts.note_on(old := lines[places[0]]), []
-    before = transcripts.read_moves(game, transcripts.moves_on(old))
+    note, new = transcripts.note_on(old), []
     if record.moves[: len(played := Referee(game).check(before).moves)] != played and record.moves:
         new.append(f"# Before moves were taken back: {transcripts.moves_on(old)}")
     if "#" in old and not note:
@@ -111,7 +108,7 @@ def _updated_sgf(game: ShapedGame, data: bytes, record: GameRecord) -> bytes:
         raise ValueError("its first node is missing")
     (root,) = sgf_grammar.parse_sgf_collection(text.encode(errors="surrogateescape"))
     nodes = list(sgf_grammar.main_sequence_iter(root))
-    kept, count = len(nodes), len(record.moves) + 1
+    kept = len(nodes)
     while kept:  # the most nodes whose moves are still played
         moves = Referee(game).check(sgf.written(game, sgf.MainLine(nodes[:kept]), "")).moves
         if record.moves[: (count := len(moves))] == moves:
