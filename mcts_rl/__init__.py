@@ -16,17 +16,25 @@ if TYPE_CHECKING:
     from mcts_rl.bandits.analysis import analyse_bandit
     from mcts_rl.drivers.config import SearchConfig
     from mcts_rl.drivers.plan import Plan
+    from mcts_rl.envs.compiled_env import CompiledEnv
     from mcts_rl.envs.game_env import GameEnv
     from mcts_rl.games.game import FeatureGroup, Game
+    from mcts_rl.games.rules.base import Rules
     from mcts_rl.missions.planning import plan_mission
+    from mcts_rl.priors.batched import Batched
     from mcts_rl.priors.loading import load_prior
+    from mcts_rl.search.protocols import ENDED
     from mcts_rl.train.data import read_records
     from mcts_rl.train.networks import train_network
     from mcts_rl.train.patterns import train_patterns
     from mcts_rl.train.prediction import predict
     from mcts_rl.worlds.snapshots.recording import Recorded
+    from mcts_rl.worlds.twins.wrapper import Twinned
 
 __all__ = [
+    "ENDED",
+    "Batched",
+    "CompiledEnv",
     "Error",
     "FeatureGroup",
     "Game",
@@ -34,7 +42,9 @@ __all__ = [
     "Plan",
     "Planner",
     "Recorded",
+    "Rules",
     "SearchConfig",
+    "Twinned",
     "analyse_bandit",
     "check",
     "evaluate",
@@ -51,13 +61,18 @@ __all__ = [
 
 # Each name loads its module, and with it Numba, when it is first used.
 _HOMES = {
+    "Batched": "priors.batched",
+    "CompiledEnv": "envs.compiled_env",
+    "ENDED": "search.protocols",
     "FeatureGroup": "games.game",
     "Game": "games.game",
     "GameEnv": "envs.game_env",
     "Plan": "drivers.plan",
     "Planner": "agents.planner",
     "Recorded": "worlds.snapshots.recording",
+    "Rules": "games.rules.base",
     "SearchConfig": "drivers.config",
+    "Twinned": "worlds.twins.wrapper",
     "analyse_bandit": "bandits.analysis",
     "check": "arena.checking",
     "evaluate": "arena.evaluation",

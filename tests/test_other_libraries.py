@@ -19,7 +19,7 @@ def state_after(name, *actions):
 class ExtraTurn(pettingzoo.AECEnv):
     """Action 0 earns a second turn, in which action 0 wins. Action 1 draws, or later loses."""
 
-    metadata = {"name": "extra_turn"}  # noqa: RUF012
+    metadata = {"name": "extra_turn"}
     possible_agents = ("north", "south")
     stakes = (1, -1)
 

@@ -2,6 +2,7 @@
 
 import collections
 import dataclasses
+import itertools
 import time
 import weakref
 from typing import Any
@@ -12,12 +13,12 @@ from mcts_rl.agents.setup import Setup
 from mcts_rl.agents.specs import GTP, parse
 from mcts_rl.drivers.config import SearchConfig
 from mcts_rl.drivers.driver import Driver
-from mcts_rl.drivers.plan import Plan, read_plan, without_search
+from mcts_rl.drivers.plan import LINE_SHOWN, Plan, read_plan, without_search
 from mcts_rl.drivers.registry import driver_for
-from mcts_rl.drivers.serial import compile_tree_kernels
 from mcts_rl.errors import SettingError, whole_number
 from mcts_rl.files import PathLike
 from mcts_rl.parallel.cluster import Cluster, ClusterLike
+from mcts_rl.parallel.process_actors import Processes
 from mcts_rl.parallel.threads import OneAtATime
 from mcts_rl.printing import plain_data
 from mcts_rl.priors.config import Function
@@ -27,7 +28,7 @@ from mcts_rl.search.protocols import Traits
 from mcts_rl.search.value_iteration import compile_solver
 from mcts_rl.worlds.registry import world_of
 from mcts_rl.worlds.snapshots.layers import resets_next
-from mcts_rl.worlds.world import Restart
+from mcts_rl.worlds.world import Restart, World
 
 _DEEPEST = 150  # levels of `tree`; json.dumps would overflow the stack not far beyond
 
@@ -41,11 +42,12 @@ class Planner:
         simulations, seconds: the budget of each `plan`. With both it stops at the first, and with
             neither it runs 1,000 simulations.
         seed: the same seed and number of simulations give the same plans, on one thread.
-        threads: how many cores search a board game's tree together.
+        threads: how many cores search together. A Python environment gets a process on each.
         prior: a prior file's path, a loaded prior, or a function from an observation to a
             probability for each action.
         value: a function from an observation to the return of the player to move, or to a list
             with every player's. Unless two play at zero sum, several players need the list.
+            Wrap either function in `Batched` to be given many observations at once.
         cluster: "local", "tcp://HOST:PORT" or a Dask Client, whose workers share each search.
 
     Raises:
@@ -68,36 +70,50 @@ class Planner:
         arguments = {"simulations": simulations, "seconds": seconds, "prior": prior}
         arguments["threads"] = None if threads == 1 else threads
         arguments = {key: given for key, given in arguments.items() if given is not None}
-        spec, world, self._cluster = parse(agent), world_of(env), None
-        if spec.name == GTP:
+        self._env, self._spec, self._cluster = env, parse(agent), None
+        if self._spec.name == GTP:
             raise SettingError(
                 "a Planner cannot be a gtp: engine; use it in evaluate, or as opponent"
             )
+        world = self._new_world()
         if cluster is not None:
-            if not (world.traits.portable and spec.searches):
-                raise SettingError("only a board game's search can be spread; leave out cluster")
+            if not (world.traits.sendable and self._spec.searches):
+                raise SettingError("this search cannot be spread; leave out cluster")
             self._cluster = Cluster(cluster)
             weakref.finalize(self, self._cluster.close)
-            if "workers" not in spec.settings:
+            if "workers" not in self._spec.settings:
                 arguments["workers"] = len(self._cluster.workers())
-        self._setup = Setup(spec, world, arguments, value)
+        self._arguments, self._value, self._processes = arguments, value, Processes()
+        weakref.finalize(self, self._processes.close)
+        self._generator, self._turn = private_generator(seed), OneAtATime()
+        self._take(world)
+        self.reset()
+
+    def _new_world(self) -> World:
+        spec = self._spec
+        twins = spec.searches and spec.settings.get("twin", True)
+        return world_of(self._env, compiles=spec.name != "random", twins=twins)
+
+    def _take(self, world: World) -> None:
+        """Compiling and starting workers are done now, and take nothing from a budget of time."""
+        self._setup, self._given_world = (
+            Setup(self._spec, world, self._arguments, self._value),
+            world,
+        )
         self._world, self._searches = self._setup.world, self._setup.spec.searches
-        self._generator = private_generator(seed)
         self._driver: Driver | None = None
-        self._turn = OneAtATime()
-        # Compiling and starting workers are done now, and take nothing from a budget of time.
         kind = self._choose_driver(traits := self._world.traits)
         self._is_provisional = traits.provisional and self._searches
         if self._is_provisional:
-            compile_tree_kernels(self._request.config.selection, in_python=True)
+            kind.get_ready(self._request)
             compile_solver()
         else:
             self._driver = self._new_driver(kind)
-        self._move_name = traits.move_name
-        self.reset()
 
     def _choose_driver(self, traits: Traits) -> type[Driver]:
-        self._request = self._setup.complete(traits)._replace(cluster=self._cluster)
+        self._request = self._setup.complete(traits)._replace(
+            cluster=self._cluster, processes=self._processes
+        )
         return driver_for(traits, self._request)
 
     def _new_driver(self, kind: type[Driver]) -> Driver:
@@ -151,16 +167,21 @@ class Planner:
         return self._world.foresee()
 
     def _plan(self, observation: Any, info: Any) -> Plan:
-        world, deadline, found = self._world, self._deadline(), None
+        deadline, found = self._deadline(), None
         while found is None:
+            world = self._world
             try:
                 with (world.visit if self._searches else world.look)(observation, info):
                     if self._driver is None:
-                        traits = world.survey() if self._request.agent == "auto" else world.traits
+                        surveys = self._request.agent == "auto" and self._is_provisional
+                        traits = world.survey() if surveys else world.traits
                         self._driver = self._new_driver(self._choose_driver(traits))
                     self._player = world.player
                     found = self._driver.plan(self._generator, deadline)
             except Restart as restart:
+                if not self._is_provisional:
+                    self._take(self._new_world() if restart.replaces_world else self._given_world)
+                    self._world.reset(self._generator)
                 found, deadline = None, self._deadline() if restart.renews_time else deadline
                 self._forget()
             except BaseException:
@@ -168,9 +189,10 @@ class Planner:
                 raise
         self._last, line = found, tuple(map(world.action, found.line))
         world.note_choice(found.action)
-        actions = np.array([world.action(index) for index in found.actions.tolist()])
+        actions = world.actions(found.actions)
         plan = dataclasses.replace(found, action=line[0], line=line, actions=actions)
-        return plan._named(self._move_name) if self._move_name else plan
+        names = list(itertools.takewhile(bool, world.names_along(found.line[:LINE_SHOWN])))
+        return plan._named(names) if names else plan
 
     def _deadline(self) -> float | None:
         seconds = self._request.config.seconds
@@ -197,18 +219,20 @@ class Planner:
     def _tree(self, deepest: int, least: int) -> dict[str, Any]:
         if self._last is None or self._driver is None:
             raise SettingError("there is no search to show; call plan first")
-        traits, name = self._world.traits, self._move_name or self._last._name
+        traits = self._world.traits
         root = self._driver.read() or read_plan(self._last, self._player)
-        waiting, listed = collections.deque([(root, 0)]), set()
+        waiting, listed = collections.deque([(root, ())]), set()
         while waiting:
-            node, level = waiting.popleft()
-            is_open = level < deepest and node.get("state", -1) not in listed
+            node, path = waiting.popleft()
+            *_, name = self._world.names_along(path)
+            is_open = len(path) < deepest and node.get("state", -1) not in listed
             listed |= {node["state"]} if "state" in node else set()
             actions = [entry for entry in node["actions"] if is_open and entry["visits"] >= least]
             node["actions"] = sorted(actions, key=lambda entry: -entry["visits"])
             for entry in node["actions"]:
+                below = *path, entry["action"]
                 entry["action"] = self._world.action(entry["action"])
-                entry["name"] = name(entry["action"])
+                entry["name"] = (name or self._last._name)(entry["action"])
                 entry["children"] = [self._driver.read(child) for child in entry.pop("children")]
-                waiting += [(child, level + 1) for child in entry["children"]]
+                waiting += [(child, below) for child in entry["children"]]
         return plain_data({"players": traits.players, "zero_sum": traits.zero_sum} | root)

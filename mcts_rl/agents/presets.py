@@ -69,9 +69,10 @@ def preset(name: str, traits: Traits, has_prior: bool) -> dict[str, Any]:
         return {"merge": True, "rollout": "none", "solver": True}
     method = "puct" if has_prior else "rave" if game in _RAVE_PAYS else "uct"
     settings = preset(method, traits, has_prior) | {"solver": traits.zero_sum}
-    if traits.provisional and traits.players == 1 and not traits.stochastic:
+    is_users = traits.provisional or traits.kernels is not None
+    if is_users and traits.players == 1 and not traits.stochastic:
         settings |= {"backup": "max", "final": "mean"}
-    if traits.provisional and traits.redraws_hidden:
+    if is_users and traits.redraws_hidden:
         settings["outcomes"] = 0.25  # fewer nodes for a noisy sensor, each with more samples
     if traits.dense and traits.players == 1:  # a long random rollout would only add noise
         settings |= {"horizon": 15} | ({"widen": 0.25} if traits.sampled_actions else {})

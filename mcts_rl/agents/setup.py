@@ -44,14 +44,22 @@ class Setup:
         prior = self._given.pop("prior", None)
         world = world.in_python() if callable(prior) or value is not None else world
         self._prior = prior = _prior(prior, spec.name, world)
-        self.world = world if EvaluatorConfig(prior, value).is_compiled else world.in_python()
+        self.world = (
+            world if world.can_compile(EvaluatorConfig(prior, value)) else world.in_python()
+        )
+        if not self.world.traits.provisional:
+            repeats = self.spec.name == "auto" and self.world.survey().repeats
+            if self._given.get("merge", repeats and not self._given.get("heuristic")):
+                self.world = self.world.for_merging()
         if not self.world.traits.compiled:
             self.world.simulator.keeps_observations = prior is not None or value is not None
 
     def complete(self, traits: Traits) -> Request:
         """Fill in what the user left open."""
         name, given, prior = self.spec.name, self._given, self._prior
-        traits = dataclasses.replace(traits, repeats=given.get("merge", traits.repeats))
+        traits = dataclasses.replace(
+            traits, repeats=given.get("merge", traits.repeats and not traits.compiled)
+        )
         settings = preset(name, traits, prior is not None)
         if is_network := isinstance(prior, Network):
             settings = network_preset(name, traits.players) | {"gamma": prior.architecture.gamma}
@@ -101,7 +109,8 @@ def _prior(given: Any, agent: str, world: World) -> PatternPrior | Network | Fun
 
 
 def _has_heuristic(traits: Traits) -> bool:
-    return traits.compiled and getattr(type(traits.rules), "heuristic", None) is not None
+    rules = traits.kernels.layout.rules if traits.kernels else type(traits.rules)
+    return traits.compiled and getattr(rules, "heuristic", None) is not None
 
 
 def _check_evaluator(agent: str, config: EvaluatorConfig, traits: Traits) -> None:
@@ -117,8 +126,8 @@ def _check_evaluator(agent: str, config: EvaluatorConfig, traits: Traits) -> Non
         raise SettingError("only a fast network can guide rollouts; try rollout=random")
     if config.heuristic and not _has_heuristic(traits):
         raise SettingError(
-            "there is no heuristic here: it needs a board game that has one, such as mancala, "
-            "othello or connect4, searched in compiled code; give a value function or a network"
+            "there is no heuristic here: it needs rules that have one, such as mancala, othello or "
+            "connect4, searched in compiled code; give a value function or a network"
         )
     if prior is not None and traits.sampled_actions:
         raise PriorError("a prior needs actions that can be listed; give only a value function")

@@ -13,6 +13,7 @@ from mcts_rl.arena.hidden_state import at_start
 from mcts_rl.arena.players import Player
 from mcts_rl.envs.registry import EnvLike, opened
 from mcts_rl.rng import seed_or_any
+from mcts_rl.search.protocols import Traits
 from mcts_rl.worlds.registry import rules_of
 from mcts_rl.worlds.world import World
 
@@ -33,6 +34,9 @@ class Check:
     redraws_hidden: bool  # whether each simulation draws hidden state afresh
     auto: str  # a spec with the settings that `auto` takes here, its prior aside
     sees_hidden: bool | None = None  # whether search knows more than the observations tell
+    path: str = "python"  # how search takes its steps: "compiled", "twin" or "python"
+    reason: str = ""  # why
+    twin_step_seconds: float | None = None  # the two costs above are the Python environment's
 
 
 def check(
@@ -46,7 +50,7 @@ def check(
         options: the arguments with which a name or an id is made.
 
     Returns:
-        The way of taking snapshots, its cost in seconds, and what kind of world it is.
+        The path that search takes and why, the way of taking snapshots, its cost in seconds, and what kind of world it is.
         `sees_hidden` is True if futures differ between states with the same history of
         observations, False if a trial found none that do, and None if it could not tell.
 
@@ -56,7 +60,6 @@ def check(
 
     def examine(world: World) -> Check:
         traits, (snapshot, step) = world.survey(), world.costs()
-        config = Setup(parse("auto"), world, {}).complete(traits).config
         return Check(
             method=traits.method,
             snapshot_seconds=snapshot,
@@ -66,8 +69,10 @@ def check(
             draws_random=traits.stochastic,
             repeats=traits.repeats,
             redraws_hidden=traits.redraws_hidden,
-            auto=describe(replace(config, simulations=None)),
+            auto=_auto(world, traits),
             sees_hidden=world.sees_hidden(),
+            path=world.path,
+            reason=world.reason,
         )
 
     with opened(env, options) as made:
@@ -75,4 +80,19 @@ def check(
         if isinstance(made, gym.Env) and not rules_of(made):
             runner = EpisodeRunner(lambda: made, [Player("uct:horizon=1", {"simulations": 1})])
             runner.play(seed, [0], most_steps=_REAL_STEPS)  # which checks the copy's predictions
-        return at_start(made, seed, examine)
+        found = at_start(made, seed, examine)
+        if found.path == "twin":
+            stepped = at_start(made, seed, examine, twins=False)
+            names = "method", "snapshot_seconds", "step_seconds", "redraws_hidden"
+            return replace(
+                found,
+                twin_step_seconds=found.step_seconds,
+                **{x: getattr(stepped, x) for x in names},
+            )
+        return found
+
+
+def _auto(world: World, traits: Traits) -> str:
+    setup = Setup(parse("auto"), world, {})
+    config = setup.complete(traits if traits.provisional else setup.world.traits).config
+    return describe(replace(config, simulations=None))

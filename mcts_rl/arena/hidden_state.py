@@ -15,7 +15,7 @@ def sees_hidden(env: Any, players: Sequence[Player]) -> bool | None:
     """As in `check`, for whichever of the `players` search. This resets `env`."""
     if rules_of(env) or not any(parse(player.agent).searches for player in players):
         return False
-    return at_start(env, 0, lambda world: world.sees_hidden())
+    return at_start(env, 0, lambda world: world.sees_hidden(), twins=False)
 
 
 def hidden_state_remark(sees: bool | None) -> str:
@@ -26,9 +26,11 @@ def hidden_state_remark(sees: bool | None) -> str:
     return "The planner sees no more than the agent, as far as a trial shows"
 
 
-def at_start(env: Any, seed: int | None, examine: Callable[[World], Any]) -> Any:
+def at_start(
+    env: Any, seed: int | None, examine: Callable[[World], Any], twins: bool = True
+) -> Any:
     episode = start_episode(env, seed_or_any(seed))
-    world = world_of(episode.subject)
+    world = world_of(episode.subject, twins=twins)
     world.reset(private_generator(seed))
     while True:
         with contextlib.suppress(Restart), world.visit(*episode.view):

@@ -147,10 +147,16 @@ def check(
         hidden = "none found"
     elif found.sees_hidden is not False:
         hidden += "; resample_hidden must redraw whatever the observations hide"
+    twin = (
+        ""
+        if found.twin_step_seconds is None
+        else f"; {_microseconds(found.twin_step_seconds)} a step of the twin"
+    )
     say(
+        f"Path:          {found.path}: {found.reason}",
         f"Snapshots:     {found.method}: {_METHODS[found.method]}",
         f"Cost:          {_microseconds(found.snapshot_seconds)} to save and restore, "
-        f"{_microseconds(found.step_seconds)} a step",
+        f"{_microseconds(found.step_seconds)} a step{twin}",
         f"Players:       {found.players}",
         f"Stochastic:    {chance}",
         f"States repeat: {'often' if found.repeats else 'seldom, or they cannot be merged'}",

@@ -13,16 +13,19 @@ from typing import Any
 import numba
 from numba.core.caching import IndexDataCacheFile
 
-_COMPILES = re.compile(rb"@kernel|@inlined|@outlined|expose_methods")
+_COMPILES = re.compile(rb"@kernel|@inlined|@outlined|expose_methods|\.inlined")
 
 
-def enable_caching(dispatcher: Any) -> None:
+def enable_caching(dispatcher: Any, is_named_by_contents: bool = False) -> None:
+    """Numba cannot tell two closures of one function alike, unless it `is_named_by_contents`."""
     users_folder = numba.config.CACHE_DIR
     numba.config.CACHE_DIR = str(_cache_folder())
     try:
         with contextlib.suppress(RuntimeError):  # nowhere to write: compile in every process
             dispatcher.enable_caching()
             dispatcher._cache._cache_file.__class__ = _CheckedFiles
+            if is_named_by_contents:
+                dispatcher._cache._index_key = lambda _, codegen: codegen.magic_tuple()
     finally:
         numba.config.CACHE_DIR = users_folder
 

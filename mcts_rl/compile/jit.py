@@ -15,6 +15,7 @@ from typing import Any, TypeAlias, TypeVar
 
 import numba
 import numpy as np
+from llvmlite import ir
 from numba.core import cgutils, event
 from numba.core.typing.templates import infer_getattr, make_overload_method_template
 from numba.extending import intrinsic, overload, register_jitable
@@ -189,10 +190,45 @@ def _on_stack(context: Any, builder: Any, signature: Any, _: Any) -> Any:
     return place
 
 
-def local(dtype: np.dtype[Any]) -> Callable[[], Record]:
+def local(dtype: Any) -> Callable[[], Record]:
     """Make a compiled function that gives its caller a record on the stack, with any contents."""
-    return intrinsic(lambda _: (numba.from_dtype(dtype)(), _on_stack))
+    kind = dtype if isinstance(dtype, numba.types.Record) else numba.from_dtype(dtype)
+    return intrinsic(lambda _: (kind(), _on_stack))
 
 
 local_like = intrinsic(lambda _, record: (record(record), _on_stack))
 """`local` for a record of the same type as another."""
+
+
+@intrinsic
+def address_of(_: Any, thing: Any) -> Any:
+    """Where a record, or a contiguous array, starts."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        start = values[0]
+        if isinstance(thing, numba.types.Array):
+            start = context.make_array(thing)(context, builder, start).data
+        return builder.ptrtoint(start, cgutils.intp_t)
+
+    return numba.intp(thing), generate
+
+
+def pointer_to(kind: Any) -> Callable[[int], Any]:
+    """Make a compiled function from an address to the record, or C array, of this Numba type."""
+
+    def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        return builder.inttoptr(values[0], context.get_value_type(kind))
+
+    return intrinsic(lambda _, start: (kind(numba.intp), generate))
+
+
+@intrinsic
+def call_c(_: Any, target: Any, arguments: Any) -> Any:
+    """Call the C function at an address. It takes addresses and integers, and returns nothing."""
+
+    def generate(context: Any, builder: Any, __: Any, values: Any) -> None:
+        words = cgutils.unpack_tuple(builder, values[1])
+        kind = ir.FunctionType(ir.VoidType(), [word.type for word in words])
+        builder.call(builder.inttoptr(values[0], kind.as_pointer()), words)
+
+    return numba.void(numba.intp, numba.types.UniTuple(numba.intp, len(arguments))), generate

@@ -7,10 +7,9 @@ from concurrent.futures import Future, wait
 from typing import Any
 
 from mcts_rl.drivers.config import SearchConfig
-from mcts_rl.drivers.driver import Request, check_parallel, needs_portable
+from mcts_rl.drivers.driver import Request, can_share, check_parallel
 from mcts_rl.drivers.serial import TreeSearch
 from mcts_rl.errors import SettingError
-from mcts_rl.games.game import Game
 from mcts_rl.parallel.actors import Actor, new_actor_pool
 from mcts_rl.search.protocols import Traits
 from mcts_rl.worlds.world import World
@@ -19,25 +18,22 @@ from mcts_rl.worlds.world import World
 class ClusterSearch(TreeSearch):
     """The driver's side. A member answers the request None at once, with anything but None."""
 
-    member: Callable[[Game, Request], Actor]
+    member: Callable[[Callable[[], World], Request], Actor]
 
     def __init__(self, world: World, request: Request, spare_slots: int = 1) -> None:
         super().__init__(world, request, spare_slots)
         self._game, self._cluster = world.simulator, request.cluster
-        self._make = functools.partial(
-            self.member, self._traits.rules, request._replace(cluster=None)
-        )
+        self._make = functools.partial(self.member, world.blueprint(), request.for_worker())
         self._start_actors()
 
     @staticmethod
     def supports(traits: Traits, request: Request) -> bool:
         config = request.config
         if config.workers:
-            needs_portable(traits, "workers")
             check_parallel(request)
         elif config.spread != "trees" or config.exchanges != SearchConfig.exchanges:
             raise SettingError("spread and exchanges are for a search over workers; give workers=N")
-        return bool(config.workers)
+        return bool(config.workers) and can_share(traits, request) and not traits.sampled_actions
 
     def _start_actors(self) -> None:
         size, timed = self._config.workers or 1, self._config.seconds is not None

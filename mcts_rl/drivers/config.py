@@ -13,7 +13,7 @@ SELECTIONS = ("ucb1", "ucb1-tuned", "puct", "epsilon-greedy", "gumbel")
 FINALS = ("visits", "mean", "ucb")
 BACKUPS = ("mean", "max", "minimax", "mixed")
 SPREADS = ("trees", "children", "leaves")
-SWITCHES = ("settle", "solver", "prune", "reuse", "merge", "heuristic", "order")
+SWITCHES = ("settle", "solver", "prune", "reuse", "merge", "heuristic", "order", "twin")
 BUDGETS = {"simulations", "seconds", "nodes", "depth"}
 
 _COUNTS = {
@@ -63,8 +63,9 @@ class SearchConfig:
         gamma, horizon: the discount for each step, and the most steps from the root.
         solver, prune, traps: prove returns; drop costly paths; plies at which alpha-beta steps in.
         final, reuse: how the action to play is picked; whether the tree is kept for the next plan.
-        memory, batch: megabytes for the tree; leaves that a torch network judges at once.
+        memory, batch: megabytes for the tree; leaves that a network or `Batched` judges at once.
         threads, workers, spread, exchanges: one search on several cores; see docs/clusters.md.
+        twin: whether search may step a compiled twin in place of a Python environment.
 
     Raises:
         Error: if a value is of the wrong type or out of range.
@@ -110,6 +111,7 @@ class SearchConfig:
     workers: int | None = None
     spread: str = "trees"
     exchanges: int = 15
+    twin: bool = True
 
     def __post_init__(self) -> None:
         for key, (least, most) in _COUNTS.items():

@@ -1,22 +1,39 @@
 """What every way of spending a budget has in common."""
 
+import dataclasses
+import functools
 import weakref
 from abc import ABC, abstractmethod
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from mcts_rl.compile.jit import Array, compiled
+from mcts_rl.compile.jit import Array, compiled, prepare
 from mcts_rl.drivers.config import SearchConfig
 from mcts_rl.drivers.plan import Plan
 from mcts_rl.errors import SettingError
 from mcts_rl.parallel.cluster import Cluster
+from mcts_rl.parallel.process_actors import Processes
 from mcts_rl.priors.config import EvaluatorConfig
-from mcts_rl.search.phases import list_actions
+from mcts_rl.search.choice import best_line, improve_root_policy
+from mcts_rl.search.phases import list_actions, prepare_for_python
 from mcts_rl.search.protocols import Evaluator, Traits
+from mcts_rl.search.tree import empty_tree, keep_subtree
 from mcts_rl.worlds.world import World
 
 _ALL_MEASURED, _MEASURED_EVERY = 4, 32
+
+
+@functools.cache
+def compile_tree_kernels(selection: str, in_python: bool) -> None:
+    """Those that do not depend on the simulator."""
+    tree = empty_tree()
+    prepare(keep_subtree, tree, 0, tree.moves)
+    prepare(best_line, tree, 0, tree.moves)
+    if selection == "gumbel":
+        prepare(improve_root_policy, tree)
+    if in_python:
+        prepare_for_python(tree)
 
 
 class Request(NamedTuple):
@@ -26,6 +43,10 @@ class Request(NamedTuple):
     config: SearchConfig
     evaluator: EvaluatorConfig
     cluster: Cluster | None = None
+    processes: Processes | None = None  # which outlast a driver
+
+    def for_worker(self, **settings: Any) -> "Request":
+        return Request(self.agent, dataclasses.replace(self.config, **settings), self.evaluator)
 
 
 class Driver(ABC):
@@ -38,6 +59,11 @@ class Driver(ABC):
     @abstractmethod
     def supports(traits: Traits, request: Request) -> bool:
         """Whether the request is for this driver. If it is but cannot be met, raise the reason."""
+
+    @staticmethod
+    def get_ready(request: Request) -> None:
+        """Where traits are provisional, do before the first plan whatever takes long."""
+        compile_tree_kernels(request.config.selection, in_python=True)
 
     @abstractmethod
     def plan(self, generator: np.random.Generator, deadline: float | None) -> Plan:
@@ -78,6 +104,10 @@ class MemoryMeter:
             self._latest = self._world.state_bytes()
             self._largest = max(self._largest, self._latest)
         self._count, self._total = self._count + 1, self._total + self._latest
+        return self.has_room
+
+    @property
+    def has_room(self) -> bool:
         return self._total < self._room
 
     @property
@@ -87,11 +117,18 @@ class MemoryMeter:
     def keep(self, count: int) -> bool:
         """Only so many states remain. Return whether there is room for more."""
         self._count, self._total = 0, min(self._total, count * self._largest)
-        return self._total < self._room
+        return self.has_room
 
 
 def needs_portable(traits: Traits, asked: str) -> None:
     if not traits.portable:
+        raise SettingError(
+            f"{asked} is for compiled rules, with no function or torch network as prior or value"
+        )
+
+
+def needs_board(traits: Traits, asked: str) -> None:
+    if not traits.portable or traits.rules is None:
         raise SettingError(
             f"{asked} is for board games, with no function or torch network as prior or value"
         )
@@ -105,12 +142,17 @@ def needs_only_costs(traits: Traits, asked: str) -> None:
         )
 
 
+def can_share(traits: Traits, request: Request) -> bool:
+    """Whether threads or workers can add to one tree: states are bytes, and values are means."""
+    return traits.portable and not traits.stochastic and request.config.backup != "max"
+
+
 def check_parallel(request: Request) -> None:
     """Refuse what threads and workers cannot do."""
     config, agent = request.config, request.agent
     serial = [f"the agent {agent}"] if agent in ("hybrid", "uctmax") else []
     serial += [key for key in ("nodes", "depth", "traps") if getattr(config, key)]
     serial += ["gumbel"] * (config.selection == "gumbel")
-    serial += [f"backup={config.backup}"] * (config.backup != "mean")
+    serial += [f"backup={config.backup}"] * (config.backup not in ("mean", "max"))
     if serial:
         raise SettingError(f"{serial[0]} searches on one core; leave out threads and workers")

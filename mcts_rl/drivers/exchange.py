@@ -1,9 +1,9 @@
 """Planning with a tree on each worker. The driver adds up their reports and passes them on."""
 
-import dataclasses
 import math
 import time
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,13 +12,11 @@ from mcts_rl.drivers.cluster import ClusterSearch
 from mcts_rl.drivers.driver import Request
 from mcts_rl.drivers.serial import TreeSearch
 from mcts_rl.drivers.threads import ThreadedSearch
-from mcts_rl.games.game import Game
 from mcts_rl.rng import draw_seed, private_generator
 from mcts_rl.search.budget import divide
 from mcts_rl.search.exchange import SyncState
 from mcts_rl.search.phases import is_settled
 from mcts_rl.search.tree import NEVER, ROOT
-from mcts_rl.worlds.game import GameWorld
 from mcts_rl.worlds.world import World
 
 _DETAIL = 256  # a report holds the edges that had one in so many of the round's simulations
@@ -26,7 +24,7 @@ _LAGS_A_ROUND = 20  # with less time than this, there are fewer exchanges
 
 
 class _Turn(NamedTuple):
-    board: bytes
+    present: Any
     seed: int
     epoch: int  # a new one makes a worker forget its tree
 
@@ -48,9 +46,9 @@ class _Task(NamedTuple):
 class TreeWorker:
     """A worker's side."""
 
-    def __init__(self, game: Game, request: Request) -> None:
-        request = request._replace(config=dataclasses.replace(request.config, settle=False))
-        self._world, self._exchanges = GameWorld(None, game), request.config.exchanges > 0
+    def __init__(self, blueprint: Callable[[], Any], request: Request) -> None:
+        request = request.for_worker(settle=False)
+        self._world, self._exchanges = blueprint(), request.config.exchanges > 0
         is_threaded = ThreadedSearch.supports(self._world.traits, request)
         self._search = search = (ThreadedSearch if is_threaded else TreeSearch)(
             self._world, request
@@ -82,7 +80,7 @@ class TreeWorker:
             self._search.forget()
         generator, self._turn = private_generator(turn.seed, member), turn
         self._world.reset(generator)
-        self._world.cursor.memory[:] = np.frombuffer(turn.board, np.uint8)
+        self._world.move_to(turn.present)
         self._search.begin(generator)
         self._sync.open(all_told=self._exchanges)
 
@@ -101,11 +99,12 @@ class ExchangeSearch(ClusterSearch):
         self._epoch, self._pending = self._epoch + 1, {}
 
     def begin(self, generator: np.random.Generator) -> None:
+        present = self._world.present()
         if not self._config.exchanges:
             self._clear()  # the workers report their whole trees again
         self.move_root(generator)
         self._sync.open(all_told=True)
-        self._turn = _Turn(self._game.memory.tobytes(), draw_seed(generator), self._epoch)
+        self._turn = _Turn(present, draw_seed(generator), self._epoch)
 
     def grow(self, simulations: int | None, deadline: float | None) -> int:
         done, rounds = 0, self._config.exchanges + 1

@@ -1,7 +1,8 @@
 """Planning with one tree on the driver, and its rollouts on the workers."""
 
 import time
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -9,7 +10,6 @@ from mcts_rl.compile.jit import Array, prepare
 from mcts_rl.drivers.cluster import ClusterSearch
 from mcts_rl.drivers.driver import Request
 from mcts_rl.errors import SettingError
-from mcts_rl.games.game import Game
 from mcts_rl.priors.registry import evaluator_for
 from mcts_rl.rng import draw_seed
 from mcts_rl.search.batching import new_leaves
@@ -17,7 +17,6 @@ from mcts_rl.search.map_reduce import choose_children, evaluate_slots, reduce, t
 from mcts_rl.search.phases import is_settled
 from mcts_rl.search.protocols import ENDED, Traits
 from mcts_rl.search.tree import NEVER, ROOT, STEP
-from mcts_rl.worlds.game import GameWorld
 from mcts_rl.worlds.world import World
 
 _LARGEST_ROUND = 10**6
@@ -29,15 +28,17 @@ class _Task(NamedTuple):
     steps_left: Array
     counts: Array  # of rollouts
     seed: int
+    present: Any = None  # for its parameters
 
 
 class RolloutWorker:
     """A worker's side."""
 
-    def __init__(self, game: Game, request: Request) -> None:
-        world, none = GameWorld(None, game), np.zeros(0, int)
+    def __init__(self, blueprint: Callable[[], Any], request: Request) -> None:
+        self._world = world = blueprint()
+        none = np.zeros(0, int)
         self._game, self._evaluator = world.compiled, evaluator_for(world.traits, request.evaluator)
-        self._moves = np.zeros(request.config.horizon or game.max_moves, np.int32)
+        self._moves = np.zeros(request.config.horizon or world.traits.horizon, np.int32)
         self.answer(_Task(self._game.slots, none, none, none, 0))  # which compiles
 
     def halt(self) -> None:
@@ -46,12 +47,14 @@ class RolloutWorker:
     def answer(self, task: _Task | None) -> Array:
         if task is None:
             return np.zeros(0)
+        if task.present is not None:
+            self._world.move_to(task.present)
         game = self._game._replace(slots=np.array(task.boards))
         game.rng["state"] = task.seed
         slots = np.repeat(np.arange(len(task.counts)), task.counts)
         leaves, returns = (
             (np.array(task.players), np.array(task.steps_left)),
-            np.empty((len(slots), 2)),
+            np.empty((len(slots), self._world.traits.players)),
         )
         evaluate_slots(game, self._evaluator, slots, *leaves, self._moves, returns)
         return returns
@@ -64,7 +67,7 @@ class MapReduceSearch(ClusterSearch):
 
     def __init__(self, world: World, request: Request) -> None:
         super().__init__(world, request, spare_slots=request.config.batch)
-        tree, self._local_worker = self.tree, RolloutWorker(self._traits.rules, request)
+        tree, self._local_worker = self.tree, RolloutWorker(world.blueprint(), request)
         tree.settings["expand_after"] = NEVER
         self._leaves = new_leaves(tree, request.config.batch, tree.spare_slot)
         self._above, chosen = np.empty(len(tree.nodes), STEP), np.zeros(0, int)
@@ -90,6 +93,7 @@ class MapReduceSearch(ClusterSearch):
         return True
 
     def begin(self, generator: np.random.Generator) -> None:
+        self._present = self._world.present()
         super().begin(generator)
         self._generator = generator
 
@@ -111,7 +115,7 @@ class MapReduceSearch(ClusterSearch):
         trace(self.tree, self._game, chosen, self._above, leaves)
         if config.spread == "leaves":
             each = max(1, round(each * len(chosen) / config.batch))
-        values = np.zeros((len(chosen), min(each, most // len(chosen)), 2))
+        values = np.zeros((len(chosen), min(each, most // len(chosen)), self._traits.players))
         is_open = leaves.players[: len(chosen)] != ENDED
         if is_open.any():
             members = [] if is_alone else self._idle(deadline)
@@ -132,17 +136,22 @@ class MapReduceSearch(ClusterSearch):
         boards = self._game.slots[self._leaves.first_slot + leaves]
         players = self._leaves.players[leaves]
         steps_left = len(self.tree.path) - self._leaves.depths[leaves]
-        values = np.full((len(leaves) * each, 2), np.nan)
+        values = np.full((len(leaves) * each, self._traits.players), np.nan)
         shares = np.array_split(np.arange(len(values)), min(len(members) or 1, len(values)))
         requests = [
             _Task(
-                boards, players, steps_left, np.bincount(share // each), draw_seed(self._generator)
+                boards,
+                players,
+                steps_left,
+                np.bincount(share // each),
+                draw_seed(self._generator),
+                self._present,
             )
             for share in shares
         ]
         if not members:
-            return self._local_worker.answer(requests[0]).reshape(-1, each, 2)
+            return self._local_worker.answer(requests[0]).reshape(len(leaves), each, -1)
         answers = self._ask(dict(zip(members, requests, strict=False)), deadline)
         for member, rolled in answers.items():
             values[shares[members.index(member)]] = rolled
-        return values.reshape(-1, each, 2)
+        return values.reshape(len(leaves), each, -1)

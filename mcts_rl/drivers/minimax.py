@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from mcts_rl.compile.jit import prepare
-from mcts_rl.drivers.driver import Driver, Request, needs_portable
+from mcts_rl.drivers.driver import Driver, Request, needs_board
 from mcts_rl.drivers.plan import Plan
 from mcts_rl.drivers.serial import TreeSearch
 from mcts_rl.games.game import Game
@@ -120,7 +120,7 @@ class MinimaxSearch(Driver):
     @staticmethod
     def supports(traits: Traits, request: Request) -> bool:
         if request.agent == MINIMAX:
-            needs_portable(traits, f"the agent {MINIMAX}")
+            needs_board(traits, f"the agent {MINIMAX}")
         return request.agent == MINIMAX
 
     def plan(self, generator: np.random.Generator, deadline: float | None) -> Plan:
@@ -141,7 +141,7 @@ class HybridSearch(Driver):
     def supports(traits: Traits, request: Request) -> bool:
         asked = [key for key in ("depth", "traps") if getattr(request.config, key)]
         if request.agent == "hybrid" or asked:
-            needs_portable(traits, "the agent hybrid" if request.agent == "hybrid" else asked[0])
+            needs_board(traits, "the agent hybrid" if request.agent == "hybrid" else asked[0])
         return bool(asked)
 
     def forget(self) -> None:

@@ -1,7 +1,8 @@
 """What a search found."""
 
+import functools
 import math
-from collections.abc import Callable
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -12,7 +13,7 @@ from mcts_rl.printing import Printable, Report, counted
 from mcts_rl.search.choice import improve_root_policy
 from mcts_rl.search.tree import GUMBEL, ROOT, Tree, edges_of, outcomes_of
 
-_MOVES_SHOWN, _LINE_SHOWN = 12, 20
+_MOVES_SHOWN, LINE_SHOWN = 12, 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,10 +46,18 @@ class Plan(Printable):
     def _name(self, action: Any) -> str:
         return np.array2string(np.ravel(action).squeeze(), max_line_width=10**6, precision=3)
 
-    def _named(self, name: Callable[[Any], str]) -> "Plan":
-        """Have it print actions in a game's own notation."""
-        vars(self)["_name"] = name
+    def _named(self, names: Sequence[Any]) -> "Plan":
+        """Have it print actions in a game's own notation: by a function for each step of the line."""
+        vars(self).update(_name=names[0], _names=names)
         return self
+
+    def _line_names(self) -> list[str]:
+        names = vars(self).get("_names", ())
+        unnamed = functools.partial(Plan._name, self)
+        return [
+            (names[step] if step < len(names) else unnamed)(x)
+            for step, x in enumerate(self.line[:LINE_SHOWN])
+        ]
 
     def _report(self, most: int = _MOVES_SHOWN) -> Report:
         def number(value: float) -> str:
@@ -62,7 +71,7 @@ class Plan(Printable):
         if self.simulations:
             verdict += f", value {number(self.value)}{'' if self.proven is None else ' (proven)'}"
             verdict += f", after {counted(self.simulations, 'simulation')}"
-        line = " ".join(map(self._name, self.line[:_LINE_SHOWN]))
+        line = " ".join(self._line_names())
         return Report([("move", "visits", "value", "prior"), *rows], [verdict, f"Line: {line}"])
 
 

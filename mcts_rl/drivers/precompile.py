@@ -15,16 +15,17 @@ from mcts_rl.parallel.processes import core_count, python_process
 from mcts_rl.priors.config import EvaluatorConfig
 from mcts_rl.priors.registry import evaluator_for
 from mcts_rl.search.phases import simulate
+from mcts_rl.search.protocols import Traits
 from mcts_rl.search.tree import empty_tree
 from mcts_rl.worlds.game import GameWorld
 
 
 @contextlib.contextmanager
-def precompile_search() -> Iterator[None]:
+def precompile_search(traits: Traits) -> Iterator[None]:
     """It waits for that process on leaving. If it fails, this one compiles the search later."""
     with contextlib.ExitStack() as stack:
         helper = None
-        if _would_help():
+        if traits.rules is not None and _would_help():
             with contextlib.suppress(OSError):
                 helper = stack.enter_context(python_process(__name__))
         yield

@@ -1,14 +1,12 @@
 """Which `Driver` serves a request."""
 
-from mcts_rl.drivers.batched import BatchedSearch
 from mcts_rl.drivers.driver import Driver, Request
 from mcts_rl.drivers.exact import ExactSearch
 from mcts_rl.drivers.exchange import ExchangeSearch
-from mcts_rl.drivers.graph import GraphSearch
+from mcts_rl.drivers.independent import ONE_CORE, IndependentSearch
 from mcts_rl.drivers.map_reduce import MapReduceSearch
 from mcts_rl.drivers.minimax import HybridSearch, MinimaxSearch
 from mcts_rl.drivers.no_search import NoSearch
-from mcts_rl.drivers.serial import TreeSearch
 from mcts_rl.drivers.threads import ThreadedSearch
 from mcts_rl.search.protocols import Traits
 
@@ -19,10 +17,9 @@ DRIVERS: list[type[Driver]] = [
     HybridSearch,
     MapReduceSearch,
     ExchangeSearch,
+    IndependentSearch,
     ThreadedSearch,
-    BatchedSearch,
-    GraphSearch,
-    TreeSearch,
+    *ONE_CORE,
 ]
 
 

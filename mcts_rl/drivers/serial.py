@@ -1,7 +1,6 @@
 """Planning with one tree, kept from move to move."""
 
 import contextlib
-import functools
 from threading import Event
 from typing import Any
 
@@ -9,7 +8,14 @@ import numpy as np
 
 from mcts_rl.compile.jit import Record, compiled, new_record, prepare
 from mcts_rl.drivers.config import FINALS, SELECTIONS, SearchConfig
-from mcts_rl.drivers.driver import Driver, MemoryMeter, Request, needs_only_costs, needs_portable
+from mcts_rl.drivers.driver import (
+    Driver,
+    MemoryMeter,
+    Request,
+    compile_tree_kernels,
+    needs_only_costs,
+    needs_portable,
+)
 from mcts_rl.drivers.plan import Plan, from_tree, read_node
 from mcts_rl.drivers.precompile import precompile_search
 from mcts_rl.errors import SettingError
@@ -17,7 +23,7 @@ from mcts_rl.priors.registry import evaluator_for
 from mcts_rl.rng import draw_seed
 from mcts_rl.search import phases
 from mcts_rl.search.budget import spend
-from mcts_rl.search.choice import best_line, improve_root_policy
+from mcts_rl.search.choice import best_line
 from mcts_rl.search.protocols import Traits, player_bits
 from mcts_rl.search.tree import (
     EDGE,
@@ -38,18 +44,6 @@ _CONCENTRATION = 10  # of the Dirichlet noise, over all of the root's actions
 _SAMPLE, _SAFETY = 8, 4  # after 8 simulations, a batch allows for 4 times their mean nodes
 _MOST_EDGES = 2**31 - 2**24  # their indices are 32 bits
 _MINIMAX_SHARES = {"minimax": 1.0, "mixed": 0.5}
-
-
-@functools.cache
-def compile_tree_kernels(selection: str, in_python: bool) -> None:
-    """Those that do not depend on the simulator."""
-    tree = empty_tree()
-    prepare(keep_subtree, tree, 0, tree.moves)
-    prepare(best_line, tree, 0, tree.moves)
-    if selection == "gumbel":
-        prepare(improve_root_policy, tree)
-    if in_python:
-        phases.prepare_for_python(tree)
 
 
 def _settings(traits: Traits, config: SearchConfig) -> Record:
@@ -81,7 +75,7 @@ class TreeSearch(Driver):
     def __init__(self, world: World, request: Request, spare_slots: int = 1) -> None:
         super().__init__(world, request)
         traits, config, self.halt = self._traits, self._config, Event()
-        with precompile_search() if traits.portable else contextlib.nullcontext():
+        with precompile_search(traits) if traits.portable else contextlib.nullcontext():
             self.evaluator = evaluator_for(traits, request.evaluator)
             state_bytes = 0 if traits.hidden else world.state_bytes()
             if traits.compiled:

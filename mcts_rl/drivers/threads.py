@@ -3,11 +3,12 @@
 import functools
 import time
 from concurrent.futures import wait
+from typing import Any
 
 import numpy as np
 
 from mcts_rl.compile.jit import prepare
-from mcts_rl.drivers.driver import Request, check_parallel, needs_portable
+from mcts_rl.drivers.driver import Request, can_share, check_parallel
 from mcts_rl.drivers.serial import TreeSearch
 from mcts_rl.parallel.processes import core_count
 from mcts_rl.parallel.threads import Threads
@@ -17,7 +18,6 @@ from mcts_rl.search.budget import divide, spend
 from mcts_rl.search.protocols import Traits
 from mcts_rl.search.sharing import LONGEST_BURST, new_contexts, simulate_shared
 from mcts_rl.search.tree import NEVER, NO_EDGE
-from mcts_rl.worlds.game import GameWorld
 from mcts_rl.worlds.world import World
 
 _BURST_SECONDS = 60e-6
@@ -29,32 +29,34 @@ class ThreadedSearch(TreeSearch):
         super().__init__(world, request, spare_slots=count)
         self.tree.settings["expand_after"] = NEVER
         self._helpers, self._burst = Threads(count - 1), 1
+        self._cursors: list[Any] = [world.blueprint()() for _ in range(count)]
+        threads = new_contexts(self.tree, count, config.expand_after)
         self._contexts = [
             (
                 thread,
-                GameWorld(None, self._traits.rules).compiled._replace(slots=world.simulator.slots),
+                own.compiled._replace(slots=world.simulator.slots),
                 evaluator_for(self._traits, request.evaluator),
             )
-            for thread in new_contexts(self.tree, count, config.expand_after)
+            for thread, own in zip(threads, self._cursors, strict=True)
         ]
         prepare(simulate_shared, *self._contexts[0], 0, 0, 0)
 
     @staticmethod
     def supports(traits: Traits, request: Request) -> bool:
         """No more threads run than there are cores: one that waits for a core may hold the lock."""
-        if request.config.threads == 1:
+        if request.config.threads == 1 or not can_share(traits, request):
             return False
-        needs_portable(traits, "threads")
         check_parallel(request)
         return core_count() > 1
 
     def begin(self, generator: np.random.Generator) -> None:
         super().begin(generator)
-        for thread, simulator, _ in self._contexts:
+        for (thread, _, _), own in zip(self._contexts, self._cursors, strict=True):
             thread.claims[:] = NO_EDGE
             thread.tree.used["nodes"] = thread.tree.used["edges"] = 0
-            for rng in (thread.tree.rng, simulator.rng):
-                rng["state"] = draw_seed(generator)
+            thread.tree.rng["state"] = draw_seed(generator)
+            own.reset(generator)
+            own.move_to(self._world.present())
 
     def grow(self, simulations: int | None, deadline: float | None) -> int:
         self.halt.clear()

@@ -11,7 +11,13 @@ from mcts_rl.agents.go_scoring import count_area
 from mcts_rl.compile.jit import Array
 from mcts_rl.drivers.config import SearchConfig
 from mcts_rl.envs import rendering
-from mcts_rl.envs.conventions import METADATA, action_number, check_render_mode
+from mcts_rl.envs.conventions import (
+    METADATA,
+    action_number,
+    check_render_mode,
+    check_seat,
+    drawn_seat,
+)
 from mcts_rl.errors import EnvError, SettingError, unknown
 from mcts_rl.games.contract import check_contract
 from mcts_rl.games.game import Game
@@ -48,14 +54,12 @@ class GameEnv(gym.Env[Array, Any]):
         render_mode: str | None = None,
     ) -> None:
         check_contract(game)
-        if seat not in (0, 1, "random"):
-            raise SettingError(f"seat must be 0, 1 or 'random', not {seat!r}")
         self.position, self.render_mode = Position(game), check_render_mode(render_mode)
         self.action_space = gym.spaces.Discrete(game.action_count)
         self.observation_space = gym.spaces.Box(
             0, game.most_observed, self.position.observe(0).shape
         )
-        self.opponent, self._seat_option, self._seat = opponent, seat, 0
+        self.opponent, self._seat_option, self._seat = opponent, check_seat(seat, 2), 0
         self._planner = None if opponent in (None, "random") else make_agent(self, opponent)
 
     def reset(
@@ -66,8 +70,7 @@ class GameEnv(gym.Env[Array, Any]):
         super().reset(seed=seed)
         self.position = position
         if self.opponent is not None:
-            drawn = self._seat_option == "random"
-            self._seat = int(self.np_random.integers(2) if drawn else self._seat_option)
+            self._seat = drawn_seat(self._seat_option, 2, self.np_random)
             if self._planner:
                 self._planner.reset(seed=draw_seed(self.np_random))
             self._let_opponent_move()

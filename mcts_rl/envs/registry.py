@@ -59,8 +59,12 @@ GAMES = {
     "hex": "Hex",
     "mancala": "Mancala",
 }
-SHORT_NAMES = GAMES | {"trajectory": "Trajectory", "bandit": "Bandit"}
-_MODULES = {"trajectory": "missions.env", "bandit": "bandits.env"}
+SHORT_NAMES = GAMES | {"trajectory": "Trajectory", "bandit": "Bandit", "2048": "2048"}
+_MAKERS = {
+    "trajectory": "missions.env:TrajectoryEnv",
+    "bandit": "bandits.env:BanditEnv",
+    "2048": "envs.examples:make_2048",
+}
 _FAMILIES = {"ALE/": "ale_py:", "MiniGrid-": "minigrid:", "BabyAI-": "minigrid:"}
 _OTHERS = {"openspiel": make_openspiel, "pettingzoo": make_pettingzoo}
 _OTHER_TYPES = (("pyspiel", "Game"), ("pettingzoo", "AECEnv"), ("pettingzoo", "ParallelEnv"))
@@ -68,9 +72,10 @@ _OTHER_TYPES = (("pyspiel", "Game"), ("pettingzoo", "AECEnv"), ("pettingzoo", "P
 
 def register() -> None:
     for short, name in SHORT_NAMES.items():
-        module = _MODULES.get(short, "envs.boards")
         if f"mcts_rl/{name}-v0" not in gym.registry:
-            gym.register(f"mcts_rl/{name}-v0", f"mcts_rl.{module}:{name}Env")
+            gym.register(
+                f"mcts_rl/{name}-v0", "mcts_rl." + _MAKERS.get(short, f"envs.boards:{name}Env")
+            )
 
 
 def make(env: EnvLike, options: Mapping[str, Any] | None = None) -> Any:

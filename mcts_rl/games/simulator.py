@@ -1,4 +1,8 @@
-"""The `Simulator` for compiled games. It reaches a game's kernels through their addresses."""
+"""The `Simulator` for compiled rules. It reaches their kernels through their addresses.
+
+A `Game` is the case of two players with no parameters, chance or secrets, whose kernels take only
+the board.
+"""
 
 from typing import NamedTuple
 
@@ -7,29 +11,37 @@ import numpy as np
 from mcts_rl.compile.jit import (
     Array,
     Record,
+    address_of,
     as_int64,
     copy_bytes,
     expose_methods,
     new_record,
     padded_zeros,
 )
+from mcts_rl.compile.pinning import pin
 from mcts_rl.games.game import call_legal, call_play, header_of, kernel_address
 from mcts_rl.games.position import Position
+from mcts_rl.games.rules.kernels import call_rules
 from mcts_rl.rng import RNG
 from mcts_rl.search.protocols import ENDED, set_zero_sum
 from mcts_rl.search.tree import ROOT
 
 
-class GameSimulator(NamedTuple):
+class CompiledSimulator(NamedTuple):
     """Its methods run only in compiled code."""
 
     board: Record  # the cursor
     memory: Array  # uint8, its bytes
     slots: Array  # uint8 [slots, bytes of a board]
-    legal_at: int
-    play_at: int
     rng: Record  # for rollouts
     nodes: Array  # int64 [1], the moves played so far, in rollouts too
+    legal_at: int
+    step_at: int
+    # These are 0 for a `Game`.
+    params_at: int = 0
+    space_at: int = 0
+    key_at: int = 0
+    resample_at: int = 0
 
     def save(self, slot: int) -> None:
         copy_bytes(self.slots[slot], self.board, self.slots.shape[1])
@@ -39,31 +51,40 @@ class GameSimulator(NamedTuple):
 
     def sample_root(self) -> None:
         self.restore(ROOT)
+        if self.resample_at:
+            self.call(self.resample_at, 0, 0)
 
     def legal(self, actions: Array) -> int:
+        if self.space_at:
+            return self.call(self.legal_at, 0, address_of(actions))
         return call_legal(self.legal_at, (self.board, actions))
 
     def step(self, action: int, rewards: Array) -> int:
-        mover = self.board.player
-        set_zero_sum(rewards, mover, call_play(self.play_at, (self.board, as_int64(action))))
         self.nodes[0] += 1
+        if self.space_at:
+            return self.call(self.step_at, as_int64(action), address_of(rewards))
+        mover = self.board.player
+        set_zero_sum(rewards, mover, call_play(self.step_at, (self.board, as_int64(action))))
         return ENDED if self.board.over else self.board.player
 
     def key(self, seen: Record) -> None:
-        """A game has no chance."""
+        self.call(self.key_at, 0, address_of(seen))
+
+    def call(self, at: int, number: int, out: int) -> int:
+        """One of the kernels of `Rules`, at the cursor."""
+        places = address_of(self.board), self.params_at, self.space_at
+        return call_rules(at, (*places, as_int64(number), as_int64(out)))
 
 
-expose_methods(GameSimulator)
+expose_methods(CompiledSimulator)
 
 
-def game_simulator(cursor: Position, slots: int = 0) -> GameSimulator:
-    """A simulator that moves `cursor`."""
-    return GameSimulator(
-        board=header_of(cursor.board),
-        memory=cursor.memory,
-        slots=np.empty((slots, len(cursor.memory)), np.uint8),
-        legal_at=kernel_address(cursor.game, "legal"),
-        play_at=kernel_address(cursor.game, "play"),
-        rng=new_record(RNG),
-        nodes=padded_zeros(1, np.int64),
-    )
+def new_simulator(memory: Array, slots: int, rng: Record, **addresses: int) -> CompiledSimulator:
+    """One whose cursor is `memory`."""
+    stored, nodes = np.empty((slots, len(memory)), np.uint8), padded_zeros(1, np.int64)
+    return pin(CompiledSimulator(header_of(memory), memory, stored, rng, nodes, **addresses))
+
+
+def game_simulator(cursor: Position, slots: int = 0) -> CompiledSimulator:
+    legal, play = kernel_address(cursor.game, "legal"), kernel_address(cursor.game, "play")
+    return new_simulator(cursor.memory, slots, new_record(RNG), legal_at=legal, step_at=play)

@@ -1,6 +1,7 @@
 """This machine's cores, other Python processes, and the work that is sent to them."""
 
 import contextlib
+import functools
 import os
 import subprocess
 import sys
@@ -41,12 +42,17 @@ def python_process(
         process.wait()
 
 
+@functools.cache
+def _release() -> str:
+    return version("mcts-rl")
+
+
 class PickledJob(NamedTuple):
     release: str
     contents: bytes
 
     def open(self) -> Any:
-        if (here := version("mcts-rl")) != self.release:
+        if (here := _release()) != self.release:
             raise ClusterError(
                 f"a worker has mcts-rl {here}, and this program {self.release}; install the same"
             )
@@ -59,7 +65,7 @@ class PickledJob(NamedTuple):
 def pack(work: Any) -> PickledJob:
     """`work` may hold lambdas and local classes."""
     try:
-        return PickledJob(version("mcts-rl"), cloudpickle.dumps(work))
+        return PickledJob(_release(), cloudpickle.dumps(work))
     except Exception as error:
         raise _cannot_send(error) from error
 
@@ -83,5 +89,6 @@ def sendable_errors() -> Iterator[None]:
 
 def _cannot_send(error: Exception) -> SettingError:
     return SettingError(
-        f"cannot send the work to another process ({error}); give the environment's id, or jobs=1"
+        f"cannot send the work to another process ({error}); give the environment's id, or use one job "
+        "and one thread"
     )

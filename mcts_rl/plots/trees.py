@@ -72,7 +72,7 @@ class _Placed(NamedTuple):
 
 def draw(title: str, plan: Plan, planner: Any) -> Figure:
     root = planner.tree(_DEEPEST, int(plan.visits.sum()) // 2000)
-    line = list(map(plan._name, plan.line))
+    line = plan._line_names()
     placed = list(_place(branches_of(root), line, 1, 0, itertools.count(1)))
     rows, depth = (max(getattr(p, key) for p in placed) for key in ("row", "depth"))
     size = max(6.5, _COLUMN * depth + 2), max(2.5, _ROW * (rows + 1) + 1)

@@ -97,6 +97,21 @@ def judge_board(
     return _finish(network, listed)
 
 
+@inlined
+def judge_numbers(
+    network: FastNetwork, numbers: Array, player: int, legal: Array, count: int
+) -> float:
+    """`judge_board` for an observation of any numbers."""
+    rows, amounts, listed = network.rows, network.amounts, 0
+    for index in range(len(numbers)):
+        rows[listed], amounts[listed] = index, numbers[index]
+        listed += numbers[index] != 0
+    for index in range(count):
+        rows[listed + index], amounts[listed + index] = len(numbers) + legal[index], 1
+    rows[listed + count], amounts[listed + count] = len(network.first) - 2, player
+    return _finish(network, listed + count + 1)
+
+
 JUDGE = numba.float64(
     numba.typeof(no_network()), numba.uint8[::1], numba.int64, numba.int32[::1], numba.int64
 )

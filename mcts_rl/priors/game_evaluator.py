@@ -15,6 +15,7 @@ from mcts_rl.compile.jit import (
     new_record,
     padded_zeros,
 )
+from mcts_rl.compile.pinning import pin
 from mcts_rl.games.game import (
     HEADER,
     NO_ACTION,
@@ -28,7 +29,7 @@ from mcts_rl.games.game import (
     kernel_address,
 )
 from mcts_rl.games.shaped import ShapedGame
-from mcts_rl.games.simulator import GameSimulator
+from mcts_rl.games.simulator import CompiledSimulator
 from mcts_rl.priors.config import ROLLOUTS, EvaluatorConfig
 from mcts_rl.priors.fast_network import (
     JUDGE,
@@ -73,7 +74,7 @@ class GameEvaluator(NamedTuple):
     teams: Array  # int32 [A, G]
     whole_game: Array  # int32 [the most moves of a game]
 
-    def priors(self, simulator: GameSimulator, actions: Array, count: int, out: Array) -> None:
+    def priors(self, simulator: CompiledSimulator, actions: Array, count: int, out: Array) -> None:
         total = _weigh(self, simulator, self.weights, 1.0, actions, count, out)
         if self.promise_at:
             call_promise(self.promise_at, (simulator.board, actions, count, out))
@@ -88,7 +89,12 @@ class GameEvaluator(NamedTuple):
             out[index] /= total
 
     def evaluate(
-        self, simulator: GameSimulator, player: int, steps_left: int, moves: Array, returns: Array
+        self,
+        simulator: CompiledSimulator,
+        player: int,
+        steps_left: int,
+        moves: Array,
+        returns: Array,
     ) -> int:
         value = _estimate(self, simulator) if self.rollout == _NONE or self.mix > 0 else 0.0
         count = 0
@@ -107,7 +113,7 @@ class GameEvaluator(NamedTuple):
         set_zero_sum(returns, player, value)
         return count
 
-    def draw(self, simulator: GameSimulator) -> int:
+    def draw(self, simulator: CompiledSimulator) -> int:
         count = simulator.legal(self.actions)
         if self.rollout == _RANDOM:
             return self.actions[random_below(simulator.rng, count)]
@@ -120,21 +126,21 @@ expose_methods(GameEvaluator)
 
 
 @inlined
-def _estimate(own: GameEvaluator, game: GameSimulator) -> float:
+def _estimate(own: GameEvaluator, game: CompiledSimulator) -> float:
     if own.heuristic_at:
         return call_heuristic(own.heuristic_at, (game.board,))
     return _judge(own, game, own.actions, game.legal(own.actions)) if own.judge_at else 0.0
 
 
 @inlined
-def _judge(own: GameEvaluator, game: GameSimulator, actions: Array, count: int) -> float:
+def _judge(own: GameEvaluator, game: CompiledSimulator, actions: Array, count: int) -> float:
     arguments = own.network, game.memory, as_int64(game.board.player), actions, count
     return call_judge(own.judge_at, arguments)
 
 
 @inlined
 def _own_rollout(
-    own: GameEvaluator, game: GameSimulator, steps_left: int, moves: Array
+    own: GameEvaluator, game: CompiledSimulator, steps_left: int, moves: Array
 ) -> tuple[float, int]:
     """The mover's return from the game's own kernel, and the number of moves."""
     is_short = len(moves) < len(own.whole_game)
@@ -155,7 +161,7 @@ def _own_rollout(
 @inlined
 def _weigh(
     own: GameEvaluator,
-    game: GameSimulator,
+    game: CompiledSimulator,
     weights: Weights,
     power: float,
     actions: Array,
@@ -196,7 +202,7 @@ def new_game_evaluator(rules: Game, config: EvaluatorConfig) -> GameEvaluator:
     if own_rollout == "heavy_rollout" and isinstance(game, ShapedGame):
         cheap = weights_of(prior, game.rollout_groups)
     is_ordered, groups = config.order and config.prior is None, len(weights.offsets)
-    return GameEvaluator(
+    evaluator = GameEvaluator(
         rollout_at=kernel_address(game, own_rollout) if own_rollout else 0,
         features_at=0 if prior is None else kernel_address(game, "features"),
         heuristic_at=kernel_address(game, "heuristic") if config.heuristic else 0,
@@ -218,3 +224,4 @@ def new_game_evaluator(rules: Game, config: EvaluatorConfig) -> GameEvaluator:
         teams=padded_zeros(game.action_count * groups, np.int32).reshape(game.action_count, groups),
         whole_game=padded_zeros(game.max_moves, np.int32),
     )
+    return pin(evaluator)

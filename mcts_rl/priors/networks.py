@@ -78,10 +78,13 @@ class Network:
         inputs = self.inputs(observation, legal, player)
         if inputs.tobytes() != self._last[0]:
             logits, values = self.checked(inputs[None])
-            logits = logits[0, list(legal)].astype(np.float64)
-            weights = np.exp(logits - logits.max())
-            self._last = inputs.tobytes(), weights / weights.sum(), float(values[0])
+            self._last = inputs.tobytes(), softmax(logits[0, list(legal)]), float(values[0])
         return self._last[1:]
+
+
+def softmax(logits: Array) -> Array:
+    weights = np.exp(logits.astype(np.float64) - logits.max())
+    return weights / weights.sum()
 
 
 def _judge_fast(network: FastNetwork, inputs: Array) -> tuple[Array, Array]:

@@ -41,13 +41,19 @@ def as_numbers(observation: Any) -> Array:
         raise PriorError(f"a prior needs observations made of numbers ({error})") from error
 
 
-class _Layout(NamedTuple):
+class Bins(NamedTuple):
     """V ways to read one number, and G groups of two readings each."""
 
     numbers: Array  # int64 [V], which number is read
     first_cut: Array  # int64 [V + 1]
     cuts: Array  # float64, rising within each reading
     groups: Array  # int64 [G, 2]. A number that stands alone is paired with the uncut reading 0
+
+
+def no_bins() -> Bins:
+    return Bins(
+        np.zeros(0, np.int64), np.zeros(0, np.int64), np.zeros(0), np.zeros((0, 2), np.int64)
+    )
 
 
 class ObservationFeatures:
@@ -60,38 +66,38 @@ class ObservationFeatures:
         self.options: dict[str, Any] = {}
         self.size, self.action_count = int(details["numbers"]), int(details["actions"])
         numbers, self._cuts = zip(*details["readings"], strict=True)
-        self.layout = layout = _Layout(
+        self.bins = bins = Bins(
             np.array(numbers, np.int64),
             np.cumsum([0, *map(len, self._cuts)]),
             np.concatenate(self._cuts, dtype=np.float64),
             np.array(details["groups"], np.int64).reshape(-1, 2),
         )
-        for indices, limit in ((layout.numbers, self.size), (layout.groups, len(numbers))):
+        for indices, limit in ((bins.numbers, self.size), (bins.groups, len(numbers))):
             if not 0 <= indices.min() <= indices.max() < limit:
                 raise ValueError("it reads a number that observations lack")
-        self.feature_groups = tuple(self._group(*pair) for pair in layout.groups.tolist())
+        self.feature_groups = tuple(self._group(*pair) for pair in bins.groups.tolist())
         if not 0 < sum(group.size for group in self.feature_groups) <= 2**27:
             raise PriorError("these observations and actions make too many features; use fewer")
 
     def _group(self, first: int, second: int) -> FeatureGroup:
         sizes = len(self._cuts[first]) + 1, len(self._cuts[second]) + 1, self.action_count
-        name = " and ".join(f"x{self.layout.numbers[r]}" for r in (first, second) if r)
+        name = " and ".join(f"x{self.bins.numbers[r]}" for r in (first, second) if r)
 
         def describe(feature: int) -> Pattern:
-            *bins, action = map(int, np.unravel_index(feature, sizes))
-            spans = (self._span(r, b) for r, b in zip((first, second), bins, strict=True) if r)
+            *cells, action = map(int, np.unravel_index(feature, sizes))
+            spans = (self._span(r, b) for r, b in zip((first, second), cells, strict=True) if r)
             return Pattern(", ".join([f"action {action}", *spans]))
 
         return FeatureGroup(name, int(np.prod(sizes)), describe)
 
     def _span(self, reading: int, index: int) -> str:
         low, high = [-np.inf, *self._cuts[reading], np.inf][index : index + 2]
-        return f"x{self.layout.numbers[reading]} from {low:.4g} to {high:.4g}"
+        return f"x{self.bins.numbers[reading]} from {low:.4g} to {high:.4g}"
 
     def teams(self, observations: Array, actions: Array) -> Array:
         """int32 [T, G] for T pairs of an observation (float64 [T, D]) and an action's index."""
         teams = np.empty((len(actions), len(self.feature_groups)), np.int32)
-        _fill_cells(self.layout, np.ascontiguousarray(observations), teams)
+        _fill_cells(self.bins, np.ascontiguousarray(observations), teams)
         return teams * self.action_count + actions[:, None].astype(np.int32)
 
 
@@ -145,7 +151,7 @@ class ObservationPolicy:
                 "train one with the same options and wrappers"
             )
         self.weights = weights_of(prior, self.features.feature_groups)
-        prepare(_weigh, self.features.layout, self.weights, np.zeros(1), np.zeros(1))
+        prepare(_weigh, self.features.bins, self.weights, np.zeros(1), np.zeros(1))
 
     def check_size(self, size: int) -> None:
         if size != self.features.size:
@@ -157,7 +163,7 @@ class ObservationPolicy:
     def __call__(self, observation: Any) -> Array:
         numbers, strengths = as_numbers(observation), np.zeros(self.features.action_count)
         self.check_size(len(numbers))
-        _weigh(self.features.layout, self.weights, numbers, strengths)
+        _weigh(self.features.bins, self.weights, numbers, strengths)
         return strengths
 
     def weights_among(self, observation: Any, legal: Sequence[int], power: float) -> list[float]:
@@ -174,14 +180,14 @@ def policy_for(prior: PathLike | PatternPrior, env: Any, action_count: int) -> O
 
 
 @inlined
-def _cell(layout: _Layout, group: int, numbers: Array) -> int:
+def _cell(bins: Bins, group: int, numbers: Array) -> int:
     cell = 0
-    for reading in layout.groups[group]:
-        first, end = layout.first_cut[reading], layout.first_cut[reading + 1]
+    for reading in bins.groups[group]:
+        first, end = bins.first_cut[reading], bins.first_cut[reading + 1]
         low, high = first, end
         while low < high:
             middle = (low + high) // 2
-            if numbers[layout.numbers[reading]] < layout.cuts[middle]:
+            if numbers[bins.numbers[reading]] < bins.cuts[middle]:
                 high = middle
             else:
                 low = middle + 1
@@ -190,21 +196,28 @@ def _cell(layout: _Layout, group: int, numbers: Array) -> int:
 
 
 @kernel
-def _fill_cells(layout: _Layout, observations: Array, cells: Array) -> None:
+def _fill_cells(bins: Bins, observations: Array, cells: Array) -> None:
     for row in range(len(observations)):
-        for group in range(len(layout.groups)):
-            cells[row, group] = _cell(layout, group, observations[row])
+        for group in range(len(bins.groups)):
+            cells[row, group] = _cell(bins, group, observations[row])
+
+
+@inlined
+def log_strengths(bins: Bins, weights: Weights, numbers: Array, logits: Array) -> None:
+    count = len(logits)
+    for action in range(count):
+        logits[action] = 0.0
+    for group in range(len(bins.groups)):
+        first = weights.offsets[group] + count * _cell(bins, group, numbers)
+        for action in range(count):
+            logits[action] += np.log(weights.strengths[first + action])
 
 
 @kernel
-def _weigh(layout: _Layout, weights: Weights, numbers: Array, strengths: Array) -> None:
-    """Fill `strengths`, which arrives zeroed, so that the largest is 1."""
-    count = len(strengths)
-    for group in range(len(layout.groups)):
-        first = weights.offsets[group] + count * _cell(layout, group, numbers)
-        for action in range(count):
-            strengths[action] += np.log(weights.strengths[first + action])
-    top = -np.inf
+def _weigh(bins: Bins, weights: Weights, numbers: Array, strengths: Array) -> None:
+    """Fill `strengths` so that the largest is 1."""
+    log_strengths(bins, weights, numbers, strengths)
+    count, top = len(strengths), -np.inf
     for action in range(count):
         top = max(top, strengths[action])
     for action in range(count):

@@ -9,9 +9,10 @@ import numpy as np
 from mcts_rl.compile.jit import Array, compiled
 from mcts_rl.errors import PriorError
 from mcts_rl.games.game import Game
-from mcts_rl.priors.config import EvaluatorConfig, Function
+from mcts_rl.priors.batched import results_of
+from mcts_rl.priors.config import EvaluatorConfig
 from mcts_rl.priors.game_evaluator import GameEvaluator, new_game_evaluator
-from mcts_rl.priors.networks import Network
+from mcts_rl.priors.networks import Network, softmax
 from mcts_rl.priors.observations import ObservationPolicy
 from mcts_rl.search.phases import list_actions
 from mcts_rl.search.protocols import ENDED, PythonSimulator, Traits, player_bits, roll_out
@@ -22,6 +23,8 @@ class PythonEvaluator:
         self._traits, self._config = traits, config
         self.gamma, self.player_bits = config.gamma, player_bits(traits.players)
         self.rewards = [0.0] * traits.players
+        self.known: dict[str, Any] = {}  # what a batch has found for the leaf at the cursor
+        self._estimates = config.value is not None or isinstance(config.prior, Network)
 
     def priors(self, simulator: PythonSimulator, actions: Array, count: int, out: Array) -> None:
         out[:count] = self._probabilities(simulator, actions[:count].tolist())
@@ -29,13 +32,38 @@ class PythonEvaluator:
     def _probabilities(self, simulator: PythonSimulator, legal: Sequence[int]) -> Array:
         prior = self._config.prior
         if isinstance(prior, Network):
+            if "logits" in self.known:
+                return softmax(self.known["logits"][list(legal)])
             return prior.opinion(self._network_input(simulator), legal, simulator.player)[0]
         if callable(prior):
-            return masked_prior(prior, simulator.observation(), legal, self._traits.action_count)
+            given = self.known.get("prior")
+            given = prior(simulator.observation()) if given is None else given
+            return masked_prior(given, legal, self._traits.action_count)
         return np.full(len(legal), 1 / len(legal))
 
     def _network_input(self, simulator: Any) -> Any:
         return simulator.observation()
+
+    def look(self, simulator: PythonSimulator) -> Any:
+        """What `judge_all` needs of the leaf at the cursor."""
+        prior, inputs = self._config.prior, None
+        if isinstance(prior, Network):
+            inputs = prior.inputs(
+                self._network_input(simulator), simulator.legal_actions(), simulator.player
+            )
+        return simulator.kept_observation(), inputs
+
+    def judge_all(self, looks: Sequence[Any]) -> list[dict[str, Any]]:
+        """What is to be `known` of each leaf."""
+        config, columns = self._config, dict[str, Any]()
+        observations, inputs = zip(*looks, strict=True)
+        if isinstance(config.prior, Network):
+            columns["logits"], columns["value"] = config.prior.checked(np.array(inputs))
+        elif callable(config.prior):
+            columns["prior"] = results_of(config.prior, observations)
+        if config.value is not None and (config.rollout == "none" or config.mix):
+            columns["value"] = results_of(config.value, observations)
+        return [{name: rows[leaf] for name, rows in columns.items()} for leaf in range(len(looks))]
 
     def draw(self, simulator: PythonSimulator) -> int:
         legal, config = simulator.legal_actions(), self._config
@@ -54,11 +82,17 @@ class PythonEvaluator:
         if self._config.rollout == "none":
             returns[:] = self._estimate(simulator)
             return 0
-        mix, rolled = self._config.mix, list(self.rewards)
+        mix, played = self._config.mix, None
         estimate = self._estimate(simulator) if mix else None
-        count, last, discount = roll_out(self, simulator, player, steps_left, moves, rolled)
-        returns[:] = rolled
-        if last != ENDED:
+        self.known = {}
+        if self._config.rollout == "random":
+            played = simulator.roll_out_quickly(steps_left, self.gamma, moves)
+        if played is None:
+            rolled = list(self.rewards)
+            count, _, discount = roll_out(self, simulator, player, steps_left, moves, rolled)
+            played = count, rolled, discount
+        count, returns[:], discount = played
+        if simulator.player != ENDED and self._estimates:
             returns += np.multiply(discount, self._estimate(simulator))
         if estimate is not None:
             returns[:] = np.multiply(mix, estimate) + (1 - mix) * returns
@@ -67,7 +101,9 @@ class PythonEvaluator:
     def _estimate(self, simulator: PythonSimulator) -> list[float]:
         """Every player's return."""
         player, players = simulator.player, self._traits.players
-        if self._config.value is not None:
+        if "value" in self.known:
+            values = _checked_values(self.known["value"], self._traits)
+        elif self._config.value is not None:
             values = _checked_values(self._config.value(simulator.observation()), self._traits)
         elif isinstance(prior := self._config.prior, Network):
             seen = self._network_input(simulator)
@@ -110,9 +146,8 @@ def python_evaluator(traits: Traits, config: EvaluatorConfig) -> PythonEvaluator
     return kind(traits, config)
 
 
-def masked_prior(prior: Function, observation: Any, legal: Sequence[int], size: int) -> Array:
-    """What `prior` gives the `legal` actions, scaled to sum to 1; equal shares if all are 0."""
-    given = prior(observation)
+def masked_prior(given: Any, legal: Sequence[int], size: int) -> Array:
+    """What a prior has `given` the `legal` actions, scaled to sum to 1; equal shares if all are 0."""
     weights = _numbers(given)
     if weights is None or weights.size != size:
         found = repr(given) if weights is None else f"{weights.size} numbers"

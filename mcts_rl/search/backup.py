@@ -66,15 +66,16 @@ def add_virtual_loss(tree: Tree, depth: int, count: int, moves_nodes: bool) -> N
     Herik 2008). Unless it `moves_nodes`, only the edges' means change.
     """
     for level in range(depth):
-        node, edge = tree.nodes[tree.path[level].node], tree.edges[tree.path[level].edge]
+        step = tree.path[level]
+        node, edge = tree.nodes[step.node], tree.edges[step.edge]
+        if count > 0:
+            step.loss = node.lowest if node.lowest < np.inf else 0.0
         edge.visits += count
-        edge.value += (
-            count * (node.lowest - edge.value) / edge.visits if edge.visits else -edge.value
-        )
+        edge.value += count * (step.loss - edge.value) / edge.visits if edge.visits else -edge.value
         node.visits += count
         if moves_nodes:
             node.value += (
-                count * (node.lowest - node.value) / node.visits if node.visits else -node.value
+                count * (step.loss - node.value) / node.visits if node.visits else -node.value
             )
 
 

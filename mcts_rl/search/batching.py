@@ -10,7 +10,9 @@ from typing import NamedTuple
 import numpy as np
 
 from mcts_rl.compile.jit import Array, inlined, kernel
+from mcts_rl.compile.pinning import pin
 from mcts_rl.search.backup import add_virtual_loss, back_up
+from mcts_rl.search.outcomes import find_outcome
 from mcts_rl.search.phases import can_expand, descend, evaluate
 from mcts_rl.search.protocols import ENDED, Evaluator, Simulator, set_zero_sum
 from mcts_rl.search.tree import NO_NODE, ROOT, STEP, Tree, add_node, copy_vector
@@ -29,24 +31,19 @@ class Leaves(NamedTuple):
 
 def new_leaves(tree: Tree, size: int, first_slot: int) -> Leaves:
     shape, counts = (size, *tree.rewards.shape), np.zeros((2, size), np.int64)
-    return Leaves(
-        first_slot, np.zeros(shape[:2], STEP), np.zeros(shape), np.zeros(shape[:2]), *counts
-    )
+    paths = np.zeros(shape[:2], STEP), np.zeros(shape), np.zeros(shape[:2])
+    return pin(Leaves(first_slot, *paths, *counts))
 
 
 @inlined
-def keep_leaf(
-    tree: Tree, simulator: Simulator, leaves: Leaves, leaf: int, depth: int, player: int
-) -> None:
-    """Store the path and the cursor."""
+def keep_path(tree: Tree, leaves: Leaves, leaf: int, depth: int, player: int) -> None:
     leaves.depths[leaf], leaves.players[leaf] = depth, player
-    simulator.save(leaves.first_slot + leaf)
     for level in range(depth):
         leaves.paths[leaf, level] = tree.path[level]
         copy_vector(leaves.rewards[leaf, level], tree.rewards[level])
 
 
-@inlined
+@kernel
 def recall_path(tree: Tree, leaves: Leaves, leaf: int) -> tuple[int, int]:
     """Make a leaf's path the tree's. Return its length, and the player to move at the leaf."""
     for level in range(leaves.depths[leaf]):
@@ -62,15 +59,37 @@ def gather(
     """Descend to `count` leaves. The tree's `expand_after` must be NEVER."""
     for leaf in range(count):
         depth, player = descend(tree, simulator, evaluator, ROOT, 0)
-        keep_leaf(tree, simulator, leaves, leaf, depth, player)
-        for level in range(depth):
-            leaves.means[leaf, level] = tree.edges[tree.path[level].edge].value
-        add_virtual_loss(tree, depth, 1, False)
+        simulator.save(leaves.first_slot + leaf)
+        hold_leaf(tree, leaves, leaf, depth, player)
+    release_leaves(tree, leaves, count)
+
+
+@kernel
+def hold_leaf(tree: Tree, leaves: Leaves, leaf: int, depth: int, player: int) -> None:
+    """Store the path, and lay a virtual loss on it."""
+    for level in range(depth):
+        leaves.means[leaf, level] = tree.edges[tree.path[level].edge].value
+    add_virtual_loss(tree, depth, 1, False)
+    keep_path(tree, leaves, leaf, depth, player)
+
+
+@kernel
+def release_leaves(tree: Tree, leaves: Leaves, count: int) -> None:
     for leaf in range(count - 1, -1, -1):
         depth = recall_path(tree, leaves, leaf)[0]
         add_virtual_loss(tree, depth, -1, False)
         for level in range(depth):
             tree.edges[tree.path[level].edge].value = leaves.means[leaf, level]
+
+
+@kernel
+def is_new_leaf(tree: Tree, depth: int, player: int) -> bool:
+    """Whether the end of the path may become a node. An earlier leaf of its batch may have."""
+    if not can_expand(tree, depth, player, 0):
+        return False
+    if tree.settings.deterministic:
+        return tree.edges[tree.path[depth - 1].edge].child == NO_NODE
+    return find_outcome(tree, depth, player) == NO_NODE
 
 
 @kernel

@@ -10,7 +10,7 @@ import numpy as np
 
 from mcts_rl.compile.jit import Array, as_int64, inlined, kernel
 from mcts_rl.search.backup import back_up
-from mcts_rl.search.batching import Leaves, keep_leaf, recall_path
+from mcts_rl.search.batching import Leaves, keep_path, recall_path
 from mcts_rl.search.phases import can_expand, descend, expand
 from mcts_rl.search.protocols import ENDED, Evaluator, Simulator
 from mcts_rl.search.selection import ucb1
@@ -80,7 +80,8 @@ def trace(tree: Tree, simulator: Simulator, chosen: Array, above: Array, leaves:
         simulator.restore(node)
         player = simulator.step(tree.edges[chosen[leaf]].action, tree.rewards[depth - 1])
         note_rewards(tree, depth - 1)
-        keep_leaf(tree, simulator, leaves, leaf, depth, player)
+        simulator.save(leaves.first_slot + leaf)
+        keep_path(tree, leaves, leaf, depth, player)
 
 
 @inlined

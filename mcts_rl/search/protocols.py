@@ -36,7 +36,9 @@ class Traits:
     mergeable: bool = False  # it has `start_merging` and a `state_key`, for graph search
     hidden_outcomes: bool = False  # merging has met states that look alike
     compiled: bool = False  # its simulator runs in compiled code
-    portable: bool = False  # other threads and processes can rebuild that from `rules`
+    portable: bool = False  # that is a `CompiledSimulator`, which threads can share a tree over
+    sendable: bool = False  # other processes can search it, from its `blueprint`
+    kernels: Any = None  # those of `Rules`
     rules: Any = None  # the compiled rules or features that a prior describes
     move_name: Callable[[Any], str] | None = None
     provisional: bool = False  # stepping it may show these traits to be wrong
@@ -126,8 +128,18 @@ class PythonSimulator(ABC):
     def observation(self) -> Any:
         """What the player to move is shown."""
 
+    def kept_observation(self) -> Any:
+        """One that later steps do not change."""
+        return self.observation()
+
     def key(self, seen: Record) -> None:
         raise NotImplementedError("a stochastic world's simulator needs a key")
+
+    def roll_out_quickly(
+        self, steps_left: int, gamma: float, moves: Array
+    ) -> tuple[int, Sequence[float], float] | None:
+        """`roll_out` with uniform moves: their number, the returns and the discount. Or None."""
+        return None
 
     def save(self, slot: int) -> None:
         self.slots[slot] = self.stored()

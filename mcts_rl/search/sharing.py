@@ -15,6 +15,7 @@ import numpy as np
 
 from mcts_rl.compile.jit import Array, Record, as_int64, inlined, kernel, padded_zeros
 from mcts_rl.compile.locks import acquire, release
+from mcts_rl.compile.pinning import pin
 from mcts_rl.search.backup import add_virtual_loss, back_up, back_up_to
 from mcts_rl.search.phases import can_expand, descend, evaluate, is_settled, list_actions
 from mcts_rl.search.protocols import ENDED, Evaluator, Simulator
@@ -59,7 +60,7 @@ def new_contexts(tree: Tree, count: int, expand_after: int) -> list[ThreadContex
             spare_slot=tree.spare_slot + number,
         )
         returns = padded_zeros(LONGEST_BURST * players, np.float64).reshape(-1, players)
-        return ThreadContext(own, number, returns, expand_after, *shared)
+        return pin(ThreadContext(own, number, returns, expand_after, *shared))
 
     return list(map(context, range(count)))
 

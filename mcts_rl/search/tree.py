@@ -15,6 +15,7 @@ import numpy as np
 
 from mcts_rl.compile.jit import Array, Record, copy_bytes, inlined, kernel, new_record, padded_zeros
 from mcts_rl.compile.locks import publish
+from mcts_rl.compile.pinning import pin
 from mcts_rl.rng import RNG, random_below
 
 ROOT = 0
@@ -60,7 +61,15 @@ EDGE = np.dtype(
     align=True,
 )
 
-STEP = np.dtype([("node", np.int32), ("edge", np.int32), ("paid", np.bool_)], align=True)
+STEP = np.dtype(
+    [
+        ("node", np.int32),
+        ("edge", np.int32),
+        ("loss", np.float32),  # the virtual loss that lies on it, if any does
+        ("paid", np.bool_),
+    ],
+    align=True,
+)
 
 SEEN = np.dtype(
     [
@@ -141,7 +150,7 @@ def new_tree(
     settings: Record, node_limit: int, edge_limit: int, action_count: int, players: int
 ) -> Tree:
     """An empty tree. The system provides its memory only as it fills."""
-    return Tree(
+    tree = Tree(
         nodes=np.empty(node_limit, NODE),
         edges=np.empty(edge_limit, EDGE),
         node_rewards=np.empty((node_limit, players)),
@@ -161,6 +170,7 @@ def new_tree(
         first_played=padded_zeros(action_count + 1, np.int64),
         noise=np.zeros(action_count),
     )
+    return pin(tree)
 
 
 def empty_tree() -> Tree:

@@ -67,6 +67,10 @@ class Actions:
         """The action as the environment takes it, in a state whose legal actions are `legal`."""
         return self._start + index
 
+    def values(self, indices: Array) -> Array:
+        """`value` for several, where no mask has a say in it."""
+        return np.array([self.value(index, ()) for index in indices.tolist()])
+
     def legal(self, mask: Any) -> Sequence[int]:
         if mask is None:
             return self.every
@@ -86,6 +90,15 @@ class Actions:
     def for_random_play(self, legal: Sequence[int], chooser: random.Random) -> Sequence[int]:
         """Actions among which a uniform choice is a uniformly random action."""
         return legal
+
+    def table(self) -> Array:
+        """For compiled code, a row for each index."""
+        return np.array([np.ravel(self.value(index, ())) for index in self.every])
+
+    def candidate_lists(self, count: int) -> Array:
+        """For compiled code, so many of `candidates`."""
+        chooser = random.Random(0)
+        return np.array([self.candidates(self.every, chooser) for _ in range(count)])
 
 
 class Combinations(Actions):
@@ -143,6 +156,13 @@ class Sampled(Actions):
         picks = zip(allowed, self._points[index].tolist(), strict=True)
         return _from_parts(self._space, [x[min(int(u * len(x)), len(x) - 1)] for x, u in picks])
 
+    def values(self, indices: Array) -> Array:
+        return (
+            self._values[indices]
+            if isinstance(self._space, spaces.Box)
+            else super().values(indices)
+        )
+
     def legal(self, mask: Any) -> Sequence[int]:
         if mask is None or self._masks is None:
             return self.every
@@ -162,6 +182,10 @@ class Sampled(Actions):
 
     def for_random_play(self, legal: Sequence[int], chooser: random.Random) -> Sequence[int]:
         return [chooser.randrange(_CORNERS, _POINTS)]
+
+    def table(self) -> Array:
+        is_box = isinstance(self._space, spaces.Box)
+        return self._values.reshape(self.count, -1) if is_box else self._points
 
 
 def _in_box(space: spaces.Box, points: Array) -> Array:

@@ -3,26 +3,26 @@
 import contextlib
 import dataclasses
 import functools
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
-from mcts_rl.compile.jit import Array, kernel, prepare
+from mcts_rl.compile.jit import Array
 from mcts_rl.errors import EnvError
 from mcts_rl.games.game import Game
 from mcts_rl.games.position import Position
-from mcts_rl.games.simulator import GameSimulator, game_simulator
+from mcts_rl.games.simulator import CompiledSimulator, game_simulator
 from mcts_rl.priors.loading import prior_for_game
 from mcts_rl.rng import draw_seed
 from mcts_rl.search.protocols import ENDED, PythonSimulator, Traits, set_zero_sum
-from mcts_rl.search.tree import NO_NODE, Tree, empty_tree
 from mcts_rl.worlds.game_wrappers import check_wrappers, is_game, observer, position_of
+from mcts_rl.worlds.portable import PortableWorld
 from mcts_rl.worlds.snapshots.layers import check_running
-from mcts_rl.worlds.world import CompiledWorld, World
+from mcts_rl.worlds.world import World
 
 
-class GameWorld(CompiledWorld):
+class GameWorld(PortableWorld):
     """Without an `env` it takes the `game`, and whoever uses it moves the `cursor`."""
 
     accepts = staticmethod(is_game)
@@ -42,12 +42,13 @@ class GameWorld(CompiledWorld):
             players=2,
             compiled=True,
             portable=True,
+            sendable=True,
             rules=game,
             move_name=game.move_name,
         )
 
     @functools.cached_property
-    def compiled(self) -> GameSimulator:
+    def compiled(self) -> CompiledSimulator:  # type: ignore[override]
         return game_simulator(self.cursor, 1)
 
     @property
@@ -68,35 +69,16 @@ class GameWorld(CompiledWorld):
     def load_prior(self, given: Any) -> Any:
         return prior_for_game(given, self.cursor.game)
 
-    def allocate(self, slots: int) -> None:
-        super().allocate(slots)
-        prepare(_find, empty_tree(), self.compiled.slots, self.cursor.memory)
-
-    def find_present(self, tree: Tree) -> int:
-        return _find(tree, self.compiled.slots, self.cursor.memory)
-
-
-@kernel
-def _find(tree: Tree, slots: Array, board: Array) -> int:
-    """The most visited node that holds `board`. Several do if their moves transpose."""
-    found, most = NO_NODE, -1
-    for node in range(tree.used.nodes):
-        if tree.nodes[node].visits > most:
-            differs = 0
-            for start in range(0, len(board), 128):
-                for byte in range(start, min(start + 128, len(board))):
-                    differs |= slots[node, byte] ^ board[byte]
-                if differs:
-                    break
-            if not differs:
-                found, most = node, tree.nodes[node].visits
-    return found
+    def blueprint(self) -> Callable[[], World]:
+        return functools.partial(GameWorld, None, self.cursor.game)
 
 
 class _ObservedGameWorld(GameWorld):
     def __init__(self, env: Any, game: Game) -> None:
         super().__init__(env, game)
-        self.traits = dataclasses.replace(self.traits, compiled=False, portable=False)
+        self.traits = dataclasses.replace(
+            self.traits, compiled=False, portable=False, sendable=False
+        )
         self._stepper = _ObservedGame(self.cursor, self.compiled, observer(env))
 
     @property
@@ -118,7 +100,7 @@ class _ObservedGameWorld(GameWorld):
 class _ObservedGame(PythonSimulator):
     """A compiled game stepped from Python. It shares its cursor and its slots with `compiled`."""
 
-    def __init__(self, cursor: Position, compiled: GameSimulator, wrap: Any) -> None:
+    def __init__(self, cursor: Position, compiled: CompiledSimulator, wrap: Any) -> None:
         super().__init__()
         self.cursor, self.compiled, self._wrap = cursor, compiled, wrap
 

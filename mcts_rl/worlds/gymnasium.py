@@ -2,10 +2,11 @@
 
 import contextlib
 import dataclasses
+import functools
 import math
 import pickle
 import warnings
-from collections.abc import Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from typing import Any
 
 import gymnasium as gym
@@ -21,6 +22,8 @@ from mcts_rl.worlds.env_simulator import EnvSimulator, Stored, View
 from mcts_rl.worlds.episode import Turns
 from mcts_rl.worlds.mismatches import Prediction, Shown, are_close, predict, warn_of_mismatch
 from mcts_rl.worlds.peeking import Verdict, verdict_for
+from mcts_rl.worlds.snapshots import sending
+from mcts_rl.worlds.snapshots.comparing import same
 from mcts_rl.worlds.snapshots.engines import Unsuitable
 from mcts_rl.worlds.snapshots.keys import Needed, StateKeys
 from mcts_rl.worlds.snapshots.layers import all_layers, episode_is_over, time_limit
@@ -80,6 +83,7 @@ class GymWorld(World):
             mergeable=has_keys and turns.players == 1 and not simulator.actions.sampled,
             hidden_outcomes=self.hidden_outcomes,
             provisional=True,
+            sendable=True,
         )
 
     @property
@@ -102,10 +106,13 @@ class GymWorld(World):
         simulator.show(self._view)
         yield
 
+    def visit(self, observation: Any, info: Any) -> contextlib.AbstractContextManager[None]:
+        self._view = self.simulator.view_of(self.env, observation, info)
+        return self._searching(info)
+
     @contextlib.contextmanager
-    def visit(self, observation: Any, info: Any) -> Iterator[None]:
+    def _searching(self, info: Any) -> Iterator[None]:
         simulator = self.simulator
-        self._view = simulator.view_of(self.env, observation, info)
         with simulator.chance.borrowing(), self._explaining(info):
             if not self._verified:
                 self._choose_method()
@@ -239,6 +246,16 @@ class GymWorld(World):
     def sees_hidden(self) -> bool | None:
         return verdict_for(self.simulator, self._view).sees_hidden
 
+    def tried_for_secrets(self, mover: int) -> bool | None:
+        """`sees_hidden`, for a world that is searched another way and needs only the verdict."""
+        simulator = self.simulator
+        self._view = View(
+            None, simulator.actions.every, mover if simulator.turns.players > 1 else None
+        )
+        simulator.replica = Replica(self.env, engines_for(self.env)[0], simulator.chance)
+        simulator.read_real(self._view)
+        return self.sees_hidden()
+
     def survey(self) -> Traits:
         simulator, merges = self.simulator, self.traits.mergeable and not self.hidden_outcomes
         simulator.keys.guard(merges)
@@ -294,6 +311,45 @@ class GymWorld(World):
         ):
             warn_of_mismatch(self._name, "observation")
         self._reseed(self._seed)  # or the numbers drawn here would tell search of the real state
+
+    # Other processes.
+
+    def present(self) -> bytes:
+        replica = self.simulator.replica
+        if replica.mirrored or replica.engine.shares or replica.engine.name in ("atari", "replay"):
+            raise sending.cannot_send(self._name, "some of its state lies outside its attributes")
+        self.simulator.load(self._present)
+        turns, view = self.simulator.turns, self._present.view
+        return sending.packed(replica.layers, (view, turns, self._verdict))
+
+    def blueprint(self) -> Callable[[], World]:
+        kinds = list(map(type, self.simulator.replica.originals))
+        return functools.partial(type(self)._rebuilt, kinds, self.present(), self._sample_course())
+
+    def _sample_course(self) -> list[Any]:
+        course = trials.trial(self.simulator, self._present, 0, 0)
+        self._reseed(self._seed)
+        return course
+
+    @classmethod
+    def _rebuilt(cls, kinds: list[type], present: bytes, course: list[Any]) -> World:
+        """Its modules are imported afresh, so a global that was changed since is not the same."""
+        layers = [object.__new__(kind) for kind in kinds]
+        sending.unpack_into(layers, present)
+        world = cls(layers[0])
+        while True:
+            with contextlib.suppress(Restart), world.enter(present):
+                if not same(world._sample_course(), course):
+                    cause = "it takes another course there, perhaps because of a global"
+                    raise sending.cannot_send(world._name, cause)
+                return world
+
+    def enter(self, present: bytes) -> contextlib.AbstractContextManager[None]:
+        simulator = self.simulator
+        self._view, turns, self._verdict = sending.unpack_into(all_layers(self.env), present)
+        if simulator.turns.players < turns.players:
+            simulator.turns = turns
+        return self._searching({})
 
     # Stored states.
 

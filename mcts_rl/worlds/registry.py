@@ -10,6 +10,7 @@ from mcts_rl.worlds.game import GameWorld
 from mcts_rl.worlds.game_wrappers import position_of
 from mcts_rl.worlds.gymnasium import GymWorld
 from mcts_rl.worlds.openspiel import OpenSpielWorld
+from mcts_rl.worlds.paths import fastest_world
 from mcts_rl.worlds.pettingzoo import PettingZooWorld
 from mcts_rl.worlds.world import World
 
@@ -27,8 +28,10 @@ def _kind_of(env: Any) -> type[World]:
     )
 
 
-def world_of(env: Any) -> World:
-    return _kind_of(env)(env)
+def world_of(env: Any, *, compiles: bool = True, twins: bool = True) -> World:
+    """Unless it `compiles`, a user's Gymnasium environment is taken as plain Python."""
+    kind = _kind_of(env)
+    return fastest_world(env, twins) if compiles and kind is GymWorld else kind(env)
 
 
 def start_episode(env: Any, seed: int) -> Episode:

@@ -18,11 +18,11 @@ from mcts_rl.worlds.world import Restart
 _TRIAL_STEPS, _SURVEY_STEPS, _EPISODE_STEPS, _PAIRS = 25, 300, 100, 40
 
 
-def until_settled(simulator: EnvSimulator, trial: Callable[[], Any]) -> Any:
-    """Run `trial` again while it finds more players, or a table that is not constant."""
+def until_settled(simulator: EnvSimulator, work: Callable[[], Any]) -> Any:
+    """Run `work` again while it finds more players, or a table that is not constant."""
     while True:
         try:
-            result = trial()
+            result = work()
             if simulator.replica.held():
                 return result
         except Restart:
@@ -44,7 +44,7 @@ def _random_play(
         yield simulator.advance(legal[int(picker.integers(len(legal)))])
 
 
-def _trial(
+def trial(
     simulator: EnvSimulator, start: Stored, chance: int, actions: int, shown: Shown | None = None
 ) -> list[Any]:
     """What some random steps show, given a seed for the world and one for the actions."""
@@ -68,7 +68,7 @@ def verify(simulator: EnvSimulator, start: Stored, seed: int, shown: Shown) -> s
     varying, results = set(), list[Any]()
     for own in (seed, seed + 1) * 2:
         with simulator.replica.watching_original():
-            results.append(_trial(simulator, start, own, own, shown if len(results) < 2 else None))
+            results.append(trial(simulator, start, own, own, shown if len(results) < 2 else None))
         for depth, before in enumerate(start.snapshot.fields):
             for name, value in vars(simulator.replica.layers[depth]).items():
                 if name not in before or not same(value, before[name]):
@@ -80,7 +80,7 @@ def verify(simulator: EnvSimulator, start: Stored, seed: int, shown: Shown) -> s
 
 def outcomes_vary(simulator: EnvSimulator, start: Stored) -> bool:
     """Whether other random numbers ever change what the same actions lead to."""
-    pairs = ([_trial(simulator, start, 2 * n + k, n) for k in (0, 1)] for n in range(_PAIRS))
+    pairs = ([trial(simulator, start, 2 * n + k, n) for k in (0, 1)] for n in range(_PAIRS))
     return not all(same(first, second) for first, second in pairs)
 
 
@@ -97,7 +97,16 @@ def _survey(
     simulator: EnvSimulator, start: Stored, seed: int, can_merge: bool
 ) -> tuple[bool, bool, bool]:
     simulator.chance.seed(seed)
-    mark, picker = simulator.chance.mark(), np.random.default_rng([seed, 1])
+    mark = simulator.chance.mark()
+    found = tally(simulator, start, np.random.default_rng([seed, 1]), can_merge)
+    simulator.deterministic &= simulator.chance.mark() == mark
+    return found
+
+
+def tally(
+    simulator: Any, start: Any, picker: np.random.Generator, can_merge: bool
+) -> tuple[bool, bool, bool]:
+    """`survey`, for any `PythonSimulator`. To merge, it needs a `state_key`."""
     seen: set[Hashable] = set()
     rewards: list[float] = []
     revisits, endings, episodes = [], 0, 0
@@ -109,7 +118,6 @@ def _survey(
                 revisits.append(key in seen)
                 seen.add(key)
         episodes, endings = episodes + 1, endings + (simulator.player == ENDED)
-    simulator.deterministic &= simulator.chance.mark() == mark
     late = revisits[len(revisits) // 2 :]
     dense = 2 * int(np.count_nonzero(np.diff(rewards))) > len(rewards) > 50 * episodes
     return can_merge and 2 * sum(late) >= len(late), dense, endings > 0

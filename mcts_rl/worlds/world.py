@@ -3,6 +3,7 @@
 import statistics
 import time
 from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from typing import Any
 
@@ -21,10 +22,11 @@ DEFAULT_HORIZON = 1000
 
 
 class Restart(Exception):
-    """One of the world's provisional traits proved false. It has been corrected; search afresh."""
+    """One of the world's traits proved false. It has been corrected; search afresh."""
 
-    def __init__(self, *, renews_time: bool = False) -> None:
+    def __init__(self, *, renews_time: bool = False, replaces_world: bool = False) -> None:
         self.renews_time = renews_time  # the time so far is not to count against the budget
+        self.replaces_world = replaces_world  # the environment needs another
 
 
 class World(ABC):
@@ -33,6 +35,8 @@ class World(ABC):
     traits: Traits
     simulator: Any
     player: int  # to move in the present state
+    path = "python"  # or "compiled" or "twin": how search takes its steps
+    reason = "it is written in Python, and search steps a copy"
 
     def __init__(self, env: Any) -> None:
         self.env = env
@@ -62,11 +66,25 @@ class World(ABC):
         """The action as the environment takes it."""
         return index
 
+    def actions(self, indices: Array) -> Array:
+        return np.array([self.action(index) for index in indices.tolist()])
+
+    def names_along(self, line: Sequence[int]) -> list[Callable[[Any], str] | None]:
+        """How actions are named at the last root, and after each of these indices from there."""
+        return [self.traits.move_name] * (len(line) + 1)
+
     # Evaluators.
 
     def in_python(self) -> "World":
         """The same world with a `PythonSimulator`, which can show observations to a function."""
         return self
+
+    def for_merging(self) -> "World":
+        """The same world with a `PythonSimulator`, for graph search."""
+        return self
+
+    def can_compile(self, config: EvaluatorConfig) -> bool:
+        return config.is_compiled
 
     def load_prior(self, given: Any) -> Any:
         """The prior that a path, a word or a loaded file stands for here."""
@@ -89,6 +107,20 @@ class World(ABC):
         """Move the states of the `kept` nodes to slots 0, 1, 2 and so on, and drop the others."""
         slots = self.simulator.slots
         self.simulator.slots = {slot: slots[node] for slot, node in enumerate(kept.tolist())}
+
+    # For a world that is `sendable`.
+
+    def blueprint(self) -> Callable[[], "World"]:
+        """Makes an equal world, with no real environment, on another thread or machine."""
+        raise NotImplementedError
+
+    def present(self) -> Any:
+        """Within `visit`, what such a world needs of the present state."""
+        raise NotImplementedError
+
+    def enter(self, present: Any) -> AbstractContextManager[None]:
+        """That world's `visit`."""
+        raise NotImplementedError
 
     # For a world whose traits are provisional.
 
@@ -137,6 +169,7 @@ class CompiledWorld(World):
     """Its simulator is `compiled`: a NamedTuple with an `rng`, and an array of `slots`."""
 
     compiled: Any
+    path, reason = "compiled", "its rules are compiled"
 
     @property
     def simulator(self) -> Any:

@@ -22,6 +22,7 @@ import gymnasium as gym
 import numpy as np
 from gymnasium.envs.registration import EnvSpec
 
+from mcts_rl.games.rules.runner import Runner
 from mcts_rl.worlds.snapshots.chance import Chance, is_generator, parts_of
 from mcts_rl.worlds.snapshots.functions import (
     assigned_by,
@@ -338,7 +339,11 @@ def _refuse(_: Copier, value: Any) -> Any:
 def is_constant(kind: Any) -> bool:
     """Whether a step never changes an object of this type."""
     is_font = _module(kind).startswith(("pygame", "_freetype")) and kind.__name__ == "Font"
-    return is_font or issubclass(kind, _CONSTANT) or f"{_module(kind)}.{kind.__name__}" in _SCENERY
+    return (
+        is_font
+        or issubclass(kind, (*_CONSTANT, Runner))
+        or f"{_module(kind)}.{kind.__name__}" in _SCENERY
+    )
 
 
 def never_changes(value: Any) -> bool:

@@ -24,6 +24,8 @@ def hidden_state(env: Any) -> Hidden | None:
     for depth, layer in enumerate(layers):
         if has_method(layer, "resample_hidden", 1):
             return Hidden(depth, lambda own, generator: own.resample_hidden(generator), False)
+    if descends_from(layers[-1], "mcts_rl", "CompiledEnv") and layers[-1].rules.resample_hidden:
+        return Hidden(-1, lambda own, generator: own._redraw(generator), False)
     if descends_from(layers[-1], "gymnasium", "BlackjackEnv"):
         return Hidden(-1, _redraw_hole_card, True)
     if descends_from(layers[-1], "gymnasium", "TaxiEnv") and layers[-1].fickle_passenger:
@@ -45,10 +47,17 @@ def _note_pickup(env: Any) -> dict[str, Any]:
     return {"_pickup": (row, column) if just_in else None}
 
 
+def is_undecided(taxi: Any) -> bool:
+    """Whether a fickle passenger may yet change their destination, as far as can be seen."""
+    row, column, passenger, _ = taxi.decode(taxi.s)
+    pickup = (vars(taxi) if "_pickup" in vars(taxi) else _note_pickup(taxi))["_pickup"]
+    return pickup is not None and (passenger != _IN_TAXI or pickup == (row, column))
+
+
 def _redraw_fickleness(env: Any, generator: np.random.Generator) -> None:
-    row, column, passenger, _ = env.decode(env.s)
-    if env._pickup is not None and passenger != _IN_TAXI:
-        env._pickup = env.locs[passenger]
-    elif env._pickup != (row, column):
+    passenger = env.decode(env.s)[2]
+    if not is_undecided(env):
         env._pickup = None
+    elif passenger != _IN_TAXI:
+        env._pickup = env.locs[passenger]
     env.fickle_step = env._pickup is not None and generator.random() < env.fickle_probability

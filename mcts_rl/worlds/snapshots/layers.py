@@ -8,6 +8,7 @@ from gymnasium import wrappers
 
 from mcts_rl.errors import EnvError
 from mcts_rl.worlds.snapshots.recording import Recorded, Tape
+from mcts_rl.worlds.twins.wrapper import Twinned
 
 # These only watch, so a simulation goes round them and leaves no trace in them.
 _WATCHERS = (
@@ -19,6 +20,7 @@ _WATCHERS = (
     wrappers.RenderCollection,
     Recorded,
     Tape,
+    Twinned,
 )
 _OTHERS_WATCHERS = {
     "stable_baselines3": {"Monitor"},
@@ -29,6 +31,8 @@ _OTHERS_WATCHERS = {
         "RecordVideo",
     },
 }
+_CLOCKS = wrappers.TimeLimit, wrappers.Autoreset
+_OBSERVERS = wrappers.FrameStackObservation, wrappers.TimeAwareObservation
 _PLAIN_WRAPPERS = (gym.Wrapper, gym.ObservationWrapper, gym.RewardWrapper, gym.ActionWrapper)
 
 
@@ -64,17 +68,43 @@ def all_layers(env: Any) -> list[Any]:
 
 def active_layers(env: Any) -> list[Any]:
     """The layers that can change what a step returns."""
+    return [layer for layer in all_layers(env) if not is_watcher(layer)]
 
-    def watches(kind: type) -> bool:
-        package, name = _label(kind)
-        return kind in _WATCHERS or name in _OTHERS_WATCHERS.get(package, ())
 
-    return [layer for layer in all_layers(env) if not watches(type(layer))]
+def is_watcher(layer: Any) -> bool:
+    package, name = _label(kind := type(layer))
+    return kind in _WATCHERS or name in _OTHERS_WATCHERS.get(package, ())
 
 
 def time_limit(env: Any) -> int | None:
     limits = [x._max_episode_steps for x in all_layers(env) if isinstance(x, wrappers.TimeLimit)]
     return min(limits, default=None)
+
+
+def steps_left(env: Any) -> int | None:
+    clocks = (x for x in all_layers(env) if isinstance(x, wrappers.TimeLimit))
+    return min((x._max_episode_steps - (x._elapsed_steps or 0) for x in clocks), default=None)
+
+
+def changes_observations(env: Any) -> bool:
+    """For an environment whose wrappers all `keep_dynamics`."""
+    return any(
+        type(x) not in _CLOCKS and type(x).step is not gym.Wrapper.step
+        for x in active_layers(env)[:-1]
+    )
+
+
+def keeps_dynamics(wrapper: Any) -> bool:
+    """Whether it leaves alone the actions, masks, rewards and endings, but for a time limit."""
+    kind, space = type(wrapper), wrapper.observation_space
+    is_plain = kind.step in (gym.Wrapper.step, gym.ObservationWrapper.step) or kind in _OBSERVERS
+    has_say = any(
+        hasattr(kind, x) or x in vars(wrapper) for x in ("action_masks", "resample_hidden")
+    )
+    has_mask = isinstance(space, gym.spaces.Dict) and "action_mask" in space.spaces
+    is_patched = "step" in vars(wrapper) or wrapper.action_space != wrapper.env.action_space
+    adds_mask = has_mask and space is not wrapper.env.observation_space
+    return (is_plain or kind in _CLOCKS) and not (has_say or adds_mask or is_patched)
 
 
 def simple_clocks(layers: list[Any]) -> list[int]:

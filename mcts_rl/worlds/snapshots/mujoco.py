@@ -17,7 +17,7 @@ _READ_BEFORE_STEPPING = ("xpos", "xipos")
 _SCENERY = ("tex_", "mesh_", "bvh_", "skin_")  # large arrays that a step is taken not to change
 
 
-class _ModelValues:
+class ModelValues:
     """The numbers of a model, which a step may change. Snapshots share them while it does not."""
 
     def __init__(self, model: Any) -> None:
@@ -61,7 +61,7 @@ class WholeMujoco(Engine):
         self._mujoco.mj_saveModel(self._original.model, None, saved)
         if not np.array_equal(saved, self._saved_model):
             self._saved_model, self._model = saved, copy.copy(self._original.model)
-            self._data, self._values = self._mujoco.MjData(self._model), _ModelValues(self._model)
+            self._data, self._values = self._mujoco.MjData(self._model), ModelValues(self._model)
             self._real_values = self._values.capture()
         return {id(self._original.model): self._model, id(self._original.data): self._data}
 

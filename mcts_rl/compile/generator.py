@@ -1,0 +1,187 @@
+"""The `rng` that users' rules draw from: in compiled code, a NumPy Generator over SFC64.
+
+From the same state it gives the same numbers as NumPy's, so rules take the same course compiled and
+uncompiled. Numba supplies the distributions, and this file the bits and what Numba's methods lack.
+"""
+
+from typing import Any
+
+import numpy as np
+from numba.core import cgutils, types
+from numba.extending import intrinsic, models, overload, overload_method, register_model
+from numba.np.random import generator_core as core
+from numba.np.random import random_methods
+
+from mcts_rl.compile.checked import record_type
+from mcts_rl.compile.jit import Record, inlined
+
+SFC64 = np.dtype([(name, np.uint64) for name in ("a", "b", "c", "counter", "has_half", "half")])
+_STATE = record_type(SFC64)
+_INLINE = {"strict": False, "jit_options": {"forceinline": True}}
+_WARM_UP, _HALF = 12, 2**32 - 1
+
+
+class Generator(types.NumPyRandomGeneratorType):
+    def __init__(self) -> None:
+        super().__init__("rng")
+        self.name = "rng"
+
+
+@register_model(Generator)
+class _Model(models.StructModel):
+    def __init__(self, manager: Any, kind: Any) -> None:
+        super().__init__(manager, kind, [("bit_generator", _STATE)])
+
+
+@intrinsic
+def generator_over(_: Any, bits: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        made = cgutils.create_struct_proxy(signature.return_type)(context, builder)
+        made.bit_generator = values[0]
+        return made._getvalue()
+
+    return Generator()(bits), generate
+
+
+def numpy_generator(bits: Record) -> np.random.Generator:
+    """One that goes on as `generator_over(bits)` would."""
+    source = np.random.SFC64(0)
+    words = np.array(bits.item()[:4], np.uint64)
+    half = {"has_uint32": int(bits["has_half"]), "uinteger": int(bits["half"])}
+    source.state = {"bit_generator": "SFC64", "state": {"state": words}, **half}  # type: ignore[typeddict-item]
+    return np.random.Generator(source)
+
+
+@inlined
+def _next_word(bits: Record) -> np.uint64:
+    """Chris Doty-Humphrey's Small Fast Chaotic generator."""
+    word = bits.a + bits.b + bits.counter
+    bits.counter += np.uint64(1)
+    bits.a, bits.b = bits.b ^ (bits.b >> 11), bits.c + (bits.c << 3)
+    bits.c = ((bits.c << 24) | (bits.c >> 40)) + word
+    return word
+
+
+@inlined
+def seed_bits(bits: Record, seed: int) -> None:
+    bits.a = bits.b = bits.c = np.uint64(seed)
+    bits.counter, bits.has_half = 1, 0
+    for _ in range(_WARM_UP):
+        _next_word(bits)
+
+
+@overload(core.next_uint64, **_INLINE)
+def _word(bitgen: Any) -> Any:
+    return (lambda bitgen: _next_word(bitgen)) if bitgen == _STATE else None
+
+
+@overload(core.next_double, **_INLINE)
+def _fraction(bitgen: Any) -> Any:
+    if bitgen == _STATE:
+        return lambda bitgen: np.int64(_next_word(bitgen) >> 11) * 2.0**-53
+    return None
+
+
+@inlined
+def _next_half(bits: Record) -> np.uint32:
+    bits.has_half ^= np.uint64(1)
+    if not bits.has_half:
+        return np.uint32(bits.half)
+    word = _next_word(bits)
+    bits.half = word >> 32
+    return np.uint32(word)
+
+
+@overload(core.next_uint32, **_INLINE)
+def _half(bitgen: Any) -> Any:
+    return (lambda bitgen: _next_half(bitgen)) if bitgen == _STATE else None
+
+
+@inlined
+def _below(bits: Record, count: int) -> int:
+    """Lemire's method (2019), as NumPy has it."""
+    if count <= 1:
+        if count < 1:
+            raise ValueError("rng was asked for one of no numbers: low must be below high")
+        return 0
+    if count > _HALF + 1:
+        return int(np.int64(random_methods.bounded_lemire_uint64(bits, np.uint64(count - 1))))
+    while True:
+        product = np.uint64(_next_half(bits)) * np.uint64(count)
+        rest = np.int64(product & np.uint64(_HALF))
+        if rest >= count or rest >= (_HALF + 1) % count:
+            return int(np.int64(product >> 32))
+
+
+def _is_absent(given: Any) -> bool:
+    return given is None or isinstance(given, types.NoneType | types.Omitted)
+
+
+def _method(name: str) -> Any:
+    return overload_method(Generator, name, **_INLINE)
+
+
+@_method("integers")
+def _integers(rng, low, high=None, size=None, endpoint=False):
+    def from_zero(rng, low, high=None, size=None, endpoint=False):
+        return rng.integers(0, low, size, endpoint)
+
+    def one(rng, low, high=None, size=None, endpoint=False):
+        first = np.int64(low)
+        return first + _below(rng.bit_generator, np.int64(high) - first + endpoint)
+
+    def many(rng, low, high=None, size=None, endpoint=False):
+        drawn = np.empty(size, np.int64)
+        for index in range(drawn.size):
+            drawn.flat[index] = rng.integers(low, high, None, endpoint)
+        return drawn
+
+    return from_zero if _is_absent(high) else one if _is_absent(size) else many
+
+
+@_method("choice")
+def _choice(rng, a, size=None, p=None):
+    def entry(rng, a, size=None, p=None):
+        return a[rng.choice(len(a), None, p)]
+
+    def even(rng, a, size=None, p=None):
+        return rng.integers(a)
+
+    def weighted(rng, a, size=None, p=None):
+        mark, total, index, least = rng.random(), 0.0, 0, 0.0
+        for share in p:
+            total, least = total + share, min(least, share)
+            index += total <= mark
+        if len(p) != a or least < 0 or not abs(total - 1) < 1e-4:
+            raise ValueError("rng.choice needs a probability for each choice, and a sum of 1")
+        return min(index, np.int64(a) - 1)
+
+    if not _is_absent(size):
+        return None
+    return entry if not isinstance(a, types.Integer) else even if _is_absent(p) else weighted
+
+
+@_method("shuffle")
+def _shuffle(rng, x):
+    def numbers(rng, x):
+        for last in range(len(x) - 1, 0, -1):
+            other = np.int64(random_methods.random_interval(rng.bit_generator, last))
+            x[last], x[other] = x[other], x[last]
+
+    def rows(rng, x):
+        x[:] = x[rng.permutation(len(x))]
+
+    return numbers if isinstance(getattr(x, "dtype", None), types.Number) and x.ndim == 1 else rows
+
+
+@_method("permutation")
+def _permutation(rng, x):
+    def of_range(rng, x):
+        order = np.arange(x)
+        rng.shuffle(order)
+        return order
+
+    def of_array(rng, x):
+        return x[rng.permutation(len(x))]
+
+    return of_range if isinstance(x, types.Integer) else of_array

@@ -1,0 +1,70 @@
+"""NamedTuples that enter compiled code at once.
+
+Numba converts every field of an argument on every call, which for a tree takes about 7 µs. A pinned
+tuple is converted once, and a kernel then loads it from memory.
+"""
+
+from typing import Any, TypeVar, cast
+
+import numba
+import numpy as np
+from numba.core import cgutils, types
+from numba.extending import NativeValue, intrinsic, models, register_model, unbox
+
+from mcts_rl.compile.jit import Array, address_of, kernel
+
+T = TypeVar("T")
+
+_ROOM = 512  # words, of which an array takes about eight
+
+
+class _PinnedType(types.NamedTuple):
+    def __init__(self, fields: Any, kind: type) -> None:
+        super().__init__(fields, kind)
+        self.name = f"pinned {self.name}"
+
+
+register_model(_PinnedType)(models.TupleModel)
+
+
+@unbox(_PinnedType)
+def _load(kind: Any, thing: Any, call: Any) -> Any:
+    number = call.pyapi.object_getattr_string(thing, "_address")
+    start = call.pyapi.long_as_voidptr(number)
+    call.pyapi.decref(number)
+    place = call.builder.bitcast(start, call.context.get_value_type(kind).as_pointer())
+    return NativeValue(call.builder.load(place), is_error=cgutils.false_bit)
+
+
+@intrinsic
+def _write(_: Any, value: Any, start: Any) -> Any:
+    def generate(context: Any, builder: Any, __: Any, values: Any) -> None:
+        assert context.get_abi_sizeof(values[0].type) <= 8 * _ROOM
+        builder.store(values[0], builder.inttoptr(values[1], values[0].type.as_pointer()))
+
+    return numba.void(value, numba.intp), generate
+
+
+@kernel
+def _store(value: Any, words: Array) -> None:
+    _write(value, address_of(words))
+
+
+class _Pinned:
+    def __init__(self, value: Any) -> None:
+        vars(self).update(value._asdict())
+        self._value, self._words = value, np.zeros(_ROOM, np.uint64)
+        _store(value, self._words)
+        self._address = self._words.ctypes.data
+        self._numba_type_ = _PinnedType(numba.typeof(value).types, type(value))
+
+    def _replace(self, **fields: Any) -> "_Pinned":
+        return _Pinned(self._value._replace(**fields))
+
+    def __reduce__(self) -> tuple[type, tuple[Any]]:
+        return _Pinned, (self._value,)
+
+
+def pin(value: T) -> T:
+    """It has the same fields and `_replace`, and in compiled code the same methods."""
+    return cast(T, _Pinned(value))

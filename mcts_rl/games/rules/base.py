@@ -1,0 +1,66 @@
+"""The class on which a user writes their own world."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import gymnasium as gym
+
+ARGUMENTS = {
+    "start": ("state", "params", "rng"),
+    "step": ("state", "params", "action", "rng", "rewards"),
+    "observe": ("state", "params", "player", "out"),
+    "legal": ("state", "params", "mask"),
+    "resample_hidden": ("state", "params", "player", "rng"),
+    "heuristic": ("state", "params", "values"),
+}
+"""The functions that are compiled."""
+
+
+class Rules:
+    """A world as plain functions over one record, which `CompiledEnv` compiles.
+
+    The functions take no `self`. docs/compiled-rules.md has examples, and says what they may use.
+
+    Attributes:
+        state: the fields that a step changes, as a NumPy dtype or a list for one.
+        params: a dictionary of numbers and arrays that no step changes. `start` may.
+        action_space, observation_space: as in Gymnasium.
+        players, zero_sum: how many play, and whether the rewards of two cancel.
+        max_return: no player's return lies further from 0. It lets search prove wins early.
+        start(state, params, rng): fill a zeroed state. It may return who moves first.
+        step(state, params, action, rng, rewards): act, and write `rewards[player]` for each player
+            who is paid. Return who moves next, or `mcts_rl.ENDED`.
+        observe(state, params, player, out): write what `player` sees into the zeroed `out`.
+        legal(state, params, mask): optional. Set `mask[action]` for each legal action.
+        resample_hidden(state, params, player, rng): optional. Redraw what `player` has not seen.
+        heuristic(state, params, values): optional. Write a guess at each player's return to come.
+        action_name(self, state, action), text(self, state), picture(self, state): optional methods,
+            which are not compiled. They name a move, and render as "ansi" and as "rgb_array".
+    """
+
+    state: Any
+    params: Any = None
+    action_space: gym.Space[Any]
+    observation_space: gym.Space[Any]
+    players: int = 1
+    zero_sum: bool = True
+    max_return: float = math.inf
+
+    start: Callable[..., Any] | None = None
+    step: Callable[..., Any] | None = None
+    observe: Callable[..., Any] | None = None
+    legal: Callable[..., Any] | None = None
+    resample_hidden: Callable[..., Any] | None = None
+    heuristic: Callable[..., Any] | None = None
+
+    action_name: Callable[..., str] | None = None
+    text: Callable[..., str] | None = None
+    picture: Callable[..., Any] | None = None
+
+    # For twins, which know more of themselves than their source shows.
+    _draws_random: bool | None = None  # by default, whether `step` names its `rng`
+
+    def _bind(self) -> Callable[[Any], None] | None:
+        """For one simulator, a function that writes the addresses of its own memory to `params`."""
+        return None

@@ -1,0 +1,84 @@
+"""A record as Python code sees it: by attributes, and with the arithmetic of compiled code."""
+
+from typing import Any
+
+import numpy as np
+
+from mcts_rl.compile.jit import Array
+from mcts_rl.errors import unknown
+
+
+def _widened(value: Any) -> Any:
+    """Compiled code adds two int8 as int64, where NumPy would overflow."""
+    if isinstance(value, np.void):
+        return Fields(value)
+    if isinstance(value, np.ndarray):
+        return value.view(_Array)
+    if isinstance(value, np.integer) and value.itemsize < 8:
+        return np.int64(value)
+    return np.float64(value) if isinstance(value, np.floating) else value
+
+
+class _Array(np.ndarray[Any, Any]):
+    def __getitem__(self, index: Any) -> Any:
+        return _widened(super().__getitem__(index))
+
+    def __array_wrap__(self, array: Any, context: Any = None, return_scalar: bool = False) -> Any:
+        return _widened(array[()]) if return_scalar or not array.ndim else array.view(_Array)
+
+    def __repr__(self) -> str:
+        return repr(self.view(np.ndarray))
+
+
+class Fields:
+    """A view of a record. `np.record` would hide a field that is named like one of its methods."""
+
+    __slots__ = ("_record",)
+
+    def __init__(self, record: Any) -> None:
+        object.__setattr__(self, "_record", record)
+
+    def __getitem__(self, name: str) -> Any:
+        return _widened(self._record[self._known(name)])
+
+    def __setitem__(self, name: str, value: Any) -> None:
+        self._record[self._known(name)] = getattr(value, "_record", value)
+
+    __getattr__, __setattr__ = __getitem__, __setitem__
+
+    def _known(self, name: str) -> str:
+        if name not in self._record.dtype.fields:
+            raise AttributeError(str(unknown("field", name, dir(self))))
+        return name
+
+    def __dir__(self) -> list[str]:
+        return [name for name in self._record.dtype.names if name != "_"]
+
+    def __repr__(self) -> str:
+        return f"({', '.join(f'{name}={self._record[name].tolist()}' for name in dir(self))})"
+
+
+def fields_of(memory: Array, dtype: np.dtype[Any]) -> Fields:
+    return Fields(memory.view(dtype)[0])
+
+
+def numbers_in(record: Any) -> Array:
+    """All that a record holds, as float64."""
+    if not record.dtype.names:
+        return np.ravel(record).astype(np.float64)
+    return np.concatenate([numbers_in(record[name]) for name in record.dtype.names])
+
+
+def names_in(dtype: np.dtype[Any], name: str) -> list[str]:
+    """What to call each of `numbers_in`."""
+    if dtype.base.names:
+        fields = (
+            np.dtype((dtype.base[x].base, dtype.shape + dtype.base[x].shape))
+            for x in dtype.base.names
+        )
+        return [
+            x
+            for own, field in zip(dtype.base.names, fields, strict=True)
+            for x in names_in(field, f"{name}.{own}")
+        ]
+    return [f"{name}{list(index) if index else ''}" for index in np.ndindex(dtype.shape)]

@@ -1,0 +1,1 @@
+"""Gymnasium's own tasks as compiled rules, each with a function that reads the live environment."""

@@ -1,0 +1,270 @@
+"""Gymnasium's MuJoCo tasks (v5): MuJoCo's own C step, and each task's reward from its results.
+
+A state is all that the integrator needs. Each simulator has its own MjData, so threads share none.
+"""
+
+import copy
+import ctypes
+import functools
+import math
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numba
+import numpy as np
+
+from mcts_rl.compile.jit import address_of, call_c, pointer_to
+from mcts_rl.games.rules.base import Rules
+from mcts_rl.games.twins.twin import Unmodelled
+from mcts_rl.search.protocols import ENDED
+
+_FUNCTIONS = "mj_setState", "mj_step", "mj_rnePostConstraint", "mj_getState"
+_RESULTS = "ctrl", "qpos", "qvel", "xpos", "xipos", "site_xpos", "cfrc_ext"
+_COUNTS = "integration", "frame_skip", "nq", "nv", "nbody"
+_LIBRARIES = "libmujoco.so*", "libmujoco.*dylib", "mujoco.dll"
+
+_at = pointer_to(numba.types.CPointer(numba.float64))
+
+
+def _effort(action):
+    total = 0.0
+    for part in action:
+        total += part * part
+    return total
+
+
+def _between(value, span):
+    return span[0] < value < span[1]
+
+
+def _clipped(value, span):
+    return min(max(value, span[0]), span[1])
+
+
+def _progress(state, params, action, x):
+    """The reward for moving along x, less the cost of the action."""
+    speed, state.x = (x - state.x) / params.dt, x
+    return params.forward_reward_weight * speed - params.ctrl_cost_weight * _effort(action)
+
+
+def _with_health(params, reward, is_healthy):
+    ends = params.terminate_when_unhealthy and not is_healthy
+    return reward + params.healthy_reward * is_healthy, ends
+
+
+def _all_between(params, first, span):
+    """Of the positions from `first` on, and the velocities."""
+    inside = True
+    for index in range(first, params.nq):
+        inside &= _between(_at(params.qpos)[index], span)
+    for index in range(params.nv):
+        inside &= _between(_at(params.qvel)[index], span)
+    return inside
+
+
+def _squared_forces(params, span):
+    call_c(params.mj_rnePostConstraint, (params.model, params.data))
+    total = 0.0
+    for index in range(6 * params.nbody):
+        total += _clipped(_at(params.cfrc_ext)[index], span) ** 2
+    return total
+
+
+def _distance(params, one, other):
+    xpos, total = _at(params.xpos), 0.0
+    for axis in range(3):
+        total += (xpos[3 * params.bodies[one] + axis] - xpos[3 * params.bodies[other] + axis]) ** 2
+    return math.sqrt(total)
+
+
+# Each task's reward, and whether it ends the episode.
+
+
+def _run(state, params, action):
+    return _progress(state, params, action, _at(params.qpos)[0]), False
+
+
+def _is_upright(params):
+    qpos = _at(params.qpos)
+    return _between(qpos[1], params.healthy_z_range) & _between(qpos[2], params.healthy_angle_range)
+
+
+def _walk(state, params, action):
+    return _with_health(params, _run(state, params, action)[0], _is_upright(params))
+
+
+def _hop(state, params, action):
+    is_healthy = _is_upright(params) and _all_between(params, 2, params.healthy_state_range)
+    return _with_health(params, _run(state, params, action)[0], is_healthy)
+
+
+def _ant(state, params, action):
+    reward = _progress(state, params, action, _at(params.xpos)[3 * params.bodies[0]])
+    reward -= params.contact_cost_weight * _squared_forces(params, params.contact_force_range)
+    height = _at(params.qpos)[2]
+    is_level = _clipped(height, params.healthy_z_range) == height
+    return _with_health(params, reward, is_level and _all_between(params, 0, (-math.inf, math.inf)))
+
+
+def _humanoid(state, params, action):
+    x = 0.0
+    for body in range(params.nbody):
+        x += params.mass_shares[body] * _at(params.xipos)[3 * body]
+    contact = params.contact_cost_weight * _squared_forces(params, (-math.inf, math.inf))
+    reward = _progress(state, params, action, x) - _clipped(contact, params.contact_cost_range)
+    return _with_health(params, reward, _between(_at(params.qpos)[2], params.healthy_z_range))
+
+
+def _stand_up(state, params, action):
+    impact = params.impact_cost_weight * _squared_forces(params, (-math.inf, math.inf))
+    costs = params.ctrl_cost_weight * _effort(action) + _clipped(impact, params.impact_cost_range)
+    return _at(params.qpos)[2] * params.frame_skip / params.dt - costs + 1, False
+
+
+def _balance(state, params, action):
+    is_up = abs(_at(params.qpos)[1]) <= 0.2 and _all_between(params, 0, (-math.inf, math.inf))
+    return 1.0 * is_up, not is_up
+
+
+def _balance_two(state, params, action):
+    tip, qvel = _at(params.site_xpos), _at(params.qvel)
+    costs = 0.01 * tip[0] ** 2 + (tip[2] - 2) ** 2 + 0.001 * qvel[1] ** 2 + 0.005 * qvel[2] ** 2
+    return params.healthy_reward * (tip[2] > 1) - costs, tip[2] <= 1
+
+
+def _reach(state, params, action):
+    cost = params.reward_control_weight * _effort(action)
+    return -cost - params.reward_dist_weight * _distance(params, 0, 1), False
+
+
+def _push(state, params, action):
+    near = params.reward_near_weight * _distance(params, 0, 2)
+    return _reach(state, params, action)[0] - near, False
+
+
+class Task(NamedTuple):
+    judge: Callable[..., tuple[float, bool]]
+    settings: tuple[str, ...]  # the environment's attributes, without their underscore
+    bodies: Callable[[Any], tuple[Any, ...]] = lambda _: (0,)
+
+
+_MOVING = "forward_reward_weight", "ctrl_cost_weight"
+_HEALTH = *_MOVING, "healthy_reward", "terminate_when_unhealthy", "healthy_z_range"
+_REACHING = "reward_control_weight", "reward_dist_weight"
+_ANT = *_HEALTH, "contact_cost_weight", "contact_force_range"
+TASKS = {  # by the module of the environment's class
+    "half_cheetah_v5": Task(_run, _MOVING),
+    "swimmer_v5": Task(_run, _MOVING),
+    "walker2d_v5": Task(_walk, (*_HEALTH, "healthy_angle_range")),
+    "hopper_v5": Task(_hop, (*_HEALTH, "healthy_angle_range", "healthy_state_range")),
+    "ant_v5": Task(_ant, _ANT, lambda env: (env._main_body,)),
+    "humanoid_v5": Task(_humanoid, (*_HEALTH, "contact_cost_weight", "contact_cost_range")),
+    "humanoidstandup_v5": Task(
+        _stand_up, ("ctrl_cost_weight", "impact_cost_weight", "impact_cost_range")
+    ),
+    "inverted_pendulum_v5": Task(_balance, ()),
+    "inverted_double_pendulum_v5": Task(_balance_two, ("healthy_reward",)),
+    "reacher_v5": Task(_reach, _REACHING, lambda _: ("fingertip", "target")),
+    "pusher_v5": Task(
+        _push, (*_REACHING, "reward_near_weight"), lambda _: ("object", "goal", "tips_arm")
+    ),
+}
+
+
+def _step_of(judge: Any) -> Any:
+    def step(state, params, action, rng, rewards):
+        engine, physics = (
+            (params.model, params.data),
+            (address_of(state.physics), params.integration),
+        )
+        call_c(params.mj_setState, engine + physics)
+        for index in range(len(action)):
+            _at(params.ctrl)[index] = action[index]
+        for _ in range(params.frame_skip):
+            call_c(params.mj_step, engine)
+        call_c(params.mj_getState, engine + physics)
+        rewards[0], ends = judge(state, params, action)
+        return ENDED if ends else 0
+
+    return step
+
+
+@functools.cache
+def _function_addresses() -> dict[str, int | None]:
+    import mujoco
+
+    found = [path for name in _LIBRARIES for path in Path(mujoco.__file__).parent.glob(name)]
+    if not found:
+        raise Unmodelled("MuJoCo's C library is not in its Python package")
+    library = ctypes.CDLL(str(found[0]))
+    return {name: ctypes.cast(getattr(library, name), ctypes.c_void_p).value for name in _FUNCTIONS}
+
+
+class Mujoco(Rules):
+    """It holds a copy of the model, so a changed model needs a new twin."""
+
+    def __init__(self, env: Any, task: str) -> None:
+        import mujoco
+
+        _function_addresses()
+        self._task, self._model, self.action_space = task, copy.copy(env.model), env.action_space
+        self._integration = int(mujoco.mjtState.mjSTATE_INTEGRATION)
+        size = mujoco.mj_stateSize(self._model, self._integration)
+        self.state = [("physics", np.float64, (size,)), ("x", np.float64)]
+        self.step = _step_of(TASKS[task].judge)
+        self.params = dict.fromkeys(("model", "data", *_FUNCTIONS, *_RESULTS), 0) | self._numbers(
+            env
+        )
+
+    def _numbers(self, env: Any) -> dict[str, Any]:
+        model, task = self._model, TASKS[self._task]
+        counts = self._integration, int(env.frame_skip), model.nq, model.nv, model.nbody
+        numbers = {name: np.array(getattr(env, f"_{name}"), float) for name in task.settings}
+        return (
+            dict(zip(_COUNTS, counts, strict=True))
+            | numbers
+            | {
+                "dt": float(env.dt),
+                "bodies": [model.body(body).id for body in task.bodies(env)],
+                "mass_shares": model.body_mass / model.body_mass.sum(),
+            }
+        )
+
+    def read(self, env: Any, state: Any, params: Any) -> None:
+        import mujoco
+
+        if any(getattr(mujoco, name)() is not None for name in _callbacks()):
+            raise Unmodelled("one of MuJoCo's callbacks is set")
+        for name, value in self._numbers(env).items():
+            params[name] = value
+        mujoco.mj_getState(env.model, env.data, state.physics, self._integration)
+        judge, data = TASKS[self._task].judge, env.data
+        if judge is _ant:
+            state.x = data.xpos[params.bodies[0], 0]
+        elif judge is _humanoid:
+            state.x = params.mass_shares @ data.xipos[:, 0]
+        elif "forward_reward_weight" in self.params:
+            state.x = data.qpos[0]
+
+    def _bind(self) -> Callable[[Any], None]:
+        import mujoco
+
+        model, data = self._model, mujoco.MjData(self._model)
+
+        def write_addresses(params: Any) -> None:
+            params.model, params.data = model._address, data._address
+            results = {name: getattr(data, name).ctypes.data for name in _RESULTS}
+            for name, start in (_function_addresses() | results).items():
+                params[name] = start
+
+        return write_addresses
+
+
+@functools.cache
+def _callbacks() -> list[str]:
+    import mujoco
+
+    return [
+        name for name in dir(mujoco) if name.startswith("get_mjcb_") and name != "get_mjcb_time"
+    ]

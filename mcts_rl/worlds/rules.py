@@ -1,0 +1,322 @@
+"""Compiled `Rules` as a `World`."""
+
+import contextlib
+import copy
+import dataclasses
+import functools
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any
+
+import numpy as np
+from gymnasium.spaces import Box
+
+from mcts_rl.compile.jit import Array
+from mcts_rl.errors import EnvError
+from mcts_rl.games.rules.base import Rules
+from mcts_rl.games.rules.fields import fields_of
+from mcts_rl.games.rules.kernels import seed_space
+from mcts_rl.games.rules.layout import NO_LIMIT, Layout, new_bytes
+from mcts_rl.games.rules.runner import CompiledRunner
+from mcts_rl.games.simulator import new_simulator
+from mcts_rl.priors.config import EvaluatorConfig
+from mcts_rl.priors.loading import prior_for_env
+from mcts_rl.priors.networks import Network
+from mcts_rl.priors.observations import ObservationPolicy
+from mcts_rl.rng import draw_seed, private_generator
+from mcts_rl.search.protocols import ENDED, Traits
+from mcts_rl.search.tree import NO_NODE, Tree
+from mcts_rl.worlds import trials
+from mcts_rl.worlds.actions import actions_of
+from mcts_rl.worlds.episode import Turns
+from mcts_rl.worlds.gymnasium import GymWorld
+from mcts_rl.worlds.portable import PortableWorld
+from mcts_rl.worlds.rules_stepper import RulesStepper
+from mcts_rl.worlds.snapshots.layers import (
+    changes_observations,
+    check_running,
+    descends_from,
+    episode_is_over,
+    steps_left,
+    time_limit,
+)
+from mcts_rl.worlds.world import DEFAULT_HORIZON, World
+
+_MOST_BRANCHING = 64  # that memory is set aside for, where a mask leaves only some actions
+Present = tuple[bytes, bytes]  # a state, and the parameters
+
+
+def layout_of(rules: Rules, needed: Sequence[str]) -> Layout:
+    if not isinstance(rules, Rules):
+        given = f"{rules.__name__}() with brackets" if isinstance(rules, type) else repr(rules)
+        example = ", as in" if isinstance(rules, type) else ", not"
+        raise EnvError(f"give an instance of a subclass of mcts_rl.Rules{example} {given}")
+    if not hasattr(rules, "action_space"):
+        raise EnvError(f"the rules {type(rules).__name__} are not valid: they lack `action_space`")
+    return Layout(rules, actions_of(rules.action_space), needed)
+
+
+def stepped(env: Any, reason: str) -> GymWorld:
+    """The world that steps `env` itself."""
+    if getattr(env.unwrapped, "opponent", None) not in (None, "random") and is_compiled_env(env):
+        raise EnvError(
+            f"search must step this environment in Python ({reason}), which it cannot do with an "
+            "opponent that searches; make it with opponent=None or 'random'"
+        )
+    world = GymWorld(env)
+    world.reason = reason
+    return world
+
+
+def is_compiled_env(env: Any) -> bool:
+    return descends_from(env.unwrapped, "mcts_rl", "CompiledEnv")
+
+
+class RulesWorld(PortableWorld):
+    """Of a `CompiledEnv`. Without one, whoever uses it moves the cursor."""
+
+    def __init__(self, env: Any, runner: CompiledRunner, limit: int | None = None) -> None:
+        super().__init__(env)
+        self._runner, self.layout, kernels = runner, runner.layout, runner.kernels
+        layout, limit = runner.layout, limit if env is None else self._time_limit()
+        self._limit, self._actions = limit, actions_of(layout.action_space)
+        self._params, self._space = new_bytes(layout.params), layout.new_space()
+        self._bind, self._given, self._is_stale = layout.rules._bind(), b"", False
+        hides = "resample_hidden" in layout.functions
+        self.compiled = new_simulator(
+            runner.new_state(),
+            1,
+            self._space["rng"],
+            step_at=kernels["step"],
+            legal_at=kernels["legal"],
+            params_at=self._params.ctypes.data,
+            space_at=self._space.base.ctypes.data,
+            key_at=kernels["key"] if hides or layout.draws_random else 0,
+            resample_at=kernels["resample"] if hides else 0,
+        )
+        self.stepper = RulesStepper(self.compiled, kernels, self._space)
+        branching, is_masked = self._actions.branching, "legal" in layout.functions
+        self.traits = Traits(
+            method="compiled",
+            action_count=self._actions.count,
+            branching=min(branching, _MOST_BRANCHING) if is_masked else branching,
+            horizon=limit or DEFAULT_HORIZON,
+            max_return=layout.max_return,
+            players=layout.players,
+            zero_sum=layout.zero_sum,
+            stochastic=hides or layout.draws_random,
+            hidden=hides,
+            redraws_hidden=hides,
+            sampled_actions=self._actions.sampled,
+            mergeable=layout.players == 1 and not (hides or self._actions.sampled),
+            compiled=True,
+            portable=True,
+            sendable=True,
+            kernels=kernels,
+        )
+
+    @staticmethod
+    def accepts(env: Any) -> bool:
+        return False  # `paths.fastest_world` decides
+
+    def _time_limit(self) -> int | None:
+        """Against an opponent it counts only one seat's moves, so search does not know it."""
+        return None if getattr(self.env.unwrapped, "opponent", None) else time_limit(self.env)
+
+    @property
+    def simulator(self) -> Any:
+        return self.compiled if self.traits.compiled else self.stepper
+
+    @property
+    def player(self) -> int:  # type: ignore[override]
+        return self.stepper.player
+
+    def reset(self, generator: np.random.Generator) -> None:
+        self.seed(draw_seed(generator))
+        self.stepper.random.seed(draw_seed(generator))
+
+    def seed(self, seed: int) -> Any:
+        """Return the record of the generator that the rules draw from."""
+        seed_space(self._space.base.view(np.uint8), seed)
+        return self._space["chance"]
+
+    # The present state.
+
+    def _read(self) -> tuple[Array, Array]:
+        base = self.env.unwrapped
+        if base.runner.header(base.memory)["over"]:
+            raise episode_is_over()
+        return base.memory.copy(), base.params_memory
+
+    def with_clock(self, state: Array, left: int | None) -> bytes:
+        state.view(self.layout.state)["steps_left"] = NO_LIMIT if left is None else left
+        return state.tobytes()
+
+    def visit(self, observation: Any, info: Any) -> contextlib.AbstractContextManager[None]:
+        check_running(self.env)
+        state, params = self._read()
+        left = steps_left(self.env) if self._limit else None
+        return self.enter((self.with_clock(state, left), params.tobytes()))
+
+    def present(self) -> Present:
+        return self._root, self._given
+
+    def move_to(self, present: Present) -> None:
+        self._root, params = present
+        self.stepper.load(self._root)
+        if params != self._given:
+            self._given, self._is_stale, self._params.data[:] = params, True, params
+            self.stepper.version += 1
+            if self._bind:
+                self._bind(fields_of(self._params, self.layout.params))
+
+    def blueprint(self) -> Callable[[], World]:
+        return functools.partial(_rebuilt, self._runner, self._limit, self.traits.compiled)
+
+    def action(self, index: int) -> Any:
+        legal: Sequence[int] = ()
+        if self._actions.sampled and "legal" in self.layout.functions:
+            legal = self._actions.legal(self._runner.mask(_copy_of(self._root), self._params))
+        return self._actions.value(index, legal)
+
+    def actions(self, indices: Array) -> Array:
+        return (
+            self._actions.values(indices)
+            if isinstance(self.layout.action_space, Box)
+            else super().actions(indices)
+        )
+
+    def names_along(self, line: Sequence[int]) -> list[Callable[[Any], str] | None]:
+        """Where chance has a say, only the root's state is known."""
+        names: list[Callable[[Any], str] | None] = [None] * (len(line) + 1)
+        if name := self.layout.rules.action_name:
+            self.stepper.load(self._root)
+            for level in range(1 if self.traits.stochastic else len(names)):
+                if level:
+                    self.stepper.advance(line[level - 1])
+                state = self._runner.own(_copy_of(self.stepper.stored()))
+                names[level] = functools.partial(name, state)
+        return names
+
+    # Evaluators.
+
+    @functools.cached_property
+    def _shows_observations(self) -> bool:
+        """Whether `observe` gives what the environment does."""
+        same = self.layout.observation_space == self.env.observation_space
+        return same and not changes_observations(self.env)
+
+    def in_python(self) -> World:
+        if self._shows_observations:
+            return self.for_merging()
+        return stepped(self.env, "a prior or value reads observations that only Python makes")
+
+    def for_merging(self) -> World:
+        other = copy.copy(self)
+        other.traits = dataclasses.replace(self.traits, compiled=False, portable=False)
+        other._given = b""
+        return other
+
+    def can_compile(self, config: EvaluatorConfig) -> bool:
+        prior = config.prior
+        is_ours = isinstance(prior, ObservationPolicy) or (
+            isinstance(prior, Network) and prior.fast
+        )
+        return config.value is None and (
+            prior is None or bool(is_ours and self._shows_observations)
+        )
+
+    def load_prior(self, given: Any) -> Any:
+        return prior_for_env(given, self.env, self._actions.count)
+
+    # Stored states.
+
+    def state_bytes(self) -> int:
+        return super().state_bytes() + (0 if self.traits.compiled else 150)
+
+    def allocate(self, slots: int) -> None:
+        (PortableWorld if self.traits.compiled else World).allocate(self, slots)
+
+    def keep_states(self, kept: Array) -> None:
+        self._is_stale = False
+        (PortableWorld if self.traits.compiled else World).keep_states(self, kept)
+
+    def find_present(self, tree: Tree) -> int:
+        if self._is_stale:
+            return NO_NODE
+        if self.traits.compiled:
+            return super().find_present(tree)
+        stored = self.stepper.slots.items()
+        nodes = [x for x, state in stored if state == self._root and x < tree.used["nodes"]]
+        return max(nodes, key=lambda node: tree.nodes[node]["visits"], default=NO_NODE)
+
+    def start_merging(self) -> tuple[Hashable, int | None]:
+        self.stepper.load(self._root)
+        left, self.stepper.record["steps_left"] = int(self.stepper.record["steps_left"]), NO_LIMIT
+        return self.stepper.state_key(), None if left > NO_LIMIT // 2 else left
+
+    @property
+    def hidden_outcomes(self) -> bool:
+        return self.stepper.has_hidden_outcomes
+
+    @hidden_outcomes.setter
+    def hidden_outcomes(self, found: bool) -> None:
+        self.stepper.has_hidden_outcomes = found
+
+    # Learning the traits.
+
+    def _opening(self, seed: int) -> Present:
+        params = self.env.unwrapped.params_memory.copy()
+        return self.with_clock(self._runner.start(params, seed), self._limit), params.tobytes()
+
+    def survey(self) -> Traits:
+        """From the start of an episode, so that a Planner can settle all before its first plan."""
+        own = RulesWorld(None, self._runner, self._limit)
+        own.move_to(self._opening(0))
+        own.seed(0)
+        merges = self.traits.mergeable and not self.hidden_outcomes
+        repeats, dense, ends = trials.tally(own.stepper, own._root, private_generator(0), merges)
+        self.traits = dataclasses.replace(
+            self.traits,
+            repeats=repeats,
+            dense=dense,
+            endless=not ends and self._limit is None,
+            hidden_outcomes=self.hidden_outcomes,
+        )
+        return self.traits
+
+    def costs(self) -> tuple[float, float]:
+        self.stepper.load(self._root)
+        return super().costs()
+
+    def outcomes_vary(self) -> bool:
+        def course(seed: int, picks: Array) -> list[Any]:
+            self.seed(seed)
+            self.stepper.resume(self._root)
+            steps = []
+            for pick in picks:
+                if self.stepper.player != ENDED:
+                    legal = self.stepper.legal_actions()
+                    steps += self.stepper.advance(legal[int(pick * len(legal))])
+                    steps.append(self.stepper.stored())
+            return steps
+
+        picks = private_generator(0).random((40, 25))
+        return any(course(2 * n, own) != course(2 * n + 1, own) for n, own in enumerate(picks))
+
+    def sees_hidden(self) -> bool | None:
+        env = self.env
+        if getattr(env.unwrapped, "opponent", None):
+            env = copy.copy(env.unwrapped)
+            env.opponent = None
+        world = GymWorld(env)
+        world.simulator.turns = Turns(self.traits.players, self.traits.zero_sum)
+        return world.tried_for_secrets(self.player)
+
+
+def _copy_of(state: bytes) -> Array:
+    return np.frombuffer(state, np.uint8).copy()
+
+
+def _rebuilt(runner: CompiledRunner, limit: int | None, is_compiled: bool) -> World:
+    world = RulesWorld(None, runner, limit)
+    return world if is_compiled else world.for_merging()

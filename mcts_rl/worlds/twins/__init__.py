@@ -1,0 +1,1 @@
+"""Searching compiled rules in place of the Python environment that they match: its twin."""
