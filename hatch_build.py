@@ -1,4 +1,4 @@
-"""Puts the priors, the missions and 2048 inside the wheel. An editable install reads the checkout's."""
+"""Puts priors, missions and 2048 in the wheel. An editable install reads the checkout's."""
 
 from pathlib import Path
 

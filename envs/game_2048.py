@@ -18,18 +18,20 @@ def can_slide(cells, action):
         for place in range(3):
             ahead, tile = cells[LINES[action, line, place]], cells[LINES[action, line, place + 1]]
             can |= (tile > 0) & ((ahead == 0) | (ahead == tile))
-        if can:
-            break
     return can
 
 
 def add_tile(cells, rng):
-    skipped = rng.integers(16 - np.count_nonzero(cells))
-    for cell in range(16):
-        skipped -= cells[cell] == 0
-        if skipped < 0:
-            cells[cell] = 1 if rng.random() < 0.9 else 2
-            return
+    """Return whether an empty cell is left."""
+    empty, cell = 0, 0
+    for index in range(16):
+        empty += cells[index] == 0
+    skipped = rng.integers(empty)
+    for index in range(16):
+        skipped -= cells[index] == 0
+        cell += skipped >= 0
+    cells[cell] = 1 if rng.random() < 0.9 else 2
+    return empty > 1
 
 
 class Game2048(mcts_rl.Rules):
@@ -53,13 +55,12 @@ class Game2048(mcts_rl.Rules):
             filled, last = 0, 0
             for place in range(4):
                 tile, cells[LINES[action, line, place]] = cells[LINES[action, line, place]], 0
-                if tile > 0 and tile == last:
-                    cells[LINES[action, line, filled - 1]], last = tile + 1, 0
-                    rewards[0] += 2 << tile
-                elif tile > 0:
-                    cells[LINES[action, line, filled]], last, filled = tile, tile, filled + 1
-        add_tile(cells, rng)
-        has_gap = np.count_nonzero(cells) < 16
+                merges = (tile > 0) & (tile == last)  # arithmetic is faster here than `if`
+                cells[LINES[action, line, filled - merges]] = tile + merges
+                rewards[0] += merges * (2 << tile)
+                filled += (tile > 0) & ~merges
+                last = 0 if merges else tile if tile > 0 else last
+        has_gap = add_tile(cells, rng)
         return 0 if has_gap or can_slide(cells, 0) or can_slide(cells, 1) else mcts_rl.ENDED
 
     def observe(state, params, player, out):

@@ -174,7 +174,7 @@ class Engine:
             )
         self._process, self._told = process, [*wanted, f"play {colour} {reply}"]
         plan = without_search(action, legal, (legal == action).astype(np.float64))
-        self._last, self._player = plan._named(self._name), position.player
+        self._last, self._player = plan._named([self._name]), position.player
         return self._last
 
     def tree(self, depth: int, min_visits: int) -> dict[str, Any]:

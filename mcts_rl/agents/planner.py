@@ -221,7 +221,7 @@ class Planner:
             raise SettingError("there is no search to show; call plan first")
         traits = self._world.traits
         root = self._driver.read() or read_plan(self._last, self._player)
-        waiting, listed = collections.deque([(root, ())]), set()
+        waiting, listed = collections.deque[Any]([(root, ())]), set()
         while waiting:
             node, path = waiting.popleft()
             *_, name = self._world.names_along(path)

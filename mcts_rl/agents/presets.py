@@ -81,10 +81,10 @@ def preset(name: str, traits: Traits, has_prior: bool) -> dict[str, Any]:
     return settings
 
 
-def network_preset(name: str, players: int) -> dict[str, Any]:
+def network_preset(name: str, is_board: bool) -> dict[str, Any]:
     """What `name` stands for when a network gives both the priors and the values."""
     method = "puct" if name == "auto" else name
-    tuned = {"c": _NETWORK_C[method]} if players == 2 and method in _NETWORK_C else {}
+    tuned = {"c": _NETWORK_C[method]} if is_board and method in _NETWORK_C else {}
     return {"solver": name == "auto"} | _ANY_WORLD.get(method, {}) | tuned
 
 

@@ -61,10 +61,12 @@ class Setup:
             traits, repeats=given.get("merge", traits.repeats and not traits.compiled)
         )
         settings = preset(name, traits, prior is not None)
-        if is_network := isinstance(prior, Network):
-            settings = network_preset(name, traits.players) | {"gamma": prior.architecture.gamma}
+        if isinstance(prior, Network):
+            settings = network_preset(name, prior.architecture.is_for_board) | {
+                "gamma": prior.architecture.gamma
+            }
         is_quick = isinstance(prior, PatternPrior | ObservationPolicy)  # a function may be slow
-        has_value = self._value is not None or is_network
+        has_value = EvaluatorConfig(prior, self._value).has_values(traits.zero_sum)
         if has_value or (name == MINIMAX and not _has_heuristic(traits)):
             settings["heuristic"] = False
         if has_value or given.get("merge") or (settings | given).get("heuristic"):
@@ -118,7 +120,7 @@ def _check_evaluator(agent: str, config: EvaluatorConfig, traits: Traits) -> Non
     if prior is None and (agent == "prior" or config.rollout == "prior"):
         user = "the agent prior" if agent == "prior" else "rollout=prior"
         raise PriorError(f"{user} needs a prior; give one with prior=FILE")
-    if config.mix and not (config.value is not None or config.heuristic or network):
+    if config.mix and not (config.heuristic or config.has_values(traits.zero_sum)):
         raise SettingError(
             "mix needs a heuristic, a network or a value function; give one, or leave it out"
         )

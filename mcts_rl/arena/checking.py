@@ -50,7 +50,8 @@ def check(
         options: the arguments with which a name or an id is made.
 
     Returns:
-        The path that search takes and why, the way of taking snapshots, its cost in seconds, and what kind of world it is.
+        The path that search takes and why, the way of taking snapshots, their cost in seconds,
+        and what kind of world it is.
         `sees_hidden` is True if futures differ between states with the same history of
         observations, False if a trial found none that do, and None if it could not tell.
 
@@ -59,6 +60,7 @@ def check(
     """
 
     def examine(world: World) -> Check:
+        world.look_for_faults()
         traits, (snapshot, step) = world.survey(), world.costs()
         return Check(
             method=traits.method,

@@ -13,7 +13,7 @@ from typing import Any
 import numba
 from numba.core.caching import IndexDataCacheFile
 
-_COMPILES = re.compile(rb"@kernel|@inlined|@outlined|expose_methods|\.inlined")
+_COMPILES = re.compile(rb"@kernel|@inlined|@outlined|expose_methods|\.inlined|scope import")
 
 
 def enable_caching(dispatcher: Any, is_named_by_contents: bool = False) -> None:

@@ -31,13 +31,22 @@ class _Field(kinds.NestedArray):
         return self.name
 
 
-class _ReadOnlyRecord(kinds.Record):
+class _Record(kinds.Record):
+    def typeof(self, name: str) -> Any:
+        if name not in self.fields:
+            known = ", ".join(x for x in self.fields if x != "_") or "none"
+            raise errors.TypingError(f"There is no field `{name}`. The record has {known}")
+        return super().typeof(name)
+
+
+class _ReadOnlyRecord(_Record):
     def __init__(self, fields: Any, size: int, aligned: bool) -> None:
         super().__init__(fields, size, aligned)
-        self.name = f"readonly {self.name}"
+        self.name: str = f"readonly {self.name}"
 
 
 register_model(_Field)(models.NestedArrayModel)
+register_model(_Record)(models.RecordModel)
 register_model(_ReadOnlyRecord)(models.RecordModel)
 
 
@@ -52,7 +61,7 @@ def record_type(dtype: np.dtype[Any], is_read_only: bool = False) -> Any:
         (name, {"type": record_type(at[0], is_read_only), "offset": at[1]})
         for name, at in dtype.fields.items()
     ]
-    return (_ReadOnlyRecord if is_read_only else kinds.Record)(fields, dtype.itemsize, True)
+    return (_ReadOnlyRecord if is_read_only else _Record)(fields, dtype.itemsize, True)
 
 
 def _accepting(*accepted: type) -> Any:
@@ -74,27 +83,30 @@ class _Convention(callconv.CPUCallConv):
     def return_user_exc(
         self, builder: Any, exc: Any, exc_args: Any = None, loc: Any = None, func_name: Any = None
     ) -> None:
-        """Only a `raise` of the user's own comes with a place."""
-        if loc is None and exc is not None:
+        """A `raise` of the user's own stays as it is."""
+        if exc is not None and not self.context.lowering.is_raising:
             exc, exc_args = EnvError, (self.context.lowering.fault(exc, exc_args),)
         super().return_user_exc(builder, exc, exc_args, loc, func_name)
 
 
 @functools.cache
-def _with_lines(context: type) -> type:
+def _with_lines(context: Any) -> type:
     return type(context.__name__, (context,), {"call_conv": property(_Convention)})
 
 
 class _Lower(lowering.Lower):
+    is_raising = False
+
     def __init__(self, *arguments: Any, **keywords: Any) -> None:
         super().__init__(*arguments, **keywords)
-        self.context.__class__, self.context.lowering = _with_lines(type(self.context)), self
+        self.context.__class__, self.context.lowering = _with_lines(self.context.__class__), self
 
     def fault(self, kind: type, arguments: Any) -> str:
         cause = f"{kind.__name__}: {', '.join(map(str, arguments or ()))}"
-        return diagnosis.while_running(self.func_ir.func_id.func, self.loc.line, cause)
+        return diagnosis.while_running(self.func_ir.func_id.func.__code__, self.loc.line, cause)
 
     def lower_inst(self, inst: Any) -> None:
+        self.is_raising = isinstance(inst, ir.Terminator)
         writes = isinstance(inst, ir.SetAttr | ir.SetItem | ir.StaticSetItem)
         if writes and isinstance(self.typeof(inst.target.name), _ReadOnlyRecord):
             raise errors.TypingError("Cannot modify readonly record", inst.loc)

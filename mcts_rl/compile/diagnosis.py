@@ -6,6 +6,7 @@ import os
 import re
 from collections.abc import Iterator
 from contextvars import ContextVar
+from types import CodeType
 from typing import Any
 
 from mcts_rl.errors import EnvError
@@ -14,11 +15,9 @@ _failures: ContextVar[list[tuple[Any, Exception]]] = ContextVar("failures")
 
 _SUPPORTED = "Compiled rules can use numbers, tuples, arrays, loops, `math` and most of NumPy"
 _ADVICE = {  # by what Numba's report says. The first that matches serves
-    r"(?:Unknown attribute|Field) '(\w+)' (?:of type|was not found in record) .*?Record\((.*)": (
-        "There is no field `{0}`. The record has {1}"
-    ),
-    r"Cannot resolve setattr: \(.*?Record\((.*)\)\.(\w+) = (.*)": (
-        "Cannot set `{1}` to {2}. The record has {0}, and a field keeps its type and shape"
+    r"(There is no field .*)": "{0}",
+    r"Cannot resolve setattr: .*\)\.(\w+) = (.*)": (
+        "Cannot set `{0}` to {1}. A field keeps its type and shape; fill an array with `[:] =`"
     ),
     r"Cannot modify readonly|setitem\(readonly": (
         "Only `start` may change `params`, and nothing may change a global. Keep what a step "
@@ -41,13 +40,10 @@ _ADVICE = {  # by what Numba's report says. The first that matches serves
     r"Cannot unify (.*?) and (.*?) for '([A-Za-z_]\w*)": (
         "`{2}` is {0} on one path and {1} on another. Keep one type in it, or use two names"
     ),
-    r"Can't unify return type.*?of: IR name '.*?', type '(.*?)'.*?of: IR name '.*?', type '(.*?)'": (
+    r"unify return type.*?of: IR name '.*?', type '(.*?)'.*?of: IR name '.*?', type '(.*?)'": (
         "One `return` gives {0}, and another {1}. Give the same type from each"
     ),
-    r">>> (?:static_)?[gs]etitem\([^\n]*?(?:[,(] ?)float\d+(?:, [^\n]*\)| x \d\)+)\n": (
-        "An index is a float. Make it whole with `//` or `int(...)`"
-    ),
-    r">>> (?:static_)?getitem\([^\n]*, float\d+\)\n": (
+    r">>> (?:static_)?[gs]etitem\([^\n]*?\), (?:\w*Tuple\([^()]*)?float\d+": (
         "An index is a float. Make it whole with `//` or `int(...)`"
     ),
     r">>> (?:static_)?getitem\(Tuple": (
@@ -70,20 +66,19 @@ _ADVICE = {  # by what Numba's report says. The first that matches serves
 }
 
 
-def _place(function: Any, line: int) -> str:
-    code = function.__code__
+def _place(code: CodeType, line: int) -> str:
     source = linecache.getline(code.co_filename, line).strip()
     where = f"{os.path.basename(code.co_filename)}, line {line}, in {code.co_name}"
     return f"{where}:\n    {source}" if source else f"{where}:"
 
 
 def fault_at(function: Any, line: int, advice: str) -> EnvError:
-    return EnvError(f"cannot compile {_place(function, line)}\n{advice}")
+    return EnvError(f"cannot compile {_place(function.__code__, line)}\n{advice}")
 
 
-def while_running(function: Any, line: int, cause: str) -> str:
+def while_running(code: CodeType, line: int, cause: str) -> str:
     return (
-        f"the rules failed at {_place(function, line)}\n{cause}. To see the values there, make the "
+        f"the rules failed at {_place(code, line)}\n{cause}. To see the values there, make the "
         "CompiledEnv with compiled=False"
     )
 
@@ -95,7 +90,7 @@ def note_failure(function: Any, error: Exception) -> None:
 @contextlib.contextmanager
 def explaining() -> Iterator[None]:
     """A helper's failure is also its caller's. The error names the innermost."""
-    token = _failures.set(failures := [])
+    token = _failures.set(failures := list[tuple[Any, Exception]]())
     try:
         yield
     except Exception:
@@ -137,8 +132,6 @@ def _advice(error: Exception) -> str:
 
 
 def _type_words(text: str) -> str:
-    if text.count("[type=") and "Record(" not in text:  # the fields of a record
-        return ", ".join(re.findall(r"(\w+)\[type=", text))
     for pattern, words in (
         (r"(readonly )?Record\(.*;(True|False)\)", "a record"),
         (r"Literal\[(\w+)\]\([^)]*\)", r"\1"),

@@ -13,7 +13,7 @@ from numba.np.random import generator_core as core
 from numba.np.random import random_methods
 
 from mcts_rl.compile.checked import record_type
-from mcts_rl.compile.jit import Record, inlined
+from mcts_rl.compile.jit import Array, Record, inlined
 
 SFC64 = np.dtype([(name, np.uint64) for name in ("a", "b", "c", "counter", "has_half", "half")])
 _STATE = record_type(SFC64)
@@ -98,7 +98,7 @@ def _half(bitgen: Any) -> Any:
 
 
 @inlined
-def _below(bits: Record, count: int) -> int:
+def _below(bits: Record, count: Any) -> int:
     """Lemire's method (2019), as NumPy has it."""
     if count <= 1:
         if count < 1:
@@ -122,15 +122,21 @@ def _method(name: str) -> Any:
 
 
 @_method("integers")
-def _integers(rng, low, high=None, size=None, endpoint=False):
-    def from_zero(rng, low, high=None, size=None, endpoint=False):
+def _integers(
+    rng: Any, low: Any, high: Any = None, size: Any = None, endpoint: bool = False
+) -> Any:
+    def from_zero(
+        rng: Any, low: Any, high: Any = None, size: Any = None, endpoint: bool = False
+    ) -> Any:
         return rng.integers(0, low, size, endpoint)
 
-    def one(rng, low, high=None, size=None, endpoint=False):
+    def one(rng: Any, low: Any, high: Any = None, size: Any = None, endpoint: bool = False) -> int:
         first = np.int64(low)
         return first + _below(rng.bit_generator, np.int64(high) - first + endpoint)
 
-    def many(rng, low, high=None, size=None, endpoint=False):
+    def many(
+        rng: Any, low: Any, high: Any = None, size: Any = None, endpoint: bool = False
+    ) -> Array:
         drawn = np.empty(size, np.int64)
         for index in range(drawn.size):
             drawn.flat[index] = rng.integers(low, high, None, endpoint)
@@ -140,21 +146,21 @@ def _integers(rng, low, high=None, size=None, endpoint=False):
 
 
 @_method("choice")
-def _choice(rng, a, size=None, p=None):
-    def entry(rng, a, size=None, p=None):
+def _choice(rng: Any, a: Any, size: Any = None, p: Any = None) -> Any:
+    def entry(rng: Any, a: Any, size: Any = None, p: Any = None) -> Any:
         return a[rng.choice(len(a), None, p)]
 
-    def even(rng, a, size=None, p=None):
+    def even(rng: Any, a: Any, size: Any = None, p: Any = None) -> int:
         return rng.integers(a)
 
-    def weighted(rng, a, size=None, p=None):
+    def weighted(rng: Any, a: Any, size: Any = None, p: Any = None) -> int:
         mark, total, index, least = rng.random(), 0.0, 0, 0.0
         for share in p:
             total, least = total + share, min(least, share)
             index += total <= mark
         if len(p) != a or least < 0 or not abs(total - 1) < 1e-4:
             raise ValueError("rng.choice needs a probability for each choice, and a sum of 1")
-        return min(index, np.int64(a) - 1)
+        return min(index, len(p) - 1)
 
     if not _is_absent(size):
         return None
@@ -162,26 +168,26 @@ def _choice(rng, a, size=None, p=None):
 
 
 @_method("shuffle")
-def _shuffle(rng, x):
-    def numbers(rng, x):
+def _shuffle(rng: Any, x: Any) -> Any:
+    def numbers(rng: Any, x: Any) -> None:
         for last in range(len(x) - 1, 0, -1):
             other = np.int64(random_methods.random_interval(rng.bit_generator, last))
             x[last], x[other] = x[other], x[last]
 
-    def rows(rng, x):
+    def rows(rng: Any, x: Any) -> None:
         x[:] = x[rng.permutation(len(x))]
 
     return numbers if isinstance(getattr(x, "dtype", None), types.Number) and x.ndim == 1 else rows
 
 
 @_method("permutation")
-def _permutation(rng, x):
-    def of_range(rng, x):
+def _permutation(rng: Any, x: Any) -> Any:
+    def of_range(rng: Any, x: Any) -> Array:
         order = np.arange(x)
         rng.shuffle(order)
         return order
 
-    def of_array(rng, x):
+    def of_array(rng: Any, x: Any) -> Array:
         return x[rng.permutation(len(x))]
 
     return of_range if isinstance(x, types.Integer) else of_array

@@ -21,7 +21,7 @@ _ROOM = 512  # words, of which an array takes about eight
 class _PinnedType(types.NamedTuple):
     def __init__(self, fields: Any, kind: type) -> None:
         super().__init__(fields, kind)
-        self.name = f"pinned {self.name}"
+        self.name: str = f"pinned {self.name}"
 
 
 register_model(_PinnedType)(models.TupleModel)

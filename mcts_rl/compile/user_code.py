@@ -127,7 +127,11 @@ class Program:
             copy = types.FunctionType(function.__code__, scope, None, defaults, cells)
             with jit_enabled():
                 self._copies[function] = numba.njit(
-                    copy, boundscheck=True, pipeline_class=CheckedCompiler, **_OPTIONS
+                    copy,
+                    boundscheck=True,
+                    error_model="python",
+                    pipeline_class=CheckedCompiler,
+                    **_OPTIONS,
                 )
             self._callers.pop()
         self._note(list(self._copies).index(function))
@@ -145,7 +149,9 @@ class Program:
                 continue  # a built-in, or a mistake that compiling will name
             names, thing = scope, seen[name]
             while attributes and _is_namespace(thing) and hasattr(thing, attributes[0]):
-                names = vars(names.setdefault(name, types.ModuleType(name)))
+                if not inspect.ismodule(names.get(name)) or names[name] is thing:
+                    names[name] = types.ModuleType(name)
+                names = vars(names[name])
                 name = attributes.pop(0)
                 thing = getattr(thing, name)
             is_random = thing is np and attributes[:1] == ["random"]

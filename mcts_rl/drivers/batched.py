@@ -92,7 +92,7 @@ class FunctionBatches(_InBatches):
                 simulator.restore(leaves.first_slot + leaf)
                 evaluator.known = next(judged)
                 if len(tree.seen):
-                    simulator.key(tree.seen[len(tree.nodes)])
+                    simulator.key(tree.now)
                 if self._meter.has_room and is_new_leaf(tree, depth, player):
                     expand(tree, simulator, evaluator, depth, player)
             evaluate(tree, simulator, evaluator, depth, player)
@@ -102,7 +102,7 @@ class FunctionBatches(_InBatches):
 
 
 class BatchedSearch(_InBatches):
-    """For a board game and a torch network. It works on the compiled game inside the Python simulator and evaluator."""
+    """For a board game and a torch network. It works on the compiled game beneath the Python."""
 
     def __init__(self, world: World, request: Request) -> None:
         size, network = request.config.batch, request.evaluator.prior

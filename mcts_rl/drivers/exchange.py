@@ -99,7 +99,7 @@ class ExchangeSearch(ClusterSearch):
         self._epoch, self._pending = self._epoch + 1, {}
 
     def begin(self, generator: np.random.Generator) -> None:
-        present = self._world.present()
+        present = self._world.root_state()
         if not self._config.exchanges:
             self._clear()  # the workers report their whole trees again
         self.move_root(generator)

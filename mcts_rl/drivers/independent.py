@@ -155,7 +155,7 @@ class IndependentSearch(Driver):
         return root
 
     def plan(self, generator: np.random.Generator, deadline: float | None) -> Plan:
-        processes, present = self._request.processes, self._world.present()
+        processes, present = self._request.processes, self._world.root_state()
         if processes and self._actors is processes and not processes.is_ready():
             self._actors = self._start()
         actors, replies = self._actors, []

@@ -93,7 +93,7 @@ class MapReduceSearch(ClusterSearch):
         return True
 
     def begin(self, generator: np.random.Generator) -> None:
-        self._present = self._world.present()
+        self._present = self._world.root_state()
         super().begin(generator)
         self._generator = generator
 

@@ -47,7 +47,7 @@ class Plan(Printable):
         return np.array2string(np.ravel(action).squeeze(), max_line_width=10**6, precision=3)
 
     def _named(self, names: Sequence[Any]) -> "Plan":
-        """Have it print actions in a game's own notation: by a function for each step of the line."""
+        """Have it print actions in a game's own notation, given for each step of the line."""
         vars(self).update(_name=names[0], _names=names)
         return self
 

@@ -56,7 +56,7 @@ class ThreadedSearch(TreeSearch):
             thread.tree.used["nodes"] = thread.tree.used["edges"] = 0
             thread.tree.rng["state"] = draw_seed(generator)
             own.reset(generator)
-            own.move_to(self._world.present())
+            own.move_to(self._world.root_state())
 
     def grow(self, simulations: int | None, deadline: float | None) -> int:
         self.halt.clear()

@@ -126,7 +126,7 @@ class CompiledEnv(gym.Env[Any, Any]):
         )
 
     def action_masks(self) -> Array | None:
-        """int8: 1 for each legal action, or for each legal value of each part, one after another."""
+        """int8: 1 for each legal action, or for each legal value of each part in turn."""
         layout, over = self.runner.layout, self.runner.header(self.memory)["over"]
         if over or not layout.mask_size:
             return np.zeros(layout.mask_size, np.int8) if layout.mask_size else None

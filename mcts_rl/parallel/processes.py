@@ -89,6 +89,6 @@ def sendable_errors() -> Iterator[None]:
 
 def _cannot_send(error: Exception) -> SettingError:
     return SettingError(
-        f"cannot send the work to another process ({error}); give the environment's id, or use one job "
-        "and one thread"
+        f"cannot send the work to another process ({error}); give the environment's id, or "
+        "jobs=1 and threads=1"
     )

@@ -34,9 +34,13 @@ def results_of(function: Callable[[Any], Any], observations: Sequence[Any]) -> S
     """One for each observation, whether or not the function is `Batched`."""
     if not isinstance(function, Batched):
         return list(map(function, observations))
-    rows = function.function(_stacked(observations))
+    rows = function.function(stacked(observations))
     rows = rows.detach().cpu().numpy() if hasattr(rows, "detach") else rows
-    if not (np.iterable(rows) and len(rows) == len(observations)):
+    if (
+        not hasattr(rows, "__len__")
+        or getattr(rows, "ndim", 1) == 0
+        or len(rows) != len(observations)
+    ):
         raise PriorError(
             f"a Batched function was given {len(observations)} observations and returned {rows!r}; "
             "it must return a row for each"
@@ -44,9 +48,9 @@ def results_of(function: Callable[[Any], Any], observations: Sequence[Any]) -> S
     return rows
 
 
-def _stacked(observations: Sequence[Any]) -> Any:
+def stacked(observations: Sequence[Any]) -> Any:
     if isinstance(first := observations[0], Mapping):
-        return {name: _stacked([each[name] for each in observations]) for name in first}
+        return {name: stacked([each[name] for each in observations]) for name in first}
     if isinstance(first, tuple):
-        return tuple(map(_stacked, zip(*observations, strict=True)))
+        return tuple(map(stacked, zip(*observations, strict=True)))
     return np.array(observations)

@@ -27,6 +27,10 @@ class EvaluatorConfig:
     heuristic: bool = False
     order: bool = False
 
+    def has_values(self, zero_sum: bool) -> bool:
+        """A network has only the mover's value. Except at zero sum, it gives only the priors."""
+        return self.value is not None or (zero_sum and isinstance(self.prior, Network))
+
     @property
     def is_compiled(self) -> bool:
         """Whether compiled code can apply all of it, without Python or torch."""

@@ -34,7 +34,7 @@ class Fast(nn.Module):
     def __init__(self, shape: Architecture) -> None:
         super().__init__()
         first, second = shape.sizes
-        self.squashes = shape.players == 2
+        self.squashes = shape.is_for_board
         self.body = nn.Sequential(
             *(nn.Linear(shape.inputs, first), nn.ReLU(), nn.Linear(first, second), nn.ReLU()),
             nn.Linear(second, shape.actions + 1),

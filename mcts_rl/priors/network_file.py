@@ -27,8 +27,13 @@ class Architecture:
     sizes: tuple[int, ...]  # of the two hidden layers, or the blocks and the channels
     observation: tuple[int, ...]  # its shape
     actions: int
-    players: int  # with two, values lie from -1 to 1
+    players: int
     gamma: float = 1.0  # the discount in its values
+
+    @property
+    def is_for_board(self) -> bool:
+        """Then values lie from -1 to 1. Any other environment's are discounted, and of any size."""
+        return self.players == 2 and self.gamma == 1
 
     @property
     def inputs(self) -> int:
@@ -63,7 +68,7 @@ def from_file(path: PathLike, header: dict[str, Any], tensors: dict[str, Array])
         tuple(whole_number("a size", size, 1, 10**4) for size in stated["sizes"]),
         tuple(whole_number("a side", side, 1, 2**24) for side in stated["observation"]),
         whole_number("actions", stated["actions"], 1, 2**24),
-        whole_number("players", stated["players"], 1, 2),
+        whole_number("players", stated["players"], 1, 1000),
         real_number("gamma", stated["gamma"], 1e-6, 1),
     )
     if not all(np.isfinite(tensor).all() for tensor in tensors.values()):

@@ -46,7 +46,7 @@ class Network:
         self.fast: FastNetwork | None = None
         self._last: tuple[bytes, Array, float] = b"", np.zeros(0), 0.0
         if prior.architecture.kind == FAST:
-            self.fast = lay_out(fast_layers(prior), prior.architecture.players == 2, bits)
+            self.fast = lay_out(fast_layers(prior), prior.architecture.is_for_board, bits)
             self.judge: Judge = functools.partial(_judge_fast, self.fast)
             prepare(judge_inputs, self.fast, self.fast.first, self.fast.first, self.fast.sums)
         else:
@@ -106,7 +106,7 @@ def for_game(prior: NetworkPrior, game: Game) -> Network:
 
 
 def for_env(prior: NetworkPrior, name: str, action_count: int) -> Network:
-    if prior.env != name or prior.architecture.players != 1:
+    if prior.env != name or prior.architecture.is_for_board:
         raise PriorError(f"{prior.source} is for {prior.env}, not {name}; train one for it")
     if prior.architecture.actions != action_count:
         raise PriorError(

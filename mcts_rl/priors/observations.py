@@ -23,7 +23,14 @@ _MAX_PAIRED, _MAX_CATEGORIES, _PAIRED_CATEGORIES, _FINE, _COARSE = 12, 4096, 32,
 
 def env_name(env: Any) -> str:
     base = env.unwrapped
-    return base.spec.id if base.spec else type(base).__name__
+    is_compiled = any(kind.__name__ == "CompiledEnv" for kind in type(base).__mro__)
+    return (
+        type(base.rules).__name__
+        if is_compiled
+        else base.spec.id
+        if base.spec
+        else type(base).__name__
+    )
 
 
 def as_numbers(observation: Any) -> Array:

@@ -24,10 +24,13 @@ class PythonEvaluator:
         self.gamma, self.player_bits = config.gamma, player_bits(traits.players)
         self.rewards = [0.0] * traits.players
         self.known: dict[str, Any] = {}  # what a batch has found for the leaf at the cursor
-        self._estimates = config.value is not None or isinstance(config.prior, Network)
+        self._estimates = config.has_values(traits.zero_sum)
 
     def priors(self, simulator: PythonSimulator, actions: Array, count: int, out: Array) -> None:
-        out[:count] = self._probabilities(simulator, actions[:count].tolist())
+        if self._config.prior is None and not self._config.order:
+            out[:count] = 1 / count
+        else:
+            out[:count] = self._probabilities(simulator, actions[:count].tolist())
 
     def _probabilities(self, simulator: PythonSimulator, legal: Sequence[int]) -> Array:
         prior = self._config.prior
@@ -91,7 +94,9 @@ class PythonEvaluator:
             rolled = list(self.rewards)
             count, _, discount = roll_out(self, simulator, player, steps_left, moves, rolled)
             played = count, rolled, discount
-        count, returns[:], discount = played
+        count, paid, discount = played
+        for each, total in enumerate(paid):
+            returns[each] = total
         if simulator.player != ENDED and self._estimates:
             returns += np.multiply(discount, self._estimate(simulator))
         if estimate is not None:
@@ -101,11 +106,11 @@ class PythonEvaluator:
     def _estimate(self, simulator: PythonSimulator) -> list[float]:
         """Every player's return."""
         player, players = simulator.player, self._traits.players
-        if "value" in self.known:
+        if self._estimates and "value" in self.known:
             values = _checked_values(self.known["value"], self._traits)
         elif self._config.value is not None:
             values = _checked_values(self._config.value(simulator.observation()), self._traits)
-        elif isinstance(prior := self._config.prior, Network):
+        elif self._estimates and isinstance(prior := self._config.prior, Network):
             seen = self._network_input(simulator)
             values = [prior.opinion(seen, simulator.legal_actions(), player)[1]]
         else:
@@ -147,7 +152,7 @@ def python_evaluator(traits: Traits, config: EvaluatorConfig) -> PythonEvaluator
 
 
 def masked_prior(given: Any, legal: Sequence[int], size: int) -> Array:
-    """What a prior has `given` the `legal` actions, scaled to sum to 1; equal shares if all are 0."""
+    """What a prior has `given` the `legal` actions, scaled to sum to 1. All 0 counts as even."""
     weights = _numbers(given)
     if weights is None or weights.size != size:
         found = repr(given) if weights is None else f"{weights.size} numbers"

@@ -1,6 +1,6 @@
 """The `Evaluator` for compiled `Rules`: rollouts, their heuristic, and priors over observations."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numba
 import numpy as np
@@ -15,10 +15,10 @@ from mcts_rl.compile.jit import (
     inlined,
     kernel,
     padded_zeros,
-    pointer_to,
 )
 from mcts_rl.compile.pinning import pin
 from mcts_rl.games.rules.layout import ROLLOUT_AT
+from mcts_rl.games.rules.scope import floats_at
 from mcts_rl.games.simulator import CompiledSimulator
 from mcts_rl.priors.config import ROLLOUTS, EvaluatorConfig
 from mcts_rl.priors.fast_network import FastNetwork, judge_numbers, no_network, with_own_space
@@ -30,7 +30,6 @@ from mcts_rl.search.batching import exponentials
 from mcts_rl.search.protocols import Traits, player_bits, roll_out
 
 _RANDOM, _PRIOR, _NONE = range(len(ROLLOUTS))
-_floats_at = pointer_to(numba.types.CPointer(numba.float64))
 _GAMMA, _DISCOUNT, _RETURNS = range(3)  # as they follow each other in a simulator's space
 
 
@@ -58,7 +57,7 @@ def _ask_patterns(guide: _Guide, player: int, legal: Array, count: int) -> float
     return 0.0
 
 
-def _new_guide(prior: object, size: int, action_count: int) -> _Guide:
+def _new_guide(prior: Any, size: int, action_count: int) -> _Guide:
     network = with_own_space(getattr(prior, "fast", None) or no_network())
     is_policy = isinstance(prior, ObservationPolicy)
     bins, weights = (
@@ -119,7 +118,7 @@ class RulesEvaluator(NamedTuple):
         if self.mix > 0:
             _estimate(self, simulator, self.estimates[0])
         if self.rollout == _RANDOM:
-            rolled = _floats_at(simulator.space_at + ROLLOUT_AT)
+            rolled = floats_at(simulator.space_at + ROLLOUT_AT)
             rolled[_GAMMA] = self.gamma
             count = simulator.call(self.rollout_at, steps_left, address_of(moves))
             simulator.nodes[0] += count
@@ -179,7 +178,7 @@ def rules_evaluator(traits: Traits, config: EvaluatorConfig) -> RulesEvaluator |
         numbers_at=0 if prior is None else kernels["numbers"],
         guide_at=0 if prior is None else address(ask, _ASK),
         guide=_new_guide(prior, size, traits.action_count),
-        has_value=isinstance(prior, Network),
+        has_value=config.has_values(traits.zero_sum),
         rollout=ROLLOUTS.index(config.rollout),
         sharpen=float(config.sharpen),
         mix=config.mix,

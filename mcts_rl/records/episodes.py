@@ -1,9 +1,10 @@
-"""Episodes of a one-player environment, from NumPy's .npz files."""
+"""Episodes of any environment but a board game, in NumPy's .npz files."""
 
+import io
 import os
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,8 +12,9 @@ import numpy as np
 
 from mcts_rl.compile.jit import Array
 from mcts_rl.errors import FileError
-from mcts_rl.files import note_input
+from mcts_rl.files import PathLike, note_input, write_atomically
 from mcts_rl.records.observation_rows import Layout
+from mcts_rl.records.record import EpisodeRecord
 
 MAX_BYTES = 2 * 2**30  # of one file's arrays, once unpacked
 
@@ -46,9 +48,31 @@ def npz_files(path: Any) -> Iterator[Path]:
             yield file
 
 
-def read(path: Path, layout: Layout, parts: int, action_count: int) -> Steps:
+def save(path: PathLike, played: Sequence[EpisodeRecord]) -> None:
+    np.savez_compressed(stream := io.BytesIO(), **columns_of(played))
+    write_atomically(path, stream.getvalue())
+
+
+def columns_of(played: Sequence[Any]) -> dict[str, Any]:
+    """The arrays of a file. Each part of an observation has its own."""
+
+    def named(name: str, part: Any) -> dict[str, Array]:
+        if not isinstance(part, dict | tuple):
+            return {} if part is None else {name: part}
+        inner = part.items() if isinstance(part, dict) else enumerate(part)
+        return {
+            x: y for key, own in inner for x, y in named(f"{name}/{key}".lstrip("/"), own).items()
+        }
+
+    each = [named("", vars(x) | {"episode_starts": np.arange(len(x.actions)) == 0}) for x in played]
+    return {name: np.concatenate([own[name] for own in each]) for name in each[0]}
+
+
+def steps_in(
+    found: dict[str, Array], path: object, layout: Layout, parts: int, action_count: int
+) -> Steps:
     """Arrays may have any leading shape: one row a step, or [episodes, steps]."""
-    found, numbers = _arrays(path, layout), layout.size
+    numbers = layout.size
     actions, observations = found["actions"], found["observations"]
     if not actions.size or actions.size % parts or observations.size % numbers:
         raise FileError(
@@ -86,17 +110,13 @@ def _starts(found: dict[str, Array], count: int, rows: int) -> Array:
     return np.array(sorted(start for start in starts if 0 <= start < count), np.int64)
 
 
-def _arrays(path: Path, layout: Layout) -> dict[str, Array]:
+def read(path: Path, layout: Layout) -> dict[str, Array]:
     try:
         with zipfile.ZipFile(path) as archive:
             if sum(entry.file_size for entry in archive.infolist()) > MAX_BYTES:
                 raise FileError(f"{path} is over the limit of {MAX_BYTES >> 30} GB; split it")
         with np.load(path, allow_pickle=False) as file:
-            keys = {key.strip().lower(): key for key in file.files}
-            chosen = {role: [keys[n] for n in names if n in keys] for role, names in _NAMES.items()}
-            found = {role: np.asarray(file[names[0]]) for role, names in chosen.items() if names}
-            if (apart := None if "observations" in found else layout.joined(file)) is not None:
-                found["observations"] = apart
+            found = by_role(file, path, layout)
         note_input(path)
     except OSError as error:
         raise FileError(f"cannot read {path}: {error.strerror or error}") from error
@@ -112,6 +132,15 @@ def _arrays(path: Path, layout: Layout) -> dict[str, Array]:
             f"cannot read {path} ({error}); save plain arrays with "
             "numpy.savez(file, observations=..., actions=...)"
         ) from error
+    return found
+
+
+def by_role(arrays: Mapping[str, Array], path: object, layout: Layout) -> dict[str, Array]:
+    keys = {key.strip().lower(): key for key in arrays}
+    chosen = {role: [keys[n] for n in names if n in keys] for role, names in _NAMES.items()}
+    found = {role: np.asarray(arrays[names[0]]) for role, names in chosen.items() if names}
+    if (apart := None if "observations" in found else layout.joined(arrays)) is not None:
+        found["observations"] = apart
     for role in ("observations", "actions"):
         if role not in found:
             raise FileError(

@@ -4,6 +4,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from mcts_rl.compile.jit import Array
+
 
 class RawRecord(NamedTuple):
     """A game that nobody has checked. Forced passes may be left out."""
@@ -29,7 +31,7 @@ class GameRecord:
 
 @dataclass(frozen=True)
 class Records:
-    """Legal games of one environment. Iterating gives each `GameRecord`."""
+    """Legal games of one environment. Iterating gives each `GameRecord`, or `EpisodeRecord`."""
 
     env: str
     options: dict[str, Any]
@@ -41,3 +43,14 @@ class Records:
 
     def __iter__(self) -> Iterator[GameRecord]:
         return iter(self.games)
+
+
+@dataclass(frozen=True, eq=False)
+class EpisodeRecord:
+    """An episode of any environment but a board game. Each field has a row for each step."""
+
+    observations: Any  # what the mover saw: an array, or for a Dict or Tuple one of arrays
+    actions: Array
+    action_masks: Array | None  # bool [steps, A], where actions can be listed
+    players: Array  # who moved
+    rewards: Array  # [steps, players]

@@ -41,7 +41,7 @@ def find_outcome(tree: Tree, depth: int, player: int) -> int:
     n visits is followed by n ** `outcomes` nodes (double progressive widening, Couëtoux and others
     2011), and a further observation shares the node of the nearest.
     """
-    now, (edge, visits) = tree.seen[len(tree.nodes)], _last_known(tree, depth, player)
+    now, (edge, visits) = tree.now, _last_known(tree, depth, player)
     first = int(tree.successors[edge] if tree.settings.information_sets else tree.edges[edge].child)
     node, count, repeats = first, 0, False
     while node != NO_NODE:
@@ -58,7 +58,7 @@ def find_outcome(tree: Tree, depth: int, player: int) -> int:
 @inlined
 def _nearest(tree: Tree, first: int) -> int:
     """Of those with the same choices. Each coordinate is scaled by its largest gap."""
-    now, gaps = tree.seen[len(tree.nodes)], _scratch().point
+    now, gaps = tree.now, _scratch().point
     size, best, least = min(now.size, len(gaps)), NO_NODE, np.inf
     for index in range(size):
         node, gaps[index] = first, 1e-30
@@ -79,7 +79,7 @@ def _nearest(tree: Tree, first: int) -> int:
 @kernel
 def note_outcome(tree: Tree, depth: int, node: int) -> None:
     """Let a new node be found by what the cursor shows."""
-    copy_bytes(tree.seen[node], tree.seen[len(tree.nodes)], _SEEN_BYTES)
+    copy_bytes(tree.seen[node], tree.now, _SEEN_BYTES)
     if not tree.settings.information_sets:
         return
     for edge in edge_range(tree.nodes[node]):

@@ -67,7 +67,7 @@ def descend(
             simulator.restore(node)
         player = simulator.step(action, tree.rewards[depth - 1])
         if len(tree.seen) and player != ENDED:
-            simulator.key(tree.seen[len(tree.nodes)])
+            simulator.key(tree.now)
         node = _arrive(tree, depth, player)
         if node == _EXPAND:
             node = expand(tree, simulator, evaluator, depth, player)

@@ -159,7 +159,10 @@ class PythonSimulator(ABC):
         return len(legal)
 
     def step(self, action: int, rewards: Any) -> int:
-        rewards[:] = self.advance(action)
+        if len(paid := self.advance(action)) == 1:
+            rewards[0] = paid[0]  # in a quarter of the time
+        else:
+            rewards[:] = paid
         return self.player
 
 

@@ -128,13 +128,14 @@ class Tree(NamedTuple):
     nodes: Array  # NODE [N]
     edges: Array  # EDGE [E]
     node_rewards: Array  # float64 [N, P], of the move that led to a node
-    seen: Array  # SEEN [N + 1] in a stochastic world; the last is the cursor's
+    seen: Array  # SEEN [N] in a stochastic world
     successors: Array  # int32 [E + P] with information sets; see `outcomes`
     used: Record
     settings: Record
     rng: Record
     # Working space of one simulation.
     spare_slot: int  # of the simulator, beyond the nodes' own
+    now: Record  # SEEN, of the cursor
     path: Array  # STEP [H], from the root down
     rewards: Array  # float64 [H, P], of each step that `paid`
     returns: Array  # float64 [P], being backed up
@@ -152,14 +153,15 @@ def new_tree(
     """An empty tree. The system provides its memory only as it fills."""
     tree = Tree(
         nodes=np.empty(node_limit, NODE),
-        edges=np.empty(edge_limit, EDGE),
+        edges=_on_cache_lines(edge_limit, EDGE),
         node_rewards=np.empty((node_limit, players)),
-        seen=np.zeros(0 if settings["deterministic"] else node_limit + 1, SEEN),
+        seen=np.zeros(0 if settings["deterministic"] else node_limit, SEEN),
         successors=np.empty(edge_limit + players if settings["information_sets"] else 0, np.int32),
         used=new_record(_USED),
         settings=settings,
         rng=new_record(RNG),
         spare_slot=node_limit,
+        now=new_record(SEEN),
         path=padded_zeros(settings["horizon"], STEP),
         rewards=padded_zeros(settings["horizon"] * players, np.float64).reshape(-1, players),
         returns=padded_zeros(players, np.float64),
@@ -171,6 +173,13 @@ def new_tree(
         noise=np.zeros(action_count),
     )
     return pin(tree)
+
+
+def _on_cache_lines(count: int, dtype: np.dtype[np.void]) -> Array:
+    """An edge fills one line, and so should not straddle two."""
+    memory = np.empty((count + 1) * dtype.itemsize, np.uint8)
+    first = -memory.ctypes.data % dtype.itemsize
+    return memory[first : first + count * dtype.itemsize].view(dtype)
 
 
 def empty_tree() -> Tree:

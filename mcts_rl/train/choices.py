@@ -1,4 +1,4 @@
-"""The choices made in a one-player environment, as contests between its actions."""
+"""The choices made in any environment but a board game, as contests between its actions."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
@@ -7,14 +7,16 @@ import gymnasium as gym
 import numpy as np
 
 from mcts_rl.compile.jit import Array
-from mcts_rl.errors import EnvError, FileError
+from mcts_rl.errors import EnvError, FileError, SettingError
 from mcts_rl.files import listed_paths
 from mcts_rl.priors.bradley_terry import Batch
-from mcts_rl.priors.observations import ObservationFeatures
+from mcts_rl.priors.observations import ObservationFeatures, env_name
 from mcts_rl.records import episodes
 from mcts_rl.records.observation_rows import Layout
+from mcts_rl.records.record import Records
 from mcts_rl.worlds.actions import Actions, actions_of
 from mcts_rl.worlds.episode import GymEpisode
+from mcts_rl.worlds.registry import known_players
 
 _BATCH_TEAMS = 2**18
 
@@ -48,14 +50,13 @@ def index_table(actions: Actions) -> dict[tuple[float, ...], int]:
 
 
 def read_choices(env: gym.Env[Any, Any], paths: Any) -> Choices:
-    """The steps in .npz files, and in folders of them."""
+    """The steps in .npz files and folders of them, or in what `self_play` returned."""
     actions, parts = listed_actions(env), []
-    paths = listed_paths(paths)
     indices, layout = index_table(actions), Layout(env.observation_space)
     if not layout.size:
         raise EnvError(f"a prior needs observations made of numbers, not {env.observation_space}")
-    for file in (file for path in paths for file in episodes.npz_files(path)):
-        steps = episodes.read(file, layout, len(next(iter(indices))), actions.count)
+    for file, found in _arrays_in(env, paths, layout):
+        steps = episodes.steps_in(found, file, layout, len(next(iter(indices))), actions.count)
         chosen = np.array([indices.get(tuple(action), -1) for action in steps.actions.tolist()])
         legal = np.ones((len(chosen), actions.count), bool) if steps.masks is None else steps.masks
         if not (allowed := (chosen >= 0) & legal[np.arange(len(chosen)), chosen]).all():
@@ -64,8 +65,21 @@ def read_choices(env: gym.Env[Any, Any], paths: Any) -> Choices:
             raise FileError(f"{file}, step {step + 1}: {action} is not a legal action there")
         parts.append(Choices(steps.lengths, steps.observations, chosen, legal))
     if not parts:
-        raise FileError(f"no .npz file in {', '.join(map(str, paths))}")
+        raise FileError(f"no .npz file in {', '.join(map(str, listed_paths(paths)))}")
     return joined(parts)
+
+
+def _arrays_in(env: Any, given: Any, layout: Layout) -> Iterator[tuple[object, dict[str, Array]]]:
+    if not isinstance(given, Records):
+        files = (file for path in listed_paths(given) for file in episodes.npz_files(path))
+        yield from ((file, episodes.read(file, layout)) for file in files)
+    elif given.env != env_name(env):
+        raise SettingError(f"the records are games of {given.env}, not of {env_name(env)}")
+    else:
+        yield (
+            "the records",
+            episodes.by_role(episodes.columns_of(given.games), "the records", layout),
+        )
 
 
 def contests(features: ObservationFeatures, choices: Choices) -> Iterator[Batch]:
@@ -80,11 +94,15 @@ def contests(features: ObservationFeatures, choices: Choices) -> Iterator[Batch]
         )
 
 
-def solo_rewards(episode: GymEpisode) -> list[float]:
-    """Of each step of an episode of self-play."""
-    if episode.players > 1:
+def movers_rewards(episode: GymEpisode) -> tuple[list[int], list[float]]:
+    """Who took each step of an episode of self-play, and what they were paid for it."""
+    players = known_players(episode.subject)[0]
+    if episode.players > players:
         raise EnvError(
-            "this environment takes turns, and self-play is for one player or a board game; train "
-            "from records, or give the Planner functions as prior and value"
+            "this environment takes turns, and self-play is then for compiled rules with no "
+            "opponent; train from records, or give the Planner functions as prior and value"
         )
-    return [reward for (reward,) in episode.rewards_of(1)]
+    movers = episode.movers() if players > 1 else [0] * len(episode.movers())
+    return movers, [
+        paid[mover] for mover, paid in zip(movers, episode.rewards_of(players), strict=True)
+    ]

@@ -24,6 +24,7 @@ from mcts_rl.rng import draw_seed
 from mcts_rl.train.choices import Choices, contests, joined, listed_actions, read_choices
 from mcts_rl.train.data import RecordsLike, as_records, batches, count_positions
 from mcts_rl.train.solo_self_play import SoloSelfPlay
+from mcts_rl.worlds.registry import known_players
 
 
 class GameTrainer:
@@ -75,6 +76,9 @@ class EpisodeTrainer:
         self._counts = {"games": 0, "positions": 0}
 
     def defaults(self, games: int, generator: np.random.Generator) -> tuple[int, int]:
+        if known_players(self._env)[0] > 1:
+            self._plans = True
+            return min(4, games), 400
         self._plans = check(self._env, seed=draw_seed(generator)).repeats
         return (1, 1000) if self._plans else (min(20, -(-games // 5)), 16)
 

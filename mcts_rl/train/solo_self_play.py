@@ -1,4 +1,4 @@
-"""Self-play with one player: games that do better than the present prior, to learn from."""
+"""Self-play beyond the board games: episodes that do better than the present prior."""
 
 import functools
 import random
@@ -12,10 +12,11 @@ from mcts_rl.agents.planner import Planner
 from mcts_rl.arena.episodes import play_episode
 from mcts_rl.priors.observations import as_numbers, policy_for
 from mcts_rl.priors.patterns import PatternPrior
-from mcts_rl.train.choices import Choices, index_table, listed_actions, solo_rewards
+from mcts_rl.train.choices import Choices, index_table, listed_actions, movers_rewards
 from mcts_rl.worlds.actions import Actions
 from mcts_rl.worlds.episode import GymEpisode
 from mcts_rl.worlds.masks import find_mask, has_mask_method
+from mcts_rl.worlds.registry import known_players
 from mcts_rl.worlds.world import DEFAULT_HORIZON
 
 Chooser = Callable[[Any, Any, list[int]], int]
@@ -25,9 +26,9 @@ Chooser = Callable[[Any, Any, list[int]], int]
 class SoloSelfPlay:
     """Plays the game of one seed at each call.
 
-    Where states repeat, search is cheap and exact, and a game is the planner's own. Elsewhere one
-    step's worth drowns in the noise of long rollouts, so whole episodes compete instead:
-    `simulations` of them are drawn from the prior, from one start, and the best is the game.
+    Where several play, or states repeat and search is exact, a game is the planner's own.
+    Elsewhere one step's worth drowns in the noise of long rollouts, so whole episodes compete
+    instead: `simulations` of them are drawn from the prior, from one start, and the best is kept.
     """
 
     def __init__(
@@ -56,7 +57,9 @@ class SoloSelfPlay:
         return max(tries, key=lambda episode: episode[0])[1]
 
     def _planned(self, seed: int) -> Chooser:
-        planner = Planner(self._env, "auto:merge=true", simulations=self._simulations, seed=seed)
+        is_alone = known_players(self._env)[0] == 1
+        agent, prior = ("auto:merge=true", None) if is_alone else ("auto", self._prior)
+        planner = Planner(self._env, agent, simulations=self._simulations, seed=seed, prior=prior)
         indices = index_table(self._actions)
 
         def choose(observation: Any, info: Any, legal: list[int]) -> int:
@@ -93,4 +96,4 @@ class SoloSelfPlay:
 
         play_episode(episode, record)
         columns = map(np.array, zip(*steps, strict=True))
-        return sum(solo_rewards(episode)), Choices(np.array([len(steps)]), *columns)
+        return sum(movers_rewards(episode)[1]), Choices(np.array([len(steps)]), *columns)

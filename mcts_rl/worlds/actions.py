@@ -62,6 +62,7 @@ class Actions:
     def __init__(self, count: int, start: int = 0) -> None:
         self.count, self._start = count, start
         self.branching, self.every = count, list(range(count))
+        self.are_indices, self._shape = type(self) is Actions and start == 0, (count,)
 
     def value(self, index: int, legal: Sequence[int]) -> Any:
         """The action as the environment takes it, in a state whose legal actions are `legal`."""
@@ -74,7 +75,9 @@ class Actions:
     def legal(self, mask: Any) -> Sequence[int]:
         if mask is None:
             return self.every
-        if not (legal := self._allowed(mask).nonzero()[0].tolist()):
+        is_plain = self.are_indices and type(mask) is np.ndarray and mask.shape == self._shape
+        flat = mask if is_plain and mask.dtype.kind != "f" else self._allowed(mask)
+        if not (legal := flat.nonzero()[0].tolist()):
             raise allows_nothing()
         return legal
 

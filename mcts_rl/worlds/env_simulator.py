@@ -1,6 +1,8 @@
 """The `Simulator` over a private copy of a Gymnasium environment."""
 
+import math
 import pickle
+import struct
 from collections.abc import Hashable, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -8,8 +10,9 @@ import numpy as np
 
 from mcts_rl.compile.jit import Array, Record
 from mcts_rl.search.protocols import ENDED, PythonSimulator
+from mcts_rl.search.tree import SEEN
 from mcts_rl.worlds.actions import Actions, actions_of
-from mcts_rl.worlds.episode import TURN_KEYS, Turns, finite_reward, unknown_mover
+from mcts_rl.worlds.episode import PLAIN_NUMBERS, TURN_KEYS, Turns, finite_reward, unknown_mover
 from mcts_rl.worlds.masks import find_mask, has_mask_method
 from mcts_rl.worlds.snapshots.chance import Chance
 from mcts_rl.worlds.snapshots.copying import Copier
@@ -18,6 +21,11 @@ from mcts_rl.worlds.snapshots.keys import StateKeys
 from mcts_rl.worlds.snapshots.layers import active_layers, all_layers, check_running
 from mcts_rl.worlds.snapshots.replica import Replica, Snapshot
 from mcts_rl.worlds.world import Restart
+
+# NumPy takes several times as long to fill a SEEN.
+_POINT = SEEN["point"].shape[0]
+_pack_keys = struct.Struct("=qq").pack_into
+_pack_one = struct.Struct(f"=qqf{4 * (_POINT - 1)}xi").pack_into
 
 
 class View(NamedTuple):
@@ -46,6 +54,7 @@ class EnvSimulator(PythonSimulator):
         self.turns, self.propose = self.new_turns(), self.actions.candidates
         self._has_mask_method = has_mask_method(env)
         self._legal: Sequence[int] | None = None  # at the cursor; None until asked for
+        self._seen: Record = None  # where keys are written
         self._fixed = np.random.default_rng(0)
         self._fixed_state = self._fixed.bit_generator.state
 
@@ -63,22 +72,62 @@ class EnvSimulator(PythonSimulator):
         return View(observation, self._legal_in(env, observation, info), Turns.mover(info))
 
     def advance(self, action: int) -> list[float]:
-        actions, turns, mover = self.actions, self.turns, self._mover
-        given = actions.value(action, self.legal_actions() if actions.sampled else ())
-        self._observation, reward, terminated, truncated, info = self.replica.env.step(given)
-        may_mask = info or self._has_mask_method or isinstance(self._observation, dict)
+        if not (actions := self.actions).are_indices:
+            action = actions.value(action, self.legal_actions() if actions.sampled else ())
+        return self._take_in(*self.replica.env.step(action))
+
+    def _take_in(
+        self, observation: Any, reward: Any, terminated: bool, truncated: bool, info: Any
+    ) -> list[float]:
+        actions, turns, mover, self._observation = (
+            self.actions,
+            self.turns,
+            self._mover,
+            observation,
+        )
+        may_mask = (
+            (info and "action_mask" in info)
+            or self._has_mask_method
+            or isinstance(observation, dict)
+        )
         self._legal = None if may_mask else actions.every
         self._info, ended = info, terminated or truncated
         if turns.players == 1 and mover is None and (not info or TURN_KEYS.isdisjoint(info)):
             self.player = ENDED if ended else 0
-            is_plain = type(reward) is float and reward - reward == 0
-            return [reward if is_plain else finite_reward(reward)]
+            is_plain = type(reward) in PLAIN_NUMBERS and -math.inf < reward < math.inf
+            return [float(reward) if is_plain else finite_reward(reward)]
         before = turns.players, turns.zero_sum
         self._mover, listed = turns.learn(mover, info, ended)
         if before != (turns.players, turns.zero_sum):
             raise Restart
         self.player = ENDED if ended else (turns.players > 1 and self._mover) or 0
         return turns.rewards(mover, reward, listed)
+
+    def roll_out_quickly(
+        self, steps_left: int, gamma: float, moves: Array
+    ) -> tuple[int, Sequence[float], float] | None:
+        """For one player. Python's calls would cost as much as a short step, so it makes few."""
+        if self._mover is not None or steps_left <= 0:
+            return None
+        env, actions, draw, written = self.replica.env, self.actions, self.random.random, moves.data
+        step, value, every = env.step, None if actions.are_indices else actions.value, actions.every
+        legal, total, discount, has_method = self.legal_actions(), 0.0, 1.0, self._has_mask_method
+        for count in range(steps_left):
+            index = legal[int(draw() * len(legal))]
+            written[count] = 2 * index
+            result = step(value(index, legal) if value else index)
+            observation, reward, terminated, truncated, info = result
+            if type(reward) not in PLAIN_NUMBERS or (info and not TURN_KEYS.isdisjoint(info)):
+                (reward,) = self._take_in(*result)
+            total, discount = total + discount * float(reward), discount * gamma
+            if terminated or truncated:
+                break
+            if has_method or (info and "action_mask" in info) or isinstance(observation, dict):
+                legal = actions.legal(find_mask(observation, info, env if has_method else None))
+            else:
+                legal = every
+        self._take_in(*result)
+        return count + 1, (finite_reward(total),), discount
 
     def _legal_in(self, env: Any, observation: Any, info: Any) -> Sequence[int]:
         masker = env if self._has_mask_method else None
@@ -143,12 +192,21 @@ class EnvSimulator(PythonSimulator):
         return key, np.concatenate(numbers) if numbers else np.zeros(0)
 
     def choices(self) -> int:
-        return hash((self.player, *(() if self.actions.sampled else self.legal_actions())))
+        legal = self.legal_actions()
+        return hash(
+            (self.player, *(() if self.actions.sampled or legal is self.actions.every else legal))
+        )
 
     def key(self, seen: Record) -> None:
-        (seen["key"], numbers), point = self.shown(), seen["point"]
-        seen["choices"], seen["size"] = self.choices(), len(numbers)
-        point[: len(numbers)] = folded(numbers, len(point))
+        if seen is not self._seen:
+            self._seen, self._seen_bytes = seen, seen.base.view(np.uint8).data
+            self._point = seen["point"]
+        if type(given := self._observation) is int and 0 <= given < 2**60:
+            _pack_one(self._seen_bytes, 0, given, self.choices(), given, 1)
+        else:
+            key, numbers = self.shown()
+            _pack_keys(self._seen_bytes, 0, key, self.choices())
+            seen["size"], self._point[: len(numbers)] = len(numbers), folded(numbers, _POINT)
 
     def state_key(self) -> Hashable:
         if self.hidden:  # always the same draw, so that states which look alike are alike

@@ -14,7 +14,7 @@ from mcts_rl.worlds.snapshots.layers import time_limit
 
 MOST_PLAYERS = 1000
 TURN_KEYS = {"to_play", "rewards"}  # of `info`
-_PLAIN = float, int, np.float64
+PLAIN_NUMBERS = {float, int, np.float64, np.float32, np.int64}
 _ONE_PLAYER = (
     'a step gave no info["to_play"], so this is searched as a world of one player; if several take '
     "turns, give it from reset and from every step"
@@ -113,7 +113,9 @@ def cancel(rewards: Sequence[float]) -> bool:
 
 
 def finite_reward(given: Any) -> float:
-    if not math.isfinite(reward := float(given) if type(given) in _PLAIN else _as_number(given)):
+    if not math.isfinite(
+        reward := float(given) if type(given) in PLAIN_NUMBERS else _as_number(given)
+    ):
         raise EnvError(f"the environment paid a reward of {given!r}; it must be a finite number")
     return reward
 
@@ -152,6 +154,9 @@ class GymEpisode(Episode):
         self._steps.append((mover, finite_reward(reward) if listed is None else 0.0, listed))
         self.view, self.players = (observation, info), self._turns.players
         self.player = ENDED if ended else self._mover or 0
+
+    def movers(self) -> list[int]:
+        return [mover or 0 for mover, *_ in self._steps]
 
     def last_rewards(self, players: int) -> list[float]:
         return Turns(max(players, self.players)).rewards(*self._steps[-1])

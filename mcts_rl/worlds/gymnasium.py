@@ -314,7 +314,7 @@ class GymWorld(World):
 
     # Other processes.
 
-    def present(self) -> bytes:
+    def root_state(self) -> bytes:
         replica = self.simulator.replica
         if replica.mirrored or replica.engine.shares or replica.engine.name in ("atari", "replay"):
             raise sending.cannot_send(self._name, "some of its state lies outside its attributes")
@@ -324,7 +324,9 @@ class GymWorld(World):
 
     def blueprint(self) -> Callable[[], World]:
         kinds = list(map(type, self.simulator.replica.originals))
-        return functools.partial(type(self)._rebuilt, kinds, self.present(), self._sample_course())
+        return functools.partial(
+            type(self)._rebuilt, kinds, self.root_state(), self._sample_course()
+        )
 
     def _sample_course(self) -> list[Any]:
         course = trials.trial(self.simulator, self._present, 0, 0)
@@ -334,7 +336,7 @@ class GymWorld(World):
     @classmethod
     def _rebuilt(cls, kinds: list[type], present: bytes, course: list[Any]) -> World:
         """Its modules are imported afresh, so a global that was changed since is not the same."""
-        layers = [object.__new__(kind) for kind in kinds]
+        layers: list[Any] = [object.__new__(kind) for kind in kinds]
         sending.unpack_into(layers, present)
         world = cls(layers[0])
         while True:

@@ -1,4 +1,4 @@
-"""The fastest way to search a Gymnasium environment: its compiled rules, a twin, or its own step."""
+"""The fastest way to search a Gymnasium environment: compiled rules, a twin, or its own step."""
 
 import warnings
 from typing import Any

@@ -15,7 +15,7 @@ from mcts_rl.worlds.world import CompiledWorld
 class PortableWorld(CompiledWorld):
     compiled: CompiledSimulator
 
-    def present(self) -> Any:
+    def root_state(self) -> Any:
         return self.compiled.memory.tobytes()
 
     def move_to(self, present: Any) -> None:

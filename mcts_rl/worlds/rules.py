@@ -13,6 +13,7 @@ from gymnasium.spaces import Box
 from mcts_rl.compile.jit import Array
 from mcts_rl.errors import EnvError
 from mcts_rl.games.rules.base import Rules
+from mcts_rl.games.rules.checking import check_rules
 from mcts_rl.games.rules.fields import fields_of
 from mcts_rl.games.rules.kernels import seed_space
 from mcts_rl.games.rules.layout import NO_LIMIT, Layout, new_bytes
@@ -157,7 +158,7 @@ class RulesWorld(PortableWorld):
         left = steps_left(self.env) if self._limit else None
         return self.enter((self.with_clock(state, left), params.tobytes()))
 
-    def present(self) -> Present:
+    def root_state(self) -> Present:
         return self._root, self._given
 
     def move_to(self, present: Present) -> None:
@@ -284,6 +285,10 @@ class RulesWorld(PortableWorld):
         )
         return self.traits
 
+    def look_for_faults(self) -> None:
+        if self.path == "compiled":
+            check_rules(self._runner, _copy_of(self._given))
+
     def costs(self) -> tuple[float, float]:
         self.stepper.load(self._root)
         return super().costs()
@@ -292,7 +297,7 @@ class RulesWorld(PortableWorld):
         def course(seed: int, picks: Array) -> list[Any]:
             self.seed(seed)
             self.stepper.resume(self._root)
-            steps = []
+            steps = list[Any]()
             for pick in picks:
                 if self.stepper.player != ENDED:
                     legal = self.stepper.legal_actions()

@@ -7,6 +7,7 @@ import numpy as np
 
 from mcts_rl.compile.jit import Array, Record, address_of, kernel
 from mcts_rl.games.rules.kernels import Kernels
+from mcts_rl.games.rules.layout import OWN_AT
 from mcts_rl.games.simulator import CompiledSimulator
 from mcts_rl.search.protocols import ENDED, PythonSimulator
 from mcts_rl.search.tree import SEEN
@@ -31,7 +32,7 @@ class RulesStepper(PythonSimulator):
         self._space, self._bytes = space, compiled.memory.data
         self.record = compiled.memory.view(self._layout.state)[0]
         self._header = compiled.memory[:8].view(np.int32).data
-        self._own = self._bytes[(self._layout.state.fields or {})["own"][1] :]
+        self._own = self._bytes[OWN_AT:]
         self._rewards = np.zeros(self._layout.players)
         self._actions, self._seen = (
             np.zeros(self._layout.actions.count, np.int32),

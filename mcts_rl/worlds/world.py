@@ -114,7 +114,7 @@ class World(ABC):
         """Makes an equal world, with no real environment, on another thread or machine."""
         raise NotImplementedError
 
-    def present(self) -> Any:
+    def root_state(self) -> Any:
         """Within `visit`, what such a world needs of the present state."""
         raise NotImplementedError
 
@@ -142,6 +142,9 @@ class World(ABC):
         """Raise `Restart` if the last simulations have shown the traits to be wrong."""
 
     # For `check`.
+
+    def look_for_faults(self) -> None:  # noqa: B027
+        """Raise an error for any that random play shows."""
 
     def outcomes_vary(self) -> bool:
         return self.traits.stochastic

@@ -19,9 +19,17 @@ def _widened(value: Any) -> Any:
     return np.float64(value) if isinstance(value, np.floating) else value
 
 
+def _exact(value: Any) -> Any:
+    """NumPy refuses a Python integer that does not fit, where it may wrap one of its own."""
+    return value.item() if isinstance(value, np.integer) else getattr(value, "_record", value)
+
+
 class _Array(np.ndarray[Any, Any]):
     def __getitem__(self, index: Any) -> Any:
         return _widened(super().__getitem__(index))
+
+    def __setitem__(self, index: Any, value: Any) -> None:
+        super().__setitem__(index, _exact(value))
 
     def __array_wrap__(self, array: Any, context: Any = None, return_scalar: bool = False) -> Any:
         return _widened(array[()]) if return_scalar or not array.ndim else array.view(_Array)
@@ -34,6 +42,7 @@ class Fields:
     """A view of a record. `np.record` would hide a field that is named like one of its methods."""
 
     __slots__ = ("_record",)
+    _record: Any
 
     def __init__(self, record: Any) -> None:
         object.__setattr__(self, "_record", record)
@@ -42,9 +51,12 @@ class Fields:
         return _widened(self._record[self._known(name)])
 
     def __setitem__(self, name: str, value: Any) -> None:
-        self._record[self._known(name)] = getattr(value, "_record", value)
+        self._record[self._known(name)] = _exact(value)
 
-    __getattr__, __setattr__ = __getitem__, __setitem__
+    def __getattr__(self, name: str) -> Any:
+        return self[name]
+
+    __setattr__ = __setitem__
 
     def _known(self, name: str) -> str:
         if name not in self._record.dtype.fields:
@@ -55,7 +67,7 @@ class Fields:
         return [name for name in self._record.dtype.names if name != "_"]
 
     def __repr__(self) -> str:
-        return f"({', '.join(f'{name}={self._record[name].tolist()}' for name in dir(self))})"
+        return f"({', '.join(f'{name}={self._record[name].tolist()}' for name in self.__dir__())})"
 
 
 def fields_of(memory: Array, dtype: np.dtype[Any]) -> Fields:

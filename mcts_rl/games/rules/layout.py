@@ -17,6 +17,8 @@ from mcts_rl.games.rules.base import ARGUMENTS, Rules
 from mcts_rl.rng import RNG
 
 NO_LIMIT = 2**62  # as `steps_left`
+OWN_AT = HEADER.itemsize + 8  # in a state, where the user's record starts
+GIVEN = -1  # in place of an index: the action is in `space.action`
 CANDIDATE_LISTS = 128
 ROLLOUT_AT = (
     RNG.itemsize + SFC64.itemsize

@@ -12,13 +12,13 @@ from mcts_rl.errors import EnvError
 from mcts_rl.games.game import HEADER
 from mcts_rl.games.rules import faults
 from mcts_rl.games.rules.fields import Fields, fields_of
-from mcts_rl.games.rules.kernels import GIVEN, Kernels, run, seed_space
-from mcts_rl.games.rules.layout import NO_LIMIT, Layout, new_bytes
+from mcts_rl.games.rules.kernels import Kernels, run, seed_space
+from mcts_rl.games.rules.layout import GIVEN, NO_LIMIT, Layout, new_bytes
 from mcts_rl.search.protocols import ENDED
 
 
 class Runner:
-    """`state` and `params` are the bytes of those records. It holds none, so threads may share it."""
+    """`state` and `params` are the bytes of those records. It holds none, so it can be shared."""
 
     def __init__(self, layout: Layout) -> None:
         self.layout, names = layout, layout.space.names or ()

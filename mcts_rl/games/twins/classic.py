@@ -1,10 +1,11 @@
-"""The classic control tasks, from their published equations, with Gymnasium's limits and rewards."""
+"""The classic control tasks, from their published equations, with Gymnasium's rewards."""
 
 import math
 from typing import Any
 
 import numpy as np
 
+from mcts_rl.compile.jit import Array, Record
 from mcts_rl.games.rules.base import Rules
 from mcts_rl.games.twins.twin import Unmodelled, copy_attributes
 from mcts_rl.search.protocols import ENDED
@@ -14,11 +15,11 @@ def _reals(*names: str) -> list[tuple[str, Any]]:
     return [(name, np.float64) for name in names]
 
 
-def _within(value, limit):
+def _within(value: float, limit: float) -> float:
     return min(max(value, -limit), limit)
 
 
-def _wrapped(angle):
+def _wrapped(angle: float) -> float:
     """From -pi to pi."""
     return angle - 2 * math.pi * np.rint(angle * (0.5 / math.pi))
 
@@ -52,7 +53,8 @@ class CartPole(Classic):
         params.is_explicit = env.kinematics_integrator == "euler"
         params.punishes = env._sutton_barto_reward
 
-    def step(state, params, action, rng, rewards):
+    @staticmethod
+    def step(state: Record, params: Record, action: Any, rng: Any, rewards: Array) -> int:
         sine, cosine, per_mass = math.sin(state.angle), math.cos(state.angle), 1 / params.total_mass
         push = params.force_mag * (2 * action - 1) + params.polemass_length * state.spin**2 * sine
         push *= per_mass
@@ -71,11 +73,14 @@ class CartPole(Classic):
         rewards[0] = (-1.0 if fell else 0.0) if params.punishes else 1.0
         return ENDED if fell else 0
 
-    def observe(state, params, player, out):
+    @staticmethod
+    def observe(state: Record, params: Record, player: int, out: Array) -> None:
         out[0], out[1], out[2], out[3] = state.x, state.speed, state.angle, state.spin
 
 
-def _acrobot_accelerations(params, torque, first, second, spin, second_spin):
+def _acrobot_accelerations(
+    params: Record, torque: float, first: float, second: float, spin: float, second_spin: float
+) -> tuple[float, float]:
     """Sutton and Barto (1998), section 11.3. Sutton (1996) leaves out the centrifugal term."""
     gravity, inner, outer = 9.8, params.LINK_COM_POS_1, params.LINK_COM_POS_2
     mass, length = params.LINK_MASS_2, params.LINK_LENGTH_1
@@ -111,7 +116,8 @@ class Acrobot(Classic):
         if self._draws_random != (env.torque_noise_max > 0):
             raise Unmodelled("its noise was turned on or off")
 
-    def step(state, params, action, rng, rewards):
+    @staticmethod
+    def step(state: Record, params: Record, action: Any, rng: Any, rewards: Array) -> int:
         """One step of the fourth-order Runge-Kutta method."""
         torque, noise = params.torques[action], params.torque_noise_max
         if noise > 0:
@@ -132,18 +138,19 @@ class Acrobot(Classic):
         rewards[0] = -1.0
         return 0
 
-    def observe(state, params, player, out):
+    @staticmethod
+    def observe(state: Record, params: Record, player: int, out: Array) -> None:
         out[0], out[1] = math.cos(state.first), math.sin(state.first)
         out[2], out[3] = math.cos(state.second), math.sin(state.second)
         out[4], out[5] = state.spin, state.second_spin
 
 
-def _moved(point, rates, time):
+def _moved(point: Any, rates: Any, time: float) -> tuple[float, float, float, float]:
     a, b, c, d = point
     return a + time * rates[0], b + time * rates[1], c + time * rates[2], d + time * rates[3]
 
 
-def _drive(state, params, push, gravity):
+def _drive(state: Record, params: Record, push: float, gravity: float) -> bool:
     """Moore (1990). Return whether the car has reached its goal."""
     state.speed = _within(state.speed + push - gravity * math.cos(3 * state.x), params.max_speed)
     state.x = min(max(state.x + state.speed, params.min_position), params.max_position)
@@ -157,14 +164,16 @@ _TRACK = "min_position", "max_position", "max_speed", "goal_position", "goal_vel
 
 class MountainCar(Classic):
     state = _reals("x", "speed")
-    copied = *_TRACK, "force", "gravity"
+    copied: tuple[str, ...] = *_TRACK, "force", "gravity"
     params = _reals(*copied)
 
-    def step(state, params, action, rng, rewards):
+    @staticmethod
+    def step(state: Record, params: Record, action: Any, rng: Any, rewards: Array) -> int:
         rewards[0] = -1.0
         return ENDED if _drive(state, params, (action - 1) * params.force, params.gravity) else 0
 
-    def observe(state, params, player, out):
+    @staticmethod
+    def observe(state: Record, params: Record, player: int, out: Array) -> None:
         out[0], out[1] = state.x, state.speed
 
 
@@ -172,7 +181,8 @@ class ContinuousMountainCar(MountainCar):
     copied = *_TRACK, "min_action", "max_action", "power"
     params = _reals(*copied)
 
-    def step(state, params, action, rng, rewards):
+    @staticmethod
+    def step(state: Record, params: Record, action: Any, rng: Any, rewards: Array) -> int:
         push = min(max(action[0], params.min_action), params.max_action) * params.power
         arrived = _drive(state, params, push, 0.0025)
         state.x, state.speed = (
@@ -190,7 +200,8 @@ class Pendulum(Classic):
     copied = "g", "m", "l", "dt", "max_speed", "max_torque"
     params = _reals(*copied)
 
-    def step(state, params, action, rng, rewards):
+    @staticmethod
+    def step(state: Record, params: Record, action: Any, rng: Any, rewards: Array) -> int:
         torque = _within(action[0], params.max_torque)
         rewards[0] = -(_wrapped(state.angle) ** 2 + 0.1 * state.spin**2 + 0.001 * torque**2)
         turning = 1.5 * params.g / params.l * math.sin(state.angle)
@@ -199,5 +210,6 @@ class Pendulum(Classic):
         state.angle += params.dt * state.spin
         return 0
 
-    def observe(state, params, player, out):
+    @staticmethod
+    def observe(state: Record, params: Record, player: int, out: Array) -> None:
         out[0], out[1], out[2] = math.cos(state.angle), math.sin(state.angle), state.spin

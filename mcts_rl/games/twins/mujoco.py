@@ -11,11 +11,11 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import numba
 import numpy as np
 
-from mcts_rl.compile.jit import address_of, call_c, pointer_to
+from mcts_rl.compile.jit import Array, Record, address_of, call_c
 from mcts_rl.games.rules.base import Rules
+from mcts_rl.games.rules.scope import floats_at
 from mcts_rl.games.twins.twin import Unmodelled
 from mcts_rl.search.protocols import ENDED
 
@@ -24,55 +24,53 @@ _RESULTS = "ctrl", "qpos", "qvel", "xpos", "xipos", "site_xpos", "cfrc_ext"
 _COUNTS = "integration", "frame_skip", "nq", "nv", "nbody"
 _LIBRARIES = "libmujoco.so*", "libmujoco.*dylib", "mujoco.dll"
 
-_at = pointer_to(numba.types.CPointer(numba.float64))
 
-
-def _effort(action):
+def _effort(action: Array) -> float:
     total = 0.0
     for part in action:
         total += part * part
     return total
 
 
-def _between(value, span):
+def _between(value: float, span: Any) -> bool:
     return span[0] < value < span[1]
 
 
-def _clipped(value, span):
+def _clipped(value: float, span: Any) -> float:
     return min(max(value, span[0]), span[1])
 
 
-def _progress(state, params, action, x):
+def _progress(state: Record, params: Record, action: Array, x: float) -> float:
     """The reward for moving along x, less the cost of the action."""
     speed, state.x = (x - state.x) / params.dt, x
     return params.forward_reward_weight * speed - params.ctrl_cost_weight * _effort(action)
 
 
-def _with_health(params, reward, is_healthy):
+def _with_health(params: Record, reward: float, is_healthy: bool) -> tuple[float, bool]:
     ends = params.terminate_when_unhealthy and not is_healthy
     return reward + params.healthy_reward * is_healthy, ends
 
 
-def _all_between(params, first, span):
+def _all_between(params: Record, first: int, span: Any) -> bool:
     """Of the positions from `first` on, and the velocities."""
     inside = True
     for index in range(first, params.nq):
-        inside &= _between(_at(params.qpos)[index], span)
+        inside &= _between(floats_at(params.qpos)[index], span)
     for index in range(params.nv):
-        inside &= _between(_at(params.qvel)[index], span)
+        inside &= _between(floats_at(params.qvel)[index], span)
     return inside
 
 
-def _squared_forces(params, span):
+def _squared_forces(params: Record, span: Any) -> float:
     call_c(params.mj_rnePostConstraint, (params.model, params.data))
     total = 0.0
     for index in range(6 * params.nbody):
-        total += _clipped(_at(params.cfrc_ext)[index], span) ** 2
+        total += _clipped(floats_at(params.cfrc_ext)[index], span) ** 2
     return total
 
 
-def _distance(params, one, other):
-    xpos, total = _at(params.xpos), 0.0
+def _distance(params: Record, one: int, other: int) -> float:
+    xpos, total = floats_at(params.xpos), 0.0
     for axis in range(3):
         total += (xpos[3 * params.bodies[one] + axis] - xpos[3 * params.bodies[other] + axis]) ** 2
     return math.sqrt(total)
@@ -81,64 +79,64 @@ def _distance(params, one, other):
 # Each task's reward, and whether it ends the episode.
 
 
-def _run(state, params, action):
-    return _progress(state, params, action, _at(params.qpos)[0]), False
+def _run(state: Record, params: Record, action: Array) -> tuple[float, bool]:
+    return _progress(state, params, action, floats_at(params.qpos)[0]), False
 
 
-def _is_upright(params):
-    qpos = _at(params.qpos)
+def _is_upright(params: Record) -> bool:
+    qpos = floats_at(params.qpos)
     return _between(qpos[1], params.healthy_z_range) & _between(qpos[2], params.healthy_angle_range)
 
 
-def _walk(state, params, action):
+def _walk(state: Record, params: Record, action: Array) -> tuple[float, bool]:
     return _with_health(params, _run(state, params, action)[0], _is_upright(params))
 
 
-def _hop(state, params, action):
+def _hop(state: Record, params: Record, action: Array) -> tuple[float, bool]:
     is_healthy = _is_upright(params) and _all_between(params, 2, params.healthy_state_range)
     return _with_health(params, _run(state, params, action)[0], is_healthy)
 
 
-def _ant(state, params, action):
-    reward = _progress(state, params, action, _at(params.xpos)[3 * params.bodies[0]])
+def _ant(state: Record, params: Record, action: Array) -> tuple[float, bool]:
+    reward = _progress(state, params, action, floats_at(params.xpos)[3 * params.bodies[0]])
     reward -= params.contact_cost_weight * _squared_forces(params, params.contact_force_range)
-    height = _at(params.qpos)[2]
+    height = floats_at(params.qpos)[2]
     is_level = _clipped(height, params.healthy_z_range) == height
     return _with_health(params, reward, is_level and _all_between(params, 0, (-math.inf, math.inf)))
 
 
-def _humanoid(state, params, action):
+def _humanoid(state: Record, params: Record, action: Array) -> tuple[float, bool]:
     x = 0.0
     for body in range(params.nbody):
-        x += params.mass_shares[body] * _at(params.xipos)[3 * body]
+        x += params.mass_shares[body] * floats_at(params.xipos)[3 * body]
     contact = params.contact_cost_weight * _squared_forces(params, (-math.inf, math.inf))
     reward = _progress(state, params, action, x) - _clipped(contact, params.contact_cost_range)
-    return _with_health(params, reward, _between(_at(params.qpos)[2], params.healthy_z_range))
+    return _with_health(params, reward, _between(floats_at(params.qpos)[2], params.healthy_z_range))
 
 
-def _stand_up(state, params, action):
+def _stand_up(state: Record, params: Record, action: Array) -> tuple[float, bool]:
     impact = params.impact_cost_weight * _squared_forces(params, (-math.inf, math.inf))
     costs = params.ctrl_cost_weight * _effort(action) + _clipped(impact, params.impact_cost_range)
-    return _at(params.qpos)[2] * params.frame_skip / params.dt - costs + 1, False
+    return floats_at(params.qpos)[2] * params.frame_skip / params.dt - costs + 1, False
 
 
-def _balance(state, params, action):
-    is_up = abs(_at(params.qpos)[1]) <= 0.2 and _all_between(params, 0, (-math.inf, math.inf))
+def _balance(state: Record, params: Record, action: Array) -> tuple[float, bool]:
+    is_up = abs(floats_at(params.qpos)[1]) <= 0.2 and _all_between(params, 0, (-math.inf, math.inf))
     return 1.0 * is_up, not is_up
 
 
-def _balance_two(state, params, action):
-    tip, qvel = _at(params.site_xpos), _at(params.qvel)
+def _balance_two(state: Record, params: Record, action: Array) -> tuple[float, bool]:
+    tip, qvel = floats_at(params.site_xpos), floats_at(params.qvel)
     costs = 0.01 * tip[0] ** 2 + (tip[2] - 2) ** 2 + 0.001 * qvel[1] ** 2 + 0.005 * qvel[2] ** 2
     return params.healthy_reward * (tip[2] > 1) - costs, tip[2] <= 1
 
 
-def _reach(state, params, action):
+def _reach(state: Record, params: Record, action: Array) -> tuple[float, bool]:
     cost = params.reward_control_weight * _effort(action)
     return -cost - params.reward_dist_weight * _distance(params, 0, 1), False
 
 
-def _push(state, params, action):
+def _push(state: Record, params: Record, action: Array) -> tuple[float, bool]:
     near = params.reward_near_weight * _distance(params, 0, 2)
     return _reach(state, params, action)[0] - near, False
 
@@ -173,14 +171,14 @@ TASKS = {  # by the module of the environment's class
 
 
 def _step_of(judge: Any) -> Any:
-    def step(state, params, action, rng, rewards):
+    def step(state: Record, params: Record, action: Array, rng: Any, rewards: Array) -> int:
         engine, physics = (
             (params.model, params.data),
             (address_of(state.physics), params.integration),
         )
         call_c(params.mj_setState, engine + physics)
         for index in range(len(action)):
-            _at(params.ctrl)[index] = action[index]
+            floats_at(params.ctrl)[index] = action[index]
         for _ in range(params.frame_skip):
             call_c(params.mj_step, engine)
         call_c(params.mj_getState, engine + physics)

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
+from mcts_rl.compile.jit import Array, Record
 from mcts_rl.games.rules.base import Rules
 from mcts_rl.games.twins.twin import Unmodelled
 from mcts_rl.search.protocols import ENDED
@@ -17,7 +18,7 @@ _FEWEST_PLACES, _FEWEST_OUTCOMES = 64, 3
 _IN_TAXI = 4
 
 
-def _draw(params, place, action, rng):
+def _draw(params: Record, place: int, action: int, rng: Any) -> Record:
     outcomes = params.outcomes[place, action]
     index, mark = 0, rng.random() if params.has_chance else 0.0
     for earlier in range(len(outcomes) - 1):
@@ -68,12 +69,14 @@ class Table(Rules):
             params[name] = table
         state.place = env.s
 
-    def step(state, params, action, rng, rewards):
+    @staticmethod
+    def step(state: Record, params: Record, action: int, rng: Any, rewards: Array) -> int:
         outcome = _draw(params, state.place, action, rng)
         state.place, rewards[0] = outcome.place, outcome.reward
         return ENDED if outcome.ends else 0
 
-    def observe(state, params, player, out):
+    @staticmethod
+    def observe(state: Record, params: Record, player: int, out: Array) -> None:
         out[0] = state.place
 
 
@@ -120,11 +123,13 @@ class Taxi(Table):
         super().read(env, state, params)
         state.may_change = env.fickle_passenger and self._is_undecided(env)
 
-    def legal(state, params, mask):
+    @staticmethod
+    def legal(state: Record, params: Record, mask: Array) -> None:
         for action in range(len(mask)):
             mask[action] = params.masks[state.place, action]
 
-    def step(state, params, action, rng, rewards):
+    @staticmethod
+    def step(state: Record, params: Record, action: int, rng: Any, rewards: Array) -> int:
         """A place is 20 * cell + 4 * the passenger's stand + the destination."""
         changes = state.may_change and rng.random() < params.fickleness
         before, outcome = state.place, _draw(params, state.place, action, rng)
@@ -137,11 +142,11 @@ class Taxi(Table):
         return ENDED if outcome.ends else 0
 
 
-def _card(rng):
+def _card(rng: Any) -> int:
     return min(rng.integers(1, 14), 10)
 
 
-def _points(low, has_ace):
+def _points(low: int, has_ace: bool) -> int:
     return low + 10 if has_ace and low <= 11 else low
 
 
@@ -164,7 +169,8 @@ class Blackjack(Rules):
         state.has_ace &= state.low <= 11  # an ace that cannot count 11 is any other card
         state.is_natural = sorted(env.player) == [1, 10]
 
-    def step(state, params, action, rng, rewards):
+    @staticmethod
+    def step(state: Record, params: Record, action: int, rng: Any, rewards: Array) -> int:
         second = _card(rng)
         if action == 1:
             card = _card(rng)
@@ -185,5 +191,6 @@ class Blackjack(Rules):
             rewards[0] = 1.5
         return ENDED
 
-    def observe(state, params, player, out):
+    @staticmethod
+    def observe(state: Record, params: Record, player: int, out: Array) -> None:
         out[0], out[1], out[2] = _points(state.low, state.has_ace), state.shown, state.has_ace

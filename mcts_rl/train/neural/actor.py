@@ -17,11 +17,12 @@ from mcts_rl.priors import networks
 from mcts_rl.priors.network_file import NetworkPrior
 from mcts_rl.priors.networks import Network
 from mcts_rl.rng import draw_seed, private_generator
-from mcts_rl.train.choices import index_table, listed_actions, solo_rewards
+from mcts_rl.train.choices import index_table, listed_actions, movers_rewards
 from mcts_rl.train.neural.examples import Examples, joined, packed
 from mcts_rl.train.neural.inference_batcher import run_batched
 from mcts_rl.worlds.episode import GymEpisode
 from mcts_rl.worlds.masks import find_mask, has_mask_method
+from mcts_rl.worlds.registry import known_players
 
 _LAMBDA, _LAMBDA_ALONE = 0.8, 0.96  # episodes are longer than games
 _GAMES_AT_ONCE = 32
@@ -73,7 +74,7 @@ class Actor:
             with contextlib.closing(self._make_env()) as env:
                 planner = Planner(env, self._agent, prior=self._prior)
                 network = Network(self._prior)
-                return [_play_alone(env, planner, network, seed) for seed in seeds]
+                return [_play_episode(env, planner, network, seed) for seed in seeds]
         network = networks.for_game(self._prior, self._game)
         if network.fast is not None:
             return self._play_games(seeds, network)
@@ -127,7 +128,7 @@ def _play_game(
     return Experience(examples, targets, 0.0)
 
 
-def _play_alone(env: Any, planner: Planner, network: Network, seed: int) -> Experience:
+def _play_episode(env: Any, planner: Planner, network: Network, seed: int) -> Experience:
     actions, shape = listed_actions(env), network.architecture
     indices, has_masks = index_table(actions), has_mask_method(env)
     episode, inputs, policies = GymEpisode(env, seed), list[Array](), []
@@ -135,7 +136,10 @@ def _play_alone(env: Any, planner: Planner, network: Network, seed: int) -> Expe
 
     def read() -> Array:
         legal = actions.legal(find_mask(*episode.view, env if has_masks else None))
-        return network.inputs(episode.view[0], legal, 0)
+        return network.inputs(episode.view[0], legal, mover())
+
+    def mover() -> int:
+        return episode.view[1]["to_play"] if shape.players > 1 else 0
 
     def choose(_: int) -> Any:
         if len(inputs) == MAX_STEPS:
@@ -147,12 +151,14 @@ def _play_alone(env: Any, planner: Planner, network: Network, seed: int) -> Expe
         return plan.action
 
     play_episode(episode, choose)
-    rewards, terminated = solo_rewards(episode), episode.terminated
+    (players, rewards), terminated = movers_rewards(episode), episode.terminated
     # The network's own values, as those of search foresee the time limit.
     values = network.checked(np.array([*inputs, inputs[-1] if terminated else read()]))[1].tolist()
-    values[-1], players = 0.0 if terminated else values[-1], [0] * len(values)
+    values[-1], players = 0.0 if terminated else values[-1], [*players, mover()]
     targets = lambda_returns(rewards, players, values, shape.gamma, _LAMBDA_ALONE)
     returns = lambda_returns(rewards, players, [0.0] * len(values), shape.gamma, 1.0)
+    if not known_players(env)[1]:  # search takes only its priors
+        targets[:] = returns[:] = np.nan
     examples = Examples(np.array(inputs), np.array(policies, np.float16), targets)
     return Experience(examples, returns, sum(rewards))
 

@@ -13,8 +13,9 @@ from mcts_rl.priors.network_file import CUSTOM, FAST, RESIDUAL, Architecture
 from mcts_rl.priors.networks import bits_of
 from mcts_rl.priors.observations import as_numbers
 from mcts_rl.train.choices import listed_actions
+from mcts_rl.worlds.registry import known_players
 
-_GAMMA = 0.99  # with one player
+_GAMMA = 0.99  # but for board games
 _MOST_INPUTS = 20_000
 
 
@@ -28,7 +29,9 @@ def architecture_for(network: Any, env: Any, game: Game | None) -> Architecture:
     else:
         count, sample = listed_actions(env).count, copy.deepcopy(env.observation_space).sample()
         sides = np.shape(sample) if isinstance(sample, np.ndarray) else ()
-        shape = Architecture(CUSTOM, (), sides or as_numbers(sample).shape, count, 1, _GAMMA)
+        shape = Architecture(
+            CUSTOM, (), sides or as_numbers(sample).shape, count, known_players(env)[0], _GAMMA
+        )
     if shape.inputs > _MOST_INPUTS:
         raise SettingError(
             f"observations and actions make {shape.inputs:,} inputs, and a network reads up to "

@@ -53,7 +53,7 @@ class Imitation:
         self.recipe = {"source": "records", "records": digest, "epochs": epochs}
 
     def teach(self, learner: "Learner", prior: NetworkPrior, number: int) -> dict[str, Any]:
-        if number == 0 and self._shape.players == 1:
+        if number == 0 and not self._shape.is_for_board:
             learner.calibrate(self._examples.inputs, self._examples.values)
         policy, value = learner.learn(self._batches(learner.generator, number))
         return self._counts | {"policy_loss": policy, "value_loss": value}

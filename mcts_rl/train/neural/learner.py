@@ -37,7 +37,7 @@ class Learner:
         weights: list[torch.Tensor] = [w for w in module.parameters() if w.requires_grad]
         if not weights:
             raise SettingError("the module has no parameters to train")
-        is_ours = shape.players == 2 and shape.kind != CUSTOM
+        is_ours = shape.is_for_board and shape.kind != CUSTOM
         self.optimiser, self._rate = Optimiser(weights, is_ours), 1e-2 if is_ours else 3e-3
         # Twice as quick where the processor has it, and fine enough for values from -1 to 1.
         abilities: Any = getattr(torch.cpu, "get_capabilities", dict)()

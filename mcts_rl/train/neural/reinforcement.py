@@ -60,6 +60,7 @@ class Reinforcement:
         self.buffer: Examples | None = None
         self.recipe = {"source": "self-play", "search": search, "simulations": self._simulations}
         self.recipe |= {"self_play": games, "generations": self.generations}
+        self._players = shape.players
         self._uct: float | None = None
 
     def _agent(self, noise: float) -> str:
@@ -95,7 +96,7 @@ class Reinforcement:
             yield self._sample(self.buffer, _BATCH, generator), done
 
     def measure(self, prior: NetworkPrior, generator: np.random.Generator) -> dict[str, Any]:
-        """The share of the points against UCT or, alone, the mean return less that of UCT."""
+        """The share of the points against UCT on a board, or else the mean gain over UCT."""
         agent = Player(self._agent(0), {"prior": prior})
         if self._game:
             uct = Player(f"uct:simulations={10 * self._simulations}", {})
@@ -104,11 +105,15 @@ class Reinforcement:
         else:
             uct = Player(f"uct:simulations={self._simulations},horizon=20", {})
             if self._uct is None:
-                self._uct = statistics.fmean(self._returns(uct))
-            gains = [total - self._uct for total in self._returns(agent)]
+                self._uct = statistics.fmean(self._returns(uct, uct))
+            gains = [total - self._uct for total in self._returns(agent, uct)]
             score, (low, high) = statistics.fmean(gains), mean_interval(gains)
         return {"score": score, "low": low, "high": high, "against": uct.name}
 
-    def _returns(self, player: Player) -> list[float]:
-        runner = EpisodeRunner(self._make_env, [player])
-        return [runner.play(seed, [0]).returns[0] for seed in range(_EPISODES)]
+    def _returns(self, player: Player, others: Player) -> list[float]:
+        runner, seats = EpisodeRunner(self._make_env, [player, others]), range(self._players)
+        return [
+            runner.play(seed, [int(seat != own) for seat in seats]).returns[own]
+            for seed in range(_EPISODES)
+            for own in seats
+        ]

@@ -346,6 +346,17 @@ def is_constant(kind: Any) -> bool:
     )
 
 
+def are_flat(values: list[Any]) -> bool:
+    """Whether they are separate arrays, lists and sets of plain values. These need no `Copier`."""
+    for value in values:
+        if (kind := type(value)) is np.ndarray:
+            if value.base is not None or value.dtype.hasobject or not value.flags.c_contiguous:
+                return False
+        elif not (kind in (list, set) and ATOMS.issuperset(map(type, value))):
+            return False
+    return len(values) < 2 or len(set(map(id, values))) == len(values)
+
+
 def never_changes(value: Any) -> bool:
     """Whether snapshots of one private copy can all hold this same object."""
     kind: Any = type(value)

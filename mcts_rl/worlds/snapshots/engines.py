@@ -9,7 +9,7 @@ import numpy as np
 
 from mcts_rl.worlds.snapshots.chance import Chance, parts_of
 from mcts_rl.worlds.snapshots.comparing import same
-from mcts_rl.worlds.snapshots.copying import Copier
+from mcts_rl.worlds.snapshots.copying import ATOMS, Copier
 from mcts_rl.worlds.snapshots.layers import all_layers, descends_from, has_method
 
 
@@ -105,8 +105,11 @@ class Hook(Engine):
         return self._root
 
     def _copy_missed(self, fields: dict[str, Any]) -> dict[str, Any]:
-        missed = {name: fields[name] for name in self._missed if name in fields}
-        return missed and self._copier().fields(missed)
+        if not self._missed:
+            return {}
+        return self._copier().fields(
+            {name: fields[name] for name in self._missed if name in fields}
+        )
 
     def held(self) -> bool:
         """Methods of these names may mean something else, and bring back only a part."""
@@ -122,8 +125,13 @@ class Hook(Engine):
         return Copier(self._shared, self._chance, owned=True)
 
     def capture(self) -> Any:
-        state = _copied(self._hooked.get_state(), self._copier().copy)
-        return state, self._copy_missed(vars(self._base))
+        return self._own_copy(self._hooked.get_state()), self._copy_missed(vars(self._base))
+
+    def _own_copy(self, state: Any) -> Any:
+        kind = type(state)
+        if kind in ATOMS or (kind is tuple and ATOMS.issuperset(map(type, state))):
+            return state
+        return _copied(state, self._copier().copy)
 
     def restore(self, state: Any) -> None:
         self._is_borrowed = self.shares
@@ -131,13 +139,14 @@ class Hook(Engine):
             self._set_state(state[0])
         except (TypeError, ValueError, LookupError) as error:
             raise Unsuitable(f"set_state does not take what get_state gave ({error!r})") from error
-        vars(self._base).update(self._copy_missed(state[1]))
+        if state[1]:
+            vars(self._base).update(self._copy_missed(state[1]))
 
     def _set_state(self, state: Any) -> None:
-        state, chance = _copied(state, self._copier().copy), self._chance
+        state, chance = self._own_copy(state), self._chance
         if self._rewinds is None:
             before = chance.mark()
-            self._hooked.set_state(_copied(state, self._copier().copy))
+            self._hooked.set_state(self._own_copy(state))
             self._rewinds = self._lend() or chance.mark() != before
             self.has_keys = not self._rewinds
             chance.reseed()

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from mcts_rl.worlds.snapshots.chance import Chance
 from mcts_rl.worlds.snapshots.comparing import same
 from mcts_rl.worlds.snapshots.constants import Constants
-from mcts_rl.worlds.snapshots.copying import ATOMS, Copier, never_changes
+from mcts_rl.worlds.snapshots.copying import ATOMS, Copier, are_flat, never_changes
 from mcts_rl.worlds.snapshots.engines import Engine, Unsuitable, made_private
 from mcts_rl.worlds.snapshots.layers import active_layers, all_layers
 from mcts_rl.worlds.snapshots.tables import Tables, size_of
@@ -22,6 +22,7 @@ class Snapshot(NamedTuple):
     fields: list[dict[str, Any]]  # the attributes of each layer
     changeable: list[tuple[int, str]]  # those, by depth and name, that a restore must copy
     core: Any  # what the engine holds
+    is_flat: bool = False  # whether each of `changeable` needs only its own `copy()`
 
     def equals(self, other: "Snapshot") -> bool:
         return same((self.fields, self.core), (other.fields, other.core))
@@ -77,7 +78,10 @@ class Replica:
         }
         self.shared |= {id(x): x for x in self.tables.parts()}
         core = self.engine.read_original(copier)
-        return Snapshot(fields, self._changeable(fields), core)
+        places = self._changeable(fields)
+        return Snapshot(
+            fields, places, core, are_flat([fields[depth][name] for depth, name in places])
+        )
 
     def _copy_field(self, copier: Copier, depth: int, name: str) -> Any:
         layer, before = self.originals[depth], len(copier.copies)
@@ -112,16 +116,23 @@ class Replica:
 
     def capture(self) -> Snapshot:
         fields = [layer.__dict__.copy() for layer in self._copied]
-        if changeable := self._changeable(fields):
+        changeable = self._changeable(fields)
+        if is_flat := are_flat([fields[depth][name] for depth, name in changeable]):
+            for depth, name in changeable:
+                fields[depth][name] = fields[depth][name].copy()
+        else:
             self._copy_into(fields, changeable)
-        return Snapshot(fields, changeable, self.engine.capture())
+        return Snapshot(fields, changeable, self.engine.capture(), is_flat)
 
     def restore(self, snapshot: Snapshot) -> None:
         fields = list(map(dict.copy, snapshot.fields))
-        if snapshot.changeable:
+        if snapshot.is_flat:
+            for depth, name in snapshot.changeable:
+                fields[depth][name] = fields[depth][name].copy()
+        else:
             self._copy_into(fields, snapshot.changeable)
-        for layer, attributes in zip(self._copied, fields, strict=True):
-            layer.__dict__ = attributes
+        for depth, layer in enumerate(self._copied):
+            layer.__dict__ = fields[depth]
         self.engine.restore(snapshot.core)
         if self.mirrored:
             self._is_lent = True

@@ -1,4 +1,4 @@
-"""Sending the state of an environment's layers to a process that holds layers of the same classes."""
+"""Sending the state of an environment's layers to a process with layers of the same classes."""
 
 import io
 import pickle

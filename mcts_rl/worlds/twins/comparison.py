@@ -101,7 +101,7 @@ class _Comparison:
     def run(self) -> tuple[tuple[Array, Array], int]:
         real, deadline = self._real, time.perf_counter() + _SECONDS
         real.chance.seed(0)
-        original = real.read_real(View(None, real.actions.every, 0))
+        original = Stored(real.replica.read_original(), View(None, real.actions.every, 0))
         most, steps, length, start = (
             _OUR_STEPS if self._reader.twin.guard else _USERS_STEPS,
             0,
@@ -157,7 +157,7 @@ class _Comparison:
     def _twins(self, action: int, count: int) -> Array:
         rows = []
         for _ in range(count):
-            self._twin.stepper.load(self._twin.present()[0])
+            self._twin.stepper.load(self._twin.root_state()[0])
             rows.append(self._outcome(self._twin.stepper, action))
         return np.array(rows)
 
@@ -193,7 +193,7 @@ class _Comparison:
     def _look_closer(self, before: Stored, action: int, usual: Array, expected: Array) -> None:
         """A fault in a rare state would be lost among the ranks of all the others."""
         real, after = self._real, None if self._real.player == ENDED else self._real.stored()
-        rows = []
+        rows = list[Array]()
         while len(rows) < _SAMPLES:
             real.load(before)
             rows.append(self._outcome(real, action))
@@ -223,7 +223,7 @@ class _Comparison:
                 )
 
     def _place(self) -> str:
-        state = np.frombuffer(self._twin.present()[0], np.uint8)
+        state = np.frombuffer(self._twin.root_state()[0], np.uint8)
         return f"the state {fields_of(state, self._twin.layout.state).own!r}"[:300]
 
     def _mismatch(self, action: int, index: int, expected: str, found: str) -> Unmodelled:

@@ -40,7 +40,7 @@ def stock_twin(env: Any) -> Twin:
     parent = next(filter(_maker, type(env).__mro__), None)
     if parent is None or not (make := _maker(parent)):
         raise Unmodelled(_NO_TWIN)
-    if parent is not type(env):
+    if type(env).__mro__.index(parent):
         raise Unmodelled(f"it is a subclass of {parent.__name__}, so that twin may not match it")
     members, model = _members(places := _reached(env)), getattr(env, "model", None)
     for (_, name), member in zip(places, members, strict=True):

@@ -77,7 +77,7 @@ class TwinWorld(RulesWorld):
         )
 
     def check_not_over(self) -> None:
-        """As `GymWorld.check_not_over`: a step from the last root may explain the state as an end."""
+        """As in `GymWorld`: refuse a state in which a step from the last root ends the episode."""
         if self._chosen is None or self._earlier == self._root:
             return
         stepper, actions = self.stepper, self._actions

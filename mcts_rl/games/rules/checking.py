@@ -1,0 +1,63 @@
+"""Random play that shows faults in a user's rules before a long search does."""
+
+import traceback
+from typing import Any
+
+import numpy as np
+
+from mcts_rl.compile.diagnosis import while_running
+from mcts_rl.compile.jit import Array
+from mcts_rl.errors import EnvError
+from mcts_rl.games.rules.faults import NO_ACTION
+from mcts_rl.games.rules.layout import Layout
+from mcts_rl.games.rules.runner import CompiledRunner, PythonRunner
+
+_STEPS = 1000
+
+
+def check_rules(compiled: CompiledRunner, params: Array) -> None:
+    """Take each step uncompiled too, where NumPy refuses a number that does not fit its field."""
+    layout, plain, params = compiled.layout, PythonRunner(compiled.layout), params.copy()
+    generator, state = np.random.default_rng(0), compiled.start(params, 0)
+    for seed in range(1, _STEPS):
+        if compiled.header(state)["over"]:
+            state = compiled.start(params, seed)
+        mover = int(compiled.header(state)["player"])
+        seen = compiled.observe(state, params, mover)
+        if layout.observation_space is not None and seen not in layout.observation_space:
+            raise layout.fault(
+                f"`observe` wrote {seen}, which is not in {layout.observation_space}"
+            )
+        if "resample_hidden" in layout.functions:
+            compiled.resample(other := state.copy(), params, seed)
+            if repr(compiled.observe(other, params, mover)) != repr(seen):
+                raise layout.fault(
+                    "`resample_hidden` changes what the player sees; redraw only the rest"
+                )
+        action, other = (
+            _random_action(layout, compiled.mask(state, params), generator),
+            state.copy(),
+        )
+        compiled.step(state, params, action, seed)
+        try:
+            plain.step(other, params, action, seed)
+        except OverflowError as error:
+            frames = [
+                x
+                for x in traceback.walk_tb(error.__traceback__)
+                if "mcts_rl" not in x[0].f_globals.get("__name__", "")
+            ]
+            frame, line = frames[-1]
+            raise EnvError(
+                while_running(frame.f_code, line, f"{error}; give the field a larger type")
+            ) from None
+
+
+def _random_action(layout: Layout, mask: Array, generator: np.random.Generator) -> Any:
+    if not len(layout.sizes):
+        return generator.choice(layout.actions.table()).reshape(layout.action.shape)
+    parts = np.split(mask, np.cumsum(layout.sizes)[:-1])
+    if not all(part.any() for part in parts):
+        raise EnvError(NO_ACTION)
+    action = layout.first + [generator.choice(np.flatnonzero(part)) for part in parts]
+    return action[0] if layout.is_discrete else action.reshape(layout.action.shape)
