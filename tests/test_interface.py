@@ -15,7 +15,8 @@ from mcts_rl.cli import app
 
 # What was added to a function, result or command comes last, and has a line of its own.
 ADDED = {
-    "Check": ["sees_hidden"],
+    "Check": ["sees_hidden", "path", "reason", "twin_step_seconds"],
+    "SearchConfig": ["twin"],
     "Evaluation": ["sees_hidden"],
     "analyse_bandit": ["columns"],
     "BanditAnalysis": ["columns", "ignored"],
@@ -57,7 +58,7 @@ def python_lines():
         thing = getattr(mcts_rl, name)
         if name == "Plan":
             yield from result_lines(thing, seen)
-        elif name not in ("Error", "Game"):
+        elif name not in ("ENDED", "Error", "Game", "Rules"):
             yield f"{name}{signature(thing)}"
         yield from result_lines(getattr(thing, "__annotations__", {}).get("return"), seen)
     for name in ("plan", "reset", "tree"):
@@ -80,7 +81,7 @@ def test_commands_and_flags(matches_fixture):
     assert matches_fixture("interface/commands.txt", "".join(lines))
 
 
-@pytest.mark.parametrize("name", mcts_rl.__all__)
+@pytest.mark.parametrize("name", sorted(set(mcts_rl.__all__) - {"ENDED"}))
 def test_a_docstring_names_every_argument(name):
     thing = getattr(mcts_rl, name)
     arguments = () if name == "Error" else inspect.signature(thing).parameters

@@ -102,6 +102,7 @@ class Planner:
         )
         self._world, self._searches = self._setup.world, self._setup.spec.searches
         self._driver: Driver | None = None
+        self._has_learned = False  # whether a search has corrected a compiled world's traits
         kind = self._choose_driver(traits := self._world.traits)
         self._is_provisional = traits.provisional and self._searches
         if self._is_provisional:
@@ -135,6 +136,9 @@ class Planner:
         with self._turn:
             if seed is not None:
                 self._generator = private_generator(seed)
+            if self._has_learned:
+                self._given_world.unlearn()
+                self._take(self._given_world)
             self._world.reset(self._generator)
             self._forget()
 
@@ -182,6 +186,7 @@ class Planner:
                 if not self._is_provisional:
                     self._take(self._new_world() if restart.replaces_world else self._given_world)
                     self._world.reset(self._generator)
+                    self._has_learned = not restart.replaces_world
                 found, deadline = None, self._deadline() if restart.renews_time else deadline
                 self._forget()
             except BaseException:

@@ -85,7 +85,7 @@ def check(
         found = at_start(made, seed, examine)
         if found.path == "twin":
             stepped = at_start(made, seed, examine, twins=False)
-            names = "method", "snapshot_seconds", "step_seconds", "redraws_hidden"
+            names = "method", "snapshot_seconds", "step_seconds", "draws_random", "redraws_hidden"
             return replace(
                 found,
                 twin_step_seconds=found.step_seconds,

@@ -140,7 +140,7 @@ def check(
     if json:
         return say_json(found)
     chance = "yes" if found.stochastic else "no"
-    if found.draws_random and not found.stochastic:
+    if found.draws_random and not found.stochastic and found.path != "twin":
         chance += ", as far as was seen; it draws random numbers, so search allows for chance"
     hidden = "redrawn for every simulation" if found.redraws_hidden else "not redrawn"
     if found.sees_hidden is False and not found.redraws_hidden:

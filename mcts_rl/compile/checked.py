@@ -84,8 +84,9 @@ class _Convention(callconv.CPUCallConv):
         self, builder: Any, exc: Any, exc_args: Any = None, loc: Any = None, func_name: Any = None
     ) -> None:
         """A `raise` of the user's own stays as it is."""
-        if exc is not None and not self.context.lowering.is_raising:
-            exc, exc_args = EnvError, (self.context.lowering.fault(exc, exc_args),)
+        own = self.context.lowering
+        if exc is not None and builder is own.builder and not own.is_raising:
+            exc, exc_args = EnvError, (own.fault(exc, exc_args),)
         super().return_user_exc(builder, exc, exc_args, loc, func_name)
 
 
@@ -100,6 +101,7 @@ class _Lower(lowering.Lower):
     def __init__(self, *arguments: Any, **keywords: Any) -> None:
         super().__init__(*arguments, **keywords)
         self.context.__class__, self.context.lowering = _with_lines(self.context.__class__), self
+        self.context.error_model = callconv.create_error_model("python", self.context)
 
     def fault(self, kind: type, arguments: Any) -> str:
         cause = f"{kind.__name__}: {', '.join(map(str, arguments or ()))}"

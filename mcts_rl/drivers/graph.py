@@ -83,6 +83,9 @@ class GraphSearch(Driver):
             )
         return request.config.merge
 
+    def forget(self) -> None:
+        self.graph = None
+
     def plan(self, generator: np.random.Generator, deadline: float | None) -> Plan:
         world, config = self._world, self._config
         if self.graph is None:

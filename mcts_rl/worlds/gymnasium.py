@@ -20,7 +20,14 @@ from mcts_rl.search.tree import NO_NODE, ROOT, Tree, children_of
 from mcts_rl.worlds import trials
 from mcts_rl.worlds.env_simulator import EnvSimulator, Stored, View
 from mcts_rl.worlds.episode import Turns
-from mcts_rl.worlds.mismatches import Prediction, Shown, are_close, predict, warn_of_mismatch
+from mcts_rl.worlds.mismatches import (
+    Prediction,
+    Shown,
+    are_close,
+    predict,
+    warn_of_mismatch,
+    warn_of_other_observation,
+)
 from mcts_rl.worlds.peeking import Verdict, verdict_for
 from mcts_rl.worlds.snapshots import sending
 from mcts_rl.worlds.snapshots.comparing import same
@@ -166,11 +173,7 @@ class GymWorld(World):
         simulator, shown = self.simulator, self._shown
         simulator.load(self._present)
         if self._view.observation is not None and shown.is_anothers(simulator):
-            warnings.warn(
-                f"the observation is not the present one of this {self._name}. A Planner searches "
-                "the environment that it was made with, so step that one, or make another Planner",
-                stacklevel=1,
-            )
+            warn_of_other_observation(self._name)
         if simulator.hidden and self._earlier is None:
             before = shown.held(simulator)
             for _ in range(8):

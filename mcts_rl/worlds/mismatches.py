@@ -24,6 +24,14 @@ def warn_of_mismatch(name: str, what: str) -> None:
     )
 
 
+def warn_of_other_observation(name: str) -> None:
+    warnings.warn(
+        f"the observation is not the present one of this {name}. A Planner searches the "
+        "environment that it was made with, so step that one, or make another Planner",
+        stacklevel=1,
+    )
+
+
 def are_close(first: Any, second: Any) -> bool:
     if isinstance(first, Mapping) and isinstance(second, Mapping):
         return first.keys() == second.keys() and all(are_close(first[x], second[x]) for x in first)

@@ -11,7 +11,7 @@ import numpy as np
 from gymnasium.spaces import Box
 
 from mcts_rl.compile.jit import Array
-from mcts_rl.errors import EnvError
+from mcts_rl.errors import EnvError, PriorError
 from mcts_rl.games.rules.base import Rules
 from mcts_rl.games.rules.checking import check_rules
 from mcts_rl.games.rules.fields import fields_of
@@ -22,7 +22,7 @@ from mcts_rl.games.simulator import new_simulator
 from mcts_rl.priors.config import EvaluatorConfig
 from mcts_rl.priors.loading import prior_for_env
 from mcts_rl.priors.networks import Network
-from mcts_rl.priors.observations import ObservationPolicy
+from mcts_rl.priors.observations import ObservationPolicy, as_numbers
 from mcts_rl.rng import draw_seed, private_generator
 from mcts_rl.search.protocols import ENDED, Traits
 from mcts_rl.search.tree import NO_NODE, Tree
@@ -30,6 +30,7 @@ from mcts_rl.worlds import trials
 from mcts_rl.worlds.actions import actions_of
 from mcts_rl.worlds.episode import Turns
 from mcts_rl.worlds.gymnasium import GymWorld
+from mcts_rl.worlds.mismatches import warn_of_other_observation
 from mcts_rl.worlds.portable import PortableWorld
 from mcts_rl.worlds.rules_stepper import RulesStepper
 from mcts_rl.worlds.snapshots.layers import (
@@ -81,6 +82,7 @@ class RulesWorld(PortableWorld):
         layout, limit = runner.layout, limit if env is None else self._time_limit()
         self._limit, self._actions = limit, actions_of(layout.action_space)
         self._params, self._space = new_bytes(layout.params), layout.new_space()
+        self._last_root: bytes | None = None
         self._bind, self._given, self._is_stale = layout.rules._bind(), b"", False
         hides = "resample_hidden" in layout.functions
         self.compiled = new_simulator(
@@ -134,6 +136,7 @@ class RulesWorld(PortableWorld):
     def reset(self, generator: np.random.Generator) -> None:
         self.seed(draw_seed(generator))
         self.stepper.random.seed(draw_seed(generator))
+        self._last_root = None
 
     def seed(self, seed: int) -> Any:
         """Return the record of the generator that the rules draw from."""
@@ -156,7 +159,23 @@ class RulesWorld(PortableWorld):
         check_running(self.env)
         state, params = self._read()
         left = steps_left(self.env) if self._limit else None
-        return self.enter((self.with_clock(state, left), params.tobytes()))
+        self.move_to((self.with_clock(state, left), params.tobytes()))
+        if observation is not None and self._last_root in (None, self._root):
+            self._check_observation(observation)
+        self._last_root = self._root
+        return contextlib.nullcontext()
+
+    def _own_observation(self) -> Any:
+        """The present one, or None if it cannot be told."""
+        return self.stepper.observation() if self._shows_observations else None
+
+    def _check_observation(self, given: Any) -> None:
+        """Only where the state has not moved on, as it would not if another environment is stepped."""
+        with contextlib.suppress(PriorError):
+            if (own := self._own_observation()) is not None:
+                ours, theirs = as_numbers(own), as_numbers(given)
+                if ours.shape != theirs.shape or np.isclose(ours, theirs, 1e-4, 1e-6).mean() < 0.5:
+                    warn_of_other_observation(type(self.env.unwrapped).__name__)
 
     def root_state(self) -> Present:
         return self._root, self._given
@@ -262,6 +281,9 @@ class RulesWorld(PortableWorld):
     @hidden_outcomes.setter
     def hidden_outcomes(self, found: bool) -> None:
         self.stepper.has_hidden_outcomes = found
+
+    def unlearn(self) -> None:
+        self.hidden_outcomes = False
 
     # Learning the traits.
 

@@ -62,6 +62,9 @@ class World(ABC):
         """Forget what was learned about the world, and take randomness from `generator`."""
         self.simulator.random.seed(draw_seed(generator))
 
+    def unlearn(self) -> None:  # noqa: B027
+        """Take back the corrections of its traits, if `reset` does not."""
+
     def action(self, index: int) -> Any:
         """The action as the environment takes it."""
         return index

@@ -14,7 +14,7 @@ from mcts_rl.search.tree import NO_NODE, ROOT, Tree, children_of
 from mcts_rl.worlds.episode import GymEpisode
 from mcts_rl.worlds.mismatches import are_close
 from mcts_rl.worlds.rules import Present, RulesWorld, layout_of
-from mcts_rl.worlds.snapshots.layers import episode_is_over
+from mcts_rl.worlds.snapshots.layers import changes_observations, episode_is_over
 from mcts_rl.worlds.twins.comparison import Reader, compare
 from mcts_rl.worlds.world import Restart
 
@@ -43,6 +43,11 @@ class TwinWorld(RulesWorld):
             return self._reader(self.env.unwrapped)
         except Unmodelled:
             raise Restart(renews_time=True, replaces_world=True) from None
+
+    def _own_observation(self) -> Any:
+        if self._twin.guard and hasattr(self._modelled, "_get_obs"):
+            return None if changes_observations(self.env) else self._modelled._get_obs()
+        return super()._own_observation()
 
     def _opening(self, seed: int) -> Present:
         state, params = self._start
