@@ -23,6 +23,18 @@ def data():
 
 
 @pytest.fixture
+def without_twins(monkeypatch):
+    """Gymnasium's own tasks are stepped in Python, as a user's would be."""
+    monkeypatch.setattr("mcts_rl.worlds.twins.stock.STOCK", {})
+
+
+@pytest.fixture(params=["twin", "python"])
+def either_path(request):
+    if request.param == "python":
+        request.getfixturevalue("without_twins")
+
+
+@pytest.fixture
 def fixtures():
     return FIXTURES
 

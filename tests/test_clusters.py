@@ -99,6 +99,16 @@ def test_a_killed_worker_loses_no_game_and_counts_none_twice(client, doomed):
     assert far.agent.returns == mcts_rl.evaluate("connect4", **match).agent.returns
 
 
+@pytest.mark.parametrize(
+    ("name", "agent"),
+    [("mcts_rl/2048-v0", "uct"), ("CartPole-v1", "uct"), ("CartPole-v1", "uct:twin=false")],
+)
+def test_any_world_is_searched_on_a_cluster(client, name, agent):
+    planner = mcts_rl.Planner(env := gym.make(name), agent, simulations=90, cluster=client)
+    plan = planner.plan(*env.reset(seed=0))
+    assert plan.simulations == plan.visits.sum() == 90
+
+
 @pytest.mark.parametrize("spread", ["trees", "children", "leaves"])
 def test_a_spread_search_equals_one_on_threads(client, spread):
     agent, env = f"uct:workers=3,spread={spread},rollouts=4", connect_four()
@@ -159,7 +169,7 @@ def test_an_unreachable_scheduler_is_a_clear_error(command, monkeypatch):
         (["evaluate", "connect4", "--cluster", "yes"], "cluster must be local"),
         (["evaluate", "connect4", "--cluster", "local:0"], "local workers must be"),
         (["evaluate", "connect4", "--cluster", "local", "--jobs", 2], "take the place of jobs"),
-        (["plan", "CartPole-v1", "--cluster", "local"], "only a board game's search"),
+        (["plan", "trajectory", "--cluster", "local"], "cannot be spread"),
     ],
 )
 def test_bad_requests_are_refused(command, words, error):

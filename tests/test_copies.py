@@ -23,6 +23,8 @@ from worlds import first_plan
 import mcts_rl
 from mcts_rl.worlds.actions import actions_of
 
+pytestmark = pytest.mark.usefixtures("without_twins")
+
 pytestmark = pytest.mark.filterwarnings("error::UserWarning:mcts_rl")
 gym.register_envs(ale_py)
 

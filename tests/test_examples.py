@@ -1,8 +1,10 @@
 """The worked examples in envs/, and the Python in the manual."""
 
+import itertools
 import re
 from pathlib import Path
 
+import gymnasium as gym
 import numba
 import numpy as np
 import pytest
@@ -38,6 +40,54 @@ def test_the_plain_environment():
     assert (
         mcts_rl.evaluate(name, baseline="random", games=5, simulations=200, seed=0).interval[0] > 0
     )
+
+
+@pytest.mark.usefixtures("in_checkout")
+@pytest.mark.parametrize(
+    "name",
+    [
+        "envs.compiled_inventory:CompiledInventory-v0",
+        "envs.salesman:Salesman-v0",
+        "mcts_rl/2048-v0",
+    ],
+)
+def test_the_compiled_rules(name):
+    check_env(gym.make(name).unwrapped, skip_render_check=True)
+    assert mcts_rl.check(name).path == "compiled"
+    match = mcts_rl.evaluate(name, baseline="random", games=6, simulations=100, seed=0)
+    assert match.interval[0] > 0
+
+
+@pytest.mark.usefixtures("in_checkout")
+def test_the_salesman_is_proven_to_take_the_shortest_tour():
+    env = gym.make("envs.salesman:Salesman-v0", cities=7)
+    view, table = env.reset(seed=0), env.unwrapped.params.distances
+    tours = ((0, *order, 0) for order in itertools.permutations(range(1, 7)))
+    shortest = min(table[tour[:-1], tour[1:]].sum() for tour in tours)
+    plan = mcts_rl.Planner(env, simulations=20_000, seed=0).plan(*view)
+    assert plan.proven == pytest.approx(-shortest)
+
+
+def test_2048_slides_and_merges_each_row_once():
+    def slid(row):
+        tiles, merged = [tile for tile in row if tile], []
+        while tiles:
+            pairs = tiles[1:2] == tiles[:1]
+            merged.append((tiles[0] + pairs, pairs * 2 ** (tiles[0] + 1)))
+            tiles = tiles[1 + pairs :]
+        return [tile for tile, _ in merged] + [0] * (4 - len(merged)), sum(x for _, x in merged)
+
+    env, generator = gym.make("mcts_rl/2048-v0").unwrapped, np.random.default_rng(0)
+    for seed in range(200):
+        env.reset(seed=seed)
+        env.state.cells = (board := generator.integers(4, size=(4, 4))).ravel()
+        turns = -(action := int(generator.integers(4)))  # so that the move is to the left
+        rows, paid = zip(*map(slid, np.rot90(board, turns).tolist()), strict=True)
+        expected = np.rot90(rows, -turns)
+        assert env.action_masks()[action] == (expected != board).any()
+        if (expected != board).any():
+            after, reward, *_ = env.step(action)
+            assert (reward, expected[after != expected].tolist()) == (sum(paid), [0])
 
 
 @pytest.mark.usefixtures("in_checkout")

@@ -204,12 +204,14 @@ def test_states_that_only_look_alike_are_not_merged():
     assert first_plan(Toll({0: [None, None]}), "auto:merge=true").proven == 4
 
 
+@pytest.mark.usefixtures("either_path")
 def test_a_sure_gain_is_taken_by_the_shortest_way():
     env = gym.make("FrozenLake-v1", is_slippery=False)
     assert len(first_plan(env).line) == 6
     assert first_plan(gym.make("CliffWalking-v1")).value == -13
 
 
+@pytest.mark.usefixtures("either_path")
 def test_the_graphs_values_approach_those_of_the_true_model():
     env = gym.make("FrozenLake-v1")
     value = np.zeros(16)
@@ -228,6 +230,7 @@ def test_the_graphs_values_approach_those_of_the_true_model():
 
 @every_search
 @pytest.mark.parametrize("name", ["CartPole-v1", "FrozenLake-v1"])
+@pytest.mark.usefixtures("without_twins")
 def test_the_scale_of_rewards_changes_nothing(name, agent):
     scaled = gym.wrappers.TransformReward(gym.make(name), lambda reward: 1024 * reward)
     plain, large = (first_plan(env, agent, simulations=300) for env in (gym.make(name), scaled))
@@ -242,6 +245,7 @@ def test_an_endless_loop_returns_within_its_budget(agent):
 
 
 @every_search
+@pytest.mark.usefixtures("either_path")
 def test_one_simulation_gives_a_legal_action(agent):
     env = gym.make("Taxi-v4")
     assert env.reset(seed=0)[1]["action_mask"][first_plan(env, agent, simulations=1).action]
@@ -251,6 +255,7 @@ def test_one_simulation_gives_a_legal_action(agent):
 @pytest.mark.parametrize(
     "make", [lambda: bandit(0, 1), lambda: gym.make("FrozenLake-v1", desc=["SG", "HH"])]
 )
+@pytest.mark.usefixtures("either_path")
 def test_a_finished_episode_is_an_error(make, agent):
     env = make()
     planner, ended = mcts_rl.Planner(env, agent, simulations=50, seed=0), False
@@ -309,6 +314,7 @@ def test_memory_stays_bounded_over_many_moves(agent):
     assert grown < 500_000
 
 
+@pytest.mark.usefixtures("either_path")
 def test_the_graph_goes_on_at_the_memory_cap():
     planner = mcts_rl.Planner(env := gym.make("Taxi-v4"), "auto:memory=0.1", seed=0)
     assert planner.plan(*env.reset(seed=0)).simulations == 1000
@@ -343,6 +349,7 @@ def test_hidden_state_is_redrawn_only_through_the_hook(agent):
 
 
 @pytest.mark.parametrize("agent", ["auto", "uct"])
+@pytest.mark.usefixtures("either_path")
 def test_the_hole_card_and_the_passengers_whim_change_nothing(agent):
     def plans(name, options, hide):
         for secret in (0, 1):
@@ -362,6 +369,7 @@ def test_the_hole_card_and_the_passengers_whim_change_nothing(agent):
     assert first == second
 
 
+@pytest.mark.usefixtures("either_path")
 def test_a_fickle_passenger_is_expected_as_often_as_they_come():
     def worth(chance):
         env = gym.make("Taxi-v4", fickle_passenger=True, fickle_probability=chance)

@@ -52,6 +52,20 @@ def test_processes_share_a_search_and_follow_the_environment():
     assert planner.plan().value == -4
 
 
+def test_processes_search_openspiel_and_pettingzoo():
+    import pyspiel
+    from pettingzoo.classic import tictactoe_v3
+
+    state, env = pyspiel.load_game("tic_tac_toe").new_initial_state(), tictactoe_v3.env()
+    env.reset()
+    for game, play in ((state, state.apply_action), (env, env.step)):
+        planner = Planner(game, "uct:workers=2,reuse=false", simulations=100, seed=0)
+        for action in (0, 4, 1, 5):
+            play(action)
+        assert (plan := planner.plan()).action == 2
+        assert plan.visits.sum() == 100
+
+
 def test_state_that_cannot_be_sent_is_refused_with_a_remedy():
     env = gym.make("ale_py:ALE/Pong-v5")
     env.reset(seed=0)

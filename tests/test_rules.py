@@ -369,6 +369,26 @@ def test_a_compiled_prior_gives_what_the_python_one_does():
     assert ours.priors == pytest.approx(theirs.priors)
 
 
+def test_stable_baselines_trains_on_it():
+    from stable_baselines3 import PPO
+
+    env = CompiledEnv(Shop())
+    env.params.demand = 0
+    model = PPO("MlpPolicy", env, learning_rate=0.003, n_steps=256, seed=0, device="cpu")
+    assert model.learn(1024).predict(env.reset()[0], deterministic=True)[0] == 0
+
+
+@pytest.mark.parametrize("name", ["Noughts", "listed parts", "Shop"])
+def test_a_network_learns_by_self_play_and_guides_compiled_search(name):
+    env, view = started(MAKERS[name]())
+    network = mcts_rl.train_network(env, self_play=4, generations=1, simulations=4, seed=0).prior
+    view = env.reset(seed=0)
+    wrapped = gym.wrappers.TransformObservation(env, lambda x: x, env.observation_space)
+    ours, theirs = (Planner(x, simulations=50, prior=network).plan(*view) for x in (env, wrapped))
+    assert (ours.nodes > 0, theirs.nodes) == (True, None)
+    assert ours.priors == pytest.approx(theirs.priors, abs=1e-5)
+
+
 def test_functions_and_batches_guide_compiled_rules():
     env, view = started(Shop())
     sizes = []

@@ -20,6 +20,8 @@ import mcts_rl
 from mcts_rl.rng import private_generator
 from mcts_rl.worlds.registry import world_of
 
+pytestmark = pytest.mark.usefixtures("without_twins")
+
 gym.register_envs(ale_py)
 
 

@@ -18,6 +18,8 @@ print(mcts_rl.__file__, envs.whose, models.whose, train.whose)
 for path in sorted(shipped_folder("models").glob("*.safetensors")):
     print(path.name, bool(mcts_rl.load_prior(path).training))
 print(len(list(shipped_folder("envs").glob("*.toml"))))
+import gymnasium
+print(gymnasium.make("mcts_rl/2048-v0").action_space)
 """
 
 
@@ -31,7 +33,8 @@ def test_the_wheel_carries_its_data_and_leaves_a_users_modules_alone(tmp_path):
         (tmp_path / name).write_text("whose = 'mine'")
     variables = os.environ | {"PYTHONPATH": str(site)}
     said = subprocess.check_output([sys.executable, "-c", PROGRAM], cwd=tmp_path, env=variables)
-    first, *priors, missions = said.decode().splitlines()
+    first, *priors, missions, actions = said.decode().splitlines()
     assert first == f"{site / 'mcts_rl' / '__init__.py'} mine mine mine"
     assert priors == [f"{path.name} True" for path in sorted(ROOT.glob("models/*.safetensors"))]
     assert int(missions) == len(list(ROOT.glob("envs/*.toml")))
+    assert actions == "Discrete(4)"

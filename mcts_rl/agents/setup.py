@@ -49,7 +49,8 @@ class Setup:
         )
         if not self.world.traits.provisional:
             repeats = self.spec.name == "auto" and self.world.survey().repeats
-            if self._given.get("merge", repeats and not self._given.get("heuristic")):
+            has_values = self._given.get("heuristic") or isinstance(prior, Network)
+            if self._given.get("merge", repeats and not has_values):
                 self.world = self.world.for_merging()
         if not self.world.traits.compiled:
             self.world.simulator.keeps_observations = prior is not None or value is not None

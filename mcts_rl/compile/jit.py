@@ -232,3 +232,15 @@ def call_c(_: Any, target: Any, arguments: Any) -> Any:
         builder.call(builder.inttoptr(values[0], kind.as_pointer()), words)
 
     return numba.void(numba.intp, numba.types.UniTuple(numba.intp, len(arguments))), generate
+
+
+@intrinsic
+def choose(_: Any, condition: Any, first: Any, second: Any) -> Any:
+    """`first if condition else second` for integers, with no branch for a processor to guess."""
+
+    def generate(_: Any, builder: Any, __: Any, values: Any) -> Any:
+        chosen = builder.select(*values)
+        chosen.set_metadata("unpredictable", builder.module.add_metadata([]))
+        return chosen
+
+    return numba.int64(numba.boolean, numba.int64, numba.int64), generate

@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from mcts_rl.compile.jit import Record, inlined
+from mcts_rl.compile.jit import Record, choose, inlined
 from mcts_rl.rng import random_fraction
 from mcts_rl.search.gumbel import select_by_gumbel
 from mcts_rl.search.solver import is_candidate, value_to_beat
@@ -27,11 +27,23 @@ from mcts_rl.search.tree import (
 Numbers: TypeAlias = Any  # one in the tree, and arrays of them for bandits
 
 _LOGS = np.array([math.log(visits + 1) for visits in range(2048)])  # most nodes have fewer visits
+_LOG_ROOTS = np.sqrt(_LOGS)
+_INVERSE_ROOTS = np.array([math.inf, *(1 / math.sqrt(visits) for visits in range(1, len(_LOGS)))])
 
 
 @inlined
 def _log_total(visits: int) -> float:
     return _LOGS[visits] if 0 <= visits < len(_LOGS) else math.log(visits + 1)
+
+
+@inlined
+def _root_of_log(visits: int) -> float:
+    return _LOG_ROOTS[visits] if 0 <= visits < len(_LOGS) else math.sqrt(math.log(visits + 1))
+
+
+@inlined
+def _inverse_root(visits: int) -> float:
+    return _INVERSE_ROOTS[visits] if 0 <= visits < len(_LOGS) else 1 / math.sqrt(visits)
 
 
 @inlined
@@ -146,16 +158,13 @@ def _select_plain(tree: Tree, node: Record) -> int:
     visits = node.visits  # read once, as another thread may change it
     if visits < node.edge_count:
         return node.first_edge + visits
-    weight, log_total = tree.settings.c * _scale(node)[1], _log_total(visits)
-    best, best_score, reach = NO_EDGE, -np.inf, 1.000001 * weight**2 * log_total
+    weight = tree.settings.c * _scale(node)[1] * _root_of_log(visits)
+    best, best_score = NO_EDGE, -np.inf
     for index in edge_range(node):
         edge = tree.edges[index]
-        gap = best_score - edge.value
-        if gap * abs(gap) * edge.visits > reach:  # its bonus falls short, so spare the square root
-            continue
-        score = edge.value + weight * ucb1(log_total, edge.visits)
-        if score > best_score:
-            best, best_score = index, score
+        score = edge.value + weight * _inverse_root(edge.visits)
+        best = choose(score > best_score, index, best)
+        best_score = max(best_score, score)
     return best
 
 

@@ -45,6 +45,7 @@ class EnvSimulator(PythonSimulator):
     replica: Replica
     keys: StateKeys
     deterministic: bool  # as far as is known
+    known_turns = 1, True  # the players, and whether at zero sum, before any step
     _mover: int | None
 
     def __init__(self, env: Any, bits: type[np.random.BitGenerator] = np.random.PCG64) -> None:
@@ -64,7 +65,7 @@ class EnvSimulator(PythonSimulator):
         return actions_of(getattr(env, "action_space", None), env)
 
     def new_turns(self) -> Turns:
-        return Turns()
+        return Turns(*self.known_turns)
 
     def view_of(self, env: Any, observation: Any, info: Any) -> View:
         """`env` is the real environment or its copy."""

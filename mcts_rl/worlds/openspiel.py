@@ -1,9 +1,10 @@
 """An OpenSpiel state as a `World`, with chance and hidden information."""
 
 import contextlib
+import functools
 import math
 import random
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -138,6 +139,7 @@ class OpenSpielWorld(World):
             stochastic=hides or kind.chance_mode.name != "DETERMINISTIC",
             hidden=hides,
             redraws_hidden=hides,
+            sendable=True,
         )
 
     @staticmethod
@@ -157,6 +159,16 @@ class OpenSpielWorld(World):
         self.simulator.load(self.env)
         self.player = self.simulator.player
         yield
+
+    def root_state(self) -> Any:
+        return self.env.clone()
+
+    def blueprint(self) -> Callable[[], World]:
+        return functools.partial(OpenSpielWorld, self.root_state())
+
+    def enter(self, present: Any) -> contextlib.AbstractContextManager[None]:
+        self.env = present
+        return self.visit(None, None)
 
     def state_bytes(self) -> int:
         return 2048 + 16 * min(self.traits.horizon, 1000)  # a guess: OpenSpiel does not say

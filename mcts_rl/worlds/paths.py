@@ -5,7 +5,7 @@ from typing import Any
 
 from mcts_rl.games.rules.runner import CompiledRunner
 from mcts_rl.games.twins.twin import Twin, Unmodelled
-from mcts_rl.worlds.rules import RulesWorld, is_compiled_env, stepped
+from mcts_rl.worlds.rules import RulesWorld, stepped
 from mcts_rl.worlds.snapshots.layers import all_layers, is_watcher, keeps_dynamics
 from mcts_rl.worlds.twins.stock import stock_twin
 from mcts_rl.worlds.twins.world import TwinWorld
@@ -18,7 +18,7 @@ def fastest_world(env: Any, twins: bool) -> World:
     attached = next((layer for layer in layers if isinstance(layer, Twinned)), None)
     above = layers[: layers.index(attached)] if attached else layers[:-1]
     try:
-        if attached is None and is_compiled_env(env):
+        if attached is None and RulesWorld.accepts(env):
             _check_compiled(layers[-1])
             _check_wrappers(above)
             return RulesWorld(env, layers[-1].runner)

@@ -119,7 +119,7 @@ class RulesWorld(PortableWorld):
 
     @staticmethod
     def accepts(env: Any) -> bool:
-        return False  # `paths.fastest_world` decides
+        return is_compiled_env(env)
 
     def _time_limit(self) -> int | None:
         """Against an opponent it counts only one seat's moves, so search does not know it."""
@@ -170,10 +170,12 @@ class RulesWorld(PortableWorld):
         return self.stepper.observation() if self._shows_observations else None
 
     def _check_observation(self, given: Any) -> None:
-        """Only where the state has not moved on, as it would not if another environment is stepped."""
+        """Only where the state has not moved on, as when the caller steps another environment."""
         with contextlib.suppress(PriorError):
             if (own := self._own_observation()) is not None:
                 ours, theirs = as_numbers(own), as_numbers(given)
+                if ours.tobytes() == theirs.tobytes():
+                    return
                 if ours.shape != theirs.shape or np.isclose(ours, theirs, 1e-4, 1e-6).mean() < 0.5:
                     warn_of_other_observation(type(self.env.unwrapped).__name__)
 
@@ -228,7 +230,11 @@ class RulesWorld(PortableWorld):
     def in_python(self) -> World:
         if self._shows_observations:
             return self.for_merging()
-        return stepped(self.env, "a prior or value reads observations that only Python makes")
+        world = stepped(self.env, "a prior or value reads observations that only Python makes")
+        if self.traits.players > 1 and not getattr(self.env.unwrapped, "opponent", None):
+            world.simulator.known_turns = self.traits.players, self.traits.zero_sum
+            world.simulator.turns = world.simulator.new_turns()
+        return world
 
     def for_merging(self) -> World:
         other = copy.copy(self)
