@@ -78,10 +78,12 @@ def test_archives(holds_up, whole, damage):
 def test_episodes(holds_up, damage):
     np.savez(file := io.BytesIO(), observations=np.ones((3, 4)), actions=[0, 1, 0])
     contents = damaged(file.getvalue(), damage)
-    assert holds_up(
-        contents,
-        lambda path: episodes.read(path, Layout(Box(-1, 1, (4,))), 1, 2).lengths.sum() == 3,
-    )
+    layout = Layout(Box(-1, 1, (4,)))
+
+    def read(path):
+        return episodes.steps_in(episodes.read(path, layout), path, layout, 1, 2).lengths.sum() == 3
+
+    assert holds_up(contents, read)
 
 
 @given(st.floats(0, 1), st.sampled_from([bytes([byte]) for byte in b'019-."[{e ']))

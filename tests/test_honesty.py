@@ -305,13 +305,13 @@ def test_memory_stays_bounded_over_many_moves(agent):
         for _ in range(moves):
             env.step(planner.plan(env.state).action)
 
-    play(9000)
+    play(500)
     tracemalloc.start()
-    play(1000)
+    play(600)
     gc.collect()
     grown = tracemalloc.get_traced_memory()[0]
     tracemalloc.stop()
-    assert grown < 500_000
+    assert grown < 300_000
 
 
 @pytest.mark.usefixtures("either_path")

@@ -458,6 +458,10 @@ def world_in(path, **parts):
         ({"line": "rewards[0] = sum(x for x in state.grid)"}, 18, "square brackets"),
         ({"line": "helper(state)", "helper": "return helper(state)"}, 7, "calls itself"),
         ({"line": "helper(state, 2)"}, 18, "wrong arguments"),
+        ({"line": "rewards = 2.0 * action"}, 18, "`rewards[:] = ...`"),
+        ({"line": "state.stock = np.clip(action, 0, 5)"}, 18, "min(max(x, low), high)"),
+        ({"line": "rewards[0] = rng.poisson(params.table).sum()"}, 18, "single numbers"),
+        ({"line": "rewards[0] = state.grid @ params.table"}, 18, "floats of one type"),
         ({"result": "None"}, 17, "who moves next"),
         ({"result": "state.stock > 3"}, 17, "returns a bool"),
     ],
@@ -484,11 +488,50 @@ def test_a_typing_error_names_the_line_and_the_remedy(tmp_path, parts, line, adv
         ({"line": "rewards[0] = 1 // state.stock"}, "ZeroDivisionError"),
         ({"line": "rewards[0] = math.nan"}, "NaN"),
         ({"result": "1"}, "does not exist"),
+        ({"line": "state.stock += 0.5 * action"}, "line 18.*\n.*\n0.5 became 0"),
+        ({"line": "state.grid += 100"}, r"\[200 200 200\] became"),
     ],
 )
 def test_check_finds_a_fault_that_only_shows_in_play(tmp_path, parts, cause):
     with pytest.raises(mcts_rl.Error, match=cause):
         mcts_rl.check(CompiledEnv(world_in(tmp_path / "mine.py", **parts)))
+
+
+def test_an_array_field_can_be_assigned_whole(tmp_path):
+    line = "state.grid = 1; state.grid = state.grid + np.arange(3); rewards += state.grid[2]"
+    line += "; state.grid = [4, 5, action]"
+    env, _ = started(world_in(tmp_path / "mine.py", line=line))
+    assert (env.step(1)[1], env.state.grid.tolist()) == (3, [4, 5, 1])
+
+
+def test_a_misnamed_function_is_refused():
+    rules = type("Typo", (Doors,), {"resample_hidden": None, "resample": Doors.resample_hidden})
+    with pytest.raises(mcts_rl.Error, match="did you mean `resample_hidden`"):
+        CompiledEnv(rules())
+
+
+class Guess(Rules):
+    """After a pass by player 0, player 1 guesses a card that only player 0 sees."""
+
+    players, state = 2, [("card", int), ("turn", int)]
+    action_space, observation_space = spaces.Discrete(2), spaces.MultiDiscrete([3, 2])
+
+    def start(state, params, rng):
+        state.card = rng.integers(2)
+
+    def step(state, params, action, rng, rewards):
+        state.turn += 1
+        rewards[1] = state.turn == 2 and action == state.card
+        rewards[0] = -rewards[1]
+        return 1 if state.turn == 1 else ENDED
+
+    def observe(state, params, player, out):
+        out[0], out[1] = state.turn, state.card * (player == 0)
+
+
+def test_a_secret_between_players_is_never_seen_in_silence():
+    with pytest.warns(UserWarning, match="sees state that Guess hides"):
+        Planner(CompiledEnv(Guess()))
 
 
 def test_uncompiled_rules_fail_in_the_users_own_frame(tmp_path):

@@ -201,6 +201,17 @@ def test_a_users_twin_is_checked_and_used(odds):
     assert planner.plan(*env.reset()).nodes > 2000
 
 
+def test_a_value_function_needs_the_twin_to_observe():
+    class Observing(QueueTwin):
+        def observe(state, params, player, out):
+            out[0] = state.waiting
+
+    with pytest.warns(UserWarning, match="give its twin `observe`"):
+        Planner(Twinned(Queue(0), QueueTwin(), read_queue), value=float)
+    env = Twinned(Queue(0), Observing(), read_queue)
+    assert Planner(env, "uct:horizon=1", value=lambda x: 9.0 * x).plan(*env.reset()).value == 16
+
+
 @pytest.mark.parametrize(
     ("odds", "twin", "cause"),
     [

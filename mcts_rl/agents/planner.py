@@ -76,6 +76,8 @@ class Planner:
                 "a Planner cannot be a gtp: engine; use it in evaluate, or as opponent"
             )
         world = self._new_world()
+        if self._spec.searches:
+            world.look_for_secrets()
         if cluster is not None:
             if not (world.traits.sendable and self._spec.searches):
                 raise SettingError("this search cannot be spread; leave out cluster")

@@ -130,7 +130,8 @@ def _check_evaluator(agent: str, config: EvaluatorConfig, traits: Traits) -> Non
     if config.heuristic and not _has_heuristic(traits):
         raise SettingError(
             "there is no heuristic here: it needs rules that have one, such as mancala, othello or "
-            "connect4, searched in compiled code; give a value function or a network"
+            "connect4, searched in compiled code; define `heuristic` in your Rules, or give a "
+            "value function or a network"
         )
     if prior is not None and traits.sampled_actions:
         raise PriorError("a prior needs actions that can be listed; give only a value function")

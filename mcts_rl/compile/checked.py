@@ -95,6 +95,10 @@ def _with_lines(context: Any) -> type:
     return type(context.__name__, (context,), {"call_conv": property(_Convention)})
 
 
+def _fill(array: Any, value: Any) -> None:
+    array[:] = value
+
+
 class _Lower(lowering.Lower):
     is_raising = False
 
@@ -117,7 +121,20 @@ class _Lower(lowering.Lower):
             self._refuse_flat(read.value, inst)
         if writes:
             self._refuse_flat(inst.target, inst)
-        super().lower_inst(inst)
+        if not (isinstance(inst, ir.SetAttr) and self._filled(inst)):
+            super().lower_inst(inst)
+
+    def _filled(self, inst: Any) -> bool:
+        """Lower `state.array = value` as NumPy takes it: `state.array[:] = value`."""
+        record, given = self.typeof(inst.target.name), self.typeof(inst.value.name)
+        field = record.typeof(inst.attr) if isinstance(record, _Record) else None
+        if not isinstance(field, _Field) or given == field:
+            return False
+        context, read = self.context, self.context.get_getattr(record, inst.attr)
+        array = read(context, self.builder, record, self.loadvar(inst.target.name), inst.attr)
+        values = array, self.loadvar(inst.value.name)
+        context.compile_internal(self.builder, _fill, kinds.void(field, given), values)
+        return True
 
     def _refuse_flat(self, indexed: Any, inst: Any) -> None:
         if isinstance(self.typeof(indexed.name), kinds.NumpyFlatType):

@@ -19,7 +19,7 @@ _ADVICE = {  # by what Numba's report says. The first that matches serves
     r"Cannot resolve setattr: .*\)\.(\w+) = (.*)": (
         "Cannot set `{0}` to {1}. A field keeps its type and shape; fill an array with `[:] =`"
     ),
-    r"Cannot modify readonly|setitem\(readonly": (
+    r"Cannot modify readonly|setitem\(readonly|'NoneType' object has no attribute 'args'": (
         "Only `start` may change `params`, and nothing may change a global. Keep what a step "
         "changes in `state`"
     ),
@@ -30,6 +30,15 @@ _ADVICE = {  # by what Numba's report says. The first that matches serves
     ),
     r"Unknown attribute '(\w+)' of type rng": "`rng` has no method `{0}` in compiled code",
     r"BoundFunction.*?'choice'": "`rng.choice` draws one, and takes only `a` and `p`. Use a loop",
+    r"NumPyRandomGeneratorType_(\w+)": (
+        "In compiled code, `rng.{0}` takes single numbers as its parameters. Draw in a loop"
+    ),
+    r"Unknown attribute 'shape' of type (?:u?int|float)\d": (
+        "In compiled code, this NumPy function takes only arrays. To clip a number, write "
+        "`min(max(x, low), high)`"
+    ),
+    r"np\.dot\(\)|'@'": "A matrix product needs floats of one type. Or write `(a * b).sum()`",
+    r">>> concatenate\(": "`np.concatenate` takes a tuple of arrays. Or fill slices of one array",
     r"Unknown attribute '(\w+)' of type Module\(<module '([\w.]+)'": (
         "`{1}.{0}` does not exist, or cannot be compiled. " + _SUPPORTED
     ),

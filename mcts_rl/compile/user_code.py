@@ -9,6 +9,7 @@ import dis
 import enum
 import hashlib
 import inspect
+import itertools
 import sys
 import types
 import warnings
@@ -82,6 +83,21 @@ def uses_argument(function: types.FunctionType, position: int) -> bool:
     steps = (x for x in dis.get_instructions(function) if "FAST" in x.opname)
     is_read = any(name in (x.argval if type(x.argval) is tuple else [x.argval]) for x in steps)
     return is_read or name in function.__code__.co_cellvars
+
+
+def rebinding_line(function: types.FunctionType, name: str) -> int | None:
+    """Where it assigns to `name` itself. `name += ...` changes an array in place, and is fine."""
+    for before, step in itertools.pairwise(dis.get_instructions(function)):
+        names = step.argval if type(step.argval) is tuple else (step.argval,)
+        names = names[:1] if "LOAD" in step.opname else names
+        is_in_place = before.opname == "BINARY_OP" and before.argrepr.endswith("=")
+        if (
+            step.opname.startswith(("STORE_FAST", "STORE_DEREF"))
+            and name in names
+            and not is_in_place
+        ):
+            return (step.positions and step.positions.lineno) or function.__code__.co_firstlineno
+    return None
 
 
 class Program:

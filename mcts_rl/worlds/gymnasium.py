@@ -28,7 +28,7 @@ from mcts_rl.worlds.mismatches import (
     warn_of_mismatch,
     warn_of_other_observation,
 )
-from mcts_rl.worlds.peeking import Verdict, verdict_for
+from mcts_rl.worlds.peeking import Verdict, speak_of_secrets, verdict_for
 from mcts_rl.worlds.snapshots import sending
 from mcts_rl.worlds.snapshots.comparing import same
 from mcts_rl.worlds.snapshots.engines import Unsuitable
@@ -37,8 +37,6 @@ from mcts_rl.worlds.snapshots.layers import all_layers, episode_is_over, time_li
 from mcts_rl.worlds.snapshots.methods import engines_for
 from mcts_rl.worlds.snapshots.replica import Replica, Snapshot
 from mcts_rl.worlds.world import DEFAULT_HORIZON, Restart, World
-
-_REMEDY = "give it resample_hidden(rng), to redraw what the player to move has not seen"
 
 
 class GymWorld(World):
@@ -230,17 +228,8 @@ class GymWorld(World):
     # Learning the traits.
 
     def _look_for_secrets(self) -> None:
-        """Where several play, to see what another hides is to cheat, so it never goes unsaid."""
         verdict, turns = verdict_for(self.simulator, self._view), self.simulator.turns
-        if verdict.hides_moves:
-            raise EnvError(
-                f"cannot search {self._name}: a player is not shown another's move, which search "
-                f"would see; show it in the observation, or {_REMEDY}"
-            )
-        if verdict.sees_hidden is not False:
-            sees = "sees" if verdict.sees_hidden else "may see"
-            message = f"search {sees} state that {self._name} hides from its players; {_REMEDY}"
-            warnings.warn(message, stacklevel=1)
+        speak_of_secrets(verdict, self._name, "resample_hidden(rng)")
         players = max(turns.players, verdict.turns.players)
         self.simulator.turns = Turns(players, turns.zero_sum and verdict.turns.zero_sum)
         self._verdict = verdict
@@ -249,15 +238,15 @@ class GymWorld(World):
     def sees_hidden(self) -> bool | None:
         return verdict_for(self.simulator, self._view).sees_hidden
 
-    def tried_for_secrets(self, mover: int) -> bool | None:
-        """`sees_hidden`, for a world that is searched another way and needs only the verdict."""
+    def tried_for_secrets(self, mover: int) -> Verdict:
+        """For a world that is searched another way, and needs only the verdict."""
         simulator = self.simulator
         self._view = View(
             None, simulator.actions.every, mover if simulator.turns.players > 1 else None
         )
         simulator.replica = Replica(self.env, engines_for(self.env)[0], simulator.chance)
         simulator.read_real(self._view)
-        return self.sees_hidden()
+        return verdict_for(simulator, self._view)
 
     def survey(self) -> Traits:
         simulator, merges = self.simulator, self.traits.mergeable and not self.hidden_outcomes

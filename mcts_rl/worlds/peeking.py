@@ -9,6 +9,7 @@ after `resample_hidden`, and by more than chance explains.
 import itertools
 import random
 import time
+import warnings
 import weakref
 from collections.abc import Iterator
 from typing import Any, NamedTuple
@@ -16,6 +17,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mcts_rl.compile.jit import Array
+from mcts_rl.errors import EnvError
 from mcts_rl.search.protocols import ENDED
 from mcts_rl.worlds.env_simulator import EnvSimulator, Stored, View, folded
 from mcts_rl.worlds.episode import Turns
@@ -71,6 +73,20 @@ def verdict_for(searching: EnvSimulator, view: View) -> Verdict:
                 _verdicts[key] = Verdict(None, False, simulator.turns)
         weakref.finalize(searching.real, _verdicts.pop, key)
     return _verdicts[key]
+
+
+def speak_of_secrets(verdict: Verdict, name: str, hook: str) -> None:
+    """Where several play, to see what another hides is to cheat, so it never goes unsaid."""
+    remedy = f"give it {hook}, to redraw what the player to move has not seen"
+    if verdict.hides_moves:
+        raise EnvError(
+            f"cannot search {name}: a player is not shown another's move, which search would see; "
+            f"show it in the observation, or {remedy}"
+        )
+    if verdict.sees_hidden is not False:
+        sees = "sees" if verdict.sees_hidden else "may see"
+        message = f"search {sees} state that {name} hides from its players; {remedy}"
+        warnings.warn(message, stacklevel=1)
 
 
 class _Trial:

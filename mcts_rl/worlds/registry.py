@@ -5,6 +5,7 @@ from typing import Any
 
 from mcts_rl.errors import EnvError
 from mcts_rl.games.game import Game
+from mcts_rl.games.rules.base import Rules
 from mcts_rl.worlds.episode import Episode
 from mcts_rl.worlds.game import GameWorld
 from mcts_rl.worlds.game_wrappers import position_of
@@ -23,6 +24,8 @@ def _kind_of(env: Any) -> type[World]:
     for kind in WORLDS:
         if kind.accepts(env):
             return kind
+    if isinstance(env, Rules):
+        raise EnvError("rules are not yet an environment; give mcts_rl.CompiledEnv(rules)")
     raise EnvError(
         "a Planner needs one Gymnasium environment, a PettingZoo AEC environment or an OpenSpiel "
         f"state, not a {type(env).__name__}"

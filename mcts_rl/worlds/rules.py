@@ -31,6 +31,7 @@ from mcts_rl.worlds.actions import actions_of
 from mcts_rl.worlds.episode import Turns
 from mcts_rl.worlds.gymnasium import GymWorld
 from mcts_rl.worlds.mismatches import warn_of_other_observation
+from mcts_rl.worlds.peeking import Verdict, speak_of_secrets
 from mcts_rl.worlds.portable import PortableWorld
 from mcts_rl.worlds.rules_stepper import RulesStepper
 from mcts_rl.worlds.snapshots.layers import (
@@ -45,6 +46,7 @@ from mcts_rl.worlds.world import DEFAULT_HORIZON, World
 
 _MOST_BRANCHING = 64  # that memory is set aside for, where a mask leaves only some actions
 Present = tuple[bytes, bytes]  # a state, and the parameters
+_verdicts: dict[Hashable, Verdict] = {}
 
 
 def layout_of(rules: Rules, needed: Sequence[str]) -> Layout:
@@ -337,13 +339,35 @@ class RulesWorld(PortableWorld):
         return any(course(2 * n, own) != course(2 * n + 1, own) for n, own in enumerate(picks))
 
     def sees_hidden(self) -> bool | None:
-        env = self.env
+        return self._verdict(self.env, self.player).sees_hidden
+
+    def _verdict(self, env: Any, mover: int) -> Verdict:
         if getattr(env.unwrapped, "opponent", None):
-            env = copy.copy(env.unwrapped)
-            env.opponent = None
+            env = _without_opponent(env)
         world = GymWorld(env)
         world.simulator.turns = Turns(self.traits.players, self.traits.zero_sum)
-        return world.tried_for_secrets(self.player)
+        return world.tried_for_secrets(mover)
+
+    def look_for_secrets(self) -> None:
+        """As a `GymWorld` does before its first plan. Equal rules are tried only once."""
+        if self.traits.players == 1 or self.traits.hidden:
+            return
+        if self.path == "twin":
+            verdict = self._verdict(self.env, 0)
+        else:
+            key = self.traits.kernels["step"], repr(self.layout.rules.params)
+            if key not in _verdicts:
+                mover = (env := _without_opponent(self.env)).reset(seed=0)[1]["to_play"]
+                _verdicts[key] = self._verdict(env, mover)
+            verdict = _verdicts[key]
+        hook = "resample_hidden(state, params, player, rng)"
+        speak_of_secrets(verdict, type(self.layout.rules).__name__, hook)
+
+
+def _without_opponent(env: Any) -> Any:
+    other = copy.deepcopy(env.unwrapped)
+    other.opponent = other.render_mode = None
+    return other
 
 
 def _copy_of(state: bytes) -> Array:

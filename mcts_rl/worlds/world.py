@@ -144,6 +144,9 @@ class World(ABC):
     def check_traits(self) -> None:  # noqa: B027
         """Raise `Restart` if the last simulations have shown the traits to be wrong."""
 
+    def look_for_secrets(self) -> None:  # noqa: B027
+        """Before any plan, warn or refuse if search would see what a player hides."""
+
     # For `check`.
 
     def look_for_faults(self) -> None:  # noqa: B027

@@ -1,6 +1,7 @@
 """Random play that shows faults in a user's rules before a long search does."""
 
 import traceback
+import warnings
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ from mcts_rl.compile.diagnosis import while_running
 from mcts_rl.compile.jit import Array
 from mcts_rl.errors import EnvError
 from mcts_rl.games.rules.faults import NO_ACTION
+from mcts_rl.games.rules.fields import Inexact
 from mcts_rl.games.rules.layout import Layout
 from mcts_rl.games.rules.runner import CompiledRunner, PythonRunner
 
@@ -40,8 +42,9 @@ def check_rules(compiled: CompiledRunner, params: Array) -> None:
         )
         compiled.step(state, params, action, seed)
         try:
-            plain.step(other, params, action, seed)
-        except OverflowError as error:
+            with warnings.catch_warnings(action="error", category=Inexact):
+                plain.step(other, params, action, seed)
+        except (OverflowError, Inexact) as error:
             frames = [
                 x
                 for x in traceback.walk_tb(error.__traceback__)
@@ -49,7 +52,11 @@ def check_rules(compiled: CompiledRunner, params: Array) -> None:
             ]
             frame, line = frames[-1]
             raise EnvError(
-                while_running(frame.f_code, line, f"{error}; give the field a larger type")
+                while_running(
+                    frame.f_code,
+                    line,
+                    f"{error}; give the field a larger type or a float, or round the number",
+                )
             ) from None
 
 

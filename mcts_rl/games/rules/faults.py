@@ -1,9 +1,15 @@
 """What is said when a user's function breaks its contract, compiled or not."""
 
+import difflib
+import inspect
+import itertools
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from mcts_rl.compile.diagnosis import fault_at
+from mcts_rl.compile.user_code import plain, rebinding_line
 from mcts_rl.errors import EnvError
+from mcts_rl.games.rules.base import ARGUMENTS
 
 NO_ACTION = (
     "`legal` allowed no action, or no value of one of its parts. `step` must return mcts_rl.ENDED "
@@ -13,7 +19,10 @@ NO_PLAYER = (
     "`step` or `start` returned a player who does not exist. Players count from 0, and the rules' "
     "`players` says how many there are"
 )
-BAD_REWARD = "`step` paid a reward that is NaN or infinite, or more than `max_return` allows"
+BAD_REWARD = (
+    "`step` paid a reward that is NaN or infinite, or beyond the rules' `max_return` if they have "
+    "one. To see the values there, make the CompiledEnv with compiled=False"
+)
 BAD_HEURISTIC = "`heuristic` wrote a NaN or an infinity"
 NOT_ZERO_SUM = (
     "the two players' rewards do not cancel. Give the other player the negative, or set "
@@ -32,3 +41,26 @@ _RETURNS = {
 def wrong_return(function: Any, name: str, found: str) -> EnvError:
     advice = f"`{name}` returns {found}. It must return {_RETURNS[name]}"
     return fault_at(function, function.__code__.co_firstlineno, advice)
+
+
+def refuse_rebinding(function: Any, roles: Sequence[str]) -> None:
+    """An assignment to an argument's name would never reach the caller."""
+    for role, name in zip(roles, function.__code__.co_varnames, strict=False):
+        if role not in ("action", "player", "rng") and (line := rebinding_line(function, name)):
+            example = ".field" if role in ("state", "params") else "[:]"
+            advice = f"This only renames `{name}`. Write into it, as in `{name}{example} = ...`"
+            raise fault_at(function, line, advice)
+
+
+def misnamed(rules: Any, absent: Iterable[str]) -> str | None:
+    """What to say of a function that was meant to be one of the `absent` ones."""
+    for name, hook in itertools.product(dir(rules), sorted(absent)):
+        code = getattr(plain(inspect.getattr_static(rules, name)), "__code__", None)
+        if code and code.co_varnames[0:1] != ("self",):
+            is_alike = hook in name or name in hook or difflib.get_close_matches(name, [hook])
+            taken = code.co_varnames[: code.co_argcount]
+            if taken == ARGUMENTS[hook] or (is_alike and len(taken) == len(ARGUMENTS[hook])):
+                return (
+                    f"nothing calls `{name}`; did you mean `{hook}`? Put helpers outside the class"
+                )
+    return None

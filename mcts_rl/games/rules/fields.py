@@ -1,5 +1,6 @@
 """A record as Python code sees it: by attributes, and with the arithmetic of compiled code."""
 
+import warnings
 from typing import Any
 
 import numpy as np
@@ -24,12 +25,37 @@ def _exact(value: Any) -> Any:
     return value.item() if isinstance(value, np.integer) else getattr(value, "_record", value)
 
 
+class Inexact(UserWarning):
+    """A number was changed to fit its field."""
+
+
+def _note_changes(stored: Any, given: Any) -> None:
+    is_whole = getattr(stored, "dtype", np.dtype(float)).kind in "iu"
+    if is_whole and type(given) is not int and np.any(np.asarray(stored) != np.asarray(given)):
+        message = f"{np.asarray(given)} became {np.asarray(stored)} in a field of {stored.dtype}"
+        warnings.warn(message, Inexact, stacklevel=3)
+
+
+def _in_place(operation: Any) -> Any:
+    """NumPy's own would wrap round without a word."""
+
+    def apply(array: Any, other: Any) -> Any:
+        wide = array.astype(np.int64) if array.dtype.kind in "iu" else array
+        array[...] = operation(wide, other)
+        return array
+
+    return apply
+
+
 class _Array(np.ndarray[Any, Any]):
     def __getitem__(self, index: Any) -> Any:
         return _widened(super().__getitem__(index))
 
     def __setitem__(self, index: Any, value: Any) -> None:
-        super().__setitem__(index, _exact(value))
+        super().__setitem__(index, value := _exact(value))
+        _note_changes(super().__getitem__(index), value)
+
+    __iadd__, __isub__, __imul__ = map(_in_place, (np.add, np.subtract, np.multiply))
 
     def __array_wrap__(self, array: Any, context: Any = None, return_scalar: bool = False) -> Any:
         return _widened(array[()]) if return_scalar or not array.ndim else array.view(_Array)
@@ -51,7 +77,9 @@ class Fields:
         return _widened(self._record[self._known(name)])
 
     def __setitem__(self, name: str, value: Any) -> None:
-        self._record[self._known(name)] = _exact(value)
+        self._record[self._known(name)] = value = _exact(value)
+        if type(value) is not int:
+            _note_changes(self._record[name], value)
 
     def __getattr__(self, name: str) -> Any:
         return self[name]

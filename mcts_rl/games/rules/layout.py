@@ -13,6 +13,7 @@ from mcts_rl.compile.jit import Array, Record, padded_zeros
 from mcts_rl.compile.user_code import plain, uses_argument
 from mcts_rl.errors import EnvError, real_number, whole_number
 from mcts_rl.games.game import HEADER
+from mcts_rl.games.rules import faults
 from mcts_rl.games.rules.base import ARGUMENTS, Rules
 from mcts_rl.rng import RNG
 
@@ -95,7 +96,12 @@ class Layout:
                     f"write `def {name}({', '.join(ARGUMENTS[name])})`, with no `self` and no "
                     "decorator. Numbers that it needs go in `params`"
                 )
-        return {name: function for name, function in found.items() if function is not None}
+        found = {name: function for name, function in found.items() if function is not None}
+        for name, function in found.items():
+            faults.refuse_rebinding(function, ARGUMENTS[name])
+        if misnamed := faults.misnamed(rules, ARGUMENTS.keys() - found):
+            raise self.fault(misnamed)
+        return found
 
     def _params_fields(self, given: Any) -> Any:
         if not isinstance(given, Mapping):

@@ -16,7 +16,7 @@ from mcts_rl.worlds.mismatches import are_close
 from mcts_rl.worlds.rules import Present, RulesWorld, layout_of
 from mcts_rl.worlds.snapshots.layers import changes_observations, episode_is_over
 from mcts_rl.worlds.twins.comparison import Reader, compare
-from mcts_rl.worlds.world import Restart
+from mcts_rl.worlds.world import Restart, World
 
 
 class TwinWorld(RulesWorld):
@@ -27,6 +27,8 @@ class TwinWorld(RulesWorld):
     def __init__(self, env: Any, modelled: Any, twin: Twin) -> None:
         if not hasattr(twin.rules, "action_space") and not isinstance(twin.rules, type):
             twin.rules.action_space = modelled.action_space
+        if getattr(twin.rules, "observe", None) and not hasattr(twin.rules, "observation_space"):
+            twin.rules.observation_space = modelled.observation_space
         runner = CompiledRunner(layout_of(twin.rules, ["step"]))
         if twin.rules.action_space != modelled.action_space:
             raise Unmodelled(f"its twin's action_space is not {modelled.action_space}")
@@ -48,6 +50,15 @@ class TwinWorld(RulesWorld):
         if self._twin.guard and hasattr(self._modelled, "_get_obs"):
             return None if changes_observations(self.env) else self._modelled._get_obs()
         return super()._own_observation()
+
+    def in_python(self) -> World:
+        if not self._twin.guard and self.layout.observation_space is None:
+            warnings.warn(
+                f"search steps {type(self.env.unwrapped).__name__} in Python, as a prior or value "
+                "needs observations; give its twin `observe`",
+                stacklevel=1,
+            )
+        return super().in_python()
 
     def _opening(self, seed: int) -> Present:
         state, params = self._start
