@@ -40,10 +40,10 @@ RULES = {
 
 def searcher(env, agent="uct", counted="simulations", **budget):
     """A function that plans from the start with a new tree, and returns a count per second."""
+    agent += f"{',' if ':' in agent else ':'}reuse=false"
     planner, view = mcts_rl.Planner(env, agent, seed=0, **budget), env.reset(seed=0)
 
     def rate():
-        planner.reset()
         started = time.perf_counter()
         plan = planner.plan(*view)
         return getattr(plan, counted) / (time.perf_counter() - started)
@@ -188,7 +188,7 @@ def two_cores():
         "Python: CartPole-v1": (lambda: gym.make("CartPole-v1"), "uct:twin=false"),
     }
     for name, (make, agent) in cases.items():
-        report(name, *(searcher(make(), agent, seconds=SECONDS, threads=n) for n in (2, 1)))
+        report(name, *(searcher(make(), agent, seconds=SECONDS, threads=n) for n in (2, 1)), 41)
 
 
 def returns():

@@ -34,7 +34,7 @@ CASES += [
 CASES += [("mcts_rl/ConnectFour-v0", agent) for agent in ("puct:prior=network,mix=0.5", "torch")]
 CASES += [("mcts_rl/Trajectory-v0", agent) for agent in ("auto", "uct", "rave", "exact")]
 CASES += [(name, "auto") for name in ("CartPole-v1", "Pendulum-v1", "Taxi-v4")]
-PAIRS, SECONDS = 40, 0.1
+PAIRS, SECONDS = 40, 0.05
 
 
 def made(name):

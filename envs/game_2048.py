@@ -26,7 +26,7 @@ def add_tile(cells, rng):
     empty, cell = 0, 0
     for index in range(16):
         empty += cells[index] == 0
-    skipped = rng.integers(empty)
+    skipped = rng.integers(0, empty)
     for index in range(16):
         skipped -= cells[index] == 0
         cell += skipped >= 0
