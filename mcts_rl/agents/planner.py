@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from mcts_rl.agents.budgets import warn_of_untried
 from mcts_rl.agents.setup import Setup
 from mcts_rl.agents.specs import GTP, parse
 from mcts_rl.drivers.config import SearchConfig
@@ -87,6 +88,7 @@ class Planner:
                 arguments["workers"] = len(self._cluster.workers())
         self._arguments, self._value, self._processes = arguments, value, Processes()
         weakref.finalize(self, self._processes.close)
+        self._has_warned = False
         self._generator, self._turn = private_generator(seed), OneAtATime()
         self._take(world)
         self.reset()
@@ -117,6 +119,7 @@ class Planner:
         self._request = self._setup.complete(traits)._replace(
             cluster=self._cluster, processes=self._processes
         )
+        self._world.seconds = self._request.config.seconds
         return driver_for(traits, self._request)
 
     def _new_driver(self, kind: type[Driver]) -> Driver:
@@ -179,7 +182,7 @@ class Planner:
             try:
                 with (world.visit if self._searches else world.look)(observation, info):
                     if self._driver is None:
-                        surveys = self._request.agent == "auto" and self._is_provisional
+                        surveys = self._setup.surveys and self._is_provisional
                         traits = world.survey() if surveys else world.traits
                         self._driver = self._new_driver(self._choose_driver(traits))
                     self._player = world.player
@@ -196,6 +199,8 @@ class Planner:
                 raise
         self._last, line = found, tuple(map(world.action, found.line))
         world.note_choice(found.action)
+        if self._searches and not self._has_warned:
+            self._has_warned = warn_of_untried(found, world.traits, self._request)
         actions = world.actions(found.actions)
         plan = dataclasses.replace(found, action=line[0], line=line, actions=actions)
         names = list(itertools.takewhile(bool, world.names_along(found.line[:LINE_SHOWN])))

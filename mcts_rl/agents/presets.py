@@ -65,20 +65,8 @@ def preset(name: str, traits: Traits, has_prior: bool) -> dict[str, Any]:
         return _ANY_WORLD.get(name, {}) | _GAMES.get(game, {}).get(name, {})
     if traits.only_costs:
         return _BEST_PATH | {"rollout": "prior" if has_prior else "random"}
-    if traits.repeats:
-        return {"merge": True, "rollout": "none", "solver": True}
     method = "puct" if has_prior else "rave" if game in _RAVE_PAYS else "uct"
-    settings = preset(method, traits, has_prior) | {"solver": traits.zero_sum}
-    is_users = traits.provisional or traits.kernels is not None
-    if is_users and traits.players == 1 and not traits.stochastic:
-        settings |= {"backup": "max", "final": "mean"}
-    if is_users and traits.redraws_hidden:
-        settings["outcomes"] = 0.25  # fewer nodes for a noisy sensor, each with more samples
-    if traits.dense and traits.players == 1:  # a long random rollout would only add noise
-        settings |= {"horizon": 15} | ({"widen": 0.25} if traits.sampled_actions else {})
-    elif traits.endless:
-        settings["horizon"] = 100
-    return settings
+    return preset(method, traits, has_prior) | {"solver": traits.zero_sum}
 
 
 def network_preset(name: str, is_board: bool) -> dict[str, Any]:

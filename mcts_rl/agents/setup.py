@@ -1,11 +1,12 @@
 """From a spec and a Planner's arguments to a complete request."""
 
-import dataclasses
 from typing import Any
 
+from mcts_rl.agents.auto import Choice, choose
+from mcts_rl.agents.budgets import DEFAULT_SIMULATIONS
 from mcts_rl.agents.presets import NETWORK_PAYS, SAMPLED_WIDENING, network_preset, preset, tuned_c
-from mcts_rl.agents.specs import Spec
-from mcts_rl.drivers.config import BUDGETS, SearchConfig
+from mcts_rl.agents.specs import CUSTOM, Spec
+from mcts_rl.drivers.config import BUDGETS, TREE_KEYS, SearchConfig
 from mcts_rl.drivers.driver import Request
 from mcts_rl.drivers.minimax import MINIMAX
 from mcts_rl.drivers.no_search import RULES
@@ -17,8 +18,6 @@ from mcts_rl.priors.observations import ObservationPolicy
 from mcts_rl.priors.patterns import PatternPrior, shipped_prior
 from mcts_rl.search.protocols import Traits
 from mcts_rl.worlds.world import World
-
-DEFAULT_SIMULATIONS = 1000
 
 
 class Setup:
@@ -47,21 +46,44 @@ class Setup:
         self.world = (
             world if world.can_compile(EvaluatorConfig(prior, value)) else world.in_python()
         )
+        self.surveys = self.spec.name == "auto" or self._given.get("search", "tree") != "tree"
         if not self.world.traits.provisional:
-            repeats = self.spec.name == "auto" and self.world.survey().repeats
-            has_values = self._given.get("heuristic") or isinstance(prior, Network)
-            if self._given.get("merge", repeats and not has_values):
+            traits = self.world.survey() if self.surveys else self.world.traits
+            settings = self.choice(traits).settings | self._given
+            if settings.get("merge") or settings.get("search") == "novelty":
                 self.world = self.world.for_merging()
         if not self.world.traits.compiled:
             self.world.simulator.keeps_observations = prior is not None or value is not None
 
+    def choice(self, traits: Traits) -> Choice:
+        """What `auto` adds to its preset in a user's world."""
+        if not self.surveys or not (traits.provisional or traits.kernels):
+            return Choice({}, "these settings measured best in this kind of world")
+        given = self._given
+        if given.get("heuristic") or isinstance(self._prior, Network):
+            given = {"merge": False} | given
+        return choose(traits, given, self._prior is not None or self._value is not None)
+
+    def _check_without_tree(self, traits: Traits, search: str) -> None:
+        others = sorted(self._given.keys() & TREE_KEYS)
+        others += ["a prior or value"] * (self._prior is not None or self._value is not None)
+        others += [f"the agent {self.spec.name}"] * (self.spec.name not in ("auto", "uct", CUSTOM))
+        if others:
+            raise SettingError(f"{others[0]} is for a tree; leave it out, or else search={search}")
+        if not traits.factored:
+            raise SettingError(
+                f"search={search} is for one player in a Gymnasium environment with no hidden "
+                "state; leave it out"
+            )
+
     def complete(self, traits: Traits) -> Request:
         """Fill in what the user left open."""
         name, given, prior = self.spec.name, self._given, self._prior
-        traits = dataclasses.replace(
-            traits, repeats=given.get("merge", traits.repeats and not traits.compiled)
-        )
-        settings = preset(name, traits, prior is not None)
+        settings, chosen = preset(name, traits, prior is not None), self.choice(traits).settings
+        is_tree = (chosen | given).get("search", "tree") == "tree"
+        settings = settings | chosen if is_tree and not chosen.get("merge") else chosen
+        if not is_tree:
+            self._check_without_tree(traits, (chosen | given)["search"])
         if isinstance(prior, Network):
             settings = network_preset(name, prior.architecture.is_for_board) | {
                 "gamma": prior.architecture.gamma
@@ -74,7 +96,7 @@ class Setup:
             settings["rollout"] = "random" if given.get("mix") else "none"
         elif settings.get("rollout") == "prior" and not is_quick:
             settings["rollout"] = "random"
-        if traits.sampled_actions:
+        if traits.sampled_actions and is_tree:
             settings.setdefault("widen", SAMPLED_WIDENING)
         settings = {"rollout": "random"} | settings | given
         if settings["rollout"] != "none" and "expand_after" not in given and not traits.only_costs:

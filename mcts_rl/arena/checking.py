@@ -37,6 +37,7 @@ class Check:
     path: str = "python"  # how search takes its steps: "compiled", "twin" or "python"
     reason: str = ""  # why
     twin_step_seconds: float | None = None  # the two costs above are the Python environment's
+    auto_reason: str = ""  # what it measured that made it choose so
 
 
 def check(
@@ -69,9 +70,9 @@ def check(
             players=traits.players,
             stochastic=world.outcomes_vary(),
             draws_random=traits.stochastic,
-            repeats=traits.repeats,
+            repeats=traits.survey.repeats,
             redraws_hidden=traits.redraws_hidden,
-            auto=_auto(world, traits),
+            **_auto(world, traits),
             sees_hidden=world.sees_hidden(),
             path=world.path,
             reason=world.reason,
@@ -94,7 +95,10 @@ def check(
         return found
 
 
-def _auto(world: World, traits: Traits) -> str:
+def _auto(world: World, traits: Traits) -> dict[str, Any]:
     setup = Setup(parse("auto"), world, {})
-    config = setup.complete(traits if traits.provisional else setup.world.traits).config
-    return describe(replace(config, simulations=None))
+    traits = traits if traits.provisional else setup.world.traits
+    config = replace(setup.complete(traits).config, simulations=None)
+    if config.search != "tree":
+        config = replace(config, c=None, rollout=None)
+    return {"auto": describe(config), "auto_reason": setup.choice(traits).reason}

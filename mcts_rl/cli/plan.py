@@ -119,6 +119,7 @@ def _from_sgf(
 
 _METHODS = {
     "atari": "the emulator's state, with sticky actions drawn afresh",
+    "box2d": "its bodies, joints and contacts, with a small drift; mcts_rl.Recorded is exact",
     "compiled": "the state's bytes",
     "copy": "its attributes, sharing tables and spaces",
     "hook": "its own get_state and set_state",
@@ -162,6 +163,7 @@ def check(
         f"States repeat: {'often' if found.repeats else 'seldom, or they cannot be merged'}",
         f"Hidden state:  {hidden}",
         f"auto uses:     {found.auto}",
+        f"Because:       {found.auto_reason}",
         hidden_state_remark(found.sees_hidden),
     )
 

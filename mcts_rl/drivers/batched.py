@@ -31,6 +31,8 @@ from mcts_rl.worlds.world import World
 
 
 class _InBatches(TreeSearch):
+    _stops_midway = False  # as that would leave virtual losses behind
+
     def __init__(self, world: World, request: Request) -> None:
         super().__init__(world, request, spare_slots=1 + request.config.batch)
         self._leaves = new_leaves(self.tree, request.config.batch, self.tree.spare_slot + 1)

@@ -12,8 +12,12 @@ from mcts_rl.search.alpha_beta import MOST_PLIES
 SELECTIONS = ("ucb1", "ucb1-tuned", "puct", "epsilon-greedy", "gumbel")
 FINALS = ("visits", "mean", "ucb")
 BACKUPS = ("mean", "max", "minimax", "mixed")
+SEARCHES = ("tree", "sequence", "policy", "novelty")
 SPREADS = ("trees", "children", "leaves")
 SWITCHES = ("settle", "solver", "prune", "reuse", "merge", "heuristic", "order", "twin")
+TREE_KEYS = {"nodes", "depth", "selection", "c", "prior", "order", "bias", "rave", "blend", "noise"}
+TREE_KEYS |= {"expand_after", "widen", "outcomes", "merge", "backup", "rollout", "heuristic", "mix"}
+TREE_KEYS |= {"sharpen", "rollouts", "solver", "prune", "traps", "final", "batch", "spread"}
 BUDGETS = {"simulations", "seconds", "nodes", "depth"}
 
 _COUNTS = {
@@ -36,6 +40,7 @@ _AMOUNTS = {
     "memory": (0.01, 10**5),
 }
 _CHOICES = {
+    "search": SEARCHES,
     "selection": SELECTIONS,
     "rollout": ROLLOUTS,
     "final": FINALS,
@@ -51,6 +56,7 @@ class SearchConfig:
     Args:
         simulations, seconds, nodes, depth: budgets for each plan. The first to run out ends it.
         settle: stop once the choice cannot change.
+        search: grow a tree or, for one player, improve a sequence or a policy, or seek novelty.
         selection, c: the rule that picks an action in the tree, and how much it explores.
         prior, order: a prior file or "default"; or else whether to try promising moves first.
         bias, rave, blend: the weights of progressive bias, of RAVE and of the prior, in visits.
@@ -112,6 +118,7 @@ class SearchConfig:
     spread: str = "trees"
     exchanges: int = 15
     twin: bool = True
+    search: str = "tree"
 
     def __post_init__(self) -> None:
         for key, (least, most) in _COUNTS.items():

@@ -2,6 +2,8 @@
 
 import dataclasses
 import functools
+import math
+import time
 import weakref
 from abc import ABC, abstractmethod
 from typing import Any, NamedTuple
@@ -22,6 +24,7 @@ from mcts_rl.search.tree import empty_tree, keep_subtree
 from mcts_rl.worlds.world import World
 
 _ALL_MEASURED, _MEASURED_EVERY = 4, 32
+_FIRST_SECONDS = 0.02
 
 
 @functools.cache
@@ -78,6 +81,17 @@ class Driver(ABC):
         Its actions are indices, and its children are whatever `read` takes. None is the root.
         """
         return None
+
+    def _time(self, deadline: float | None) -> None:
+        """Let a Python simulator stop amid a simulation. A fast one finishes its first anyway."""
+        if not self._traits.compiled:
+            simulator, earliest = self._world.simulator, time.perf_counter() + _FIRST_SECONDS
+            simulator.deadline = math.inf if deadline is None else max(deadline, earliest)
+            simulator.has_result = False
+
+    def _note_result(self) -> None:
+        if not self._traits.compiled:
+            self._world.simulator.has_result = self._world.simulator.deadline < math.inf
 
     def _callable(self, function: Any) -> Any:
         """A function of the simulator, compiled if the simulator is."""
@@ -144,7 +158,8 @@ def needs_only_costs(traits: Traits, asked: str) -> None:
 
 def can_share(traits: Traits, request: Request) -> bool:
     """Whether threads or workers can add to one tree: states are bytes, and values are means."""
-    return traits.portable and not traits.stochastic and request.config.backup != "max"
+    has_means = request.config.search == "tree" and request.config.backup != "max"
+    return traits.portable and not traits.stochastic and has_means
 
 
 def check_parallel(request: Request) -> None:

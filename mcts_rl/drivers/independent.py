@@ -18,7 +18,10 @@ from mcts_rl.drivers.batched import BatchedSearch, FunctionBatches
 from mcts_rl.drivers.config import SearchConfig
 from mcts_rl.drivers.driver import Driver, Request, can_share, check_parallel
 from mcts_rl.drivers.graph import GraphSearch
+from mcts_rl.drivers.novelty import NoveltySearch
 from mcts_rl.drivers.plan import Plan, read_plan
+from mcts_rl.drivers.policy import PolicySearch
+from mcts_rl.drivers.sequence import SequenceSearch
 from mcts_rl.drivers.serial import TreeSearch
 from mcts_rl.errors import SettingError
 from mcts_rl.parallel.actors import ActorPool, new_actor_pool
@@ -29,7 +32,15 @@ from mcts_rl.search.protocols import Traits
 from mcts_rl.search.value_iteration import compile_solver
 from mcts_rl.worlds.world import Restart, World
 
-ONE_CORE: list[type[Driver]] = [BatchedSearch, FunctionBatches, GraphSearch, TreeSearch]
+ONE_CORE: list[type[Driver]] = [
+    SequenceSearch,
+    PolicySearch,
+    NoveltySearch,
+    BatchedSearch,
+    FunctionBatches,
+    GraphSearch,
+    TreeSearch,
+]
 
 
 def _one_core(world: World, request: Request) -> Driver:
@@ -48,6 +59,7 @@ class SearchWorker:
 
     def __init__(self, blueprint: Callable[[], World], request: Request) -> None:
         self._world, self._request, self._epoch = blueprint(), request, -1
+        self._world.seconds = request.config.seconds
         self._driver = None if self._world.traits.provisional else _one_core(self._world, request)
 
     def halt(self) -> None:

@@ -72,6 +72,8 @@ def _settings(traits: Traits, config: SearchConfig) -> Record:
 class TreeSearch(Driver):
     """Beyond the states of its nodes, the simulator stores those of some `spare_slots`."""
 
+    _stops_midway = True
+
     def __init__(self, world: World, request: Request, spare_slots: int = 1) -> None:
         super().__init__(world, request)
         traits, config, self.halt = self._traits, self._config, Event()
@@ -150,11 +152,18 @@ class TreeSearch(Driver):
     def grow(self, simulations: int | None, deadline: float | None) -> int:
         """Spend a budget, unless another thread sets `halt`. Return the simulations run."""
         self.halt.clear()
-        return spend(self.simulate, simulations, deadline, self.halt)
+        self._time(deadline if self._stops_midway else None)
+        before = int(self.tree.nodes[ROOT]["visits"])
+        done = spend(self.simulate, simulations, deadline, self.halt)
+        self._time(None)
+        self._world.check_traits()
+        is_exact = self._traits.compiled or deadline is None
+        return done if is_exact else int(self.tree.nodes[ROOT]["visits"]) - before
 
     def simulate(self, count: int, budget_left: int) -> tuple[int, bool]:
         run = self._callable(phases.simulate)
         result = run(self.tree, self._world.simulator, self.evaluator, count, budget_left)
+        self._note_result()
         self._world.check_traits()
         return result
 

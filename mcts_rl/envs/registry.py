@@ -13,7 +13,7 @@ import gymnasium as gym
 from mcts_rl.errors import EnvError, Error, SettingError, unknown
 from mcts_rl.files import note_input
 from mcts_rl.worlds.snapshots.layers import descends_from
-from mcts_rl.worlds.snapshots.recording import Recorded
+from mcts_rl.worlds.snapshots.recording import RecordedInCase
 
 
 def _library(module: str, package: str) -> Any:
@@ -90,7 +90,7 @@ def make(env: EnvLike, options: Mapping[str, Any] | None = None) -> Any:
     if library in _OTHERS:
         return _OTHERS[library](name, options or {})
     made = _make_gymnasium(env, dict(options or {}))
-    return made if descends_from(made.unwrapped, "mcts_rl", "GameEnv") else Recorded(made)
+    return made if descends_from(made.unwrapped, "mcts_rl", "GameEnv") else RecordedInCase(made)
 
 
 def maker(env: EnvLike, options: Mapping[str, Any] | None) -> Callable[[], Any]:

@@ -90,6 +90,8 @@ class PythonEvaluator:
         self.known = {}
         if self._config.rollout == "random":
             played = simulator.roll_out_quickly(steps_left, self.gamma, moves)
+        if played is None and simulator.deadline < math.inf and not simulator.has_result:
+            played = self._roll_out_in_time(simulator, steps_left, moves)
         if played is None:
             rolled = list(self.rewards)
             count, _, discount = roll_out(self, simulator, player, steps_left, moves, rolled)
@@ -102,6 +104,17 @@ class PythonEvaluator:
         if estimate is not None:
             returns[:] = np.multiply(mix, estimate) + (1 - mix) * returns
         return count
+
+    def _roll_out_in_time(
+        self, simulator: PythonSimulator, steps_left: int, moves: Array
+    ) -> tuple[int, Sequence[float], float]:
+        """A plan's first rollout, which the deadline cuts short."""
+        count, total, discount, paid = 0, np.zeros(len(self.rewards)), 1.0, list(self.rewards)
+        while count < steps_left and simulator.player != ENDED and not simulator.is_late():
+            roll_out(self, simulator, simulator.player, 1, moves[count:], paid)
+            count, total = count + 1, total + np.multiply(discount, paid)
+            discount *= self.gamma
+        return count, total.tolist(), discount
 
     def _estimate(self, simulator: PythonSimulator) -> list[float]:
         """Every player's return."""

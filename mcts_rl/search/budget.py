@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Sequence
 from threading import Event
 
+from mcts_rl.search.protocols import OutOfTime
 from mcts_rl.search.tree import NEVER
 
 _BATCH_SECONDS = 0.05  # compiled code ignores Ctrl-C, so it returns this often
@@ -32,7 +33,10 @@ def spend(
     limit = left = NEVER if simulations is None else simulations
     before = time.perf_counter()
     while True:
-        ran, settled = run(batch, left)
+        try:
+            ran, settled = run(batch, left)
+        except OutOfTime:
+            return done
         done += ran
         now = time.perf_counter()
         if settled or done == limit or (deadline is not None and now >= deadline):

@@ -6,15 +6,38 @@ code if they are compiled, and from Python otherwise.
 
 import math
 import random
+import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import Any, Protocol
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, Protocol
 
 from mcts_rl.compile.jit import Array, Record, inlined
 
 ENDED = -1
 """The player to move once the episode is over."""
+
+
+class Survey(NamedTuple):
+    """What a few hundred random steps have shown. The defaults stand for a world not surveyed."""
+
+    repeats: bool = False  # most steps lead to a state met before
+    counters: tuple[int, ...] = ()  # they do so once these of the `variables` are left out
+    noisy_rollouts: bool = False  # episodes are long, and most steps pay unlike the one before
+    sparse: bool = False  # while an action is held, the reward seldom changes
+    usual_reward: float = 0.0
+    masked: bool = False
+    real_valued: bool = False  # the observation has fractions that change
+    smooth: bool = False  # they change little in a step, and mostly as the action predicts
+    ends: bool = True  # an episode ended
+    longest: int | None = None  # of the episodes, if they all ended
+    lengths_vary: bool = False
+    log_size: float = 0.0  # the logarithm of the number of ways to play, as far as is known
+    step_seconds: float | None = None
+
+
+class OutOfTime(BaseException):
+    """The budget ran out amid a simulation. An environment's own `except` must not swallow this."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,8 +46,10 @@ class Traits:
 
     method: str  # of taking snapshots
     action_count: int
+    part_sizes: tuple[int, ...] = ()  # of an action, if it is `factored`; 0 for a part of a Box
     branching: int  # a typical number of legal actions
     horizon: int  # no episode is longer, as far as is known
+    has_time_limit: bool = False  # that is the `horizon`
     max_return: float = math.inf
     players: int = 1
     zero_sum: bool = True  # there is one player, or two whose rewards cancel
@@ -34,6 +59,7 @@ class Traits:
     sampled_actions: bool = False  # a node lists only some actions, in the order to try them
     only_costs: bool = False  # no reward is positive, and the simulator has a `state_key`
     mergeable: bool = False  # it has `start_merging` and a `state_key`, for graph search
+    factored: bool = False  # it has `factored`, `store_root` and `has_masks`
     hidden_outcomes: bool = False  # merging has met states that look alike
     compiled: bool = False  # its simulator runs in compiled code
     portable: bool = False  # that is a `CompiledSimulator`, which threads can share a tree over
@@ -42,10 +68,7 @@ class Traits:
     rules: Any = None  # the compiled rules or features that a prior describes
     move_name: Callable[[Any], str] | None = None
     provisional: bool = False  # stepping it may show these traits to be wrong
-    # From a survey of a few hundred random steps:
-    repeats: bool = False  # most steps lead to a state met before
-    dense: bool = False  # episodes are long, and most steps pay differently from the one before
-    endless: bool = False  # there is no time limit, and no episode ended
+    survey: Survey = field(default_factory=Survey)
 
 
 class Simulator(Protocol):
@@ -95,6 +118,9 @@ class PythonSimulator(ABC):
         None  # is told the slot, while the cursor is still there
     )
 
+    deadline = math.inf  # a reading of `time.perf_counter`
+    has_result = False  # whether a simulation of this plan has finished
+
     def __init__(self) -> None:
         self.random, self.slots = random.Random(), dict[int, Any]()
 
@@ -128,6 +154,18 @@ class PythonSimulator(ABC):
     def observation(self) -> Any:
         """What the player to move is shown."""
 
+    def shown_or_none(self) -> Any:
+        """`observation`, if it has one."""
+        return self.observation()
+
+    def is_late(self) -> bool:
+        """Past the deadline the first simulation is to be cut short, and a later one dropped."""
+        if time.perf_counter() < self.deadline:
+            return False
+        if self.has_result:
+            raise OutOfTime
+        return True
+
     def kept_observation(self) -> Any:
         """One that later steps do not change."""
         return self.observation()
@@ -159,6 +197,8 @@ class PythonSimulator(ABC):
         return len(legal)
 
     def step(self, action: int, rewards: Any) -> int:
+        if self.has_result:
+            self.is_late()
         if len(paid := self.advance(action)) == 1:
             rewards[0] = paid[0]  # in a quarter of the time
         else:

@@ -3,7 +3,7 @@
 import functools
 import math
 import random
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,10 +11,12 @@ from gymnasium import ActionWrapper, spaces, wrappers
 
 from mcts_rl.compile.jit import Array
 from mcts_rl.errors import EnvError
+from mcts_rl.search.factored import Parts
 from mcts_rl.worlds.masks import Masks, allows_nothing, flattened, wrong_shape
 from mcts_rl.worlds.snapshots.layers import all_layers
 
 _MAX_DISCRETE, _MAX_COMBINATIONS = 1_000_000, 1024
+ROWS = np.ndarray, list  # the types of a row of parts, which may stand where an index does
 _POINTS, _CORNERS, _CANDIDATES = 4096, 1024, 64
 
 
@@ -52,6 +54,12 @@ def _sizes(space: Any) -> list[int]:
 
 def _from_parts(space: Any, parts: Any) -> Array:
     return (np.reshape(parts, space.shape) + getattr(space, "start", 0)).astype(space.dtype)
+
+
+def _parts(sizes: list[int], start: Any, is_listed: bool) -> Parts:
+    strides = [math.prod(sizes[part + 1 :]) if is_listed else 0 for part in range(len(sizes))]
+    counts = (np.array(x, np.int64) for x in (sizes, np.cumsum([0, *sizes[:-1]]), strides))
+    return Parts(*counts, np.zeros(len(sizes)) + np.ravel(start), np.ones(len(sizes)))
 
 
 class Actions:
@@ -94,9 +102,27 @@ class Actions:
         """Actions among which a uniform choice is a uniformly random action."""
         return legal
 
+    @functools.cached_property
+    def parts(self) -> Parts:
+        return _parts([self.count], self._start, is_listed=True)
+
+    def choice(self, row: Array, legal: Callable[[], Sequence[int]]) -> Any:
+        """What `value` takes for a row of parts: an index, or if `sampled` the row itself."""
+        return int(row[0])
+
+    def write_mask(self, legal: Sequence[int], mask: Array) -> None:
+        """Which values of each part occur among the `legal` actions."""
+        mask.fill(legal is self.every)
+        if legal is not self.every:
+            mask.put(legal, 1)
+
     def table(self) -> Array:
         """For compiled code, a row for each index."""
         return np.array([np.ravel(self.value(index, ())) for index in self.every])
+
+    def rows(self, indices: Array) -> Array:
+        """The numbers in each of these actions."""
+        return self.values(indices).reshape(len(indices), -1)
 
     def candidate_lists(self, count: int) -> Array:
         """For compiled code, so many of `candidates`."""
@@ -110,7 +136,22 @@ class Combinations(Actions):
     def __init__(self, space: Any, masks: Masks) -> None:
         self._masks, self._sizes = masks, _sizes(space)
         super().__init__(math.prod(self._sizes))
-        self._values = [_from_parts(space, parts) for parts in np.ndindex(*self._sizes)]
+        self._rows = np.array(list(np.ndindex(*self._sizes)))
+        self._values = [_from_parts(space, row) for row in self._rows]
+        self.parts = _parts(self._sizes, getattr(space, "start", 0), is_listed=True)
+
+    def choice(self, row: Array, legal: Callable[[], Sequence[int]]) -> Any:
+        """A mask may forbid a combination whose parts it allows. The nearest then stands in."""
+        index, allowed = int(row @ self.parts.strides), legal()
+        if allowed is not self.every and index not in allowed:
+            index = allowed[abs(self._rows[allowed] - row).sum(axis=1).argmin()]
+            row[:] = self._rows[index]
+        return index
+
+    def write_mask(self, legal: Sequence[int], mask: Array) -> None:
+        mask.fill(legal is self.every)
+        if legal is not self.every:
+            mask.put(self._rows[legal] + self.parts.offsets, 1)
 
     def value(self, index: int, legal: Sequence[int]) -> Any:
         return self._values[index].copy()
@@ -150,9 +191,25 @@ class Sampled(Actions):
         self._points = np.vstack([corners, (0.5 + steps) % 1])
         self._corner_count = min(2**size, 8)
         if isinstance(space, spaces.Box):
-            self._values = _in_box(space, self._points)
+            self._values, (low, high) = _in_box(space, self._points), _bounds(space)
+            none = np.zeros(size, np.int64)
+            self.parts = Parts(none, none, none, (low + high) / 2, (high - low) / 2)
+        else:
+            self.parts = _parts(_sizes(space), getattr(space, "start", 0), is_listed=False)
 
-    def value(self, index: int, legal: Sequence[int]) -> Any:
+    def choice(self, row: Array, legal: Callable[[], Sequence[int]]) -> Any:
+        return row
+
+    def write_mask(self, legal: Sequence[int], mask: Array) -> None:
+        mask.fill(not (allowed := getattr(legal, "allowed", ())))
+        for offset, values in zip(self.parts.offsets, allowed, strict=False):
+            mask[offset + values] = 1
+
+    def value(self, index: Any, legal: Sequence[int]) -> Any:
+        if type(index) in ROWS:
+            space, value = self._space, self.parts.centres + self.parts.scales * index
+            value = value if space.dtype.kind == "f" else np.rint(value)
+            return value.astype(space.dtype).reshape(space.shape)
         if isinstance(self._space, spaces.Box):
             return self._values[index, ...].copy()
         allowed = getattr(legal, "allowed", None) or map(np.arange, _sizes(self._space))
@@ -162,7 +219,7 @@ class Sampled(Actions):
     def values(self, indices: Array) -> Array:
         return (
             self._values[indices]
-            if isinstance(self._space, spaces.Box)
+            if isinstance(self._space, spaces.Box) and indices.ndim == 1
             else super().values(indices)
         )
 
@@ -191,12 +248,15 @@ class Sampled(Actions):
         return self._values.reshape(self.count, -1) if is_box else self._points
 
 
-def _in_box(space: spaces.Box, points: Array) -> Array:
+def _bounds(space: spaces.Box) -> tuple[Array, Array]:
     """A side without a bound reaches 2 from the other bound, or 1 from zero."""
     low, high = space.low.ravel().astype(float), space.high.ravel().astype(float)
     low = np.where(np.isfinite(low), low, np.where(np.isfinite(high), high - 2, -1))
-    high = np.where(np.isfinite(high), high, low + 2)
-    whole = space.dtype.kind != "f"
+    return low, np.where(np.isfinite(high), high, low + 2)
+
+
+def _in_box(space: spaces.Box, points: Array) -> Array:
+    (low, high), whole = _bounds(space), space.dtype.kind != "f"
     values = low * (1 - points) + (high + whole) * points
     values = np.clip(np.floor(values) if whole else values, low, high)
     return values.astype(space.dtype).reshape(-1, *space.shape)

@@ -3,6 +3,7 @@
 import math
 import pickle
 import struct
+import time
 from collections.abc import Hashable, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -72,7 +73,7 @@ class EnvSimulator(PythonSimulator):
         check_running(env)
         return View(observation, self._legal_in(env, observation, info), Turns.mover(info))
 
-    def advance(self, action: int) -> list[float]:
+    def advance(self, action: Any) -> list[float]:
         if not (actions := self.actions).are_indices:
             action = actions.value(action, self.legal_actions() if actions.sampled else ())
         return self._take_in(*self.replica.env.step(action))
@@ -113,6 +114,10 @@ class EnvSimulator(PythonSimulator):
         env, actions, draw, written = self.replica.env, self.actions, self.random.random, moves.data
         step, value, every = env.step, None if actions.are_indices else actions.value, actions.every
         legal, total, discount, has_method = self.legal_actions(), 0.0, 1.0, self._has_mask_method
+        clock, deadline = time.perf_counter, self.deadline
+        is_timed = deadline < math.inf
+        if is_timed and self.is_late():
+            return 0, (0.0,), 1.0
         for count in range(steps_left):
             index = legal[int(draw() * len(legal))]
             written[count] = 2 * index
@@ -122,6 +127,8 @@ class EnvSimulator(PythonSimulator):
                 (reward,) = self._take_in(*result)
             total, discount = total + discount * float(reward), discount * gamma
             if terminated or truncated:
+                break
+            if is_timed and clock() > deadline and count + 1 < steps_left and self.is_late():
                 break
             if has_method or (info and "action_mask" in info) or isinstance(observation, dict):
                 legal = actions.legal(find_mask(observation, info, env if has_method else None))
@@ -214,7 +221,12 @@ class EnvSimulator(PythonSimulator):
             self._fixed.bit_generator.state = self._fixed_state
             self.hidden.redraw(self.replica.layers[self.hidden.depth], self._fixed)
         self.keys.strip()
-        return self.keys.key()
+        self._key = self.keys.key()
+        return self._key
+
+    def variables(self) -> Any:
+        """The parts of the last `state_key`."""
+        return self._key
 
 
 def folded(numbers: Array, most: int) -> Array:

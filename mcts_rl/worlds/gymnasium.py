@@ -1,25 +1,27 @@
 """A Gymnasium environment as a `World`, stepped through its own Python code."""
 
 import contextlib
-import dataclasses
 import functools
 import math
 import pickle
 import warnings
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from typing import Any
 
 import gymnasium as gym
 import numpy as np
 
+from mcts_rl.compile.jit import Array
 from mcts_rl.errors import EnvError, Error
 from mcts_rl.priors.loading import prior_for_env
 from mcts_rl.rng import draw_seed
-from mcts_rl.search.protocols import ENDED, Traits
+from mcts_rl.search.protocols import ENDED, Survey, Traits
 from mcts_rl.search.tree import NO_NODE, ROOT, Tree, children_of
+from mcts_rl.worlds import survey as surveys
 from mcts_rl.worlds import trials
 from mcts_rl.worlds.env_simulator import EnvSimulator, Stored, View
 from mcts_rl.worlds.episode import Turns
+from mcts_rl.worlds.factored import PythonFactors, observed_numbers
 from mcts_rl.worlds.mismatches import (
     Prediction,
     Shown,
@@ -38,12 +40,16 @@ from mcts_rl.worlds.snapshots.methods import engines_for
 from mcts_rl.worlds.snapshots.replica import Replica, Snapshot
 from mcts_rl.worlds.world import DEFAULT_HORIZON, Restart, World
 
+_TRIAL_SHARE, _TRIAL_SECONDS, _TRIED_STEPS = 0.3, 0.02, 6  # of a budget; at least; in all
+_FEWEST_SURVEYED = 40
+
 
 class GymWorld(World):
     """It is taken to have one player and no chance, until stepping shows otherwise."""
 
     simulator_class = EnvSimulator
     simulator: EnvSimulator
+    step_seconds = 0.0
 
     def __init__(self, env: Any) -> None:
         super().__init__(env)
@@ -61,6 +67,8 @@ class GymWorld(World):
         simulator, self._generator = self.simulator, generator
         simulator.deterministic, simulator.turns = simulator.hidden is None, simulator.new_turns()
         self._verified = self.hidden_outcomes = False
+        self._survey = Survey()
+        self._faults: dict[type, str] = {}  # of the engines that will not do
         self._verdict: Verdict | None = None  # of the peeking trial, where several play
         self._earlier: Stored | None = None  # the last root
         self._chosen: int | None = None
@@ -78,7 +86,9 @@ class GymWorld(World):
             method=engine.name if engine else "",
             action_count=simulator.actions.count,
             branching=simulator.actions.branching,
+            part_sizes=tuple(simulator.actions.parts.sizes.tolist()),
             horizon=self._time_limit or DEFAULT_HORIZON,
+            has_time_limit=self._time_limit is not None,
             players=turns.players,
             zero_sum=turns.zero_sum,
             stochastic=not simulator.deterministic,
@@ -88,7 +98,11 @@ class GymWorld(World):
             mergeable=has_keys and turns.players == 1 and not simulator.actions.sampled,
             hidden_outcomes=self.hidden_outcomes,
             provisional=True,
+            survey=self._survey._replace(
+                step_seconds=self._survey.step_seconds or self.step_seconds
+            ),
             sendable=True,
+            factored=turns.players == 1 and hook is None,
         )
 
     @property
@@ -119,11 +133,16 @@ class GymWorld(World):
     def _searching(self, info: Any) -> Iterator[None]:
         simulator = self.simulator
         with simulator.chance.borrowing(), self._explaining(info):
-            if not self._verified:
+            is_new = not self._verified
+            if is_new:
                 self._choose_method()
             if simulator.turns.players > 1 and not (simulator.hidden or self._verdict):
                 self._look_for_secrets()
             try:
+                if (
+                    self._tried_steps < _TRIED_STEPS and not is_new
+                ):  # it is slow, so a few each move
+                    self._verify(draw_seed(self._generator))
                 self._present = self._read()
                 self._check_present()
                 self._reseed(draw_seed(self._generator))
@@ -134,7 +153,9 @@ class GymWorld(World):
                 simulator.replica.tables.held()
                 raise Restart from None
             except Unsuitable as fault:
-                raise self._refusal([f"{simulator.replica.engine.name}: {fault}"]) from fault
+                engine, self._verified, self._earlier = simulator.replica.engine, False, None
+                self._faults[type(engine)] = f"{engine.name}: {fault}"
+                raise Restart from None
             except Exception:
                 if simulator.replica.tables.held(after_error=True):
                     raise
@@ -182,7 +203,7 @@ class GymWorld(World):
 
     def foresee(self) -> Prediction | None:
         simulator = self.simulator
-        if self._earlier is None or self._chosen is None:
+        if self._earlier is None or self._chosen is None or not simulator.replica.engine.is_exact:
             return None
         with simulator.chance.borrowing(), contextlib.suppress(Exception):
             try:
@@ -198,19 +219,31 @@ class GymWorld(World):
 
     def _choose_method(self) -> None:
         """Take the first way of making snapshots that proves to reproduce the environment."""
-        simulator, seed, faults = self.simulator, draw_seed(self._generator), []
-        for engine in engines_for(self.env):
+        simulator, seed = self.simulator, draw_seed(self._generator)
+        for engine in (x for x in engines_for(self.env) if x not in self._faults):
             try:
                 simulator.replica = Replica(self.env, engine, simulator.chance)
-                varying = trials.until_settled(
-                    simulator, lambda: trials.verify(simulator, self._read(), seed, self._shown)
-                )
+                self._tried_steps = 0
+                simulator.keys = StateKeys(simulator.replica, self._verify(seed))
             except Unsuitable as fault:
-                faults.append(f"{engine.name}: {fault}")
+                self._faults[engine] = f"{engine.name}: {fault}"
             else:
-                simulator.keys, self._verified = StateKeys(simulator.replica, varying), True
+                self._verified = True
                 return
+        faults, self._faults = list(self._faults.values()), {}
         raise self._refusal(faults)
+
+    def _verify(self, seed: int) -> set[tuple[int, str]]:
+        simulator, seconds = self.simulator, self._trial_seconds
+        found = trials.until_settled(
+            simulator, lambda: trials.verify(simulator, self._read(), seed, self._shown, seconds)
+        )
+        self._tried_steps, self.step_seconds = self._tried_steps + found.length, found.step_seconds
+        return found.varying
+
+    @property
+    def _trial_seconds(self) -> float:
+        return max(_TRIAL_SECONDS, _TRIAL_SHARE * (self.seconds or math.inf))
 
     def _refusal(self, faults: list[str]) -> EnvError:
         remedy, tried = "Give it get_state() and set_state(state)", "; ".join(dict.fromkeys(faults))
@@ -250,14 +283,22 @@ class GymWorld(World):
 
     def survey(self) -> Traits:
         simulator, merges = self.simulator, self.traits.mergeable and not self.hidden_outcomes
+        steps = int(min(surveys.STEPS, self._trial_seconds / self.step_seconds))
+        if steps < _FEWEST_SURVEYED:
+            return self.traits
+        seed, found = draw_seed(self._generator), None
         simulator.keys.guard(merges)
-        repeats, dense, ends = trials.survey(
-            simulator, self._present, draw_seed(self._generator), merges
-        )
+        while found is None:
+            with contextlib.suppress(Needed):  # the keys have learned; count again
+                simulator.chance.seed(seed)
+                mark, picker = simulator.chance.mark(), np.random.default_rng([seed, 1])
+                given = self._present, picker, simulator.actions, merges, steps
+                found = surveys.survey(simulator, *given)
+                simulator.deterministic &= simulator.chance.mark() == mark
         simulator.keys.guard(False)
         self._reseed(draw_seed(self._generator))
-        endless = not ends and self._time_limit is None
-        return dataclasses.replace(self.traits, repeats=repeats, dense=dense, endless=endless)
+        self._survey = found
+        return self.traits
 
     def outcomes_vary(self) -> bool:
         if self.simulator.deterministic or self.simulator.hidden:
@@ -286,8 +327,12 @@ class GymWorld(World):
             return
         given, is_explained = self._view.observation, False
         legal = earlier.view.legal
-        tries = [action for action in legal if len(legal) <= 16 or action == self._chosen]
-        for action in tries * (1 if simulator.deterministic else 8):
+        tries = list(legal) if len(legal) <= 16 else [self._chosen] * (self._chosen is not None)
+        repeats = 1 if simulator.deterministic else 8
+        if len(tries) * repeats * self.step_seconds > self._trial_seconds / 2:
+            tries, repeats = [x for x in tries if x == self._chosen], 1
+            tries *= self.step_seconds < self._trial_seconds / 4
+        for action in tries * repeats:
             simulator.load(earlier)
             simulator.advance(action)
             is_explained |= given is None or are_close(simulator.observation(), given)
@@ -344,6 +389,38 @@ class GymWorld(World):
         if simulator.turns.players < turns.players:
             simulator.turns = turns
         return self._searching({})
+
+    # For a world that is `factored`.
+
+    @property
+    def has_masks(self) -> bool:
+        """A mask may first come with any step."""
+        return bool(self.simulator.actions.parts.sizes.any())
+
+    def factored(self, observes: bool) -> Any:
+        simulator = self.simulator
+        simulator.keeps_observations |= observes
+        return PythonFactors(simulator, simulator.actions, simulator.chance.follow)
+
+    def observed_count(self) -> int:
+        """It goes by a step, as `plan` may not have been given the observation."""
+        self.simulator.load(self._present)
+        self.simulator.advance(self._view.legal[0])
+        return len(observed_numbers(self.simulator.observation()))
+
+    def read_root(self, numbers: Array, mask: Array) -> None:
+        known = observed_numbers(self._view.observation)[: len(numbers)]
+        numbers[: len(known)], numbers[len(known) :] = known, math.nan
+        if self.has_masks:
+            self.simulator.actions.write_mask(self._view.legal, mask)
+
+    def make_legal(self, row: Array) -> None:
+        self.simulator.actions.choice(row, lambda: self._view.legal)
+
+    def store_root(self) -> tuple[Sequence[int], int | None]:
+        self.simulator.load(self._present)
+        self.simulator.slots = {ROOT: self._present}
+        return self._view.legal, self.simulator.keys.steps_left()
 
     # Stored states.
 

@@ -32,15 +32,20 @@ def warn_of_other_observation(name: str) -> None:
     )
 
 
-def are_close(first: Any, second: Any) -> bool:
+def are_close(first: Any, second: Any, tolerance: float = 0.0) -> bool:
+    """To rounding, and beyond that by `tolerance`."""
     if isinstance(first, Mapping) and isinstance(second, Mapping):
-        return first.keys() == second.keys() and all(are_close(first[x], second[x]) for x in first)
+        if first.keys() != second.keys():
+            return False
+        first, second = list(first.values()), [second[name] for name in first]
     if isinstance(first, tuple | list) and isinstance(second, tuple | list):
-        return len(first) == len(second) and all(map(are_close, first, second))
+        pairs = zip(first, second, strict=False)
+        return len(first) == len(second) and all(are_close(*pair, tolerance) for pair in pairs)
     one, other = np.asarray(first), np.asarray(second)
     if one.dtype.kind not in "biuf" or other.dtype.kind not in "biuf":
         return not isinstance(first, str) or first == second
-    return one.shape == other.shape and np.allclose(one, other, 1e-4, 1e-6, equal_nan=True)
+    bounds = 1e-4 + tolerance, 1e-6 + tolerance
+    return one.shape == other.shape and np.allclose(one, other, *bounds, equal_nan=True)
 
 
 class Prediction(NamedTuple):

@@ -4,6 +4,8 @@ import contextlib
 import copy
 import dataclasses
 import functools
+import math
+import time
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
@@ -25,10 +27,11 @@ from mcts_rl.priors.networks import Network
 from mcts_rl.priors.observations import ObservationPolicy, as_numbers
 from mcts_rl.rng import draw_seed, private_generator
 from mcts_rl.search.protocols import ENDED, Traits
-from mcts_rl.search.tree import NO_NODE, Tree
-from mcts_rl.worlds import trials
+from mcts_rl.search.tree import NO_NODE, ROOT, Tree
+from mcts_rl.worlds import survey as surveys
 from mcts_rl.worlds.actions import actions_of
 from mcts_rl.worlds.episode import Turns
+from mcts_rl.worlds.factored import compiled_factors
 from mcts_rl.worlds.gymnasium import GymWorld
 from mcts_rl.worlds.mismatches import warn_of_other_observation
 from mcts_rl.worlds.peeking import Verdict, speak_of_secrets
@@ -104,7 +107,9 @@ class RulesWorld(PortableWorld):
             method="compiled",
             action_count=self._actions.count,
             branching=min(branching, _MOST_BRANCHING) if is_masked else branching,
+            part_sizes=tuple(self._actions.parts.sizes.tolist()),
             horizon=limit or DEFAULT_HORIZON,
+            has_time_limit=limit is not None,
             max_return=layout.max_return,
             players=layout.players,
             zero_sum=layout.zero_sum,
@@ -116,6 +121,7 @@ class RulesWorld(PortableWorld):
             compiled=True,
             portable=True,
             sendable=True,
+            factored=layout.players == 1 and not hides,
             kernels=kernels,
         )
 
@@ -293,6 +299,35 @@ class RulesWorld(PortableWorld):
     def unlearn(self) -> None:
         self.hidden_outcomes = False
 
+    # For a world that is `factored`.
+
+    @property
+    def has_masks(self) -> bool:
+        return "legal" in self.layout.functions
+
+    def factored(self, observes: bool) -> Any:
+        kernels = self.traits.kernels
+        return compiled_factors(self.compiled, kernels, self._space, self._actions, observes)
+
+    def observed_count(self) -> int:
+        return self.layout.observation_size * ("observe" in self.layout.functions)
+
+    def read_root(self, numbers: Array, mask: Array) -> None:
+        self.stepper.load(self._root)
+        if len(numbers):
+            numbers[:] = as_numbers(self.stepper.observation())[: len(numbers)]
+        if self.has_masks:
+            mask[:] = self._runner.mask(_copy_of(self._root), self._params)
+
+    def make_legal(self, row: Array) -> None:
+        """Its masks are by part, so legal parts make a legal action."""
+
+    def store_root(self) -> tuple[Sequence[int], int | None]:
+        self.stepper.load(self._root)
+        self.compiled.slots[ROOT], self._is_stale = self.compiled.memory, False
+        left = int(self.stepper.record["steps_left"])
+        return self.stepper.legal_actions(), None if left > NO_LIMIT // 2 else left
+
     # Learning the traits.
 
     def _opening(self, seed: int) -> Present:
@@ -305,15 +340,23 @@ class RulesWorld(PortableWorld):
         own.move_to(self._opening(0))
         own.seed(0)
         merges = self.traits.mergeable and not self.hidden_outcomes
-        repeats, dense, ends = trials.tally(own.stepper, own._root, private_generator(0), merges)
+        given = private_generator(0), self._actions, merges, surveys.STEPS
+        found = surveys.survey(own.stepper, own._root, *given)
         self.traits = dataclasses.replace(
             self.traits,
-            repeats=repeats,
-            dense=dense,
-            endless=not ends and self._limit is None,
+            survey=found._replace(step_seconds=own._step_seconds()),
             hidden_outcomes=self.hidden_outcomes,
         )
         return self.traits
+
+    def _step_seconds(self) -> float:
+        moves, quickest = np.empty(50, np.int32), math.inf
+        for _ in range(3):
+            self.stepper.load(self._root)
+            started = time.perf_counter()
+            count = self.stepper.roll_out_quickly(len(moves), 1.0, moves)[0]
+            quickest = min(quickest, (time.perf_counter() - started) / count)
+        return quickest
 
     def look_for_faults(self) -> None:
         if self.path == "compiled":

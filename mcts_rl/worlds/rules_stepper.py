@@ -7,10 +7,11 @@ import numpy as np
 
 from mcts_rl.compile.jit import Array, Record, address_of, kernel
 from mcts_rl.games.rules.kernels import Kernels
-from mcts_rl.games.rules.layout import OWN_AT
+from mcts_rl.games.rules.layout import GIVEN, OWN_AT
 from mcts_rl.games.simulator import CompiledSimulator
 from mcts_rl.search.protocols import ENDED, PythonSimulator
 from mcts_rl.search.tree import SEEN
+from mcts_rl.worlds.actions import ROWS
 
 
 @kernel
@@ -56,7 +57,9 @@ class RulesStepper(PythonSimulator):
         if self._compiled.resample_at:
             _call(self._compiled, self._compiled.resample_at, 0, 0)
 
-    def advance(self, action: int) -> list[float]:
+    def advance(self, action: Any) -> list[float]:
+        if type(action) in ROWS:
+            self._space["action"], action = self._layout.actions.value(action, ()), GIVEN
         _call(self._compiled, self._compiled.step_at, int(action), self._places[0])
         return self._rewards.tolist()
 
@@ -72,6 +75,13 @@ class RulesStepper(PythonSimulator):
     def observation(self) -> Any:
         _call(self._compiled, self._kernels["observe"], self._header[0], 0)
         return self._layout.observation_in(self._space["observation"])
+
+    def shown_or_none(self) -> Any:
+        return self.observation() if "observe" in self._layout.functions else None
+
+    def variables(self) -> tuple[Hashable, ...]:
+        fields = self.record["own"].item()
+        return self.version, *(x if np.isscalar(x) else np.array(x).tobytes() for x in fields)
 
     def key(self, seen: Record) -> None:
         _key(self._compiled, self._compiled.key_at, seen)

@@ -35,6 +35,7 @@ class World(ABC):
     traits: Traits
     simulator: Any
     player: int  # to move in the present state
+    seconds: float | None = None  # of each plan, which its trials count against
     path = "python"  # or "compiled" or "twin": how search takes its steps
     reason = "it is written in Python, and search steps a copy"
 

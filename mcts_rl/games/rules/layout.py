@@ -36,6 +36,9 @@ class ActionList(Protocol):
     branching: int
     sampled: bool
 
+    def value(self, index: Any, legal: Sequence[int]) -> Any:
+        """The action as the environment takes it."""
+
     def table(self) -> Array:
         """A row for each index: the action, or for many combinations a point of the unit cube."""
 

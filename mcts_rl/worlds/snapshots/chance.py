@@ -16,6 +16,7 @@ import numpy as np
 from mcts_rl.worlds.snapshots.functions import closure_of, methods_of
 
 GENERATORS = (np.random.Generator, np.random.RandomState, np.random.BitGenerator, random.Random)
+_CALLS_BEFORE_LOOKING, _SPREAD = 20, 0x2360ED051FC65DA44385DF649FCCF645
 _NO_PARTS = (type, types.ModuleType, logging.Logger, str, int, float, type(None))
 
 
@@ -55,6 +56,7 @@ class Chance:
         self._legacy = np.random.RandomState(self._bits)
         self._python, self._seed = random.Random(0), 0
         self._outside = [random, np.random, *_within_reach(list(classes))]
+        self._followed, self._in_use, self._calls = self._bits.state, list[Any](), 0
 
     def stand_in(self, original: object) -> object:
         own = (self.generator, self._legacy, self._bits, self._python)
@@ -116,6 +118,20 @@ class Chance:
             _seed(generator, own)
         if torch := sys.modules.get("torch"):
             torch.default_generator.manual_seed(tensors)
+
+    def follow(self, key: int) -> None:
+        """`seed` for a single step: far quicker, as it passes over unused generators."""
+        if self._calls == _CALLS_BEFORE_LOOKING:
+            others = self._python, *self._outside
+            states = [pickle.dumps(_state_of(x)) for x in others]
+            self.reseed()
+            pairs = zip(others, states, strict=True)
+            self._in_use = [x for x, state in pairs if pickle.dumps(_state_of(x)) != state]
+        self._calls, key = self._calls + 1, int(key)
+        self._followed["state"]["state"] = key * _SPREAD % 2**128
+        self._bits.state = self._followed
+        for number, generator in enumerate(self._in_use):
+            _seed(generator, (key + number) % 2**32)
 
     def reseed(self) -> None:
         """Go back to where the last `seed` left every generator."""

@@ -217,6 +217,13 @@ class Copier:
     def _mujoco(self, value: Any) -> Any:
         return moved if (moved := self._foreign(value)) is not None else self._other(value)
 
+    def _box2d(self, value: Any) -> Any:
+        if type(value).__name__ == "b2Vec2":
+            return value.copy()
+        if (moved := value if self._owned else self._foreign(value)) is None:
+            raise TypeError(f"a {type(value).__name__} belongs to Box2D")
+        return moved
+
     def _cached(self, value: Any) -> Any:
         """A function under `functools.lru_cache`. A copy starts with an empty cache."""
         if self._owned or (inner := self.copy(value.__wrapped__)) is value.__wrapped__:
@@ -301,6 +308,8 @@ def _method_for(kind: Any) -> Callable[[Copier, Any], Any]:
         return Copier._artist
     if _module(kind).startswith("pygame") and hasattr(kind, "__copy__"):
         return Copier._surface
+    if any(package == "Box2D" for package, _ in names):
+        return Copier._box2d
     if _module(kind).startswith("mujoco"):
         return Copier._mujoco
     if hasattr(kind, "__del__") and is_plain(kind):

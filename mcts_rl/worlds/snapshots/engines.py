@@ -25,6 +25,8 @@ class Engine:
     has_keys = True  # whether equal states can be recognised
     shares = False  # whether the private copy works on something of the original's
     reads_original = False  # whether restoring does
+    is_exact = True  # whether a restored state goes on just as the stored one would have
+    kept: dict[int, Any] = {}  # by id, objects of the copy that it restores in place
     holds_action = False  # whether the state includes the last action, which cannot be read
 
     def __init__(self, env: Any, chance: Chance) -> None:

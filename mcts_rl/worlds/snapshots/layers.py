@@ -7,7 +7,7 @@ import gymnasium as gym
 from gymnasium import wrappers
 
 from mcts_rl.errors import EnvError
-from mcts_rl.worlds.snapshots.recording import Recorded, Tape
+from mcts_rl.worlds.snapshots.recording import Recorded, RecordedInCase, Tape
 from mcts_rl.worlds.twins.wrapper import Twinned
 
 # These only watch, so a simulation goes round them and leaves no trace in them.
@@ -19,6 +19,7 @@ _WATCHERS = (
     wrappers.HumanRendering,
     wrappers.RenderCollection,
     Recorded,
+    RecordedInCase,
     Tape,
     Twinned,
 )

@@ -3,10 +3,11 @@
 from typing import Any
 
 from mcts_rl.worlds.snapshots.atari import Atari
+from mcts_rl.worlds.snapshots.box2d import Box2DEngine, worlds_in
 from mcts_rl.worlds.snapshots.engines import Engine, Hook, hook_owner
 from mcts_rl.worlds.snapshots.layers import all_layers, descends_from
 from mcts_rl.worlds.snapshots.mujoco import Mujoco, WholeMujoco
-from mcts_rl.worlds.snapshots.recording import Tape
+from mcts_rl.worlds.snapshots.recording import Recorded, Tape
 from mcts_rl.worlds.snapshots.replay import Replay, ReplayAfresh
 
 
@@ -19,6 +20,9 @@ def engines_for(env: Any) -> list[type[Engine]]:
         engines = [Mujoco, WholeMujoco] if all_stock else [WholeMujoco]
     elif descends_from(base, "ale_py", "AtariEnv"):
         engines = [Atari]
+    elif worlds_in(base):
+        wants_replay = any(type(layer) is Recorded for layer in layers)  # which is exact
+        engines = [] if wants_replay else [Box2DEngine]
     if (owner := hook_owner(env)) is not None:
         engines.insert(len(engines) if _outgrew_its_hook(owner) else 0, Hook)
     if any(isinstance(layer, Tape) for layer in layers):

@@ -79,3 +79,7 @@ class Recorded(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorArgs)
             innermost = innermost.env
         if not isinstance(innermost, Tape):
             innermost.env = Tape(innermost.env)
+
+
+class RecordedInCase(Recorded):
+    """For an environment that a command makes. It is replayed only if nothing else will do."""

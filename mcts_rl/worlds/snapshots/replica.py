@@ -78,6 +78,7 @@ class Replica:
         }
         self.shared |= {id(x): x for x in self.tables.parts()}
         core = self.engine.read_original(copier)
+        self.shared |= self.engine.kept
         places = self._changeable(fields)
         return Snapshot(
             fields, places, core, are_flat([fields[depth][name] for depth, name in places])

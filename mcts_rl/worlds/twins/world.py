@@ -100,7 +100,7 @@ class TwinWorld(RulesWorld):
         tries = range(actions.count) if actions.count <= 16 else [self._chosen]
         for action in [*tries] * (8 if self.traits.stochastic else 1):
             stepper.load(self._earlier)
-            if action in stepper.legal_actions():
+            if actions.sampled or action in stepper.legal_actions():
                 stepper.advance(action)
                 if stepper.player == ENDED and self._is_present(stepper.stored(), 1e-6):
                     start = self.with_clock(

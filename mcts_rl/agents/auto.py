@@ -1,0 +1,106 @@
+"""What `auto` does in a user's world, from what a survey measured there."""
+
+import math
+from typing import Any, NamedTuple
+
+from mcts_rl.agents.budgets import affordable_simulations, affordable_steps
+from mcts_rl.drivers.config import TREE_KEYS
+from mcts_rl.search.policy_rollouts import LEVELS
+from mcts_rl.search.protocols import Traits
+
+_FEW_STEPS, _MOST_VALUES = 150, 256
+_SHORT, _MEDIUM = 50, 120  # episodes
+_CONTROL_HORIZON, _FAILING_HORIZON, _POLICY_HORIZON = 40, 80, 40
+
+
+class Choice(NamedTuple):
+    settings: dict[str, Any]
+    reason: str
+
+
+def choose(traits: Traits, given: dict[str, Any], is_guided: bool) -> Choice:
+    """`is_guided` by a prior or a value, which only a tree or a graph can use."""
+    survey = traits.survey
+    if "search" in given and given["search"] != "tree":
+        horizon = {"sequence": _sequence, "policy": _policy}.get(given["search"])
+        return Choice(horizon(traits, given).settings if horizon else {}, "it was asked for")
+    if given.get("merge", survey.repeats and "search" not in given):
+        merging = {"merge": True, "rollout": "none", "solver": True}
+        return Choice(merging, "most steps lead to a state met before")
+    if not traits.factored:
+        return _tree(traits, given, "several play, or state is hidden")
+    if is_guided or given.keys() & {*TREE_KEYS, "search"}:
+        return _tree(traits, given, "its prior, value or settings are for a tree")
+    if traits.sampled_actions and not traits.stochastic:
+        return _sequence(traits, given)
+    if affordable_steps(given, traits) < _FEW_STEPS or not survey.log_size:
+        is_listed = not traits.sampled_actions
+        return (
+            _tree(traits, given, "a plan has few steps") if is_listed else _sequence(traits, given)
+        )
+    simulations = affordable_simulations(given, traits, survey.longest or traits.horizon)
+    is_brief = traits.stochastic and (survey.longest or math.inf) <= 4
+    if not traits.sampled_actions and (is_brief or survey.log_size <= math.log(3 * simulations)):
+        return _tree(traits, given, "a tree can hold most ways to play")
+    if survey.counters and survey.sparse and not traits.stochastic:
+        reason = "rewards are rare, and states repeat but for a step counter"
+        return Choice({"search": "novelty"}, reason)
+    if survey.sparse and survey.usual_reward > 0 and survey.ends and not traits.sampled_actions:
+        return _tree(traits, given, "it pays for staying alive, which random rollouts measure well")
+    if not traits.stochastic or survey.smooth:
+        return _sequence(traits, given)
+    if sum(size or LEVELS for size in traits.part_sizes) > _MOST_VALUES:
+        return _tree(traits, given, "there are too many actions to learn a policy over")
+    return _policy(traits, given)
+
+
+def _tree(traits: Traits, given: dict[str, Any], reason: str) -> Choice:
+    settings: dict[str, Any] = {}
+    if traits.players == 1 and not traits.stochastic:
+        settings |= {"backup": "max", "final": "mean"}
+    if traits.redraws_hidden:
+        settings["outcomes"] = 0.25  # fewer nodes for a noisy sensor, each with more samples
+    if traits.survey.noisy_rollouts and traits.players == 1:
+        settings |= {"horizon": 15} | ({"widen": 0.25} if traits.sampled_actions else {})
+    elif not (traits.survey.ends or traits.has_time_limit):
+        settings["horizon"] = 100
+    if (steps := affordable_steps(given, traits)) < _FEW_STEPS:  # trials may take a third
+        settings["horizon"] = max(1, int(0.7 * steps / min(traits.branching, 8) / 1.5))
+    return Choice(settings, reason)
+
+
+def _length(traits: Traits) -> float:
+    """Of an episode that is played well."""
+    survey = traits.survey
+    if survey.longest and (survey.masked or not survey.lengths_vary):
+        return survey.longest
+    return traits.horizon if traits.has_time_limit else math.inf
+
+
+def _sequence(traits: Traits, given: dict[str, Any]) -> Choice:
+    survey, length, settings = traits.survey, _length(traits), {"search": "sequence"}
+    steps = affordable_steps(given, traits)
+    is_control = (traits.sampled_actions or survey.real_valued) and not survey.masked
+    simulations = affordable_simulations(given, traits, int(min(length, traits.horizon)))
+    is_affordable = simulations >= (5 * length * len(traits.part_sizes) if is_control else 20)
+    is_whole = length <= (_MEDIUM if is_control else traits.horizon) and is_affordable
+    if (survey.sparse or length <= _SHORT or is_whole) and simulations >= 4 and survey.log_size:
+        return Choice(settings, "a sequence for the whole episode can be improved bit by bit")
+    horizon = _FAILING_HORIZON if survey.lengths_vary or not is_control else _CONTROL_HORIZON
+    horizon = max(
+        1, int(min(horizon, 1.5 * math.sqrt(steps) if steps >= _FEW_STEPS else steps**0.5))
+    )
+    reason = "rewards come all along a long episode, so it improves the next steps"
+    return Choice(settings | {"horizon": horizon}, reason)
+
+
+def _policy(traits: Traits, given: dict[str, Any]) -> Choice:
+    survey, length = traits.survey, _length(traits)
+    if length > _MEDIUM and survey.longest and survey.sparse:
+        length = min(length, 3 * survey.longest)
+    elif length > _MEDIUM:
+        length = min(length, 5 * _POLICY_HORIZON) if survey.sparse else _POLICY_HORIZON
+    elif survey.masked:
+        length *= 2
+    settings = {"search": "policy", "horizon": int(length)}
+    return Choice(settings, "chance matters, so it learns a policy and compares actions under it")

@@ -1,0 +1,46 @@
+"""What a budget can buy."""
+
+import math
+import warnings
+from typing import Any
+
+from mcts_rl.drivers.driver import Request
+from mcts_rl.drivers.plan import Plan
+from mcts_rl.search.protocols import Traits
+
+DEFAULT_SIMULATIONS = 1000
+
+
+def affordable_steps(given: dict[str, Any], traits: Traits) -> float:
+    """In each plan, as far as a budget of seconds limits them."""
+    seconds, each = given.get("seconds"), traits.survey.step_seconds
+    return seconds / each if seconds and each else math.inf
+
+
+def affordable_simulations(given: dict[str, Any], traits: Traits, length: int) -> float:
+    default = math.inf if "seconds" in given else DEFAULT_SIMULATIONS
+    return min(given.get("simulations", default), affordable_steps(given, traits) / length)
+
+
+def warn_of_untried(plan: Plan, traits: Traits, request: Request) -> bool:
+    """Warn if the plan was made blind to some action, and say whether it was.
+
+    A prior, widening or a sequence carried over make a choice without trying everything.
+    """
+    config, count = request.config, len(plan.actions)
+    is_guided = request.evaluator.prior is not None or config.widen or config.search != "tree"
+    is_users = traits.provisional or traits.kernels is not None
+    if is_guided or not is_users or plan.simulations >= count or plan.proven is not None:
+        return False
+    if config.settle or config.nodes or not (untried := int((plan.visits == 0).sum())):
+        return False
+    remedy = f"give simulations={count} or more"
+    if config.seconds and plan.simulations != config.simulations:
+        step = traits.survey.step_seconds or config.seconds / max(1, plan.simulations)
+        horizon = min(config.horizon or 5, 5)
+        seconds = 2 * config.seconds + 3 * count * horizon * step
+        remedy = f"give the agent horizon={horizon}, and seconds={seconds:.2g} or more"
+    warnings.warn(
+        f"the budget ran out with {untried} of {count} actions untried; {remedy}", stacklevel=1
+    )
+    return True

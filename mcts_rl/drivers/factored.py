@@ -1,0 +1,60 @@
+"""What the drivers over a `FactoredSimulator` share."""
+
+import dataclasses
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from mcts_rl.compile.jit import Array
+from mcts_rl.drivers.driver import Driver, Request
+from mcts_rl.drivers.plan import Plan
+from mcts_rl.search.protocols import Traits
+from mcts_rl.worlds.world import World
+
+
+class FactoredSearch(Driver):
+    search: str  # the value of that key which asks for it
+    _world: Any  # it is `factored`
+
+    def __init__(self, world: World, request: Request, slots: int, observes: bool = False) -> None:
+        super().__init__(world, request)
+        world.allocate(slots)
+        self._simulator = self._world.factored(observes)
+        self._parts = self._simulator.parts
+        self._listed = 1 if self._traits.sampled_actions else self._traits.action_count
+
+    @classmethod
+    def supports(cls, traits: Traits, request: Request) -> bool:  # type: ignore[override]
+        return request.config.search == cls.search
+
+    def _store_root(self) -> None:
+        self._world.check_not_over()
+        self._legal, self._steps_left = self._world.store_root()
+
+    def _plan_of(
+        self, line: Array, value: float, visits: Array, values: Array, **counts: Any
+    ) -> Plan:
+        """`line` has a row for each step. `visits` and `values` have an entry for each index."""
+        choices: Sequence[Any] = line.tolist()
+        if self._traits.sampled_actions:  # only the chosen action can be named
+            actions, chosen, kept = line[:1].copy(), np.ones(1, bool), np.zeros(1, int)
+        else:
+            choices = (line @ self._parts.strides).astype(int).tolist()
+            actions = kept = np.array(self._legal)
+            chosen = actions == choices[0]
+        plan = Plan(
+            action=choices[0],
+            value=value,
+            proven=None,
+            simulations=0,
+            line=tuple(choices),
+            actions=actions,
+            visits=visits[kept],
+            values=np.where(chosen, value, np.where(visits[kept] > 0, values[kept], math.nan)),
+            priors=np.full(len(actions), 1 / len(actions)),
+            policy=chosen.astype(float),
+        )
+        nodes = counts["nodes"] if self._traits.compiled else None
+        return dataclasses.replace(plan, simulations=counts["simulations"], nodes=nodes)

@@ -1,0 +1,98 @@
+"""Planning by seeking novel states, until one of them pays."""
+
+import math
+import time
+from typing import Any
+
+import numpy as np
+
+from mcts_rl.drivers.driver import Driver, MemoryMeter, Request
+from mcts_rl.drivers.plan import Plan
+from mcts_rl.errors import SettingError
+from mcts_rl.search.budget import spend
+from mcts_rl.search.novelty import Archive, Path
+from mcts_rl.search.protocols import Traits
+from mcts_rl.worlds.world import DEFAULT_HORIZON, World
+
+_TRIES, _WIDEST = 3, 16  # paths played in a plan; actions tried in a simulation
+
+
+class NoveltySearch(Driver):
+    _world: Any  # it is `mergeable`
+
+    def __init__(self, world: World, request: Request) -> None:
+        super().__init__(world, request)
+        self._meter = MemoryMeter(world, request.config.memory * 2**19)  # half is for keys
+        self.forget()
+
+    @staticmethod
+    def supports(traits: Traits, request: Request) -> bool:
+        if request.config.search == "novelty" and (traits.stochastic or not traits.mergeable):
+            raise SettingError(
+                "search=novelty needs actions that can be listed, state that can be compared, and "
+                "no chance; leave it out"
+            )
+        return request.config.search == "novelty"
+
+    def forget(self) -> None:
+        survey, simulator = self._traits.survey, self._world.simulator
+        self._archive = Archive(simulator, survey.counters, survey.usual_reward, self._config.gamma)
+        self._archive.has_room = self._meter.add
+        self._meter.keep(0)
+        self._kept: tuple[int, ...] = ()  # the best line, which has been played
+        self._is_stuck, self._closing_seconds = False, 0.0
+
+    def plan(self, generator: np.random.Generator, deadline: float | None) -> Plan:
+        world, config, kept = self._world, self._config, self._kept
+        if self._is_stuck or not (config.reuse and self._meter.has_room):
+            self.forget()
+        world.check_not_over()
+        archive, steps_left = self._archive, world.start_merging()[1]
+        legal = np.array(world.simulator.legal_actions())
+        archive.start(min(config.horizon or DEFAULT_HORIZON, steps_left or math.inf))
+        idle = archive.play(())
+        best = max(idle, archive.play(kept[1:]), key=_merit)
+        has_goal, is_exhausted = best.value > idle.value, False
+
+        def run(count: int, _: int) -> tuple[int, bool]:
+            nonlocal has_goal, is_exhausted
+            for done in range(count):
+                is_first = bool(archive.root.untried)
+                if config.settle and has_goal and not is_first:
+                    return done, True
+                went_on, is_notable = archive.expand(1 if has_goal and not is_first else _WIDEST)
+                has_goal, is_exhausted = has_goal or is_notable, not went_on
+                self._note_result()
+                if is_exhausted:
+                    return done, True
+            world.check_traits()
+            return count, False
+
+        self._time(deadline)
+        done = spend(run, config.simulations, deadline and deadline - self._closing_seconds)
+        self._time(None)
+        closing = time.perf_counter()
+        for _ in range(_TRIES):
+            paths = archive.best_paths()
+            hoped = max(paths.values(), key=_merit, default=idle)
+            if _merit(hoped) <= _merit(best) or hoped.value <= idle.value:
+                break
+            best = max(best, found := archive.play(hoped.actions), key=_merit)
+            if found.actions == hoped.actions and found.ends == hoped.ends:
+                break
+        world.check_traits()
+        self._kept = line = best.actions if best.value > idle.value else ()
+        self._is_stuck, value = is_exhausted and not line, best.value
+        if not line:
+            safe = max(paths.values(), key=lambda path: (path.value, not path.ends), default=None)
+            line = archive.towards_novelty() or (safe.actions if safe else (int(legal[0]),))
+            value = paths[line[0]].value if line[0] in paths else math.nan
+        self._closing_seconds = time.perf_counter() - closing
+        values = np.array([paths[x].value if x in paths else math.nan for x in legal.tolist()])
+        values[chosen := legal == line[0]] = value
+        visits, priors = np.isfinite(values).astype(np.int64), np.full(len(legal), 1 / len(legal))
+        return Plan(line[0], value, None, done, line, legal, visits, values, priors, chosen * 1.0)
+
+
+def _merit(path: Path) -> tuple[float, int]:
+    return path.value, -len(path.actions)

@@ -1,0 +1,191 @@
+"""Search for a rare reward, for one player with no chance.
+
+States that differ only in a step counter are one node. The next to be expanded is the most novel:
+the one whose changes, alone and beside the rest of the state, have been seen least often (after
+Lipovetzky and Geffner 2017). As in Go-Explore (Ecoffet and others 2021), it is restored, and not
+walked to. A counter may matter after all, so a path counts only once it has been played.
+"""
+
+import collections
+import heapq
+import itertools
+from collections.abc import Hashable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+from mcts_rl.search.protocols import ENDED
+
+Variables = tuple[Any, ...]
+
+
+class Node:
+    __slots__ = ("edges", "rank", "stored", "untried", "variables")
+
+    def __init__(self, variables: Variables, rank: tuple[int, ...]) -> None:
+        self.variables, self.rank = variables, rank
+        self.edges: dict[int, tuple[float, Node | None]] = {}  # None where the episode ends
+        self.stored: Any = None
+        self.untried: list[int] = []
+
+
+class Path(NamedTuple):
+    value: float  # with the usual reward for each step left, unless it ends the episode
+    actions: tuple[int, ...]
+    ends: bool
+
+
+def without(variables: Variables, counters: Sequence[int]) -> Variables:
+    kept = list(variables)
+    for place in counters:
+        kept[place : place + 1] = [None]
+    return tuple(kept)
+
+
+def _changes(before: Any, after: Any, place: tuple[int, ...] = ()) -> Iterator[Hashable]:
+    """The smallest parts that differ, each with its place and its new value."""
+    if type(before) is type(after) and type(after) in (tuple, bytes) and len(before) == len(after):
+        for index, (old, new) in enumerate(zip(before, after, strict=True)):
+            if old != new:
+                yield from _changes(old, new, (*place, index))
+    else:
+        yield place, after
+
+
+class Archive:
+    """`simulator` is a `PythonSimulator` with a `state_key` and `variables`."""
+
+    def __init__(self, simulator: Any, counters: Sequence[int], usual: float, gamma: float) -> None:
+        self._simulator, self._counters, self._usual = simulator, counters, usual
+        self._gamma, self._order = gamma, itertools.count()
+        self._counts = collections.Counter[Hashable]()
+        self._small: set[int] = set()  # the variables that have changed, and are not large
+        self._frontier: list[tuple[Any, ...]] = []
+        self.nodes: dict[Variables, Node] = {}
+        self.has_room = lambda: True
+        self.steps = 0
+
+    def _node_at_cursor(self, parent: Node | None) -> tuple[Node, bool]:
+        self._simulator.state_key()
+        variables = without(self._simulator.variables(), self._counters)
+        if node := self.nodes.get(variables):
+            return node, False
+        node = Node(variables, self._rank(parent.variables, variables) if parent else (0, 0))
+        node.stored, node.untried = self._simulator.stored(), list(self._simulator.legal_actions())
+        self._simulator.random.shuffle(node.untried)
+        self.nodes[variables] = node
+        return node, True
+
+    def _rank(self, before: Variables, after: Variables) -> tuple[int, ...]:
+        changes = list(_changes(before, after))
+        self._small |= {place[0] for place, _ in changes if 0 < len(place) <= 2}  # type: ignore[misc]
+        context = [(place, after[place]) for place in self._small if place < len(after)]
+        pairs = list(itertools.product(changes, context))
+        rank = (min((self._counts[x] for x in group), default=0) for group in (changes, pairs))
+        single, paired = rank
+        self._counts.update(changes + pairs)
+        return min(single, 1), paired
+
+    def start(self, steps_left: int) -> None:
+        """Make the cursor's state the root."""
+        self.root, self._steps_left = self._node_at_cursor(None)[0], steps_left
+        self.root.stored, self._frontier = self._simulator.stored(), []
+        for node, depth, *_ in self._reachable():
+            self._offer(node, depth)
+
+    def _offer(self, node: Node, depth: int) -> None:
+        if node.untried and depth < self._steps_left:
+            rank = node.rank if depth else (-1,)
+            heapq.heappush(self._frontier, (rank, depth, next(self._order), node))
+
+    def _step(self, node: Node, action: int) -> tuple[float, Node | None, bool]:
+        (reward,), self.steps = self._simulator.advance(action), self.steps + 1
+        child, is_new = (
+            (None, False) if self._simulator.player == ENDED else self._node_at_cursor(node)
+        )
+        node.edges[action] = reward, child
+        return reward, child, is_new
+
+    def expand(self, most: int) -> tuple[bool, bool]:
+        """Try up to `most` actions of the most novel state.
+
+        Return whether there was one, and whether a step paid more than usual or ended the episode.
+        """
+        if not self._frontier:
+            return False, False
+        (_, depth, _, node), is_notable = self._frontier[0], False
+        new = []
+        for _ in range(min(most, len(node.untried))):
+            self._simulator.is_late()
+            self._simulator.load(node.stored)
+            reward, child, is_new = self._step(node, node.untried.pop())
+            is_notable |= reward > self._usual or (child is None and self._usual < 0)
+            new += [child] if child and is_new and self.has_room() else []
+        if not node.untried:
+            heapq.heappop(self._frontier)
+        for child in new:
+            self._offer(child, depth + 1)
+        return True, is_notable
+
+    def _reachable(self) -> Iterator[tuple[Node, int, float, Any]]:
+        """Breadth first: each node, its depth, the return to it, and its path as a linked list."""
+        waiting, met = [(self.root, 0, 0.0, None)], {self.root}
+        for node, depth, total, path in waiting:
+            yield node, depth, total, path
+            for action, (reward, child) in (
+                node.edges.items() if depth + 1 < self._steps_left else ()
+            ):
+                if child and child not in met:
+                    met.add(child)
+                    gain = self._gamma**depth * reward
+                    waiting.append((child, depth + 1, total + gain, (action, path)))  # type: ignore[arg-type]
+
+    def _with_rest(self, total: float, steps: int, ends: bool) -> float:
+        """Equal returns must compare equal, however their sums were rounded."""
+        gamma, left = self._gamma, 0 if ends else self._steps_left - steps
+        weight = left if gamma == 1 else gamma**steps * (1 - gamma**left) / (1 - gamma)
+        return float(f"{total + self._usual * weight:.12g}")
+
+    def best_paths(self) -> dict[int, Path]:
+        """For each first action, the best path that the nodes show. Ties go to the shortest."""
+        best, firsts = dict[int, tuple[float, Any, bool]](), dict[int, int]()
+        for node, depth, total, path in self._reachable():
+            first = path and (firsts[id(path[1])] if path[1] else path[0])
+            firsts[id(path)] = first
+            for action, (reward, child) in node.edges.items():
+                if depth and child and reward <= self._usual:
+                    continue
+                value = self._with_rest(total + self._gamma**depth * reward, depth + 1, not child)
+                own = first if depth else action
+                if own not in best or value > best[own][0]:
+                    best[own] = value, (action, path), not child
+        return {x: Path(value, _listed(path), ends) for x, (value, path, ends) in best.items()}
+
+    def towards_novelty(self) -> tuple[int, ...]:
+        """A step that stays put, and so keeps all within reach. Or else the way to the frontier."""
+        for action, (reward, child) in self.root.edges.items():
+            if child is self.root and reward >= self._usual and self._frontier:
+                return (action,)
+        goal = self._frontier and self._frontier[0][-1]
+        return next((_listed(path) for node, *_, path in self._reachable() if node is goal), ())
+
+    def play(self, actions: Sequence[int]) -> Path:
+        """What these actions really lead to from the root. It corrects the edges on the way."""
+        self._simulator.load(self.root.stored)
+        node, total, count = self.root, 0.0, 0
+        for action in actions[: self._steps_left]:
+            if action not in self._simulator.legal_actions():
+                node.edges.pop(action, None)
+                break
+            reward, child, _ = self._step(node, action)
+            total, count = total + self._gamma**count * reward, count + 1
+            if child is None:
+                return Path(self._with_rest(total, count, True), tuple(actions[:count]), True)
+            node = child
+        return Path(self._with_rest(total, count, False), tuple(actions[:count]), False)
+
+
+def _listed(path: Any) -> tuple[int, ...]:
+    actions = []
+    while path:
+        actions.append(path[0])
+        path = path[1]
+    return tuple(reversed(actions))

@@ -1,0 +1,116 @@
+"""Some random play, from which `auto` learns what kind of problem it has."""
+
+import itertools
+import math
+import time
+from collections.abc import Hashable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from mcts_rl.compile.jit import Array
+from mcts_rl.search.novelty import without
+from mcts_rl.search.protocols import ENDED, Survey
+from mcts_rl.worlds.factored import observed_numbers
+
+STEPS, _EPISODE_STEPS, _HOLD, _MOST_NUMBERS = 300, 120, 0.3, 64
+
+
+class _Step(NamedTuple):
+    action: int
+    choices: int
+    reward: float
+    ended: bool
+    numbers: Array  # of the observation after it
+    key: Hashable
+    variables: tuple[Any, ...]
+
+
+def survey(
+    simulator: Any, start: Any, picker: np.random.Generator, actions: Any, keyed: bool, steps: int
+) -> Survey:
+    """`simulator` is a `PythonSimulator`. If `keyed`, it has a `state_key` and `variables`."""
+    episodes, started = list[list[_Step]](), time.perf_counter()
+    while (played := sum(map(len, episodes))) < steps:
+        episodes.append(_play(simulator, start, picker, actions, keyed, min(steps, _EPISODE_STEPS)))
+    seconds = (time.perf_counter() - started) / played
+    going = [step for episode in episodes for step in episode if not step.ended]
+    pairs = [x for episode in episodes for x in itertools.pairwise(episode) if not x[1].ended]
+    held = [pair for pair in pairs if pair[0].action == pair[1].action]
+    changes = [a.reward != b.reward for a, b in (held if len(held) >= 10 else pairs)]
+    lengths = [len(episode) for episode in episodes if episode[-1].ended]
+    counters = _counters(pairs) if keyed else ()
+    uncounted = [without(step.variables, counters) for step in going]
+    is_real, is_smooth = _motion(pairs, actions)
+    sizes = [sum(math.log(step.choices) for step in episode) for episode in episodes]
+    rewards = [step.reward for episode in episodes for step in episode]
+    return Survey(
+        repeats=keyed and _repeat([step.key for step in going]),
+        counters=counters if counters and _repeat(uncounted) else (),
+        noisy_rollouts=2 * int(np.count_nonzero(np.diff(rewards))) > played > 50 * len(episodes),
+        sparse=10 * sum(changes) <= len(changes),
+        usual_reward=float(np.median([step.reward for step in going] or 0)),
+        masked=any(step.choices < actions.count for step in going),
+        real_valued=is_real,
+        smooth=is_smooth,
+        ends=bool(lengths),
+        longest=max(lengths) if len(lengths) == len(episodes) else None,
+        lengths_vary=len(set(map(len, episodes))) > 1,
+        log_size=max(sizes) if len(lengths) == len(episodes) else math.inf,
+        step_seconds=seconds,
+    )
+
+
+def _play(
+    simulator: Any, start: Any, picker: np.random.Generator, actions: Any, keyed: bool, most: int
+) -> list[_Step]:
+    simulator.resume(start)
+    steps = list[_Step]()
+    while simulator.player != ENDED and len(steps) < most:
+        legal = simulator.legal_actions()
+        action = legal[int(picker.integers(len(legal)))]
+        if steps and len(legal) > 16 and picker.random() < _HOLD and steps[-1].action in legal:
+            action = steps[-1].action
+        reward, ended = simulator.advance(action)[0], simulator.player == ENDED
+        numbers = observed_numbers(simulator.shown_or_none())[:_MOST_NUMBERS].astype(float)
+        keys = (simulator.state_key(), simulator.variables()) if keyed and not ended else (None, ())
+        steps.append(_Step(action, len(legal), reward, ended, numbers, *keys))
+    return steps
+
+
+def _repeat(keys: list[Any]) -> bool:
+    """Whether most of the later steps lead to a state met before."""
+    half = len(keys) // 2
+    return 2 * (len(set(keys)) - len(set(keys[:half]))) <= len(keys) - half
+
+
+def _counters(pairs: list[tuple[_Step, _Step]]) -> tuple[int, ...]:
+    """The variables that every step changes by the same amount."""
+    sizes = {len(step.variables) for pair in pairs for step in pair}
+    found = []
+    for place in range(sizes.pop() if len(sizes) == 1 and len(pairs) >= 10 else 0):
+        values = [(a.variables[place], b.variables[place]) for a, b in pairs]
+        if all(isinstance(x, int | float | np.number) for pair in values for x in pair):
+            changes = np.diff(np.array(values, float))
+            found += [place] * bool(changes[0] and np.allclose(changes, changes[0]))
+    return tuple(found)
+
+
+def _motion(pairs: list[tuple[_Step, _Step]], actions: Any) -> tuple[bool, bool]:
+    """Whether observed fractions change, and whether they do so slowly and predictably."""
+    if len({len(step.numbers) for pair in pairs for step in pair}) != 1:
+        return False, False
+    before, after = (np.array([pair[side].numbers for pair in pairs]) for side in (0, 1))
+    before, after = (np.nan_to_num(x, posinf=0, neginf=0) for x in (before, after))
+    moves = after - before
+    moving = (after % 1 != 0).any(axis=0) & (moves.std(axis=0) > 1e-5 * abs(moves).max(axis=0))
+    if moving.sum() < 2:
+        return bool(moving.any()), False
+    taken = np.array([pair[1].action for pair in pairs])
+    is_few = actions.count <= 16
+    controls = taken[:, None] == range(actions.count) if is_few else actions.rows(taken)
+    inputs = np.column_stack([before, controls, np.ones(len(pairs))])
+    moves = moves[:, moving]
+    errors = moves - inputs @ np.linalg.lstsq(inputs, moves, rcond=None)[0]
+    speed = np.median(moves.var(axis=0) / (after[:, moving].var(axis=0) + 1e-300))
+    return True, bool(speed < 0.25 and np.median(errors.var(axis=0) / moves.var(axis=0)) < 0.5)
