@@ -7,8 +7,8 @@ demo: .venv/installed
 	$(BIN)/mcts-rl demo
 
 # Compiled code checks no array bounds, so the kernels' tests run with checks on, beside the rest.
-KERNELS := $(patsubst %,tests/test_%.py,bradley_terry extending games go gtp hex honesty mancala \
-	minimax missions orbits parallel_search peeking records search sgf shapes trajectory)
+KERNELS := $(patsubst %,tests/test_%.py,auto bradley_terry extending games go gtp hex honesty \
+	mancala minimax missions orbits parallel_search peeking records search sgf shapes trajectory)
 
 test: .venv/installed-for-tests
 	@$(MAKE) --no-print-directory --jobs 2 --keep-going test-kernels test-others

@@ -382,5 +382,5 @@ def test_check_reports_what_it_finds(command):
     pole = command("check", "CartPole-v1").out
     assert "Stochastic:    no" in pole
     assert "The planner sees no more than the agent" in pole
-    assert command("check", "LunarLander-v3", "--json").json["method"] == "replay"
+    assert command("check", "LunarLander-v3", "--json").json["method"] == "box2d"
     assert command("check", "connect4", "--json").json["method"] == "compiled"

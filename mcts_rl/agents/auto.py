@@ -10,7 +10,7 @@ from mcts_rl.search.protocols import Traits
 
 _FEW_STEPS, _MOST_VALUES = 150, 256
 _SHORT, _MEDIUM = 50, 120  # episodes
-_CONTROL_HORIZON, _FAILING_HORIZON, _POLICY_HORIZON = 40, 80, 40
+_PACES, _SHORTEST, _FAILING_HORIZON, _SURVIVING_HORIZON, _POLICY_HORIZON = 16, 22, 80, 120, 40
 
 
 class Choice(NamedTuple):
@@ -86,10 +86,13 @@ def _sequence(traits: Traits, given: dict[str, Any]) -> Choice:
     is_whole = length <= (_MEDIUM if is_control else traits.horizon) and is_affordable
     if (survey.sparse or length <= _SHORT or is_whole) and simulations >= 4 and survey.log_size:
         return Choice(settings, "a sequence for the whole episode can be improved bit by bit")
-    horizon = _FAILING_HORIZON if survey.lengths_vary or not is_control else _CONTROL_HORIZON
-    horizon = max(
-        1, int(min(horizon, 1.5 * math.sqrt(steps) if steps >= _FEW_STEPS else steps**0.5))
-    )
+    horizon = _FAILING_HORIZON
+    if is_control and not survey.lengths_vary:  # long enough for the slower variables to move
+        most = 60 if affordable_simulations(given, traits, 60) >= 500 else 40
+        horizon = int(min(max(_PACES / (survey.pace or 1e-9), _SHORTEST), most))
+    elif traits.sampled_actions and survey.usual_reward > 0:  # half of it is an idle tail
+        horizon = _SURVIVING_HORIZON
+    horizon = max(1, int(min(horizon, 2 * math.sqrt(steps) if steps >= _FEW_STEPS else steps**0.5)))
     reason = "rewards come all along a long episode, so it improves the next steps"
     return Choice(settings | {"horizon": horizon}, reason)
 

@@ -1,13 +1,12 @@
 """What the drivers over a `FactoredSimulator` share."""
 
-import dataclasses
 import math
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from mcts_rl.compile.jit import Array
+from mcts_rl.compile.jit import Array, compiled, prepare
 from mcts_rl.drivers.driver import Driver, Request
 from mcts_rl.drivers.plan import Plan
 from mcts_rl.search.protocols import Traits
@@ -24,18 +23,24 @@ class FactoredSearch(Driver):
         self._simulator = self._world.factored(observes)
         self._parts = self._simulator.parts
         self._listed = 1 if self._traits.sampled_actions else self._traits.action_count
+        self._horizon = self._config.horizon or self._traits.horizon
+        if self._traits.has_time_limit:
+            self._horizon = min(self._horizon, self._traits.horizon)
+        self._done = self._steps = 0  # of the present plan
 
     @classmethod
     def supports(cls, traits: Traits, request: Request) -> bool:  # type: ignore[override]
         return request.config.search == cls.search
 
+    def _compile(self, function: Any, *arguments: Any) -> None:
+        if self._traits.compiled:
+            prepare(compiled(function), *arguments)
+
     def _store_root(self) -> None:
         self._world.check_not_over()
         self._legal, self._steps_left = self._world.store_root()
 
-    def _plan_of(
-        self, line: Array, value: float, visits: Array, values: Array, **counts: Any
-    ) -> Plan:
+    def _plan_of(self, line: Array, value: float, visits: Array, values: Array) -> Plan:
         """`line` has a row for each step. `visits` and `values` have an entry for each index."""
         choices: Sequence[Any] = line.tolist()
         if self._traits.sampled_actions:  # only the chosen action can be named
@@ -44,17 +49,16 @@ class FactoredSearch(Driver):
             choices = (line @ self._parts.strides).astype(int).tolist()
             actions = kept = np.array(self._legal)
             chosen = actions == choices[0]
-        plan = Plan(
+        return Plan(
             action=choices[0],
             value=value,
             proven=None,
-            simulations=0,
+            simulations=self._done,
             line=tuple(choices),
             actions=actions,
             visits=visits[kept],
             values=np.where(chosen, value, np.where(visits[kept] > 0, values[kept], math.nan)),
             priors=np.full(len(actions), 1 / len(actions)),
             policy=chosen.astype(float),
+            nodes=self._steps if self._traits.compiled else None,
         )
-        nodes = counts["nodes"] if self._traits.compiled else None
-        return dataclasses.replace(plan, simulations=counts["simulations"], nodes=nodes)

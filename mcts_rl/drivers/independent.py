@@ -77,6 +77,8 @@ class SearchWorker:
         while True:
             try:
                 with world.enter(task.present):
+                    if not self._driver and self._request.config.search != "tree":
+                        world.survey()
                     self._driver = self._driver or _one_core(world, self._request)
                     return self._driver.plan(generator, deadline)
             except Restart:
@@ -188,15 +190,20 @@ class IndependentSearch(Driver):
         if self._config.seconds:  # workers are to stop early enough for their answers to arrive
             waited = min(time.perf_counter() - finished, self._config.seconds / 8)
             self._lag = 0.9 * self._lag + 0.5 * waited
-        takes_best = self._traits.sampled_actions or self._config.backup == "max"
-        self._last = joined(
-            plans, takes_best, self._config.final == "visits" and not self._config.merge
-        )
+        config, is_tree = self._config, self._config.search == "tree" and not self._config.merge
+        takes_best = self._traits.sampled_actions or config.backup == "max"
+        takes_best |= config.search in ("sequence", "novelty")
+        self._last = joined(plans, takes_best, config.final == "visits" and is_tree)
         return self._last
 
 
 def joined(plans: Sequence[Plan], takes_best: bool, by_visits: bool) -> Plan:
     """A proof decides. Searches that sample different actions, or keep the best return, compete."""
+    nodes = [plan.nodes for plan in plans if plan.nodes is not None]
+    counts: dict[str, Any] = {"simulations": sum(plan.simulations for plan in plans)}
+    counts["nodes"] = sum(nodes) if nodes else None
+    if plans[0].actions.ndim > 1:  # rows of parts, of which each plan names only its own
+        return dataclasses.replace(max(plans, key=lambda plan: plan.value), **counts)
     actions = np.unique(np.concatenate([plan.actions for plan in plans]))
     visits, values, priors, policy = np.zeros((4, len(plans), len(actions)))
     for row, plan in enumerate(plans):
@@ -212,21 +219,19 @@ def joined(plans: Sequence[Plan], takes_best: bool, by_visits: bool) -> Plan:
         ]
         policy = policy[[plan is leader for plan in plans]]
     else:
-        is_open = (policy > 0).all(axis=0) if by_visits else totals > 0  # or one proved it worse
+        is_open = (np.all if by_visits else np.any)(policy > 0, axis=0)  # or one proved it worse
         keys = np.nan_to_num(means, nan=-np.inf), totals * by_visits, is_open
         action = int(actions[np.lexsort(keys)[-1]])
         leader = next((x for x in plans if x.action == action), plans[0])
         line = leader.line if leader.action == action else (action,)
         value = float(means[actions == action][0])
         leader = dataclasses.replace(leader, action=action, value=value, line=line)
-    nodes = [plan.nodes for plan in plans if plan.nodes is not None]
     return dataclasses.replace(
         leader,
-        simulations=sum(plan.simulations for plan in plans),
         actions=actions,
         visits=totals.astype(np.int64),
         values=means,
         priors=priors.mean(axis=0),
         policy=policy.mean(axis=0),
-        nodes=sum(nodes) if nodes else None,
+        **counts,
     )

@@ -6,17 +6,16 @@ part of the action at a time. The policy's own estimate of each advantage serves
 
 import math
 import time
-from typing import NamedTuple
 
 import numpy as np
 
-from mcts_rl.compile.jit import Array, compiled, prepare
+from mcts_rl.compile.jit import Array
 from mcts_rl.drivers.driver import Request
 from mcts_rl.drivers.factored import FactoredSearch
 from mcts_rl.drivers.plan import Plan
 from mcts_rl.rng import draw_seed
 from mcts_rl.search import advantages, policy_rollouts
-from mcts_rl.search.budget import spend
+from mcts_rl.search.budget import Budget, spend
 from mcts_rl.search.policy_rollouts import GROUP, LEVELS, MOST_NUMBERS, TALLY, new_rollouts
 from mcts_rl.worlds.world import World
 
@@ -24,33 +23,14 @@ _BATCH_STEPS, _FIRST_BATCH = 3000, 32
 _FIRST_SHARE, _LAST_SHARE = 0.8, 0.3  # of a plan's budget, for learning
 
 
-class _Budget(NamedTuple):
-    simulations: int | None
-    deadline: float | None
-
-    def share(self, fraction: float) -> "_Budget":
-        now, count = time.perf_counter(), self.simulations
-        deadline = self.deadline and now + fraction * (self.deadline - now)
-        return _Budget(count and math.ceil(fraction * count), deadline)
-
-    def less(self, done: int) -> "_Budget":
-        return self._replace(simulations=self.simulations and self.simulations - done)
-
-    @property
-    def is_spent(self) -> bool:
-        return self.simulations == 0 or time.perf_counter() >= (self.deadline or math.inf)
-
-
 class PolicySearch(FactoredSearch):
     search = "policy"
 
     def __init__(self, world: World, request: Request) -> None:
         super().__init__(world, request, 1, observes=True)
-        self._horizon = min(self._config.horizon or self._traits.horizon, self._traits.horizon)
         self._roll_out = self._callable(policy_rollouts.roll_out)
         self.forget()
-        if self._traits.compiled:
-            prepare(compiled(policy_rollouts.roll_out), self._own, self._simulator, True, 0, 0)
+        self._compile(policy_rollouts.roll_out, self._own, self._simulator, True, 0, 0)
 
     def forget(self) -> None:
         numbers = min(self._world.observed_count(), MOST_NUMBERS)
@@ -67,7 +47,7 @@ class PolicySearch(FactoredSearch):
         own, self._generator, self._done, self._steps = self._own, generator, 0, 0
         own.now["horizon"] = min(self._horizon, self._steps_left or self._horizon)
         own.now["gamma"], own.visits[:], own.totals[:] = self._config.gamma, 0, 0
-        budget, self._plans = _Budget(self._config.simulations, deadline), self._plans + 1
+        budget, self._plans = Budget(self._config.simulations, deadline), self._plans + 1
         self._time(deadline)
         self._learn(budget.share(max(_LAST_SHARE, _FIRST_SHARE / math.sqrt(self._plans))))
 
@@ -88,10 +68,9 @@ class PolicySearch(FactoredSearch):
         if len(gains) == len(means):
             means = np.where(np.isnan(gains), means, value + gains)
         value = own.totals.sum() / self._done if math.isnan(value) else value
-        counts = {"simulations": self._done, "nodes": self._steps}
-        return self._plan_of(row[None], value, own.visits, means, **counts)
+        return self._plan_of(row[None], value, own.visits, means)
 
-    def _play(self, budget: _Budget) -> int:
+    def _play(self, budget: Budget) -> int:
         """Rollouts in new scenarios."""
         self._own.now["scenario"], before = draw_seed(self._generator) // 2, self._done
 
@@ -104,7 +83,7 @@ class PolicySearch(FactoredSearch):
 
         return spend(run, *budget)
 
-    def _learn(self, budget: _Budget) -> None:
+    def _learn(self, budget: Budget) -> None:
         own = self._own
         own.now["arm_count"], own.now["observes"] = 0, True
         while True:
@@ -112,10 +91,10 @@ class PolicySearch(FactoredSearch):
             deadline = budget.deadline and budget.deadline - self._learning_seconds
             if count < 2 * GROUP and count < self._batch:
                 return
-            if _Budget(budget.less(self._done).simulations, deadline).is_spent:
+            if Budget(budget.less(self._done).simulations, deadline).is_spent:
                 self._learning_seconds *= 0.9  # so that a short budget learns now and then
                 return
-            if count := self._play(_Budget(count // GROUP * GROUP, deadline)) // GROUP * GROUP:
+            if count := self._play(Budget(count // GROUP * GROUP, deadline)) // GROUP * GROUP:
                 started = time.perf_counter()
                 self._fit.learn(count)
                 self._learning_seconds = time.perf_counter() - started
@@ -123,9 +102,7 @@ class PolicySearch(FactoredSearch):
                 scaled = math.ceil(self._batch * (1.25 if is_quick else 0.5) / GROUP) * GROUP
                 self._batch = min(scaled, len(own.lengths))
 
-    def _halve(
-        self, action: Array, part: int, prior: Array, budget: _Budget
-    ) -> tuple[float, Array]:
+    def _halve(self, action: Array, part: int, prior: Array, budget: Budget) -> tuple[float, Array]:
         """Set one part of `action`. Return its mean return, and what other values gain on it."""
         own, favourite, before = self._own, action[part], self._done
         live = self._generator.permutation(np.flatnonzero(np.isfinite(prior)))

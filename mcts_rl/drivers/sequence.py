@@ -5,17 +5,18 @@ import time
 
 import numpy as np
 
-from mcts_rl.compile.jit import Array, compiled, prepare
+from mcts_rl.compile.jit import Array
 from mcts_rl.drivers.driver import Request
 from mcts_rl.drivers.factored import FactoredSearch
 from mcts_rl.drivers.plan import Plan
 from mcts_rl.rng import draw_seed
-from mcts_rl.search import sequences
-from mcts_rl.search.budget import spend
+from mcts_rl.search import populations, sequences
+from mcts_rl.search.budget import Budget, spend
 from mcts_rl.search.sequence_state import FRESH, GIVEN, RESTART, UNDECIDED, new_sequences
 from mcts_rl.worlds.world import World
 
-_STORED_STATES = 24
+_STORED_STATES, _LONGEST_POPULATED = 24, 150
+_LIVELY_PACE, _SURVIVAL = 0.7, 1.5
 _LIFE = 60  # simulations after a restart, for each part of an action
 _HOT, _COLD = 0.1, 0.01  # temperatures, as shares of the usual loss of a trial
 
@@ -25,14 +26,19 @@ class SequenceSearch(FactoredSearch):
 
     def __init__(self, world: World, request: Request) -> None:
         super().__init__(world, request, _STORED_STATES + 1)
-        self._horizon = min(self._config.horizon or self._traits.horizon, self._traits.horizon)
+        # Where all changes within a few steps, polishing one sequence only fits it to the horizon.
+        self._is_lively = self._traits.survey.pace > _LIVELY_PACE and self._horizon <= 30
         self._improve = self._callable(sequences.improve)
         self.forget()
-        if self._traits.compiled:
-            prepare(compiled(sequences.improve), self._own, self._simulator, 0)
+        self._compile(sequences.improve, self._own, self._simulator, 0)
 
     def forget(self) -> None:
-        self._own = new_sequences(self._parts, self._horizon, self._listed)
+        has_populations = not self._parts.sizes.any() and self._horizon <= _LONGEST_POPULATED
+        self._population = (
+            populations.Population(self._horizon, self._is_lively) if has_populations else None
+        )
+        queued = populations.LARGEST * has_populations
+        self._own = new_sequences(self._parts, self._horizon, self._listed, queued)
         self._kept: Array | None = None  # the best sequence of the last plan
         self._promised = math.nan  # what it pays from its second step on, if it is whole
 
@@ -42,45 +48,114 @@ class SequenceSearch(FactoredSearch):
         horizon = min(self._horizon, self._steps_left or self._horizon)
         now["horizon"], now["stride"] = horizon, max(2, -(-horizon // _STORED_STATES))
         now["has_chance"], now["is_masked"] = traits.stochastic, self._world.has_masks
-        now["gamma"], now["stored"], now["mirrors"], now["postpones"] = config.gamma, 0, 0, 0
-        own.rng["state"], own.visits[:], self._steps = draw_seed(generator), 0, 0
-        anneals = config.horizon is None and not traits.stochastic and len(own.mask) > 0
-        starts, started, done = self._starts(), time.perf_counter(), 0
-
-        def run(count: int, left: int) -> tuple[int, bool]:
-            nonlocal done
-            is_kept = done == 1 and math.isclose(now["value"], self._promised, rel_tol=1e-6)
-            if done < len(starts) and not is_kept:
-                own.trial[:], now["kind"], count = starts[done], GIVEN if done else FRESH, 1
-            elif not traits.stochastic:
-                spent = done / config.simulations if config.simulations else 0.0
-                if deadline is not None:
-                    spent = max(
-                        spent, (time.perf_counter() - started) / max(deadline - started, 1e-9)
-                    )
-                count = min(count, max(_LIFE // 2, int(done / max(spent, 1e-9) / 8)))
-                (self._anneal if anneals else self._restart)(min(spent, 1), done)
-            self._steps += self._improve(own, self._simulator, count)
-            self._note_result()
-            self._world.check_traits()
-            done += count
-            return count, False
-
-        now["heat"] = now["life"] = 0
+        self._weigh_steps(horizon)
+        for name in ("stored", "mirrors", "postpones", "heat", "life", "queued"):
+            now[name] = 0
+        own.rng["state"], own.visits[:] = draw_seed(generator), 0
+        self._done = self._steps = 0
+        budget, self._started = Budget(config.simulations, deadline), time.perf_counter()
         self._time(deadline)
-        spend(run, config.simulations, deadline)
+        self._take_over(budget)
+        if self._population:
+            self._breed(self._population, generator, budget.less(self._done))
+        self._climb(budget.less(self._done))
         self._time(None)
-        self._world.check_traits()
+
         self._kept = own.best.copy()
         self._kept[horizon:] = self._kept[horizon - 1]
-        is_whole = not traits.stochastic and (now["best_ends"] or horizon == self._steps_left)
-        rest = (now["best_value"] - now["first_reward"]) / config.gamma
-        self._promised = rest if is_whole else math.nan
-        value = float(now["fresh_value" if traits.stochastic else "best_value"])
-        line = own.best[: 1 if traits.stochastic else now["best_length"]]
-        return self._plan_of(
-            line, value, own.visits, own.values, simulations=done, nodes=self._steps
+        paid = own.best_rewards[: now["best_length"]]
+        value = float(paid @ config.gamma ** np.arange(len(paid)))
+        is_whole = not (traits.stochastic or now["survival"]) and (
+            now["best_ends"] or horizon == self._steps_left
         )
+        rest = (value - paid[0]) / config.gamma
+        self._promised = rest if is_whole else math.nan
+        values = own.values + (value - now["best_value"])
+        value += float(now["fresh_value"] - now["best_value"]) * traits.stochastic
+        line = own.best[: 1 if traits.stochastic else now["best_length"]]
+        return self._plan_of(line, value, own.visits, values)
+
+    def _weigh_steps(self, horizon: int) -> None:
+        """Where it pays to stay alive, a plan must not end on the brink of a fall.
+
+        Its last steps are then idle, and count only by how many of them the episode survives.
+        """
+        own, survey, discounts = self._own, self._traits.survey, self._own.discounts
+        discounts[:] = self._config.gamma ** np.arange(len(discounts))
+        own.now["free"], own.now["survival"] = horizon, 0
+        is_cut = self._config.horizon and horizon != self._steps_left and not len(own.mask)
+        if is_cut and survey.lengths_vary and survey.usual_reward > 0 and horizon >= 10:
+            own.now["free"] = free = horizon // 2
+            discounts[free:], own.now["survival"] = 0, _SURVIVAL * survey.usual_reward
+
+    def _run(self, count: int, _: int = 0) -> tuple[int, bool]:
+        self._steps += self._improve(self._own, self._simulator, count)
+        self._done += count
+        self._note_result()
+        self._world.check_traits()
+        return count, False
+
+    def _take_over(self, budget: Budget) -> None:
+        """Play the last sequence from its second step. If that breaks its promise, also whole."""
+        own, kept = self._own, self._kept if self._config.reuse else None
+        if kept is None:
+            own.trial[:] = UNDECIDED if len(own.mask) else 0
+        else:
+            own.trial[:-1], own.trial[-1] = kept[1:], kept[-1]
+        if own.now["survival"]:
+            own.trial[own.now["free"] :] = own.best[own.now["free"] :] = 0
+        own.now["kind"] = FRESH
+        self._run(1)
+        if kept is not None and abs(own.now["value"] - self._promised) > 1e-6 * abs(self._promised):
+            own.trial[:], own.now["kind"] = kept, GIVEN
+            if not budget.less(1).is_spent:
+                spend(self._run, 1, None)
+
+    def _breed(
+        self, population: populations.Population, generator: np.random.Generator, budget: Budget
+    ) -> None:
+        """Populations get as much of the budget as they have lately earned."""
+        own, now, before = self._own, self._own.now, self._own.now["best_value"]
+        budget, first = (
+            budget.share(1 if self._is_lively else 0.05 + 0.85 * population.success),
+            self._done,
+        )
+        population.begin(own.best)
+        for rounds_left in range(populations.ROUNDS, 0, -1):
+            share, size = budget.less(self._done - first).share(1 / rounds_left), math.inf
+            if share.deadline:
+                clock = time.perf_counter()
+                size = 1.5 * (share.deadline - clock) * self._done / (clock - self._started)
+            size = min(size, math.inf if share.simulations is None else share.simulations)
+            size = min(size, populations.LARGEST)
+            if size < populations.SMALLEST:
+                break
+            population.draw(generator, own.queue[: int(size)])
+            now["next"], now["queued"] = 0, int(size)
+            spend(self._run, int(size), share.deadline)
+            count, now["queued"] = int(now["next"]), 0
+            if count >= populations.SMALLEST // 2:
+                population.update(own.queue[:count], own.queue_values[:count])
+        has_won = now["best_value"] > before if self._done > first else 0.3
+        population.success += (has_won - population.success) / 8
+
+    def _climb(self, budget: Budget) -> None:
+        own, first, started = self._own, self._done, time.perf_counter()
+        anneals = self._config.horizon is None and len(own.mask) > 0
+
+        def run(count: int, _: int) -> tuple[int, bool]:
+            if (done := self._done - first) and not self._traits.stochastic:
+                spent = done / (budget.simulations or math.inf)
+                if budget.deadline:
+                    spent = max(
+                        spent, (time.perf_counter() - started) / (budget.deadline - started)
+                    )
+                count = min(count, max(_LIFE // 2, int(done / spent / 8)))
+                (self._anneal if anneals else self._restart)(min(spent, 1), done)
+            return self._run(count)
+
+        if not budget.is_spent:
+            spend(run, *budget)
 
     def _anneal(self, spent: float, done: int) -> None:
         self._own.now["heat"] = _HOT * (_COLD / _HOT) ** spent
@@ -93,14 +168,3 @@ class SequenceSearch(FactoredSearch):
         if own.now["life"] and not restarts:
             own.trial[:], own.now["kind"] = own.best, RESTART
         own.now["life"] = life * restarts
-
-    def _starts(self) -> list[Array]:
-        """The last sequence moved on by a step. If that fails its promise, also as it was."""
-        kept, blank = (
-            self._kept,
-            np.full_like(self._own.best, UNDECIDED * bool(len(self._own.mask))),
-        )
-        if kept is None or not self._config.reuse:
-            return [blank]
-        moved = np.concatenate([kept[1:], kept[-1:]])
-        return [moved] if math.isnan(self._promised) else [moved, kept]

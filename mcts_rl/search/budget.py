@@ -4,11 +4,29 @@ import math
 import time
 from collections.abc import Callable, Sequence
 from threading import Event
+from typing import NamedTuple
 
 from mcts_rl.search.protocols import OutOfTime
 from mcts_rl.search.tree import NEVER
 
 _BATCH_SECONDS = 0.05  # compiled code ignores Ctrl-C, so it returns this often
+
+
+class Budget(NamedTuple):
+    simulations: int | None
+    deadline: float | None
+
+    def share(self, fraction: float) -> "Budget":
+        now, count = time.perf_counter(), self.simulations
+        deadline = self.deadline and now + fraction * (self.deadline - now)
+        return Budget(count and math.ceil(fraction * count), deadline)
+
+    def less(self, done: int) -> "Budget":
+        return self._replace(simulations=self.simulations and self.simulations - done)
+
+    @property
+    def is_spent(self) -> bool:
+        return self.simulations == 0 or time.perf_counter() >= (self.deadline or math.inf)
 
 
 def divide(simulations: int | None, count: int) -> Sequence[int | None]:

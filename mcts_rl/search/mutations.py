@@ -212,7 +212,7 @@ def _nudge(own: Sequences, kind: int, strength: int, first: int) -> None:
     trial, extent, size = own.trial, own.now.extent, 0.04 * 3.0**strength
     span, (low, high) = 1 + _span(own, extent), _some_parts(own)
     first = first - span // 2 if kind != _NOISE else first
-    memory = 1 - 1 / (1 + _span(own, 12))
+    memory = 1 - 1 / _span(own, 12)
     for part in range(low, high):
         noise = size * _normal(own)
         for step in range(max(first, 0), extent if kind == _NOISE else min(extent, first + span)):

@@ -29,6 +29,7 @@ class Survey(NamedTuple):
     masked: bool = False
     real_valued: bool = False  # the observation has fractions that change
     smooth: bool = False  # they change little in a step, and mostly as the action predicts
+    pace: float = 0.0  # a step's change in the slower of them, as a share of their spread
     ends: bool = True  # an episode ended
     longest: int | None = None  # of the episodes, if they all ended
     lengths_vary: bool = False
@@ -154,8 +155,8 @@ class PythonSimulator(ABC):
     def observation(self) -> Any:
         """What the player to move is shown."""
 
-    def shown_or_none(self) -> Any:
-        """`observation`, if it has one."""
+    def surveyed(self) -> Any:
+        """What a survey reads: the observation, or without one the state."""
         return self.observation()
 
     def is_late(self) -> bool:

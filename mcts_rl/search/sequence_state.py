@@ -24,8 +24,12 @@ _NOW = np.dtype(
         ("length", np.int64),  # of the current sequence, which may end the episode early
         ("extent", np.int64),  # the steps that a trial may change: those, and some more
         ("best_length", np.int64),
+        ("next", np.int64),  # in the `queue`
+        ("queued", np.int64),
+        ("free", np.int64),  # the steps after these are left alone
+        ("survival", np.float64),  # a bonus for each step that the episode lasts
         ("arm", np.int64),  # how the trial was made
-        *[(name, np.float64) for name in ("gamma", "value", "best_value", "first_reward")],
+        *[(name, np.float64) for name in ("value", "best_value")],
         ("fresh_value", np.float64),  # under random numbers that the sequence was not fitted to
         ("heat", np.float64),  # the temperature, as a share of `usual_loss`
         ("cooling", np.float64),
@@ -49,8 +53,12 @@ class Sequences(NamedTuple):
     current: Array  # float64 [H, D]
     trial: Array
     best: Array
+    queue: Array  # float64 [Q, H, D], given trials
+    queue_values: Array  # float64 [Q]
     rewards: Array  # float64 [H], of the current sequence
     trial_rewards: Array
+    best_rewards: Array
+    discounts: Array  # float64 [H]
     keys: Array  # int64 [H], of each step's random numbers
     mask: Array  # uint8, at the cursor
     weights: Array  # float64, working space
@@ -60,14 +68,16 @@ class Sequences(NamedTuple):
     values: Array  # float64 [A], the best return
 
 
-def new_sequences(parts: Parts, horizon: int, listed: int) -> Sequences:
+def new_sequences(parts: Parts, horizon: int, listed: int, queued: int) -> Sequences:
     size, widest = int(parts.sizes.sum()), int(parts.sizes.max())
     own = Sequences(
         parts,
         new_record(_NOW),
         new_record(RNG),
         *np.zeros((3, horizon, len(parts.sizes))),
-        *np.zeros((2, horizon)),
+        np.zeros((queued, horizon, len(parts.sizes))),
+        np.zeros(queued),
+        *np.zeros((4, horizon)),
         keys=np.zeros(horizon, np.int64),
         mask=np.ones(size, np.uint8),
         weights=np.zeros(max(ARMS, widest, len(parts.sizes))),

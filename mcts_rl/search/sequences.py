@@ -13,12 +13,13 @@ import math
 
 import numpy as np
 
-from mcts_rl.compile.jit import Array, inlined, kernel
+from mcts_rl.compile.jit import kernel
 from mcts_rl.rng import random_bits, random_fraction
 from mcts_rl.search.factored import FactoredSimulator, index_of
 from mcts_rl.search.mutations import credit, draw_afresh, mutate
 from mcts_rl.search.rollout_policy import learn_rewards, make_legal
 from mcts_rl.search.sequence_state import FRESH, GIVEN, MUTANT, RESTART, Sequences, copy_rows
+from mcts_rl.search.tree import copy_vector
 
 _SCENARIO_LIFE = 12  # simulations
 
@@ -55,7 +56,10 @@ def improve(own: Sequences, simulator: FactoredSimulator, count: int) -> int:
 def _begin(own: Sequences) -> tuple[int, int]:
     """Write the trial. Return the step to play it from, and the first that differs."""
     now = own.now
-    if now.kind == MUTANT and now.has_chance and now.age >= _SCENARIO_LIFE:
+    if now.next < now.queued:
+        now.kind = GIVEN
+        copy_rows(own.trial, own.queue[now.next], 0, now.free)
+    elif now.kind == MUTANT and now.has_chance and now.age >= _SCENARIO_LIFE:
         now.kind = FRESH
         copy_rows(own.trial, own.current, 0, now.extent)
     elif now.kind == MUTANT and 0 < now.life <= now.age:
@@ -75,7 +79,12 @@ def _begin(own: Sequences) -> tuple[int, int]:
 
 @kernel
 def _judge(own: Sequences, first: int, length: int, ended: bool) -> None:
-    now, value = own.now, discounted(own.trial_rewards, length, own.now.gamma)
+    now, value = own.now, own.now.survival * length
+    for step in range(length):
+        value += own.discounts[step] * own.trial_rewards[step]
+    if now.next < now.queued:
+        own.queue_values[now.next] = value
+        now.next += 1
     learn_rewards(own, max(first, now.changed), length)
     gain, kind, now.kind = value - now.value, now.kind, MUTANT
     now.mirrors &= kind == MUTANT
@@ -87,26 +96,22 @@ def _judge(own: Sequences, first: int, length: int, ended: bool) -> None:
     heat = now.heat * now.usual_loss if kind != GIVEN else 0.0
     now.heat *= now.cooling
     if kind >= RESTART or gain >= heat * math.log(random_fraction(own.rng) + 1e-300):
-        now.extent = min(now.horizon, 2 * length + 8)
+        now.extent = min(now.free, 2 * length + 8)
         copy_rows(own.current, own.trial, 0, now.extent)
         for step in range(length):
             own.rewards[step] = own.trial_rewards[step]
-        now.value, now.length, now.stored = value, length, min(now.stored, now.changed)
+        now.value, now.length, now.stored = (
+            value,
+            min(length, now.free),
+            min(now.stored, now.changed),
+        )
         if kind == FRESH or value >= now.best_value:
             copy_rows(own.best, own.trial, 0, now.extent)
             now.best_value, now.best_length, now.best_ends = value, length, ended
-            now.first_reward = own.rewards[0]
+            copy_vector(own.best_rewards, own.rewards[:length])
         if kind == FRESH:
             now.fresh_value = value
     now.stored = min(now.stored, length - 1)  # an inexact copy may end before the change
     index = index_of(own.parts, own.trial[0])
     own.values[index] = max(own.values[index], value) if own.visits[index] else value
     own.visits[index] += 1
-
-
-@inlined
-def discounted(rewards: Array, length: int, gamma: float) -> float:
-    total = 0.0
-    for step in range(length - 1, -1, -1):
-        total = rewards[step] + gamma * total
-    return total

@@ -26,7 +26,7 @@ from mcts_rl.priors.loading import prior_for_env
 from mcts_rl.priors.networks import Network
 from mcts_rl.priors.observations import ObservationPolicy, as_numbers
 from mcts_rl.rng import draw_seed, private_generator
-from mcts_rl.search.protocols import ENDED, Traits
+from mcts_rl.search.protocols import ENDED, Survey, Traits
 from mcts_rl.search.tree import NO_NODE, ROOT, Tree
 from mcts_rl.worlds import survey as surveys
 from mcts_rl.worlds.actions import actions_of
@@ -200,7 +200,9 @@ class RulesWorld(PortableWorld):
                 self._bind(fields_of(self._params, self.layout.params))
 
     def blueprint(self) -> Callable[[], World]:
-        return functools.partial(_rebuilt, self._runner, self._limit, self.traits.compiled)
+        return functools.partial(
+            _rebuilt, self._runner, self._limit, self.traits.compiled, self.traits.survey
+        )
 
     def action(self, index: int) -> Any:
         legal: Sequence[int] = ()
@@ -417,6 +419,7 @@ def _copy_of(state: bytes) -> Array:
     return np.frombuffer(state, np.uint8).copy()
 
 
-def _rebuilt(runner: CompiledRunner, limit: int | None, is_compiled: bool) -> World:
+def _rebuilt(runner: CompiledRunner, limit: int | None, is_compiled: bool, survey: Survey) -> World:
     world = RulesWorld(None, runner, limit)
+    world.traits = dataclasses.replace(world.traits, survey=survey)
     return world if is_compiled else world.for_merging()

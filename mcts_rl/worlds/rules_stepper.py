@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from mcts_rl.compile.jit import Array, Record, address_of, kernel
+from mcts_rl.games.rules.fields import numbers_in
 from mcts_rl.games.rules.kernels import Kernels
 from mcts_rl.games.rules.layout import GIVEN, OWN_AT
 from mcts_rl.games.simulator import CompiledSimulator
@@ -76,8 +77,9 @@ class RulesStepper(PythonSimulator):
         _call(self._compiled, self._kernels["observe"], self._header[0], 0)
         return self._layout.observation_in(self._space["observation"])
 
-    def shown_or_none(self) -> Any:
-        return self.observation() if "observe" in self._layout.functions else None
+    def surveyed(self) -> Any:
+        shows = "observe" in self._layout.functions
+        return self.observation() if shows else numbers_in(self.record["own"])
 
     def variables(self) -> tuple[Hashable, ...]:
         fields = self.record["own"].item()

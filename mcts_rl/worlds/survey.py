@@ -41,7 +41,7 @@ def survey(
     lengths = [len(episode) for episode in episodes if episode[-1].ended]
     counters = _counters(pairs) if keyed else ()
     uncounted = [without(step.variables, counters) for step in going]
-    is_real, is_smooth = _motion(pairs, actions)
+    is_real, is_smooth, pace = _motion(pairs, actions)
     sizes = [sum(math.log(step.choices) for step in episode) for episode in episodes]
     rewards = [step.reward for episode in episodes for step in episode]
     return Survey(
@@ -53,6 +53,7 @@ def survey(
         masked=any(step.choices < actions.count for step in going),
         real_valued=is_real,
         smooth=is_smooth,
+        pace=pace,
         ends=bool(lengths),
         longest=max(lengths) if len(lengths) == len(episodes) else None,
         lengths_vary=len(set(map(len, episodes))) > 1,
@@ -72,7 +73,7 @@ def _play(
         if steps and len(legal) > 16 and picker.random() < _HOLD and steps[-1].action in legal:
             action = steps[-1].action
         reward, ended = simulator.advance(action)[0], simulator.player == ENDED
-        numbers = observed_numbers(simulator.shown_or_none())[:_MOST_NUMBERS].astype(float)
+        numbers = observed_numbers(simulator.surveyed())[:_MOST_NUMBERS].astype(float)
         keys = (simulator.state_key(), simulator.variables()) if keyed and not ended else (None, ())
         steps.append(_Step(action, len(legal), reward, ended, numbers, *keys))
     return steps
@@ -96,21 +97,22 @@ def _counters(pairs: list[tuple[_Step, _Step]]) -> tuple[int, ...]:
     return tuple(found)
 
 
-def _motion(pairs: list[tuple[_Step, _Step]], actions: Any) -> tuple[bool, bool]:
-    """Whether observed fractions change, and whether they do so slowly and predictably."""
+def _motion(pairs: list[tuple[_Step, _Step]], actions: Any) -> tuple[bool, bool, float]:
+    """Whether observed fractions change, whether slowly and predictably, and their pace."""
     if len({len(step.numbers) for pair in pairs for step in pair}) != 1:
-        return False, False
+        return False, False, 0.0
     before, after = (np.array([pair[side].numbers for pair in pairs]) for side in (0, 1))
     before, after = (np.nan_to_num(x, posinf=0, neginf=0) for x in (before, after))
     moves = after - before
     moving = (after % 1 != 0).any(axis=0) & (moves.std(axis=0) > 1e-5 * abs(moves).max(axis=0))
     if moving.sum() < 2:
-        return bool(moving.any()), False
+        return bool(moving.any()), False, 0.0
     taken = np.array([pair[1].action for pair in pairs])
     is_few = actions.count <= 16
     controls = taken[:, None] == range(actions.count) if is_few else actions.rows(taken)
     inputs = np.column_stack([before, controls, np.ones(len(pairs))])
     moves = moves[:, moving]
     errors = moves - inputs @ np.linalg.lstsq(inputs, moves, rcond=None)[0]
-    speed = np.median(moves.var(axis=0) / (after[:, moving].var(axis=0) + 1e-300))
-    return True, bool(speed < 0.25 and np.median(errors.var(axis=0) / moves.var(axis=0)) < 0.5)
+    paces = moves.std(axis=0) / (after[:, moving].std(axis=0) + 1e-300)
+    is_smooth = np.median(paces) < 0.5 and np.median(errors.var(axis=0) / moves.var(axis=0)) < 0.5
+    return True, bool(is_smooth), float(np.quantile(paces, 0.25))
