@@ -1,30 +1,33 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test test-kernels test-others test-lowest lint
+.PHONY: demo test test-first test-second test-lowest lint
 
 demo: .venv/installed
 	$(BIN)/mcts-rl demo
 
-# Compiled code checks no array bounds, so the kernels' tests run with checks on, beside the rest.
-KERNELS := $(patsubst %,tests/test_%.py,auto bradley_terry extending games go gtp hex honesty \
-	mancala minimax missions orbits parallel_search peeking records search sgf shapes trajectory)
+# Two halves of about equal length run side by side, and share what they compile. Our compiled code
+# checks no array bounds, so they turn the checks on. With both cores busy, torch's threads would
+# only wait for each other.
+FIRST := $(patsubst %,tests/test_%.py,auto bradley_terry extending games go gtp hex honesty mancala \
+	minimax missions orbits parallel_search peeking records search sgf shapes trajectory twins \
+	snapshots startup)
+PYTEST := NUMBA_BOUNDSCHECK=1 OMP_NUM_THREADS=1 $(BIN)/pytest -q
 
 test: .venv/installed-for-tests
-	@$(MAKE) --no-print-directory --jobs 2 --keep-going test-kernels test-others
+	@$(MAKE) --no-print-directory --jobs 2 --keep-going test-first test-second
 
-test-kernels:
-	NUMBA_BOUNDSCHECK=1 $(BIN)/pytest -q $(KERNELS)
+test-first:
+	$(PYTEST) $(FIRST)
 
-# With the other core busy, torch's threads would only wait for each other.
-test-others:
-	OMP_NUM_THREADS=1 $(BIN)/pytest -q $(addprefix --ignore=,$(KERNELS))
+test-second:
+	$(PYTEST) $(addprefix --ignore=,$(FIRST))
 
 # The tests again, with the lowest version that pyproject.toml allows of each dependency.
 test-lowest:
 	$(PYTHON) -m venv .venv-lowest
 	.venv-lowest/bin/pip install --quiet --editable '.[test]' $$($(PYTHON) .ci/lowest.py)
-	@$(MAKE) --no-print-directory --jobs 2 --keep-going BIN=.venv-lowest/bin test-kernels test-others
+	@$(MAKE) --no-print-directory --jobs 2 --keep-going BIN=.venv-lowest/bin test-first test-second
 
 lint: .venv/installed-for-tests
 	$(BIN)/ruff check .

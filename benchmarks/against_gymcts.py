@@ -32,7 +32,7 @@ def timed(search, *arguments, **keywords):
 
 def ours(name, seed):
     env = Counted(gym.make(name))
-    planner = mcts_rl.Planner(env, "uct", simulations=SIMULATIONS, seed=seed)
+    planner = mcts_rl.Planner(env, "uct:twin=false", simulations=SIMULATIONS, seed=seed)
     return timed(planner.plan, *env.reset(seed=seed))
 
 

@@ -40,7 +40,7 @@ class ICem:
         noise = np.fft.irfft(scales * waves, horizon, axis=1)
         return noise / noise.std()
 
-    def act(self):
+    def act(self, _):
         with self.world.visit(None, None):
             self.world.store_root()
         spread, left, shares = SPREAD, self.steps, DECAY ** -np.arange(ITERATIONS)

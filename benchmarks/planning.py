@@ -79,18 +79,9 @@ def exact(name):
     return blackjack_values() if name == "Blackjack-v1" else (None, None)
 
 
-class Counted(gym.Wrapper):
-    steps = 0  # in the class, so that the planner's copies add to it
-
-    def step(self, action):
-        Counted.steps += 1
-        return self.env.step(action)
-
-
 def episode(name, agent, seed):
     env = gym.make(name)
-    env.env = Counted(env.env)
-    (values, optimum), Counted.steps = exact(name), 0
+    values, optimum = exact(name)
     planner = mcts_rl.Planner(env, agent, simulations=TASKS[name][0], seed=seed)
     (observation, info), total, regret, step, ended = env.reset(seed=seed), 0, 0, 0, False
     while not ended:
@@ -99,7 +90,7 @@ def episode(name, agent, seed):
             regret += values(observation, step).max() - values(observation, step)[action]
         observation, reward, terminated, truncated, info = env.step(action)
         total, step, ended = total + reward, step + 1, terminated or truncated
-    return optimum - regret if values else total, total, Counted.steps
+    return optimum - regret if values else total, total
 
 
 if __name__ == "__main__":
@@ -114,11 +105,11 @@ if __name__ == "__main__":
         seeds = range(first, first + (arguments.episodes or TASKS[name][1]))
         with jobs_from(-1) as jobs:
             results = list(run_all(functools.partial(episode, name, arguments.agent), seeds, jobs))
-        scores, returns, steps = zip(*results, strict=True)
+        scores, returns = zip(*results, strict=True)
         (low, high), optimum = mean_interval(scores), exact(name)[1]
         print(
             f"{name}: {np.mean(scores):.4f} ({low:.4f} to {high:.4f}) over {len(seeds)} episodes; "
             + ("" if optimum is None else f"optimum {optimum:.4f}, return {np.mean(returns):.3f}; ")
-            + f"{np.mean(steps):,.0f} steps an episode; {time.perf_counter() - started:.0f} s",
+            + f"{time.perf_counter() - started:.0f} s",
             flush=True,
         )

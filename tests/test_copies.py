@@ -329,6 +329,7 @@ def lander():
         lambda: wrappers.AddRenderObservation(gym.make("CliffWalking-v1", render_mode="rgb_array")),
     ],
 )
+@pytest.mark.filterwarnings("ignore:the budget ran out")
 def test_these_can_be_planned(make, monkeypatch):
     monkeypatch.setenv("SDL_VIDEODRIVER", "dummy")
     view = (env := make()).reset(seed=0)
@@ -353,7 +354,7 @@ def test_an_illegal_move_loses_where_a_wrapper_hides_the_mask(caplog):
 
 
 def test_clipping_keeps_the_whole_range_of_actions():
-    plan = first_plan(wrappers.ClipAction(gym.make("Pendulum-v1")), simulations=5)
+    plan = first_plan(wrappers.ClipAction(gym.make("Pendulum-v1")), "uct", simulations=5)
     assert (plan.actions.min(), plan.actions.max()) == (-2, 2)
 
 

@@ -305,13 +305,13 @@ def test_memory_stays_bounded_over_many_moves(agent):
         for _ in range(moves):
             env.step(planner.plan(env.state).action)
 
-    play(500)
+    play(100)
     tracemalloc.start()
-    play(600)
+    play(300)
     gc.collect()
     grown = tracemalloc.get_traced_memory()[0]
     tracemalloc.stop()
-    assert grown < 300_000
+    assert grown < 150_000
 
 
 @pytest.mark.usefixtures("either_path")

@@ -15,8 +15,8 @@ from mcts_rl.cli import app
 
 # What was added to a function, result or command comes last, and has a line of its own.
 ADDED = {
-    "Check": ["sees_hidden", "path", "reason", "twin_step_seconds"],
-    "SearchConfig": ["twin"],
+    "Check": ["sees_hidden", "path", "reason", "twin_step_seconds", "auto_reason"],
+    "SearchConfig": ["twin", "search"],
     "Evaluation": ["sees_hidden"],
     "analyse_bandit": ["columns"],
     "BanditAnalysis": ["columns", "ignored"],

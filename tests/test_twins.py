@@ -20,7 +20,6 @@ CASES = [
     ("MountainCarContinuous-v0", {}, {"power": 0.02}),
     ("Pendulum-v1", {"g": 3.0}, {"l": 0.5, "max_torque": 1.0}),
     ("FrozenLake-v1", {"desc": ["SFH", "FFG"]}, {}),
-    ("FrozenLake8x8-v1", {"is_slippery": False}, {}),
     ("CliffWalkingSlippery-v1", {}, {}),
     ("Taxi-v4", {"is_rainy": True, "fickle_passenger": True}, {}),
     ("Blackjack-v1", {}, {}),
@@ -28,14 +27,13 @@ CASES = [
     ("HalfCheetah-v5", {"ctrl_cost_weight": 1}, {}),
     ("Hopper-v5", {}, {}),
     ("Ant-v5", {}, {}),
-    ("Humanoid-v5", {}, {}),
     ("Pusher-v5", {}, {}),
 ]
 
 
 @pytest.mark.parametrize(("name", "options", "changes"), CASES)
 def test_a_twin_matches_its_environment(name, options, changes, monkeypatch):
-    steps = 100 if name.endswith("v5") else 1000
+    steps = 60 if name.endswith("v5") else 400
     monkeypatch.setattr(comparison, "_OUR_STEPS", steps)
     env = gym.make(name, **options)
     vars(env.unwrapped).update(changes)

@@ -14,6 +14,7 @@ from mcts_rl.agents.setup import Setup
 from mcts_rl.agents.specs import GTP, parse
 from mcts_rl.drivers.config import SearchConfig
 from mcts_rl.drivers.driver import Driver
+from mcts_rl.drivers.factored import compile_for_python
 from mcts_rl.drivers.plan import LINE_SHOWN, Plan, read_plan, without_search
 from mcts_rl.drivers.registry import driver_for
 from mcts_rl.errors import SettingError, whole_number
@@ -112,6 +113,8 @@ class Planner:
         if self._is_provisional:
             kind.get_ready(self._request)
             compile_solver()
+            if self._setup.surveys and traits.factored and self._request.config.seconds:
+                compile_for_python()
         else:
             self._driver = self._new_driver(kind)
 

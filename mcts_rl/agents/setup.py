@@ -41,6 +41,7 @@ class Setup:
                 f"the agent {spec.name} is for the bandit environment; in a tree, try uct"
             )
         prior = self._given.pop("prior", None)
+        SearchConfig(**self._given)
         world = world.in_python() if callable(prior) or value is not None else world
         self._prior = prior = _prior(prior, spec.name, world)
         self.world = (

@@ -13,7 +13,7 @@ from numba.np.random import generator_core as core
 from numba.np.random import random_methods
 
 from mcts_rl.compile.checked import record_type
-from mcts_rl.compile.jit import Array, Record, inlined
+from mcts_rl.compile.jit import Array, Record, as_int64, inlined
 
 SFC64 = np.dtype([(name, np.uint64) for name in ("a", "b", "c", "counter", "has_half", "half")])
 _STATE = record_type(SFC64)
@@ -132,7 +132,7 @@ def _integers(
 
     def one(rng: Any, low: Any, high: Any = None, size: Any = None, endpoint: bool = False) -> int:
         first = np.int64(low)
-        return first + _below(rng.bit_generator, np.int64(high) - first + endpoint)
+        return as_int64(first + _below(rng.bit_generator, np.int64(high) - first + endpoint))
 
     def many(
         rng: Any, low: Any, high: Any = None, size: Any = None, endpoint: bool = False

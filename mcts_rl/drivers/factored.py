@@ -1,5 +1,6 @@
 """What the drivers over a `FactoredSimulator` share."""
 
+import functools
 import math
 from collections.abc import Sequence
 from typing import Any
@@ -9,7 +10,10 @@ import numpy as np
 from mcts_rl.compile.jit import Array, compiled, prepare
 from mcts_rl.drivers.driver import Driver, Request
 from mcts_rl.drivers.plan import Plan
+from mcts_rl.search import advantages, policy_rollouts, sequences
+from mcts_rl.search.factored import Parts
 from mcts_rl.search.protocols import Traits
+from mcts_rl.search.sequence_state import new_sequences
 from mcts_rl.worlds.world import World
 
 
@@ -29,7 +33,7 @@ class FactoredSearch(Driver):
         self._done = self._steps = 0  # of the present plan
 
     @classmethod
-    def supports(cls, traits: Traits, request: Request) -> bool:  # type: ignore[override]
+    def supports(cls, traits: Traits, request: Request) -> bool:
         return request.config.search == cls.search
 
     def _compile(self, function: Any, *arguments: Any) -> None:
@@ -62,3 +66,13 @@ class FactoredSearch(Driver):
             policy=chosen.astype(float),
             nodes=self._steps if self._traits.compiled else None,
         )
+
+
+@functools.cache
+def compile_for_python() -> None:
+    """Before a first plan with a deadline, in which `auto` may choose either search."""
+    one = np.ones(1, np.int64)
+    parts = Parts(one, one, one, np.zeros(1), np.zeros(1))
+    sequences.prepare_for_python(new_sequences(parts, 1, 1, 1))
+    policy_rollouts.prepare_for_python(own := policy_rollouts.new_rollouts(parts, 1, 1, 1, 1))
+    advantages.prepare_fit(own)

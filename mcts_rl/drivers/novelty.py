@@ -49,7 +49,8 @@ class NoveltySearch(Driver):
         world.check_not_over()
         archive, steps_left = self._archive, world.start_merging()[1]
         legal = np.array(world.simulator.legal_actions())
-        archive.start(min(config.horizon or DEFAULT_HORIZON, steps_left or math.inf))
+        horizon = config.horizon or steps_left or DEFAULT_HORIZON
+        archive.start(min(horizon, steps_left or horizon))
         idle = archive.play(())
         best = max(idle, archive.play(kept[1:]), key=_merit)
         has_goal, is_exhausted = best.value > idle.value, False

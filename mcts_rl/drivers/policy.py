@@ -30,6 +30,7 @@ class PolicySearch(FactoredSearch):
         super().__init__(world, request, 1, observes=True)
         self._roll_out = self._callable(policy_rollouts.roll_out)
         self.forget()
+        advantages.prepare_fit(self._own)
         self._compile(policy_rollouts.roll_out, self._own, self._simulator, True, 0, 0)
 
     def forget(self) -> None:

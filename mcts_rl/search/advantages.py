@@ -7,8 +7,8 @@ part, that is regressed on how the value taken differed from the expected one, t
 
 import numpy as np
 
-from mcts_rl.compile.jit import Array, kernel
-from mcts_rl.search.policy_rollouts import GROUP, Rollouts
+from mcts_rl.compile.jit import Array, kernel, prepare
+from mcts_rl.search.policy_rollouts import GROUP, Rollouts, score_values
 
 _VALUE_LAMBDA, _LAMBDA, _TEMPERATURE = 0.9, 0.6, 0.12
 _MOST_PAIRED, _MOST_COLUMNS = 14, 400
@@ -89,6 +89,11 @@ class PolicyFit:
         )
         gains, others = gains[played], others.reshape(played.shape)[played]
         return gains - others * np.clip(gains @ others / (others @ others + 1e-300), 0, 1)
+
+
+def prepare_fit(own: Rollouts) -> None:
+    prepare(score_values, own)
+    prepare(_gains, own.paid, own.lengths, 0.0, own.paid, 0.0, own.paid)
 
 
 @kernel

@@ -75,8 +75,8 @@ class Archive:
         return node, True
 
     def _rank(self, before: Variables, after: Variables) -> tuple[int, ...]:
-        changes = list(_changes(before, after))
-        self._small |= {place[0] for place, _ in changes if 0 < len(place) <= 2}  # type: ignore[misc]
+        changes: list[Any] = list(_changes(before, after))
+        self._small |= {place[0] for place, _ in changes if 0 < len(place) <= 2}
         context = [(place, after[place]) for place in self._small if place < len(after)]
         pairs = list(itertools.product(changes, context))
         rank = (min((self._counts[x] for x in group), default=0) for group in (changes, pairs))

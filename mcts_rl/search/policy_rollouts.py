@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mcts_rl.compile.jit import Array, Record, inlined, kernel, new_record
+from mcts_rl.compile.jit import Array, Record, as_int64, inlined, kernel, new_record, prepare
 from mcts_rl.compile.pinning import pin
 from mcts_rl.rng import RNG, random_bits, random_fraction, random_index
 from mcts_rl.search.factored import FactoredSimulator, Parts, index_of
@@ -114,6 +114,12 @@ def roll_out(
     return steps
 
 
+def prepare_for_python(own: Rollouts) -> None:
+    """Compile the kernels that `roll_out` calls when it runs as Python."""
+    prepare(_decide, own, 0, 0)
+    prepare(_tally, own, 0, 0, 0, False, 0.0)
+
+
 @kernel
 def score_values(own: Rollouts) -> None:
     """From `numbers` to `scores`."""
@@ -133,7 +139,7 @@ def _decide(own: Rollouts, number: int, step: int) -> int:
     now, arms, offset = own.now, own.now.arm_count, 0
     own.rng.state = (now.scenario + number // (arms or GROUP)) * 0x2545F4914F6CDD1D + step
     own.rng.state = random_bits(own.rng)
-    key = np.int64(own.rng.state >> 1)
+    key = as_int64(own.rng.state >> 1)
     if not arms:  # these share their chance, but not their choices
         own.rng.state ^= np.uint64(number + 1) * np.uint64(0xD1342543DE82EF95)
         for index in range(len(own.numbers)):

@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from mcts_rl.compile.jit import Array, Record, inlined, kernel, outlined
+from mcts_rl.compile.jit import Array, Record, as_int64, inlined, kernel, outlined
 from mcts_rl.rng import random_index
 from mcts_rl.search.sequence_state import UNDECIDED, Sequences, rotate_rows
 
@@ -61,7 +61,7 @@ def learn_rewards(own: Sequences, first: int, end: int) -> None:
     for step in range(first, end * (len(own.pairs) > 0)):
         reward = own.trial_rewards[step]
         for part in range(own.trial.shape[1]):
-            pair = _pair(own, own.trial, step, part, np.int64(own.trial[step, part]))
+            pair = _pair(own, own.trial, step, part, as_int64(own.trial[step, part]))
             if not pair.count:  # so the scale is that of all pairs, and not of the favourites
                 now.reward_count, gap = now.reward_count + 1, reward - now.reward_mean
                 now.reward_mean += gap / now.reward_count

@@ -70,14 +70,20 @@ class Sequences(NamedTuple):
 
 def new_sequences(parts: Parts, horizon: int, listed: int, queued: int) -> Sequences:
     size, widest = int(parts.sizes.sum()), int(parts.sizes.max())
+    shape = horizon, len(parts.sizes)
     own = Sequences(
-        parts,
-        new_record(_NOW),
-        new_record(RNG),
-        *np.zeros((3, horizon, len(parts.sizes))),
-        np.zeros((queued, horizon, len(parts.sizes))),
-        np.zeros(queued),
-        *np.zeros((4, horizon)),
+        parts=parts,
+        now=new_record(_NOW),
+        rng=new_record(RNG),
+        current=np.zeros(shape),
+        trial=np.zeros(shape),
+        best=np.zeros(shape),
+        queue=np.zeros((queued, *shape)),
+        queue_values=np.zeros(queued),
+        rewards=np.zeros(horizon),
+        trial_rewards=np.zeros(horizon),
+        best_rewards=np.zeros(horizon),
+        discounts=np.zeros(horizon),
         keys=np.zeros(horizon, np.int64),
         mask=np.ones(size, np.uint8),
         weights=np.zeros(max(ARMS, widest, len(parts.sizes))),

@@ -13,7 +13,7 @@ import math
 
 import numpy as np
 
-from mcts_rl.compile.jit import kernel
+from mcts_rl.compile.jit import kernel, prepare
 from mcts_rl.rng import random_bits, random_fraction
 from mcts_rl.search.factored import FactoredSimulator, index_of
 from mcts_rl.search.mutations import credit, draw_afresh, mutate
@@ -50,6 +50,13 @@ def improve(own: Sequences, simulator: FactoredSimulator, count: int) -> int:
         _judge(own, first, step, ended)
         steps += step - first
     return steps
+
+
+def prepare_for_python(own: Sequences) -> None:
+    """Compile the kernels that `improve` calls when it runs as Python."""
+    prepare(_begin, own)
+    prepare(make_legal, own, 0)
+    prepare(_judge, own, 0, 0, False)
 
 
 @kernel

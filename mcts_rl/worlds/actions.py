@@ -58,8 +58,13 @@ def _from_parts(space: Any, parts: Any) -> Array:
 
 def _parts(sizes: list[int], start: Any, is_listed: bool) -> Parts:
     strides = [math.prod(sizes[part + 1 :]) if is_listed else 0 for part in range(len(sizes))]
-    counts = (np.array(x, np.int64) for x in (sizes, np.cumsum([0, *sizes[:-1]]), strides))
-    return Parts(*counts, np.zeros(len(sizes)) + np.ravel(start), np.ones(len(sizes)))
+    return Parts(
+        sizes=np.array(sizes, np.int64),
+        offsets=np.cumsum([0, *sizes[:-1]], dtype=np.int64),
+        strides=np.array(strides, np.int64),
+        centres=np.zeros(len(sizes)) + np.ravel(start),
+        scales=np.ones(len(sizes)),
+    )
 
 
 class Actions:

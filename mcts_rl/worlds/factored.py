@@ -104,7 +104,7 @@ class PythonFactors:
     def act(self, row: Array) -> tuple[float, bool]:
         simulator = self._simulator
         rewards = simulator.advance(self._actions.choice(row, simulator.legal_actions))
-        return rewards[0], simulator.player == ENDED or simulator.is_late()
+        return rewards[0], bool(simulator.player == ENDED or simulator.is_late())
 
 
 def observed_numbers(observation: Any) -> Array:

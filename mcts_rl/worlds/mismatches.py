@@ -62,8 +62,9 @@ class Prediction(NamedTuple):
             return  # the two drew different random numbers
         predicted = self.rewards, self.observation, self.ended
         real = episode.last_rewards(len(self.rewards)), episode.view[0], episode.player == ENDED
-        for what, *pair in zip(("reward", "observation", "ending"), predicted, real, strict=True):
-            if not are_close(*pair):
+        names = "reward", "observation", "ending"
+        for what, ours, theirs in zip(names, predicted, real, strict=True):
+            if not are_close(ours, theirs):
                 return warn_of_mismatch(self.name, what)
 
 

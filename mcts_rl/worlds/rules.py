@@ -403,6 +403,8 @@ class RulesWorld(PortableWorld):
             key = self.traits.kernels["step"], repr(self.layout.rules.params)
             if key not in _verdicts:
                 mover = (env := _without_opponent(self.env)).reset(seed=0)[1]["to_play"]
+                for name in ("step", "mask"):  # or compiling them would use up the trial's time
+                    self.traits.kernels[name]
                 _verdicts[key] = self._verdict(env, mover)
             verdict = _verdicts[key]
         hook = "resample_hidden(state, params, player, rng)"

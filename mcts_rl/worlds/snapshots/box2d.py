@@ -49,8 +49,9 @@ class Box2DEngine(Engine):
             return view
         made = self._copies.get(self._module.address(view))
         if made is None and type(view).__module__ != box2d.b2World.__module__:  # a callback
-            made = self._copies[self._module.address(view)] = type(view).__new__(type(view))
-            base = next(x for x in type(view).__mro__ if x.__module__ == box2d.b2World.__module__)
+            kind: Any = type(view)
+            made = self._copies[self._module.address(view)] = kind.__new__(kind)
+            base = next(x for x in kind.__mro__ if x.__module__ == box2d.b2World.__module__)
             base.__init__(made)
         if made is not None:
             self._waiting.append((view, made))
@@ -66,7 +67,7 @@ class Box2DEngine(Engine):
                 if (data := thing.userData) is not None:
                     self._copies[self._module.address(thing)].userData = copier.copy(data)
                     if type(data) not in ATOMS and not hasattr(type(data), "thisown"):
-                        if not is_plain(type(data)):
+                        if not is_plain(data.__class__):
                             raise Unsuitable(f"a {type(data).__name__} in userData may change")
                         self._waiting.append((None, copier.copy(data)))
         holders = {}

@@ -8,7 +8,7 @@ fall asleep. Everything else is carried over.
 import types
 from typing import Any, NamedTuple
 
-import Box2D
+import Box2D  # type: ignore[import-untyped]
 
 from mcts_rl.worlds.snapshots.engines import Unsuitable
 
@@ -60,8 +60,11 @@ def _touching(world: Any) -> list[Any]:
     return [contact for contact in world.contacts if contact.touching]
 
 
-class PrivateWorld(Box2D.b2World):  # type: ignore[misc]
+class PrivateWorld(Box2D.b2World):
     """`copies` holds its bodies, fixtures and joints, by the addresses of their originals."""
+
+    contactListener: Any
+    gravity: Any
 
     def __init__(self, real: Any) -> None:
         super().__init__(real.gravity.tuple, real.GetAllowSleeping())

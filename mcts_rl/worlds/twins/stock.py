@@ -51,11 +51,11 @@ def stock_twin(env: Any) -> Twin:
     except (AttributeError, LookupError, TypeError, ValueError) as error:
         raise Unmodelled(f"its twin cannot read it ({error!r})") from error
     watched = ModelValues(model) if isinstance(rules, mujoco.Mujoco) else None
-    values, spaces = watched and watched.capture(), (env.action_space, env.observation_space)
+    values, space = watched and watched.capture(), env.action_space
 
     def guard() -> None:
         is_same = all(map(operator.is_, _members(places), members))
-        is_same &= type(env) is parent and env.action_space is spaces[0]
+        is_same &= env.action_space is space and env.__class__ is parent
         if not is_same or (watched and (env.model is not model or watched.capture() != values)):
             raise Unmodelled("it has changed")
         if getattr(sys.modules[parent.__module__], "deck", _DECK) != _DECK:
