@@ -49,6 +49,9 @@ def choose(traits: Traits, given: dict[str, Any], is_guided: bool) -> Choice:
         return _tree(traits, given, "it pays for staying alive, which random rollouts measure well")
     if not traits.stochastic or survey.smooth:
         return _sequence(traits, given)
+    is_long = (survey.longest or math.inf) > _SHORT and traits.horizon > _MEDIUM
+    if is_long and survey.lengths_vary and survey.usual_reward > 0 and not traits.sampled_actions:
+        return Choice({}, "it pays for lasting long, which whole random rollouts measure well")
     if sum(size or LEVELS for size in traits.part_sizes) > _MOST_VALUES:
         return _tree(traits, given, "there are too many actions to learn a policy over")
     return _policy(traits, given)

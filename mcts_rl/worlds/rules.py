@@ -352,7 +352,7 @@ class RulesWorld(PortableWorld):
         return self.traits
 
     def _step_seconds(self) -> float:
-        moves, quickest = np.empty(50, np.int32), math.inf
+        moves, quickest = np.empty(200, np.int32), math.inf
         for _ in range(3):
             self.stepper.load(self._root)
             started = time.perf_counter()
