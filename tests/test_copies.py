@@ -329,7 +329,6 @@ def lander():
         lambda: wrappers.AddRenderObservation(gym.make("CliffWalking-v1", render_mode="rgb_array")),
     ],
 )
-@pytest.mark.filterwarnings("ignore:the budget ran out")
 def test_these_can_be_planned(make, monkeypatch):
     monkeypatch.setenv("SDL_VIDEODRIVER", "dummy")
     view = (env := make()).reset(seed=0)

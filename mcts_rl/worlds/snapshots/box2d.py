@@ -4,9 +4,9 @@ import contextlib
 import importlib
 import sys
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, cast
 
-from mcts_rl.worlds.snapshots.chance import Chance, parts_of
+from mcts_rl.worlds.snapshots.chance import Chance
 from mcts_rl.worlds.snapshots.copying import ATOMS, Copier, is_plain
 from mcts_rl.worlds.snapshots.engines import Engine, Unsuitable
 
@@ -14,10 +14,12 @@ _HOOKS = "contactListener", "contactFilter", "destructionListener"
 
 
 def worlds_in(env: Any) -> list[Any]:
+    """Those that it holds, itself or through one plain object."""
     if (box2d := sys.modules.get("Box2D")) is None:
         return []
-    parts = parts_of(vars(env), lambda part: hasattr(type(part), "thisown"))
-    return [part for part in parts if isinstance(part, box2d.b2World)]
+    holders = [x for x in vars(env).values() if is_plain(cast(Any, type(x)))]
+    held = [x for holder in (env, *holders) for x in vars(holder).values()]
+    return list({id(x): x for x in held if issubclass(type(x), box2d.b2World)}.values())
 
 
 class Box2DEngine(Engine):

@@ -30,14 +30,14 @@ def parts_of(whole: Any, is_leaf: Callable[[Any], bool]) -> Iterator[Any]:
     waiting, met = [whole], {id(whole)}
     while waiting:
         holder = waiting.pop()
-        if isinstance(holder, np.ndarray):
+        if issubclass(type(holder), np.ndarray):
             held = list(holder.flat) if holder.dtype.hasobject else []
-        elif isinstance(holder, types.FunctionType):
+        elif type(holder) is types.FunctionType:
             held = list(holder.__closure__ or ())
         else:
             held = gc.get_referents(holder)
         for part in held:
-            if id(part) not in met and not isinstance(part, _NO_PARTS):
+            if id(part) not in met and not issubclass(type(part), _NO_PARTS):
                 met.add(id(part))
                 yield part
                 waiting += [] if is_leaf(part) else [part]
