@@ -50,13 +50,14 @@ class Tour(Choosing):
         return -_shortest_tour(self.table)
 
 
-@numba.njit(cache=True)
+@numba.njit
 def _shortest_tour(table):
     count = len(table) - 1
     shortest = np.full((1 << count, count), np.inf)
     for visited in range(1, 1 << count):
         for last in range(count):
-            if (before := visited ^ 1 << last) == 0:
+            before = visited ^ 1 << last
+            if before == 0:
                 shortest[visited, last] = table[0, last + 1]
             for other in range(count * (before < visited)):
                 length = shortest[before, other] + table[other + 1, last + 1]

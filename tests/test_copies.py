@@ -332,7 +332,7 @@ def lander():
 def test_these_can_be_planned(make, monkeypatch):
     monkeypatch.setenv("SDL_VIDEODRIVER", "dummy")
     view = (env := make()).reset(seed=0)
-    planner = mcts_rl.Planner(env, "uct:horizon=3", simulations=3, seed=0)
+    planner = mcts_rl.Planner(env, "uct:horizon=3", simulations=6, seed=0)
     for _ in range(4):
         action = planner.plan(*view).action
         assert action in env.action_space
