@@ -188,6 +188,7 @@ class Planner:
                         surveys = self._setup.surveys and self._is_provisional
                         traits = world.survey() if surveys else world.traits
                         self._driver = self._new_driver(self._choose_driver(traits))
+                        deadline = world.deadline_after_trials(deadline)
                     self._player = world.player
                     found = self._driver.plan(self._generator, deadline)
             except Restart as restart:

@@ -1,5 +1,6 @@
 """The `Simulator` over a private copy of a Gymnasium environment."""
 
+import collections
 import math
 import pickle
 import struct
@@ -57,6 +58,7 @@ class EnvSimulator(PythonSimulator):
         self._has_mask_method = has_mask_method(env)
         self._legal: Sequence[int] | None = None  # at the cursor; None until asked for
         self._seen: Record = None  # where keys are written
+        self.step_times = collections.deque[float](maxlen=100)  # in seconds, of the last trials
         self._fixed = np.random.default_rng(0)
         self._fixed_state = self._fixed.bit_generator.state
 

@@ -4,6 +4,7 @@ import contextlib
 import functools
 import math
 import pickle
+import time
 import warnings
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from typing import Any
@@ -41,7 +42,6 @@ from mcts_rl.worlds.snapshots.replica import Replica, Snapshot
 from mcts_rl.worlds.world import DEFAULT_HORIZON, Restart, World
 
 _TRIAL_SHARE, _TRIAL_SECONDS, _TRIED_STEPS = 0.3, 0.02, 6  # of a budget; at least; in all
-_FEWEST_SURVEYED = 40
 
 
 class GymWorld(World):
@@ -241,6 +241,12 @@ class GymWorld(World):
         self._tried_steps, self.step_seconds = self._tried_steps + found.length, found.step_seconds
         return found.varying
 
+    def deadline_after_trials(self, deadline: float | None) -> float | None:
+        """Under a short budget they take more than their share, and search still gets its own."""
+        if deadline is None or not self.seconds or self._trial_seconds > _TRIAL_SECONDS:
+            return deadline
+        return max(deadline, time.perf_counter() + (1 - 2 * _TRIAL_SHARE) * self.seconds)
+
     @property
     def _trial_seconds(self) -> float:
         return max(_TRIAL_SECONDS, _TRIAL_SHARE * (self.seconds or math.inf))
@@ -283,8 +289,7 @@ class GymWorld(World):
 
     def survey(self) -> Traits:
         simulator, merges = self.simulator, self.traits.mergeable and not self.hidden_outcomes
-        steps = int(min(surveys.STEPS, self._trial_seconds / self.step_seconds))
-        if steps < _FEWEST_SURVEYED:
+        if self._trial_seconds < surveys.FEWEST_STEPS * self.step_seconds:
             return self.traits
         seed, found = draw_seed(self._generator), None
         simulator.keys.guard(merges)
@@ -292,7 +297,7 @@ class GymWorld(World):
             with contextlib.suppress(Needed):  # the keys have learned; count again
                 simulator.chance.seed(seed)
                 mark, picker = simulator.chance.mark(), np.random.default_rng([seed, 1])
-                given = self._present, picker, simulator.actions, merges, steps
+                given = self._present, picker, simulator.actions, merges, self._trial_seconds
                 found = surveys.survey(simulator, *given)
                 simulator.deterministic &= simulator.chance.mark() == mark
         simulator.keys.guard(False)

@@ -342,7 +342,7 @@ class RulesWorld(PortableWorld):
         own.move_to(self._opening(0))
         own.seed(0)
         merges = self.traits.mergeable and not self.hidden_outcomes
-        given = private_generator(0), self._actions, merges, surveys.STEPS
+        given = private_generator(0), self._actions, merges, math.inf
         found = surveys.survey(own.stepper, own._root, *given)
         self.traits = dataclasses.replace(
             self.traits,

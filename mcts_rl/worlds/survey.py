@@ -3,7 +3,7 @@
 import itertools
 import math
 import time
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,7 +13,9 @@ from mcts_rl.search.novelty import without
 from mcts_rl.search.protocols import ENDED, Survey
 from mcts_rl.worlds.factored import observed_numbers
 
-STEPS, _EPISODE_STEPS, _HOLD, _MOST_NUMBERS = 300, 120, 0.3, 64
+FEWEST_STEPS = 40
+_OVERHEAD = 5e-6  # seconds that search adds to a Python step
+_STEPS, _EPISODE_STEPS, _HOLD, _MOST_NUMBERS = 300, 120, 0.3, 64
 
 
 class _Step(NamedTuple):
@@ -21,19 +23,32 @@ class _Step(NamedTuple):
     choices: int
     reward: float
     ended: bool
+    seconds: float
     numbers: Array  # of the observation after it
     key: Hashable
     variables: tuple[Any, ...]
 
 
 def survey(
-    simulator: Any, start: Any, picker: np.random.Generator, actions: Any, keyed: bool, steps: int
+    simulator: Any,
+    start: Any,
+    picker: np.random.Generator,
+    actions: Any,
+    keyed: bool,
+    seconds: float,
 ) -> Survey:
     """`simulator` is a `PythonSimulator`. If `keyed`, it has a `state_key` and `variables`."""
-    episodes, started = list[list[_Step]](), time.perf_counter()
-    while (played := sum(map(len, episodes))) < steps:
-        episodes.append(_play(simulator, start, picker, actions, keyed, min(steps, _EPISODE_STEPS)))
-    seconds = (time.perf_counter() - started) / played
+    episodes, deadline = list[list[_Step]](), time.perf_counter() + seconds
+    played = 0
+    while played < _STEPS and (played < FEWEST_STEPS or time.perf_counter() < deadline):
+        episodes.append(episode := [])
+        for step in _play(simulator, start, picker, actions, keyed):
+            episode.append(step)
+            played += 1
+            if played >= FEWEST_STEPS and time.perf_counter() > deadline:
+                break
+    if len(episodes) > 1 and not episodes[-1][-1].ended and len(episodes[-1]) < _EPISODE_STEPS:
+        played -= len(episodes.pop())  # as it says nothing of how long they last
     going = [step for episode in episodes for step in episode if not step.ended]
     pairs = [x for episode in episodes for x in itertools.pairwise(episode) if not x[1].ended]
     held = [pair for pair in pairs if pair[0].action == pair[1].action]
@@ -58,25 +73,27 @@ def survey(
         longest=max(lengths) if len(lengths) == len(episodes) else None,
         lengths_vary=len(set(map(len, episodes))) > 1,
         log_size=max(sizes) if len(lengths) == len(episodes) else math.inf,
-        step_seconds=seconds,
+        step_seconds=float(np.median([step.seconds for episode in episodes for step in episode])),
     )
 
 
 def _play(
-    simulator: Any, start: Any, picker: np.random.Generator, actions: Any, keyed: bool, most: int
-) -> list[_Step]:
+    simulator: Any, start: Any, picker: np.random.Generator, actions: Any, keyed: bool
+) -> Iterator[_Step]:
     simulator.resume(start)
     steps = list[_Step]()
-    while simulator.player != ENDED and len(steps) < most:
+    while simulator.player != ENDED and len(steps) < _EPISODE_STEPS:
         legal = simulator.legal_actions()
         action = legal[int(picker.integers(len(legal)))]
         if steps and len(legal) > 16 and picker.random() < _HOLD and steps[-1].action in legal:
             action = steps[-1].action
+        started = time.perf_counter()
         reward, ended = simulator.advance(action)[0], simulator.player == ENDED
+        seconds = time.perf_counter() - started + _OVERHEAD
         numbers = observed_numbers(simulator.surveyed())[:_MOST_NUMBERS].astype(float)
         keys = (simulator.state_key(), simulator.variables()) if keyed and not ended else (None, ())
-        steps.append(_Step(action, len(legal), reward, ended, numbers, *keys))
-    return steps
+        steps.append(_Step(action, len(legal), reward, ended, seconds, numbers, *keys))
+        yield steps[-1]
 
 
 def _repeat(keys: list[Any]) -> bool:

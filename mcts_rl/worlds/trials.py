@@ -3,6 +3,7 @@
 import functools
 import itertools
 import math
+import statistics
 import time
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
@@ -42,7 +43,10 @@ def _random_play(
     simulator.resume(start)
     while simulator.player != ENDED:
         legal = simulator.legal_actions()
-        yield simulator.advance(legal[int(picker.integers(len(legal)))])
+        action, started = legal[int(picker.integers(len(legal)))], time.perf_counter()
+        rewards = simulator.advance(action)
+        simulator.step_times.append(time.perf_counter() - started)
+        yield rewards
 
 
 def trial(
@@ -104,7 +108,7 @@ def verify(
         if not alike(first, again[: len(first)]):
             raise Unsuitable("the same state, random numbers and actions led to different results")
     simulator.deterministic &= is_exact
-    return Verified(varying, reached, (time.perf_counter() - started) / sum(map(len, results)))
+    return Verified(varying, reached, statistics.median(simulator.step_times))
 
 
 def outcomes_vary(simulator: EnvSimulator, start: Stored) -> bool:

@@ -132,6 +132,9 @@ class World(ABC):
         """The traits, completed by some random steps."""
         return self.traits
 
+    def deadline_after_trials(self, deadline: float | None) -> float | None:
+        return deadline
+
     def note_choice(self, index: int) -> None:  # noqa: B027
         """The action that the plan recommends."""
 
