@@ -55,7 +55,7 @@ class FactoredSearch(Driver):
             chosen = actions == choices[0]
         return Plan(
             action=choices[0],
-            value=value,
+            value=float(value),
             proven=None,
             simulations=self._done,
             line=tuple(choices),
