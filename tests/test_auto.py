@@ -274,3 +274,21 @@ def test_a_box2d_copy_follows_the_real_world_through_its_contacts(name, options,
         errors.append(abs(view[0] - cursor.observation()).max())
     assert world.traits.method == "box2d"
     assert np.quantile(errors, 0.9) < 0.05
+
+
+class Switches(gym.Env):
+    """Its one step flips an entry of a large table, so two trials put it back."""
+
+    observation_space, action_space = spaces.Discrete(1), spaces.Discrete(1)
+
+    def reset(self, *, seed=None, options=None):
+        self.table = [[False] for _ in range(100)]
+        return 0, {}
+
+    def step(self, action):
+        self.table[0][0] ^= True
+        return 0, float(self.table[0][0]), True, False, {}
+
+
+def test_a_table_that_a_step_toggles_is_not_taken_for_a_constant():
+    assert episode(Switches(), simulations=2)[1][0].value == 1

@@ -93,6 +93,8 @@ def verify(
         learner = shown if len(results) < 2 else None
         with simulator.replica.watching_original():
             results.append(trial(simulator, start, own, own, learner, length, deadline))
+        if not simulator.replica.tables.held():  # now, as its repeat might undo the change
+            raise Restart
         if len(results) <= 2 and time.perf_counter() > deadline:
             length = reached = max(map(len, results))
             deadline = math.inf
