@@ -18,7 +18,7 @@ def worlds_in(env: Any) -> list[Any]:
     if (box2d := sys.modules.get("Box2D")) is None:
         return []
     holders = [x for x in vars(env).values() if is_plain(cast(Any, type(x)))]
-    held = [x for holder in (env, *holders) for x in vars(holder).values()]
+    held = [x for holder in (env, *holders) for x in getattr(holder, "__dict__", {}).values()]
     return list({id(x): x for x in held if issubclass(type(x), box2d.b2World)}.values())
 
 
