@@ -175,3 +175,29 @@ class Maintenance(Tabular):
             paid = paid + 10 - wear**2 / 10 - 9 * serviced - 16 * replaced
             after.append(np.minimum(np.maximum(wear - 3 * serviced, 0) * (1 - replaced) + more, 11))
         return *after, paid
+
+
+class Fishery(Tabular):
+    """Catch some of a stock that grows back at a random rate."""
+
+    sizes, start, days, action_space = (21,), (12,), 15, spaces.Discrete(7)
+    odds = np.array([0.2, 0.3, 0.3, 0.2])
+
+    @staticmethod
+    def outcome(day, stock, action, draw):
+        caught = np.minimum(stock, action)
+        left = stock - caught
+        return np.minimum(left + draw * left * (24 - left) // 80, 20), caught * (1 + stock / 10)
+
+
+class Bidding(Tabular):
+    """Spend a budget in 25 second-price auctions. Each lot's worth is shown before the bid."""
+
+    sizes, start, days, action_space = (26, 3), (25, 1), 25, spaces.Discrete(7)
+    odds = np.full(18, 1 / 18)
+
+    @staticmethod
+    def outcome(day, budget, worth, action, draw):
+        rival = 1 + draw // 3
+        wins = np.minimum(action, budget) >= rival
+        return budget - wins * rival, draw % 3 + 0 * budget, wins * (1 + 2 * worth)

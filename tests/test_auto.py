@@ -128,6 +128,22 @@ def test_a_forbidden_combination_is_never_stepped(search):
     assert episode(Pairs(2), f"auto:search={search}", simulations=40)[0] < 0
 
 
+class Seats(gym.Env):
+    """Its states repeat, but each day has its own, and sales are noisy."""
+
+    action_space, observation_space = spaces.Discrete(8), spaces.MultiDiscrete([13, 11])
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.seats, self.day = 12, 0
+        return np.array([12, 0]), {}
+
+    def step(self, action):
+        sold = min(self.seats, int(self.np_random.binomial(2, 1 - action / 8)))
+        self.seats, self.day = self.seats - sold, self.day + 1
+        return np.array([self.seats, self.day]), float(sold * action), self.day == 10, False, {}
+
+
 @pytest.mark.parametrize("name", ["DoorKey-6x6", "KeyCorridorS3R1"])
 def test_a_rare_reward_is_found_despite_a_step_counter(name):
     total, plans = episode(gym.make(f"minigrid:MiniGrid-{name}-v0"), "auto:settle=true")
@@ -171,6 +187,7 @@ def test_a_pendulum_is_swung_up_and_held(keys):
 @pytest.mark.parametrize(
     ("env", "search", "reason"),
     [
+        (Seats(), "policy", "chance"),
         (Tour(), "sequence", "whole episode"),
         (Shop(3), "policy", "chance"),
         ("minigrid:MiniGrid-Unlock-v0", "novelty", "step counter"),

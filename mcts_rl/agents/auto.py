@@ -5,10 +5,10 @@ from typing import Any, NamedTuple
 
 from mcts_rl.agents.budgets import affordable_simulations, affordable_steps
 from mcts_rl.drivers.config import TREE_KEYS
-from mcts_rl.search.policy_rollouts import LEVELS
+from mcts_rl.search.factored import LEVELS
 from mcts_rl.search.protocols import Traits
 
-_FEW_STEPS, _MOST_VALUES = 150, 256
+_FEW_STEPS, _MOST_VALUES, _FEW_EDGES = 150, 256, 300
 _SHORT, _MEDIUM = 50, 120  # episodes
 _PACES, _SHORTEST, _FAILING_HORIZON, _SURVIVING_HORIZON, _POLICY_HORIZON = 16, 22, 80, 120, 40
 
@@ -24,7 +24,7 @@ def choose(traits: Traits, given: dict[str, Any], is_guided: bool) -> Choice:
     if "search" in given and given["search"] != "tree":
         horizon = {"sequence": _sequence, "policy": _policy}.get(given["search"])
         return Choice(horizon(traits, given).settings if horizon else {}, "it was asked for")
-    if given.get("merge", survey.repeats and "search" not in given):
+    if given.get("merge", _merging_pays(traits) and "search" not in given):
         merging = {"merge": True, "rollout": "none", "solver": True}
         return Choice(merging, "most steps lead to a state met before")
     if not traits.factored:
@@ -55,6 +55,13 @@ def choose(traits: Traits, given: dict[str, Any], is_guided: bool) -> Choice:
     if sum(size or LEVELS for size in traits.part_sizes) > _MOST_VALUES:
         return _tree(traits, given, "there are too many actions to learn a policy over")
     return _policy(traits, given)
+
+
+def _merging_pays(traits: Traits) -> bool:
+    """A clock in the state gives each step its own states, and noisy rewards need many samples."""
+    survey = traits.survey
+    is_noisy = traits.stochastic and traits.factored and bool(survey.counters) and not survey.sparse
+    return survey.repeats and not (is_noisy and survey.states * traits.branching > _FEW_EDGES)
 
 
 def _tree(traits: Traits, given: dict[str, Any], reason: str) -> Choice:

@@ -29,8 +29,7 @@ def warn_of_untried(plan: Plan, traits: Traits, request: Request) -> bool:
     """
     config, count = request.config, len(plan.actions)
     is_guided = request.evaluator.prior is not None or config.widen or config.search != "tree"
-    is_users = traits.provisional or traits.kernels is not None
-    if is_guided or not is_users or plan.simulations >= count or plan.proven is not None:
+    if is_guided or not traits.is_users or plan.simulations >= count or plan.proven is not None:
         return False
     if config.settle or config.nodes or not (untried := int((plan.visits == 0).sum())):
         return False

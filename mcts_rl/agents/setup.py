@@ -58,7 +58,7 @@ class Setup:
 
     def choice(self, traits: Traits) -> Choice:
         """What `auto` adds to its preset in a user's world."""
-        if not self.surveys or not (traits.provisional or traits.kernels):
+        if not self.surveys or not traits.is_users:
             return Choice({}, "these settings measured best in this kind of world")
         given = self._given
         if given.get("heuristic") or isinstance(self._prior, Network):

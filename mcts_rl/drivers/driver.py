@@ -1,11 +1,13 @@
 """What every way of spending a budget has in common."""
 
+import contextlib
 import dataclasses
 import functools
 import math
 import time
 import weakref
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -82,12 +84,18 @@ class Driver(ABC):
         """
         return None
 
-    def _time(self, deadline: float | None) -> None:
+    @contextlib.contextmanager
+    def _timing(self, deadline: float | None) -> Iterator[None]:
         """Let a Python simulator stop amid a simulation. A fast one finishes its first anyway."""
-        if not self._traits.compiled:
-            simulator, earliest = self._world.simulator, time.perf_counter() + _FIRST_SECONDS
-            simulator.deadline = math.inf if deadline is None else max(deadline, earliest)
-            simulator.has_result = False
+        if self._traits.compiled or deadline is None:
+            yield
+            return
+        simulator = self._world.simulator
+        simulator.deadline = max(deadline, time.perf_counter() + _FIRST_SECONDS)
+        try:
+            yield
+        finally:
+            simulator.deadline, simulator.has_result = math.inf, False
 
     def _note_result(self) -> None:
         if not self._traits.compiled:

@@ -69,9 +69,8 @@ class NoveltySearch(Driver):
             world.check_traits()
             return count, False
 
-        self._time(deadline)
-        done = spend(run, config.simulations, deadline and deadline - self._closing_seconds)
-        self._time(None)
+        with self._timing(deadline):
+            done = spend(run, config.simulations, deadline and deadline - self._closing_seconds)
         closing = time.perf_counter()
         for _ in range(_TRIES):
             paths = archive.best_paths()

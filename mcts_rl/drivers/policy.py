@@ -16,7 +16,8 @@ from mcts_rl.drivers.plan import Plan
 from mcts_rl.rng import draw_seed
 from mcts_rl.search import advantages, policy_rollouts
 from mcts_rl.search.budget import Budget, spend
-from mcts_rl.search.policy_rollouts import GROUP, LEVELS, MOST_NUMBERS, TALLY, new_rollouts
+from mcts_rl.search.factored import number_of
+from mcts_rl.search.policy_rollouts import GROUP, MOST_NUMBERS, TALLY, new_rollouts
 from mcts_rl.worlds.world import World
 
 _BATCH_STEPS, _FIRST_BATCH = 3000, 32
@@ -49,27 +50,31 @@ class PolicySearch(FactoredSearch):
         own.now["horizon"] = min(self._horizon, self._steps_left or self._horizon)
         own.now["gamma"], own.visits[:], own.totals[:] = self._config.gamma, 0, 0
         budget, self._plans = Budget(self._config.simulations, deadline), self._plans + 1
-        self._time(deadline)
-        self._learn(budget.share(max(_LAST_SHARE, _FIRST_SHARE / math.sqrt(self._plans))))
-
-        self._world.read_root(own.numbers, own.mask)
-        policy_rollouts.score_values(own)
-        priors = np.split(own.scores * (self._fit.temperature or 1), np.cumsum(own.sizes)[:-1])
-        action, value = np.array([prior.argmax() for prior in priors]), math.nan
-        own.now["observes"] = self._fit.temperature > 0
-        gains = np.full(len(own.visits), math.nan)
-        for rank, part in enumerate(generator.permutation(len(action)).tolist()):
-            share = budget.less(self._done).share(1 / (len(action) - rank))
-            if not (share.is_spent and self._done):
-                value, gains = self._halve(action, part, priors[part], share)
-        self._time(None)
-        row = np.where(self._parts.sizes, action, 2 * action / (LEVELS - 1) - 1)
+        with self._timing(deadline):
+            self._learn(budget.share(max(_LAST_SHARE, _FIRST_SHARE / math.sqrt(self._plans))))
+            action, value, gains = self._compare(budget)
+        row = np.array([number_of(*x) for x in zip(action, self._parts.sizes, strict=True)], float)
         self._world.make_legal(row)
         means = own.totals / np.maximum(own.visits, 1)
         if len(gains) == len(means):
             means = np.where(np.isnan(gains), means, value + gains)
         value = own.totals.sum() / self._done if math.isnan(value) else value
         return self._plan_of(row[None], value, own.visits, means)
+
+    def _compare(self, budget: Budget) -> tuple[Array, float, Array]:
+        """The value of each part, and what `_halve` says of the last part."""
+        own = self._own
+        self._world.read_root(own.numbers, own.mask)
+        policy_rollouts.score_values(own)
+        priors = np.split(own.scores * (self._fit.temperature or 1), np.cumsum(own.sizes)[:-1])
+        action, value = np.array([prior.argmax() for prior in priors]), math.nan
+        own.now["observes"] = self._fit.temperature > 0
+        gains = np.full(len(own.visits), math.nan)
+        for rank, part in enumerate(self._generator.permutation(len(action)).tolist()):
+            share = budget.less(self._done).share(1 / (len(action) - rank))
+            if not (share.is_spent and self._done):
+                value, gains = self._halve(action, part, priors[part], share)
+        return action, value, gains
 
     def _play(self, budget: Budget) -> int:
         """Rollouts in new scenarios."""
@@ -125,9 +130,8 @@ class PolicySearch(FactoredSearch):
         self._calibrate(tallies, prior)
         action[part], first = live[0], tallies[favourite]
         relative = np.where(tallies["count"] > 0, gains - gains[live[0]], math.nan)
-        return (first["total"] / first["count"] if first["count"] else math.nan) + gains[
-            live[0]
-        ], relative
+        mean = first["total"] / first["count"] if first["count"] else math.nan
+        return mean + gains[live[0]], relative
 
     def _measured(self, tallies: Array) -> tuple[Array, Array]:
         """Each value's mean gain over the favourite, and the variance of that mean."""
@@ -142,14 +146,18 @@ class PolicySearch(FactoredSearch):
         """The variance of the prior's error, up to a factor."""
         return self._fit.temperature**2 + np.nan_to_num(prior, neginf=0) ** 2
 
+    def _slope(self) -> float:
+        """Of what rollouts found, against the policy's advantages."""
+        squares, products = self._agreement[:2]
+        return min(max((products + 1) / (squares + 1), 0), 2)
+
     def _gains(self, tallies: Array, prior: Array, favourite: int) -> Array:
         means, variances = self._measured(tallies)
-        squares, products, errors, weight = self._agreement
+        errors, weight = self._agreement[2:]
         if not self._fit.temperature:
             return np.where(tallies["count"] > 0, means, -np.inf)
-        slope = min(max((products + 1) / (squares + 1), 0), 2)
         doubt = self._doubt(prior) * max((errors + 1) / (weight + 1), 0.05)
-        expected = slope * np.nan_to_num(prior, neginf=0)
+        expected = self._slope() * np.nan_to_num(prior, neginf=0)
         gains = expected + (means - expected) * (doubt / (doubt + variances))
         gains[favourite] = 0
         return gains
@@ -158,9 +166,9 @@ class PolicySearch(FactoredSearch):
         """Learn how far to trust the policy's advantages."""
         if self._fit.temperature and (tried := (tallies["count"] > 1) & (prior < 0)).any():
             means, variances = (x[tried] for x in self._measured(tallies))
-            prior, (squares, products, *_) = prior[tried], self._agreement
-            doubt, slope = self._doubt(prior), min(max((products + 1) / (squares + 1), 0), 2)
+            prior = prior[tried]
+            doubt = self._doubt(prior)
             weights = doubt / (doubt + variances)
-            errors = (means - slope * prior) ** 2 - variances
+            errors = (means - self._slope() * prior) ** 2 - variances
             sums = np.array([prior**2, prior * means, errors * weights, doubt * weights]) / doubt
             self._agreement = 0.9 * self._agreement + sums @ weights

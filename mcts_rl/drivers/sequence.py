@@ -54,12 +54,11 @@ class SequenceSearch(FactoredSearch):
         own.rng["state"], own.visits[:] = draw_seed(generator), 0
         self._done = self._steps = 0
         budget, self._started = Budget(config.simulations, deadline), time.perf_counter()
-        self._time(deadline)
-        self._take_over(budget)
-        if self._population:
-            self._breed(self._population, generator, budget.less(self._done))
-        self._climb(budget.less(self._done))
-        self._time(None)
+        with self._timing(deadline):
+            self._take_over(budget)
+            if self._population:
+                self._breed(self._population, generator, budget.less(self._done))
+            self._climb(budget.less(self._done))
 
         self._kept = own.best.copy()
         self._kept[horizon:] = self._kept[horizon - 1]
@@ -116,10 +115,8 @@ class SequenceSearch(FactoredSearch):
     ) -> None:
         """Populations get as much of the budget as they have lately earned."""
         own, now, before = self._own, self._own.now, self._own.now["best_value"]
-        budget, first = (
-            budget.share(1 if self._is_lively else 0.05 + 0.85 * population.success),
-            self._done,
-        )
+        budget = budget.share(1 if self._is_lively else 0.05 + 0.85 * population.success)
+        first = self._done
         population.begin(own.best)
         for rounds_left in range(populations.ROUNDS, 0, -1):
             share, size = budget.less(self._done - first).share(1 / rounds_left), math.inf

@@ -152,10 +152,9 @@ class TreeSearch(Driver):
     def grow(self, simulations: int | None, deadline: float | None) -> int:
         """Spend a budget, unless another thread sets `halt`. Return the simulations run."""
         self.halt.clear()
-        self._time(deadline if self._stops_midway else None)
         before = int(self.tree.nodes[ROOT]["visits"])
-        done = spend(self.simulate, simulations, deadline, self.halt)
-        self._time(None)
+        with self._timing(deadline if self._stops_midway else None):
+            done = spend(self.simulate, simulations, deadline, self.halt)
         self._world.check_traits()
         is_exact = self._traits.compiled or deadline is None
         return done if is_exact else int(self.tree.nodes[ROOT]["visits"]) - before

@@ -9,6 +9,8 @@ import numpy as np
 
 from mcts_rl.compile.jit import Array, inlined
 
+LEVELS = 11  # evenly spaced values that stand for a part of a Box, where a policy must list them
+
 
 class Parts(NamedTuple):
     sizes: Array  # int64 [D], or zeros for a Box
@@ -45,3 +47,9 @@ def index_of(parts: Parts, row: Array) -> int:
     for part in range(len(row)):
         index += parts.strides[part] * np.int64(row[part])
     return index
+
+
+@inlined
+def number_of(value: float, size: int) -> float:
+    """What a row holds for a part's value, or for a level of a Box, whose `size` is 0."""
+    return value if size else 2 * value / (LEVELS - 1) - 1

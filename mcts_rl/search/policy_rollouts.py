@@ -11,9 +11,9 @@ import numpy as np
 from mcts_rl.compile.jit import Array, Record, as_int64, inlined, kernel, new_record, prepare
 from mcts_rl.compile.pinning import pin
 from mcts_rl.rng import RNG, random_bits, random_fraction, random_index
-from mcts_rl.search.factored import FactoredSimulator, Parts, index_of
+from mcts_rl.search.factored import LEVELS, FactoredSimulator, Parts, index_of, number_of
 
-MOST_NUMBERS, LEVELS = 48, 11  # of an observation; that stand for a part of a Box
+MOST_NUMBERS = 48  # of an observation
 GROUP = 4  # exploring rollouts that share their chance
 _EXPLORATION, _SHARPNESS, _LIMIT = 0.4, 8.0, 6.0
 
@@ -155,7 +155,7 @@ def _decide(own: Rollouts, number: int, step: int) -> int:
             value = random_index(own.rng, scores, size, _weigh(scores, _SHARPNESS, scores))
         else:
             value = own.arms[number % arms, part]
-        own.row[part] = value if own.parts.sizes[part] else 2 * value / (LEVELS - 1) - 1
+        own.row[part] = number_of(value, own.parts.sizes[part])
         offset += size
     return key
 

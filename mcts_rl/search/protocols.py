@@ -22,6 +22,7 @@ class Survey(NamedTuple):
     """What a few hundred random steps have shown. The defaults stand for a world not surveyed."""
 
     repeats: bool = False  # most steps lead to a state met before
+    states: int = 0  # distinct ones met, where they can be told apart
     counters: tuple[int, ...] = ()  # they do so once these of the `variables` are left out
     noisy_rollouts: bool = False  # episodes are long, and most steps pay unlike the one before
     sparse: bool = False  # while an action is held, the reward seldom changes
@@ -70,6 +71,11 @@ class Traits:
     move_name: Callable[[Any], str] | None = None
     provisional: bool = False  # stepping it may show these traits to be wrong
     survey: Survey = field(default_factory=Survey)
+
+    @property
+    def is_users(self) -> bool:
+        """Whether it is a Gymnasium or PettingZoo world for which no preset was tuned."""
+        return self.provisional or self.kernels is not None
 
 
 class Simulator(Protocol):

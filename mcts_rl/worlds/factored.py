@@ -96,15 +96,20 @@ class PythonFactors:
         self._actions.write_mask(self._simulator.legal_actions(), mask)
 
     def numbers(self, out: Array) -> None:
-        numbers = observed_numbers(self._simulator.observation())[: len(out)]
-        out[: len(numbers)] = numbers
-        if len(numbers) < len(out):
-            out[len(numbers) :] = np.nan
+        write_numbers(self._simulator.observation(), out)
 
     def act(self, row: Array) -> tuple[float, bool]:
         simulator = self._simulator
         rewards = simulator.advance(self._actions.choice(row, simulator.legal_actions))
         return rewards[0], bool(simulator.player == ENDED or simulator.is_late())
+
+
+def write_numbers(observation: Any, out: Array) -> None:
+    """As many as fit, and then NaN."""
+    numbers = observed_numbers(observation)[: len(out)]
+    out[: len(numbers)] = numbers
+    if len(numbers) < len(out):
+        out[len(numbers) :] = np.nan
 
 
 def observed_numbers(observation: Any) -> Array:

@@ -22,7 +22,7 @@ from mcts_rl.worlds import survey as surveys
 from mcts_rl.worlds import trials
 from mcts_rl.worlds.env_simulator import EnvSimulator, Stored, View
 from mcts_rl.worlds.episode import Turns
-from mcts_rl.worlds.factored import PythonFactors, observed_numbers
+from mcts_rl.worlds.factored import PythonFactors, observed_numbers, write_numbers
 from mcts_rl.worlds.mismatches import (
     Prediction,
     Shown,
@@ -139,9 +139,7 @@ class GymWorld(World):
             if simulator.turns.players > 1 and not (simulator.hidden or self._verdict):
                 self._look_for_secrets()
             try:
-                if (
-                    self._tried_steps < _TRIED_STEPS and not is_new
-                ):  # it is slow, so a few each move
+                if self._tried_steps < _TRIED_STEPS and not is_new:  # slow steps: a few each move
                     self._verify(draw_seed(self._generator))
                 self._present = self._read()
                 self._check_present()
@@ -414,8 +412,7 @@ class GymWorld(World):
         return len(observed_numbers(self.simulator.observation()))
 
     def read_root(self, numbers: Array, mask: Array) -> None:
-        known = observed_numbers(self._view.observation)[: len(numbers)]
-        numbers[: len(known)], numbers[len(known) :] = known, math.nan
+        write_numbers(self._view.observation, numbers)
         if self.has_masks:
             self.simulator.actions.write_mask(self._view.legal, mask)
 

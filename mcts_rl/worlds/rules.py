@@ -287,8 +287,12 @@ class RulesWorld(PortableWorld):
 
     def start_merging(self) -> tuple[Hashable, int | None]:
         self.stepper.load(self._root)
-        left, self.stepper.record["steps_left"] = int(self.stepper.record["steps_left"]), NO_LIMIT
-        return self.stepper.state_key(), None if left > NO_LIMIT // 2 else left
+        left, self.stepper.record["steps_left"] = self._steps_left(), NO_LIMIT
+        return self.stepper.state_key(), left
+
+    def _steps_left(self) -> int | None:
+        left = int(self.stepper.record["steps_left"])
+        return None if left > NO_LIMIT // 2 else left
 
     @property
     def hidden_outcomes(self) -> bool:
@@ -327,8 +331,7 @@ class RulesWorld(PortableWorld):
     def store_root(self) -> tuple[Sequence[int], int | None]:
         self.stepper.load(self._root)
         self.compiled.slots[ROOT], self._is_stale = self.compiled.memory, False
-        left = int(self.stepper.record["steps_left"])
-        return self.stepper.legal_actions(), None if left > NO_LIMIT // 2 else left
+        return self.stepper.legal_actions(), self._steps_left()
 
     # Learning the traits.
 
@@ -394,21 +397,20 @@ class RulesWorld(PortableWorld):
         return world.tried_for_secrets(mover)
 
     def look_for_secrets(self) -> None:
-        """As a `GymWorld` does before its first plan. Equal rules are tried only once."""
-        if self.traits.players == 1 or self.traits.hidden:
-            return
-        if self.path == "twin":
-            verdict = self._verdict(self.env, 0)
-        else:
-            key = self.traits.kernels["step"], repr(self.layout.rules.params)
-            if key not in _verdicts:
-                mover = (env := _without_opponent(self.env)).reset(seed=0)[1]["to_play"]
-                for name in ("step", "mask"):  # or compiling them would use up the trial's time
-                    self.traits.kernels[name]
-                _verdicts[key] = self._verdict(env, mover)
-            verdict = _verdicts[key]
-        hook = "resample_hidden(state, params, player, rng)"
-        speak_of_secrets(verdict, type(self.layout.rules).__name__, hook)
+        """As a `GymWorld` does before its first plan."""
+        if self.traits.players > 1 and not self.traits.hidden:
+            hook = "resample_hidden(state, params, player, rng)"
+            speak_of_secrets(self._opening_verdict(), type(self.layout.rules).__name__, hook)
+
+    def _opening_verdict(self) -> Verdict:
+        """Equal rules are tried only once."""
+        key = self.traits.kernels["step"], repr(self.layout.rules.params)
+        if key not in _verdicts:
+            mover = (env := _without_opponent(self.env)).reset(seed=0)[1]["to_play"]
+            for name in ("step", "mask"):  # or compiling them would use up the trial's time
+                self.traits.kernels[name]
+            _verdicts[key] = self._verdict(env, mover)
+        return _verdicts[key]
 
 
 def _without_opponent(env: Any) -> Any:

@@ -61,6 +61,7 @@ def survey(
     rewards = [step.reward for episode in episodes for step in episode]
     return Survey(
         repeats=keyed and _repeat([step.key for step in going]),
+        states=len({step.key for step in going}) * keyed,
         counters=counters if counters and _repeat(uncounted) else (),
         noisy_rollouts=2 * int(np.count_nonzero(np.diff(rewards))) > played > 50 * len(episodes),
         sparse=10 * sum(changes) <= len(changes),

@@ -13,6 +13,7 @@ from mcts_rl.search.protocols import ENDED
 from mcts_rl.search.tree import NO_NODE, ROOT, Tree, children_of
 from mcts_rl.worlds.episode import GymEpisode
 from mcts_rl.worlds.mismatches import are_close
+from mcts_rl.worlds.peeking import Verdict
 from mcts_rl.worlds.rules import Present, RulesWorld, layout_of
 from mcts_rl.worlds.snapshots.layers import changes_observations, episode_is_over
 from mcts_rl.worlds.twins.comparison import Reader, compare
@@ -63,6 +64,9 @@ class TwinWorld(RulesWorld):
     def _opening(self, seed: int) -> Present:
         state, params = self._start
         return self.with_clock(state.copy(), self._limit), params.tobytes()
+
+    def _opening_verdict(self) -> Verdict:
+        return self._verdict(self.env, 0)
 
     def reset(self, generator: np.random.Generator) -> None:
         super().reset(generator)
