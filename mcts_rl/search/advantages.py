@@ -10,7 +10,8 @@ import numpy as np
 from mcts_rl.compile.jit import Array, kernel, prepare
 from mcts_rl.search.policy_rollouts import GROUP, Rollouts, score_values
 
-_VALUE_LAMBDA, _LAMBDA, _TEMPERATURE = 0.9, 0.6, 0.12
+_VALUE_LAMBDA, _LAMBDA, _FIRST_LAMBDA, _TEMPERATURE = 0.9, 0.6, 0.95, 0.12
+_TRUSTED_STEPS = 20_000  # until it has learned from so many, the value function counts for less
 _MOST_PAIRED, _MOST_COLUMNS = 14, 400
 _OWN_SCALES = 0.03, 0.2, 1.0  # how far each value may depart from a parabola through them all
 
@@ -33,6 +34,7 @@ class _Regression:
 
 
 class PolicyFit:
+    _steps = 0
     temperature = 0.0  # the advantage that a score of 1 stands for; 0 until it has learned
 
     def __init__(self, own: Rollouts) -> None:
@@ -49,7 +51,7 @@ class PolicyFit:
         lengths, steps = own.lengths[:count], np.arange(own.paid.shape[1])
         played = steps < lengths[:, None]
         features = self._features(np.nan_to_num(own.seen[:count][played]))
-        self._rounds += 1
+        self._rounds, self._steps = self._rounds + 1, self._steps + len(features)
         memory = min(0.95, self._rounds / (self._rounds + 3))
         left = np.broadcast_to((horizon - steps) / len(steps), played.shape)[played]
         advantages = self._advantages(np.column_stack([left, features]), played, memory)
@@ -79,25 +81,31 @@ class PolicyFit:
         values, gains = np.zeros(played.shape), np.zeros(played.shape)
         given = own.paid, own.lengths, float(own.now["gamma"])
         values[played] = terms @ self._value_weights
-        _gains(*given, values, 1.0 if self._rounds == 1 else _VALUE_LAMBDA, gains)
+        doubt = max(0.0, 1 - self._steps / _TRUSTED_STEPS)
+        decay = 1.0 if self._rounds == 1 else _VALUE_LAMBDA + doubt * (1 - _VALUE_LAMBDA)
+        generalised_advantages(*given, values, decay, gains)
         self._value_weights = self._value.add(terms, (values + gains)[played], memory / 2)
         values[played] = terms @ self._value_weights
-        _gains(*given, values, _LAMBDA, gains)
-        groups, alive = (x.reshape(-1, GROUP, x.shape[1]) for x in (gains, played))
-        others = (groups.sum(1, keepdims=True) - groups) / np.maximum(
-            alive.sum(1, keepdims=True) - 1, 1
-        )
-        gains, others = gains[played], others.reshape(played.shape)[played]
-        return gains - others * np.clip(gains @ others / (others @ others + 1e-300), 0, 1)
+        generalised_advantages(*given, values, _LAMBDA + doubt * (_FIRST_LAMBDA - _LAMBDA), gains)
+        return less_shared_luck(gains, played, GROUP)
+
+
+def less_shared_luck(gains: Array, played: Array, size: int) -> Array:
+    """The `played` ones of `gains` [rollouts, steps], where each `size` rollouts had one chance."""
+    groups, alive = (x.reshape(-1, size, x.shape[1]) for x in (gains, played))
+    rivals = np.maximum(alive.sum(1, keepdims=True) - 1, 1)
+    others = ((groups.sum(1, keepdims=True) - groups) / rivals).reshape(played.shape)[played]
+    gains = gains[played]
+    return gains - others * np.clip(gains @ others / (others @ others + 1e-300), 0, 1)
 
 
 def prepare_fit(own: Rollouts) -> None:
     prepare(score_values, own)
-    prepare(_gains, own.paid, own.lengths, 0.0, own.paid, 0.0, own.paid)
+    prepare(generalised_advantages, own.paid, own.lengths, 0.0, own.paid, 0.0, own.paid)
 
 
 @kernel
-def _gains(
+def generalised_advantages(
     paid: Array, lengths: Array, gamma: float, values: Array, decay: float, out: Array
 ) -> None:
     for rollout in range(len(out)):
