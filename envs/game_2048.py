@@ -21,6 +21,21 @@ def can_slide(cells, action):
     return can
 
 
+def slide(cells, action):
+    """Return what the merges pay."""
+    paid = 0
+    for line in range(4):
+        filled, last = 0, 0
+        for place in range(4):
+            tile, cells[LINES[action, line, place]] = cells[LINES[action, line, place]], 0
+            merges = (tile > 0) & (tile == last)  # arithmetic is faster here than `if`
+            cells[LINES[action, line, filled - merges]] = tile + merges
+            paid += merges * (2 << tile)
+            filled += (tile > 0) & ~merges
+            last = 0 if merges else tile if tile > 0 else last
+    return paid
+
+
 def add_tile(cells, rng):
     """Return whether an empty cell is left."""
     empty, cell = 0, 0
@@ -51,21 +66,16 @@ class Game2048(mcts_rl.Rules):
 
     def step(state, params, action, rng, rewards):
         cells = state.cells
-        for line in range(4):
-            filled, last = 0, 0
-            for place in range(4):
-                tile, cells[LINES[action, line, place]] = cells[LINES[action, line, place]], 0
-                merges = (tile > 0) & (tile == last)  # arithmetic is faster here than `if`
-                cells[LINES[action, line, filled - merges]] = tile + merges
-                rewards[0] += merges * (2 << tile)
-                filled += (tile > 0) & ~merges
-                last = 0 if merges else tile if tile > 0 else last
+        rewards[0] = slide(cells, action)
         has_gap = add_tile(cells, rng)
         return 0 if has_gap or can_slide(cells, 0) or can_slide(cells, 1) else mcts_rl.ENDED
 
     def observe(state, params, player, out):
         for cell in range(16):
             out[cell // 4, cell % 4] = state.cells[cell]
+
+    def afterstate(observation, action, out):
+        return slide(out.flat, action)
 
     def action_name(self, state, action):
         return ("left", "down", "right", "up")[action]

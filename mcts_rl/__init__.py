@@ -7,6 +7,8 @@ from mcts_rl.envs.registry import register as _register
 from mcts_rl.errors import Error
 
 if TYPE_CHECKING:
+    from mcts_rl.agents.acting import load_prior
+    from mcts_rl.agents.factory import Agent
     from mcts_rl.agents.planner import Planner
     from mcts_rl.arena.checking import check
     from mcts_rl.arena.evaluation import evaluate
@@ -22,7 +24,6 @@ if TYPE_CHECKING:
     from mcts_rl.games.rules.base import Rules
     from mcts_rl.missions.planning import plan_mission
     from mcts_rl.priors.batched import Batched
-    from mcts_rl.priors.loading import load_prior
     from mcts_rl.search.protocols import ENDED
     from mcts_rl.train.data import read_records
     from mcts_rl.train.networks import train_network
@@ -33,6 +34,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "ENDED",
+    "Agent",
     "Batched",
     "CompiledEnv",
     "Error",
@@ -61,6 +63,7 @@ __all__ = [
 
 # Each name loads its module, and with it Numba, when it is first used.
 _HOMES = {
+    "Agent": "agents.factory",
     "Batched": "priors.batched",
     "CompiledEnv": "envs.compiled_env",
     "ENDED": "search.protocols",
@@ -76,7 +79,7 @@ _HOMES = {
     "analyse_bandit": "bandits.analysis",
     "check": "arena.checking",
     "evaluate": "arena.evaluation",
-    "load_prior": "priors.loading",
+    "load_prior": "agents.acting",
     "plan_mission": "missions.planning",
     "predict": "train.prediction",
     "read_records": "train.data",

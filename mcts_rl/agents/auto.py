@@ -5,12 +5,16 @@ from typing import Any, NamedTuple
 
 from mcts_rl.agents.budgets import affordable_simulations, affordable_steps
 from mcts_rl.drivers.config import TREE_KEYS
+from mcts_rl.priors.config import EvaluatorConfig
+from mcts_rl.priors.guide import Guide
 from mcts_rl.search.factored import LEVELS
 from mcts_rl.search.protocols import Traits
 
 _FEW_STEPS, _MOST_VALUES, _FEW_EDGES = 150, 256, 300
 _SHORT, _MEDIUM = 50, 120  # episodes
 _PACES, _SHORTEST, _FAILING_HORIZON, _SURVIVING_HORIZON, _POLICY_HORIZON = 16, 22, 80, 120, 40
+_VALUED_HORIZON, _AFTERSTATE_HORIZON, _GUIDED_HORIZON = 30, 3, 100
+_SMALL = "a tree can hold most ways to play"
 
 
 class Choice(NamedTuple):
@@ -18,8 +22,27 @@ class Choice(NamedTuple):
     reason: str
 
 
-def choose(traits: Traits, given: dict[str, Any], is_guided: bool) -> Choice:
-    """`is_guided` by a prior or a value, which only a tree or a graph can use."""
+def choose(traits: Traits, given: dict[str, Any], guidance: EvaluatorConfig) -> Choice:
+    """A function as prior or value, or a prior of the first version, is for a tree or a graph."""
+    guide = guidance.prior if isinstance(guidance.prior, Guide) else None
+    is_plain = guidance.prior is None or bool(guide and guide.reading)
+    needs_tree = guidance.value is not None or not is_plain
+    if guidance.policy is not None or (guide and guide.is_network and needs_tree):
+        given = {"merge": False} | given
+    keys = {key: value for key, value in given.items() if (key, value) != ("merge", False)}
+    found = _unguided(traits, given, needs_tree, keys if guidance.is_guided else given)
+    is_for_tree = needs_tree or keys.keys() & TREE_KEYS or not traits.factored
+    search = given.get("search", found.settings.get("search"))
+    if not guidance.is_guided or is_for_tree or found.settings.get("merge") or search == "novelty":
+        return found
+    if search == "policy" or (traits.stochastic and "search" not in given):
+        return _rollouts(traits, given, None if guidance.policy else guide)
+    return found if search or found.reason == _SMALL else _sequence(traits, given)
+
+
+def _unguided(
+    traits: Traits, given: dict[str, Any], needs_tree: bool, keys: dict[str, Any]
+) -> Choice:
     survey = traits.survey
     if "search" in given and given["search"] != "tree":
         horizon = {"sequence": _sequence, "policy": _policy}.get(given["search"])
@@ -29,7 +52,7 @@ def choose(traits: Traits, given: dict[str, Any], is_guided: bool) -> Choice:
         return Choice(merging, "most steps lead to a state met before")
     if not traits.factored:
         return _tree(traits, given, "several play, or state is hidden")
-    if is_guided or given.keys() & {*TREE_KEYS, "search"}:
+    if needs_tree or keys.keys() & {*TREE_KEYS, "search"}:
         return _tree(traits, given, "its prior, value or settings are for a tree")
     if traits.sampled_actions and not traits.stochastic:
         return _sequence(traits, given)
@@ -41,7 +64,7 @@ def choose(traits: Traits, given: dict[str, Any], is_guided: bool) -> Choice:
     simulations = affordable_simulations(given, traits, survey.longest or traits.horizon)
     is_brief = traits.stochastic and (survey.longest or math.inf) <= 4
     if not traits.sampled_actions and (is_brief or survey.log_size <= math.log(3 * simulations)):
-        return _tree(traits, given, "a tree can hold most ways to play")
+        return _tree(traits, given, _SMALL)
     if survey.counters and survey.sparse and not traits.stochastic:
         reason = "rewards are rare, and states repeat but for a step counter"
         return Choice({"search": "novelty"}, reason)
@@ -117,3 +140,16 @@ def _policy(traits: Traits, given: dict[str, Any]) -> Choice:
         length *= 2
     settings = {"search": "policy", "horizon": int(length)}
     return Choice(settings, "chance matters, so it learns a policy and compares actions under it")
+
+
+def _rollouts(traits: Traits, given: dict[str, Any], guide: Guide | None) -> Choice:
+    """Where a prior has values, they stand for what lies beyond the horizon."""
+    settings, length = _policy(traits, given).settings, _length(traits)
+    if guide and guide.has_values(True) and (guide.has_afterstates or length > _SHORT):
+        horizon = _AFTERSTATE_HORIZON if guide.has_afterstates else _VALUED_HORIZON
+        settings |= {"horizon": horizon, "gamma": guide.gamma}
+    elif length > _MEDIUM:
+        settings["horizon"] = max(settings["horizon"], _GUIDED_HORIZON)
+    if (steps := affordable_steps(given, traits)) < _FEW_STEPS:
+        settings["horizon"] = max(1, min(settings["horizon"], int(steps / 8)))
+    return Choice(settings, "chance matters, so it compares actions by rollouts of the guide")

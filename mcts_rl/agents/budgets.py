@@ -28,7 +28,8 @@ def warn_of_untried(plan: Plan, traits: Traits, request: Request) -> bool:
     A prior, widening or a sequence carried over make a choice without trying everything.
     """
     config, count = request.config, len(plan.actions)
-    is_guided = request.evaluator.prior is not None or config.widen or config.search != "tree"
+    is_guided = request.evaluator.prior is not None or request.evaluator.is_guided
+    is_guided = is_guided or config.widen > 0 or config.search != "tree"
     if is_guided or not traits.is_users or plan.simulations >= count or plan.proven is not None:
         return False
     if config.settle or config.nodes or not (untried := int((plan.visits == 0).sum())):

@@ -15,6 +15,7 @@ from mcts_rl.agents.specs import GTP, parse
 from mcts_rl.drivers.config import SearchConfig
 from mcts_rl.drivers.driver import Driver
 from mcts_rl.drivers.factored import compile_for_python
+from mcts_rl.drivers.no_search import POLICY
 from mcts_rl.drivers.plan import LINE_SHOWN, Plan, read_plan, without_search
 from mcts_rl.drivers.registry import driver_for
 from mcts_rl.errors import SettingError, whole_number
@@ -51,6 +52,8 @@ class Planner:
             with every player's. Unless two play at zero sum, several players need the list.
             Wrap either function in `Batched` to be given many observations at once.
         cluster: "local", "tcp://HOST:PORT" or a Dask Client, whose workers share each search.
+        policy: a function from an observation to one action, or a model of Stable-Baselines3. It
+            plays the rollouts, and its action stands unless search finds evidence for a better one.
 
     Raises:
         Error: if a setting or the prior does not suit `env`, or `env` cannot be searched.
@@ -68,8 +71,14 @@ class Planner:
         prior: PathLike | Prior | Function | None = None,
         value: Function | None = None,
         cluster: ClusterLike | None = None,
+        policy: Any = None,
     ) -> None:
-        arguments = {"simulations": simulations, "seconds": seconds, "prior": prior}
+        arguments = {
+            "simulations": simulations,
+            "seconds": seconds,
+            "prior": prior,
+            "policy": policy,
+        }
         arguments["threads"] = None if threads == 1 else threads
         arguments = {key: given for key, given in arguments.items() if given is not None}
         self._env, self._spec, self._cluster = env, parse(agent), None
@@ -97,14 +106,12 @@ class Planner:
     def _new_world(self) -> World:
         spec = self._spec
         twins = spec.searches and spec.settings.get("twin", True)
-        return world_of(self._env, compiles=spec.name != "random", twins=twins)
+        return world_of(self._env, compiles=spec.name not in ("random", POLICY), twins=twins)
 
     def _take(self, world: World) -> None:
         """Compiling and starting workers are done now, and take nothing from a budget of time."""
-        self._setup, self._given_world = (
-            Setup(self._spec, world, self._arguments, self._value),
-            world,
-        )
+        self._setup = Setup(self._spec, world, self._arguments, self._value)
+        self._given_world = world
         self._world, self._searches = self._setup.world, self._setup.spec.searches
         self._driver: Driver | None = None
         self._has_learned = False  # whether a search has corrected a compiled world's traits

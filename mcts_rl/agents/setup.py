@@ -1,22 +1,28 @@
 """From a spec and a Planner's arguments to a complete request."""
 
+import warnings
 from typing import Any
 
 from mcts_rl.agents.auto import Choice, choose
 from mcts_rl.agents.budgets import DEFAULT_SIMULATIONS
+from mcts_rl.agents.policies import policy_from
 from mcts_rl.agents.presets import NETWORK_PAYS, SAMPLED_WIDENING, network_preset, preset, tuned_c
 from mcts_rl.agents.specs import CUSTOM, Spec
 from mcts_rl.drivers.config import BUDGETS, TREE_KEYS, SearchConfig
 from mcts_rl.drivers.driver import Request
+from mcts_rl.drivers.exact import EXACT
 from mcts_rl.drivers.minimax import MINIMAX
-from mcts_rl.drivers.no_search import RULES
+from mcts_rl.drivers.no_search import POLICY, RULES
 from mcts_rl.errors import PriorError, SettingError
+from mcts_rl.printing import counted
 from mcts_rl.priors.config import EvaluatorConfig, Function
-from mcts_rl.priors.loading import shipped_network
+from mcts_rl.priors.gain import is_worth_using
+from mcts_rl.priors.guide import Guide
+from mcts_rl.priors.loading import Prior, shipped_network
 from mcts_rl.priors.networks import Network
-from mcts_rl.priors.observations import ObservationPolicy
 from mcts_rl.priors.patterns import PatternPrior, shipped_prior
 from mcts_rl.search.protocols import Traits
+from mcts_rl.worlds.policy import Policy
 from mcts_rl.worlds.world import World
 
 
@@ -40,34 +46,66 @@ class Setup:
             raise SettingError(
                 f"the agent {spec.name} is for the bandit environment; in a tree, try uct"
             )
-        prior = self._given.pop("prior", None)
+        prior, policy = (self._given.pop(key, None) for key in ("prior", "policy"))
         SearchConfig(**self._given)
-        world = world.in_python() if callable(prior) or value is not None else world
-        self._prior = prior = _prior(prior, spec.name, world)
-        self.world = (
-            world if world.can_compile(EvaluatorConfig(prior, value)) else world.in_python()
+        statistics = self._given.pop("vecnormalize", None)
+        if policy is None and (statistics is not None or spec.name == POLICY):
+            raise SettingError("there is no policy; give one, as in policy=module:function")
+        if policy is not None and spec.name in (MINIMAX, "hybrid", EXACT, "random", *RULES):
+            raise SettingError(f"the agent {spec.name} takes no policy; try auto")
+        is_function = callable(prior) and not isinstance(prior, Prior)
+        world = (
+            world.in_python() if is_function or value is not None or policy is not None else world
         )
+        prior = prior if is_function else self._loaded(prior, world)
+        policy = (
+            None if policy is None else Policy(policy_from(policy, statistics), world.action_set)
+        )
+        self._guidance = guidance = EvaluatorConfig(prior, value, policy=policy)
+        self.world = world if world.can_compile(guidance) else world.in_python()
         self.surveys = self.spec.name == "auto" or self._given.get("search", "tree") != "tree"
         if not self.world.traits.provisional:
             traits = self.world.survey() if self.surveys else self.world.traits
             settings = self.choice(traits).settings | self._given
-            if settings.get("merge") or settings.get("search") == "novelty":
+            search = settings.get("search", "tree")
+            proposes = search == "tree" and traits.sampled_actions and guidance.is_guided
+            if settings.get("merge") or search == "novelty" or proposes:
                 self.world = self.world.for_merging()
         if not self.world.traits.compiled:
-            self.world.simulator.keeps_observations = prior is not None or value is not None
+            self.world.simulator.keeps_observations = guidance != EvaluatorConfig()
+
+    def _loaded(self, given: Any, world: World) -> Any:
+        """The prior that was given, or the one that ships."""
+        name, rules = self.spec.name, world.traits.rules
+        if given is None and rules and name in ("auto", "puct", "gumbel", "prior"):
+            network = (
+                shipped_network(rules) if name == "auto" and rules.name in NETWORK_PAYS else None
+            )
+            return world.load_prior(network) if network else shipped_prior(rules)
+        if given is None or (isinstance(given, str) and given == "none"):
+            return None
+        prior = world.load_prior(given)
+        is_left_to_us = name == "auto" and not self._given.keys() & {*TREE_KEYS, "search"}
+        if is_left_to_us and isinstance(prior, Guide) and not is_worth_using(prior.prior.training):
+            warnings.warn(
+                f"training showed no gain from {prior.source}, so auto does not use it; train for "
+                "longer, or use it anyway with the agent puct or prior",
+                stacklevel=1,
+            )
+            return None
+        return prior
 
     def choice(self, traits: Traits) -> Choice:
         """What `auto` adds to its preset in a user's world."""
         if not self.surveys or not traits.is_users:
             return Choice({}, "these settings measured best in this kind of world")
-        given = self._given
-        if given.get("heuristic") or isinstance(self._prior, Network):
-            given = {"merge": False} | given
-        return choose(traits, given, self._prior is not None or self._value is not None)
+        given = {"merge": False} | self._given if self._given.get("heuristic") else self._given
+        return choose(traits, given, self._guidance)
 
     def _check_without_tree(self, traits: Traits, search: str) -> None:
         others = sorted(self._given.keys() & TREE_KEYS)
-        others += ["a prior or value"] * (self._prior is not None or self._value is not None)
+        has_function = callable(self._guidance.prior) or self._value is not None
+        others += ["a function as prior or value"] * has_function
         others += [f"the agent {self.spec.name}"] * (self.spec.name not in ("auto", "uct", CUSTOM))
         if others:
             raise SettingError(f"{others[0]} is for a tree; leave it out, or else search={search}")
@@ -79,8 +117,13 @@ class Setup:
 
     def complete(self, traits: Traits) -> Request:
         """Fill in what the user left open."""
-        name, given, prior = self.spec.name, self._given, self._prior
-        settings, chosen = preset(name, traits, prior is not None), self.choice(traits).settings
+        name, given, prior = self.spec.name, self._given, self._guidance.prior
+        has_policy, guide = (
+            self._guidance.policy is not None,
+            prior if isinstance(prior, Guide) else None,
+        )
+        settings = preset(name, traits, prior is not None or has_policy)
+        chosen = self.choice(traits).settings
         is_tree = (chosen | given).get("search", "tree") == "tree"
         settings = settings | chosen if is_tree and not chosen.get("merge") else chosen
         if not is_tree:
@@ -89,12 +132,19 @@ class Setup:
             settings = network_preset(name, prior.architecture.is_for_board) | {
                 "gamma": prior.architecture.gamma
             }
-        is_quick = isinstance(prior, PatternPrior | ObservationPolicy)  # a function may be slow
-        has_value = EvaluatorConfig(prior, self._value).has_values(traits.zero_sum)
+        has_value = self._guidance.has_values(traits.zero_sum)
+        if guide and self._value is None:
+            has_value &= guide.prefers_values and is_tree and not (settings | given).get("merge")
+            if has_value:
+                settings = network_preset(name, False) | {"gamma": guide.gamma}
+        # Where rollouts are drawn from the prior. A function may be slow.
+        is_quick = isinstance(prior, PatternPrior) or (guide and not guide.is_network)
         if has_value or (name == MINIMAX and not _has_heuristic(traits)):
             settings["heuristic"] = False
         if has_value or given.get("merge") or (settings | given).get("heuristic"):
             settings["rollout"] = "random" if given.get("mix") else "none"
+        elif has_policy and is_tree:
+            settings["rollout"] = "prior"
         elif settings.get("rollout") == "prior" and not is_quick:
             settings["rollout"] = "random"
         if traits.sampled_actions and is_tree:
@@ -118,20 +168,12 @@ class Setup:
             mix=float(config.mix),
             heuristic=config.heuristic,
             order=bool(config.order),
+            policy=self._guidance.policy,
         )
+        if has_policy and config.merge:
+            raise SettingError("merge=true takes no policy; leave out one of them")
         _check_evaluator(name, evaluator, traits)
         return Request(name, config, evaluator)
-
-
-def _prior(given: Any, agent: str, world: World) -> PatternPrior | Network | Function | None:
-    if callable(given):
-        return given
-    if given is not None:
-        return None if isinstance(given, str) and given == "none" else world.load_prior(given)
-    if (rules := world.traits.rules) is None or agent not in ("auto", "puct", "gumbel", "prior"):
-        return None
-    network = shipped_network(rules) if agent == "auto" and rules.name in NETWORK_PAYS else None
-    return world.load_prior(network) if network else shipped_prior(rules)
 
 
 def _has_heuristic(traits: Traits) -> bool:
@@ -141,14 +183,14 @@ def _has_heuristic(traits: Traits) -> bool:
 
 def _check_evaluator(agent: str, config: EvaluatorConfig, traits: Traits) -> None:
     prior, network = config.prior, config.prior if isinstance(config.prior, Network) else None
-    if prior is None and (agent == "prior" or config.rollout == "prior"):
+    if prior is None and (agent == "prior" or (config.rollout == "prior" and not config.policy)):
         user = "the agent prior" if agent == "prior" else "rollout=prior"
         raise PriorError(f"{user} needs a prior; give one with prior=FILE")
     if config.mix and not (config.heuristic or config.has_values(traits.zero_sum)):
         raise SettingError(
             "mix needs a heuristic, a network or a value function; give one, or leave it out"
         )
-    if config.rollout == "prior" and network and network.fast is None:
+    if config.rollout == "prior" and network and network.fast is None and not config.policy:
         raise SettingError("only a fast network can guide rollouts; try rollout=random")
     if config.heuristic and not _has_heuristic(traits):
         raise SettingError(
@@ -156,10 +198,14 @@ def _check_evaluator(agent: str, config: EvaluatorConfig, traits: Traits) -> Non
             "connect4, searched in compiled code; define `heuristic` in your Rules, or give a "
             "value function or a network"
         )
-    if prior is not None and traits.sampled_actions:
-        raise PriorError("a prior needs actions that can be listed; give only a value function")
-    if network and network.architecture.players != traits.players:
+    if callable(prior) and traits.sampled_actions:
         raise PriorError(
-            f"the network's values are not for {traits.players} players; give functions as prior "
-            "and value"
+            "a function as prior needs actions that can be listed; give a policy or a value"
         )
+    if isinstance(prior, Guide) and prior.players != traits.players:
+        may_be_more = traits.provisional and traits.players < prior.players
+        if prior.has_values(True) and not may_be_more:
+            raise PriorError(
+                f"{prior.source} is for {counted(prior.players, 'player')}, not {traits.players}; "
+                "train one with the same options"
+            )

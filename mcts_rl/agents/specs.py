@@ -1,25 +1,28 @@
-"""Agent specs: `NAME`, `NAME:key=value,key=value` or `gtp:COMMAND`."""
+"""Agent specs: `NAME`, `NAME:key=value,key=value`, `gtp:COMMAND`, or a policy's name."""
 
 import dataclasses
 import re
 from typing import Any, NamedTuple
 
-from mcts_rl.drivers.config import BUDGETS, SWITCHES, SearchConfig
+from mcts_rl.agents.policies import FUNCTION
+from mcts_rl.drivers.config import BUDGETS, SWITCHES, TEXTS, SearchConfig
 from mcts_rl.drivers.exact import EXACT
 from mcts_rl.drivers.minimax import MINIMAX
-from mcts_rl.drivers.no_search import RULES
+from mcts_rl.drivers.no_search import POLICY, RULES
 from mcts_rl.errors import SettingError, unknown
 
 GTP = "gtp"
 _SEARCHES = ("auto", "uct", "rave", "puct", "gumbel", "uctmax", MINIMAX, "hybrid")
-NAMES = (*_SEARCHES, "prior", "random", EXACT, *RULES, GTP)
+NAMES = (*_SEARCHES, "prior", "random", EXACT, *RULES, GTP, POLICY)
 CUSTOM = "custom"  # the name of a SearchConfig
 
 _KEYS = tuple(field.name for field in dataclasses.fields(SearchConfig))
 _KEYS_WITHOUT_SEARCH = {"prior": ("prior",), "random": (), "thompson": ()}
+_KEYS_WITHOUT_SEARCH[POLICY] = "policy", "vecnormalize"
 _KEYS_WITHOUT_SEARCH |= dict.fromkeys(("ucb1", "ucb1-tuned"), ("c",))
 _MINIMAX_KEYS = (*sorted(BUDGETS), "order", "prior", "heuristic", "rollout")
 _PAIR = re.compile(r'([^=,"]*)=\s*(?:"([^"]*)"\s*|([^,"]*))(?:,|$)')
+_MODEL = re.compile(r'([^="]+\.zip)(?::(.*))?')
 _TRUTHS = {"true": True, "on": True, "1": True, "false": False, "off": False, "0": False}
 
 
@@ -39,6 +42,10 @@ def parse(agent: str | SearchConfig) -> Spec:
     if not isinstance(agent, str):
         raise SettingError(f"an agent is a spec such as 'uct' or a SearchConfig, not {agent!r}")
     name, _, rest = (part.strip() for part in agent.partition(":"))
+    if name not in NAMES and (found := _MODEL.fullmatch(text := agent.strip())):
+        return parse(f'{POLICY}:policy="{found[1]}",{found[2] or ""}')
+    if name not in NAMES and FUNCTION.fullmatch(text):
+        return Spec(POLICY, {"policy": text})
     if name not in NAMES:
         raise unknown("agent", name, NAMES)
     if name == GTP:
@@ -68,9 +75,10 @@ def parse(agent: str | SearchConfig) -> Spec:
 
 def read_value(key: str, text: str) -> Any:
     """What `text` means as a value of `key`. SearchConfig refuses one that makes no sense."""
-    if key == "prior":
+    if key in TEXTS:
         if not text:
-            raise SettingError("prior= needs a file's path, default, network or none")
+            others = {"prior": ", default, network or none", "policy": ", or module:function"}
+            raise SettingError(f"{key}= needs a file's path{others.get(key, '')}")
         return text
     if key in SWITCHES:
         return _TRUTHS.get(text.lower(), text)
@@ -108,7 +116,7 @@ def with_settings(agent: str | SearchConfig, changes: dict[str, Any]) -> str:
 def written(name: str, settings: dict[str, Any]) -> str:
     name = "uct" if name == CUSTOM else name
     words = [
-        f'{key}="{value}"' if key == "prior" else f"{key}={value}".lower()
+        f'{key}="{value}"' if key in TEXTS else f"{key}={value}".lower()
         for key, value in settings.items()
     ]
     return f"{name}:{','.join(words)}" if words else name

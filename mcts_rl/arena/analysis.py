@@ -2,7 +2,7 @@
 
 from typing import Any, NamedTuple
 
-from mcts_rl.agents.factory import Agent
+from mcts_rl.agents.factory import AnyPlanner
 from mcts_rl.agents.planner import Planner
 from mcts_rl.arena.episodes import play_episode
 from mcts_rl.arena.players import Player
@@ -18,7 +18,7 @@ from mcts_rl.worlds.registry import rules_of, start_episode
 class Analysis(NamedTuple):
     plan: Plan
     position: Position | None  # of a board game
-    planner: Agent
+    planner: AnyPlanner
 
 
 def analyse(

@@ -1,6 +1,7 @@
 """Playing whole games between two agents."""
 
 import contextlib
+import dataclasses
 import functools
 import itertools
 import math
@@ -11,8 +12,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mcts_rl.agents.engine import RESIGN, Engine, resignation
-from mcts_rl.agents.factory import Agent
+from mcts_rl.agents.factory import AnyPlanner
 from mcts_rl.agents.go_scoring import count_area
+from mcts_rl.agents.planner import Planner
 from mcts_rl.arena.episodes import play_episode
 from mcts_rl.arena.players import Clock, Player, player_for
 from mcts_rl.arena.traps import checked_plies
@@ -110,7 +112,8 @@ class BoardEpisode(Episode):
 class BoardRunner:
     """Plays one pairing at each call. A single player takes both seats, with one tree.
 
-    If it `resigns`, a game ends once a player's search finds it all but lost.
+    If it `resigns`, a game ends once a player's search finds it all but lost. If it
+    `keeps_plans`, a record has each search's policy and value.
     """
 
     def __init__(
@@ -119,16 +122,18 @@ class BoardRunner:
         players: Sequence[Player],
         resigns: bool = False,
         switch: Switch | None = None,
+        keeps_plans: bool = False,
     ) -> None:
+        self._keeps_plans, self._plans = keeps_plans, list[Any]()
         self.game, self._env, self._switch = game, GameEnv(game, opponent=None), switch
         self._players, self._hopeless = players, _HOPELESS if resigns else -math.inf
 
     @functools.cached_property
-    def _planners(self) -> list[Agent]:
+    def _planners(self) -> list[AnyPlanner]:
         return [player.planner(self._env) for player in self._players]
 
     @functools.cached_property
-    def _stand_in(self) -> tuple[Agent, AlphaBeta] | None:
+    def _stand_in(self) -> tuple[AnyPlanner, AlphaBeta] | None:
         """The third player of a partial game, and what looks for its traps."""
         return self._switch and (self._switch.player.planner(self._env), AlphaBeta(self.game))
 
@@ -138,6 +143,7 @@ class BoardRunner:
 
     def __call__(self, pairing: Pairing) -> Played:
         self._env.reset()
+        self._plans.clear()
         position, planners = self._env.position, self._planners
         clocks, fault = [Clock() for _ in planners], ""
         sides = [(pairing.first + seat) % len(planners) for seat in (0, 1)]
@@ -154,9 +160,13 @@ class BoardRunner:
             result, words, fault = None, "Void", str(error)
         details |= {"result": words} if words else {}
         record = GameRecord(tuple(position.moves), result, len(pairing.opening), None, details)
+        if self._plans:
+            count, values = self.game.action_count, np.array([plan.value for plan in self._plans])
+            policy = [np.bincount(plan.actions, plan.policy, count) for plan in self._plans]
+            record = dataclasses.replace(record, policy=np.array(policy, np.float32), values=values)
         return Played(record, clocks, fault)
 
-    def _play(self, seats: list[tuple[Agent, Clock]]) -> tuple[float, str]:
+    def _play(self, seats: list[tuple[AnyPlanner, Clock]]) -> tuple[float, str]:
         """The first player's result, and how SGF puts it if the rules alone do not tell."""
         position, has_switched = self._env.position, False
         # An engine leaves dead stones on the board.
@@ -173,6 +183,7 @@ class BoardRunner:
                 if has_switched != switch.opens:
                     planner, clock = self._stand_in[0], Clock()
             plan = clock.ask(planner)
+            self._plans += [plan] * (self._keeps_plans and isinstance(planner, Planner))
             return RESIGN if plan.value < self._hopeless else plan.action
 
         play_episode(episode, choose)

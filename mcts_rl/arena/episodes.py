@@ -8,7 +8,7 @@ import pickle
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
-from mcts_rl.agents.factory import Agent
+from mcts_rl.agents.factory import AnyPlanner
 from mcts_rl.agents.planner import Planner
 from mcts_rl.arena.hidden_state import sees_hidden
 from mcts_rl.arena.players import Clock, Player
@@ -46,7 +46,7 @@ class EpisodeRunner:
 
     def __init__(self, make_env: Callable[[], Any], players: Sequence[Player]) -> None:
         self._make_env, self._players = make_env, players
-        self._planners: dict[tuple[int, int], Agent] = {}  # by player and seat
+        self._planners: dict[tuple[int, int], AnyPlanner] = {}  # by player and seat
         self._subject: Any = None
 
     @functools.cached_property

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from mcts_rl.agents.engine import DEFAULT_TIMEOUT
+from mcts_rl.agents.factory import AgentLike
 from mcts_rl.arena.board_games import play_all, switch_from
 from mcts_rl.arena.matches import Match, Outcome, arrange
 from mcts_rl.arena.players import player_for, seated
@@ -24,8 +25,8 @@ from mcts_rl.worlds.registry import rules_of
 def evaluate(
     env: EnvLike,
     *,
-    agent: str | SearchConfig = "auto",
-    baseline: str | SearchConfig = "uct",
+    agent: AgentLike = "auto",
+    baseline: AgentLike = "uct",
     games: int = 200,
     simulations: int | None = None,
     seconds: float | None = None,
@@ -48,7 +49,8 @@ def evaluate(
 
     Args:
         env, options: a name, an id or an environment, and the arguments to make it with.
-        agent, baseline: specs such as "puct:c=2", or SearchConfigs.
+        agent, baseline: specs such as "puct:c=2", SearchConfigs or `Agent`s. A function from an
+            observation to an action plays with no search.
         games: how many. With `until_clear` it stops once one side is shown to be better.
         simulations, seconds: the budget for each move of either side, unless its spec has one.
         switch, before, after: a third agent plays both sides of a board game before or after the

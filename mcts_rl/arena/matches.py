@@ -40,6 +40,7 @@ class Match:
     has_score: bool  # there are several seats
     has_difference: bool  # each player plays the same seat from the same seed
     sees_hidden: bool | None = False
+    seeds: Sequence[int] = ()  # given to `reset` in each task
 
     def __call__(self, task: Any) -> Outcome:
         return self.read(task, self.runner(task))
@@ -47,7 +48,7 @@ class Match:
     @property
     def work(self) -> "Match":
         """What another process needs, to play the tasks that it is sent."""
-        return replace(self, tasks=())
+        return replace(self, tasks=(), seeds=())
 
 
 def arrange(
@@ -78,8 +79,9 @@ def arrange(
     seeds, is_duel = generator.integers(2**31, size=count).tolist(), seats == 2 and is_constant_sum
     rotations = [[int(seat != own) for seat in range(seats)] for own in range(seats)]
     seatings = [[rotation] if is_duel else [rotation, [1] * seats] for rotation in rotations]
-    tasks = ((seeds[index // (1 + is_duel)], seatings[index % seats]) for index in range(count))
-    return Match(players, tasks, count, runner, _read_episodes, seats > 1, not is_duel, sees)
+    seeds = np.repeat(seeds, 1 + is_duel)[:count].tolist()
+    tasks = ((seed, seatings[index % seats]) for index, seed in enumerate(seeds))
+    return Match(players, tasks, count, runner, _read_episodes, seats > 1, not is_duel, sees, seeds)
 
 
 def board_match(

@@ -8,13 +8,13 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from mcts_rl.agents.engine import DEFAULT_TIMEOUT
-from mcts_rl.agents.factory import Agent, make_agent
+from mcts_rl.agents.factory import AgentLike, AnyPlanner, as_agent, make_agent
 from mcts_rl.agents.specs import GTP, budget_for, describe, parse, written
 from mcts_rl.drivers.config import SearchConfig
 from mcts_rl.drivers.plan import Plan
 from mcts_rl.parallel.cluster import Cluster, ClusterLike
 from mcts_rl.parallel.jobs import HERE, Jobs, jobs_from
-from mcts_rl.priors.loading import WORDS, load_prior
+from mcts_rl.priors.loading import WORDS, read_prior
 
 
 class Player(NamedTuple):
@@ -32,19 +32,21 @@ class Player(NamedTuple):
     def budget(self) -> list[float | None]:
         return [self.arguments.get(key) for key in ("simulations", "seconds")]
 
-    def planner(self, env: Any, seed: int | None = None) -> Agent:
+    def planner(self, env: Any, seed: int | None = None) -> AnyPlanner:
         return make_agent(env, self.agent, seed, **self.arguments)
 
 
 def player_for(
-    agent: str | SearchConfig,
+    agent: AgentLike,
     simulations: int | None,
     seconds: float | None,
     timeout: float = DEFAULT_TIMEOUT,
 ) -> Player:
     """An agent under a command's budget."""
-    budget = budget_for(agent, simulations, seconds)
-    return Player(agent, {"timeout": timeout} if parse(agent).name == GTP else budget)
+    own = as_agent(agent)
+    budget = budget_for(own.spec, simulations, seconds)
+    arguments = {"timeout": timeout} if parse(own.spec).name == GTP else budget | own._arguments
+    return Player(own.spec, arguments, own._label if own._arguments else "")
 
 
 @contextlib.contextmanager
@@ -56,7 +58,7 @@ def seated(
     A cluster serves the searches of any players that have `workers`, or else whole games.
     """
     spreads = ["workers" in parse(player.agent).settings for player in players]
-    load = functools.cache(load_prior)
+    load = functools.cache(read_prior)
     players = [_with_prior_loaded(player, load) for player in players]
     with jobs_from(jobs, cluster) as place:
         if not isinstance(place, Cluster) or not any(spreads):
@@ -72,7 +74,11 @@ def seated(
 def _with_prior_loaded(player: Player, load: Callable[[Any], Any]) -> Player:
     """So that a worker needs no file, and a change to it leaves the run as it is."""
     name, settings = parse(player.agent)
-    if (path := settings.pop("prior", WORDS[0])) in WORDS or name == GTP:
+    if (
+        (path := settings.pop("prior", WORDS[0])) in WORDS
+        or name == GTP
+        or "prior" in player.arguments
+    ):
         return player
     agent = written(name, settings)
     return Player(agent, player.arguments | {"prior": load(path)}, player.name)
@@ -87,7 +93,7 @@ class Clock:
     simulations: int = 0
     nodes: int = 0
 
-    def ask(self, planner: Agent, observation: Any = None, info: Any = None) -> Plan:
+    def ask(self, planner: AnyPlanner, observation: Any = None, info: Any = None) -> Plan:
         started = time.perf_counter()
         plan = planner.plan(observation, info)
         self.seconds += time.perf_counter() - started

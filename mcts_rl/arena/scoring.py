@@ -48,6 +48,8 @@ class Evaluation(Printable):
     losses: int | None = None
     faults: tuple[str, ...] = ()  # why each game that an engine spoiled is left out
     sees_hidden: bool | None = None  # as in `check`
+    # Given to `reset` in each game, as `returns` lists them. A board game is reset with none.
+    seeds: tuple[int | None, ...] = field(default=(), repr=False)
 
     def _report(self, names: Sequence[str] = ()) -> Report:
         sides, (low, high) = (self.agent, self.baseline), self.interval
@@ -95,6 +97,7 @@ def summarise(match: Match, outcomes: Sequence[Outcome], is_sequential: bool = F
         baseline=_side(match, kept, 1),
         faults=tuple(f"game {i}: {o.fault}" for i, o in enumerate(outcomes, 1) if o.fault),
         sees_hidden=match.sees_hidden,
+        seeds=tuple(match.seeds[: len(kept)] or [None] * len(kept)),
     )
     if match.has_difference:
         result = replace(result, difference=float(np.mean(_gains(kept))))

@@ -3,14 +3,14 @@
 import itertools
 import math
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
+from mcts_rl.agents.factory import AgentLike, as_agent
 from mcts_rl.agents.specs import with_settings
 from mcts_rl.arena.players import player_for
 from mcts_rl.arena.scoring import Evaluation
 from mcts_rl.arena.series import played_series
-from mcts_rl.drivers.config import SearchConfig
 from mcts_rl.envs.registry import EnvLike
 from mcts_rl.errors import SettingError, unknown
 from mcts_rl.files import PathLike, guarding_files, keeping, write_csv
@@ -54,8 +54,8 @@ def sweep(
     env: EnvLike,
     *,
     vary: Mapping[str, Iterable[Any]],
-    agent: str | SearchConfig = "auto",
-    baseline: str | SearchConfig = "uct",
+    agent: AgentLike = "auto",
+    baseline: AgentLike = "uct",
     games: int = 200,
     simulations: int | None = None,
     seconds: float | None = None,
@@ -80,8 +80,12 @@ def sweep(
     grid = _grid(vary)
     pairs = [
         [
-            player_for(with_settings(spec, _changes(point, side)), simulations, seconds)
-            for side, spec in enumerate((agent, baseline))
+            player_for(
+                replace(own, spec=with_settings(own.spec, _changes(point, side))),
+                simulations,
+                seconds,
+            )
+            for side, own in enumerate(map(as_agent, (agent, baseline)))
         ]
         for point in grid
     ]

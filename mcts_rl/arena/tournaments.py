@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
+from mcts_rl.agents.factory import AgentLike
 from mcts_rl.arena.episodes import seats_in
 from mcts_rl.arena.players import Player, player_for
 from mcts_rl.arena.scoring import Evaluation
 from mcts_rl.arena.series import played_series
 from mcts_rl.arena.statistics import ratings
 from mcts_rl.arena.sweeps import row_of
-from mcts_rl.drivers.config import SearchConfig
 from mcts_rl.envs.registry import EnvLike, opened
 from mcts_rl.errors import SettingError
 from mcts_rl.files import PathLike, guarding_files, keeping, write_csv
@@ -49,7 +49,7 @@ class Tournament(Printable):
 def tournament(
     env: EnvLike,
     *,
-    agents: Sequence[str | SearchConfig],
+    agents: Sequence[AgentLike],
     games: int = 200,
     simulations: int | None = None,
     seconds: float | None = None,
@@ -62,7 +62,7 @@ def tournament(
     """Play a match between every two agents, and rate them on Elo's scale.
 
     Args:
-        agents: 2 to 40 different specs or SearchConfigs.
+        agents: 2 to 40 different agents, as `evaluate` takes them.
         out: a CSV file for the matches. With it, a repeated call resumes an interrupted one.
         env, options, games, simulations, seconds, jobs, cluster, seed: as in `evaluate`.
 

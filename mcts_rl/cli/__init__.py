@@ -31,7 +31,7 @@ from mcts_rl.cli.output import failures, warn
 from mcts_rl.errors import Error
 from mcts_rl.files import guarding_files
 
-_MODULE_AND_ID = re.compile(r"(?!gtp:)[\w.]+:[^=]+$")
+_MODULE_AND_ID = re.compile(r"(?!gtp:)[\w.]+:[^=]+$|(?!gtp:).*policy=|--\w+=[\w.]+:[^=]+$")
 _COLOUR = re.compile(r"\x1b\[\d+m")  # as in Gymnasium's warnings
 
 

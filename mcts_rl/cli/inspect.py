@@ -11,6 +11,7 @@ from mcts_rl.cli import options as shared
 from mcts_rl.cli.output import failing_last, say, say_json
 from mcts_rl.envs.registry import SHORT_NAMES
 from mcts_rl.errors import PriorError
+from mcts_rl.printing import counted
 
 if TYPE_CHECKING:
     from mcts_rl.priors.ranking import Ranked
@@ -53,6 +54,8 @@ def inspect(
     game: Featured
     if loaded.observations is not None:
         game = features_of(loaded)
+        if tuples := loaded.observations.get("tuples"):
+            return _show_tuples(loaded, tuples, out, json)
     elif env is not None or loaded.env in SHORT_NAMES:
         check_fits(loaded, game := featured(env or loaded.env, loaded.options))
     else:
@@ -71,12 +74,32 @@ def inspect(
     if json:
         about = {"env": loaded.env, "options": loaded.options, "training": loaded.training}
         return say_json(about | {"groups": sizes, "strongest": strongest, "weakest": weakest})
-    say(title, f"Training: {_in_words(loaded.training)}")
+    say(title, *_training_lines(loaded.training))
     say(*textwrap.wrap("Groups: " + ", ".join(sizes), _ACROSS * _WIDTH))
     if key := ", ".join(legend(_KEY, [*strongest, *weakest], drawing)):
         say(*textwrap.wrap(key, _ACROSS * _WIDTH))
     say("", "Strongest", *_side_by_side(strongest, drawing == "hexagons"))
     say("Weakest", *_side_by_side(weakest, drawing == "hexagons"))
+
+
+def _show_tuples(prior: Any, tuples: dict[str, Any], out: str | None, json: bool) -> None:
+    """Their weights are far too many to show."""
+    if out is not None:
+        raise PriorError(f"{prior.source} holds values of afterstates, and no patterns to draw")
+    about = {"shapes": tuples["shapes"], "symmetries": len(tuples["symmetries"])}
+    about["weights"] = len(prior.tables["weights"])
+    if json:
+        return say_json({"env": prior.env, "training": prior.training} | about)
+    say(f"Values of afterstates for {prior.env}", *_training_lines(prior.training))
+    say(f"{about['weights']:,} weights, shared among {counted(about['symmetries'], 'orientation')}")
+    say("Tuples, by their places in the observation:", *(f"  {own}" for own in about["shapes"]))
+
+
+def _training_lines(notes: dict[str, Any]) -> list[str]:
+    from mcts_rl.priors.gain import gain_in
+
+    gain, others = gain_in(notes), {key: own for key, own in notes.items() if key != "gain"}
+    return [f"Training: {_in_words(others)}", *[str(gain)] * (gain is not None)]
 
 
 def _in_words(notes: dict[str, Any]) -> str:

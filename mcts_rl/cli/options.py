@@ -11,7 +11,8 @@ from mcts_rl.errors import SettingError
 _NAMES = ", ".join(SHORT_NAMES)
 AGENTS = (
     "auto, uct, rave, puct, gumbel, uctmax, minimax, hybrid, prior, random, exact, ucb1, "
-    "ucb1-tuned or thompson, then optionally :key=value,key=value; or gtp:COMMAND"
+    "ucb1-tuned or thompson, then optionally :key=value,key=value; gtp:COMMAND; or a policy, as "
+    "module:function or a .zip of Stable-Baselines3"
 )
 
 Env = Annotated[
@@ -33,7 +34,9 @@ Simulations = Annotated[
 Seconds = Annotated[float | None, Option(metavar="S", help="Seconds a move.")]
 Records = Annotated[
     list[str] | None,
-    Option(metavar="PATH...", help="SGF, WTHOR, PGN, text or .npz files; folders; archives."),
+    Option(
+        metavar="PATH...", help="SGF, WTHOR, PGN, text or .npz files; folders; archives; minari:ID."
+    ),
 ]
 Jobs = Annotated[int, Option(metavar="N", help="Games at once; -1 for one a core.")]
 Cluster = Annotated[

@@ -18,6 +18,9 @@ from mcts_rl.errors import SettingError, unknown
 from mcts_rl.printing import counted
 
 _MODELS = ("patterns", "network")
+Features = Annotated[
+    str | None, Option(metavar="MODULE:FUNCTION", help="Gives a row of numbers for each action.")
+]
 
 
 def train(
@@ -47,7 +50,11 @@ def train(
         str | None, Option(metavar="NAME", help="A network's self-play: gumbel or puct.")
     ] = None,
     minutes: Annotated[
-        float | None, Option(metavar="M", help="Start no generation of a network after this long.")
+        float | None,
+        Option(
+            metavar="M",
+            help="Without --self-play, play for this long. With it, start no generation later.",
+        ),
     ] = None,
     resume: Annotated[bool, Option("--resume", help="Go on from a network's checkpoint.")] = False,
     curve: Annotated[
@@ -62,18 +69,23 @@ def train(
     set_: shared.Set = None,
     seed: shared.Seed = None,
     json: shared.Json = False,
+    features: Features = None,
 ) -> None:
     """Fit a prior to recorded games or to self-play."""
     if model not in _MODELS:
         raise unknown("model", model, _MODELS)
-    neural = {"network": network, "epochs": epochs, "search": search, "minutes": minutes}
+    neural = {"network": network, "epochs": epochs, "search": search}
     neural |= {"resume": resume or None, "curve": curve, "device": device}
     given: dict[str, Any] = {key: value for key, value in neural.items() if value is not None}
     if given and model == "patterns":
         raise SettingError(f"--{next(iter(given))} is for networks; add --model network")
     given |= {"records": records or None, "self_play": self_play, "prior": prior, "out": out}
     given |= {"generations": generations, "simulations": simulations, "jobs": jobs, "seed": seed}
-    given |= {"cluster": cluster, "options": shared.env_options(set_)}
+    given |= {"cluster": cluster, "options": shared.env_options(set_), "minutes": minutes}
+    if features is not None:
+        if model != "patterns":
+            raise SettingError("--features is for a pattern prior; leave out --model")
+        given["features"] = _function(features)
     with working():
         result = (_train_patterns if model == "patterns" else _train_network)(env, given)
     warn_of_skipped(result.problems)
@@ -83,6 +95,14 @@ def train(
         f"Fitted {counted(result.positions, 'position')} of {counted(result.games, 'game')} "
         f"({result.skipped:,} skipped) in {result.seconds:.1f} s, and wrote {out}"
     )
+    if result.gain is not None:
+        say(str(result.gain))
+
+
+def _function(name: str) -> Any:
+    from mcts_rl.agents.policies import imported
+
+    return imported(name, "features")
 
 
 def _train_patterns(env: str, given: dict[str, Any]) -> Any:
@@ -115,13 +135,16 @@ def predict(
     records: shared.Records,
     set_: shared.Set = None,
     json: shared.Json = False,
+    features: Features = None,
 ) -> None:
     """Measure how well a prior predicts recorded moves."""
+    from mcts_rl.agents.acting import load_prior
     from mcts_rl.train import prediction
 
     with working():
         options = shared.env_options(set_)
-        result = prediction.predict(env, prior=prior, records=records or [], options=options)
+        given = prior if features is None else load_prior(prior, features=_function(features))
+        result = prediction.predict(env, prior=given, records=records or [], options=options)
     warn_of_skipped(result.problems)
     if json:
         return say_json(result)

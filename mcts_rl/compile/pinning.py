@@ -4,6 +4,7 @@ Numba converts every field of an argument on every call, which for a tree takes 
 tuple is converted once, and a kernel then loads it from memory.
 """
 
+from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
@@ -51,20 +52,38 @@ def _store(value: Any, words: Array) -> None:
 
 
 class _Pinned:
-    def __init__(self, value: Any) -> None:
+    def __init__(self, value: Any, keeps: Any = None) -> None:
         vars(self).update(value._asdict())
-        self._value, self._words = value, np.zeros(_ROOM, np.uint64)
+        self._value, self._keeps, self._words = value, keeps, np.zeros(_ROOM, np.uint64)
         _store(value, self._words)
         self._address = self._words.ctypes.data
         self._numba_type_ = _PinnedType(numba.typeof(value).types, type(value))
 
     def _replace(self, **fields: Any) -> "_Pinned":
-        return _Pinned(self._value._replace(**fields))
+        return _Pinned(self._value._replace(**fields), self._keeps)
 
     def __reduce__(self) -> tuple[type, tuple[Any]]:
         return _Pinned, (self._value,)
 
 
-def pin(value: T) -> T:
-    """It has the same fields and `_replace`, and in compiled code the same methods."""
-    return cast(T, _Pinned(value))
+def pin(value: T, keeps: Any = None) -> T:
+    """It has the same fields and `_replace`, and in compiled code the same methods.
+
+    It `keeps` alive an object whose addresses it holds.
+    """
+    return cast(T, _Pinned(value, keeps))
+
+
+def address_of_pinned(pinned: Any) -> int:
+    """For a `loader`. It holds only as long as `pinned` lives."""
+    return pinned._address
+
+
+def loader(example: Any) -> Callable[[int], Any]:
+    """Make a compiled function from `address_of_pinned` to a tuple that is typed as `example`."""
+    kind = numba.typeof(example)
+
+    def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        return builder.load(builder.inttoptr(values[0], context.get_value_type(kind).as_pointer()))
+
+    return intrinsic(lambda _, start: (kind(numba.intp), generate))

@@ -68,9 +68,8 @@ class FunctionBatches(_InBatches):
     @staticmethod
     def supports(traits: Traits, request: Request) -> bool:
         prior, value = request.evaluator.prior, request.evaluator.value
-        needs_torch = isinstance(prior, Network) and prior.fast is None and traits.kernels
         is_batched = isinstance(prior, Batched) or isinstance(value, Batched)
-        return bool(is_batched or needs_torch) and not request.config.merge
+        return is_batched and not request.config.merge
 
     def _run_batch(self, size: int) -> None:
         tree, leaves, simulator, evaluator = (

@@ -15,9 +15,10 @@ BACKUPS = ("mean", "max", "minimax", "mixed")
 SEARCHES = ("tree", "sequence", "policy", "novelty")
 SPREADS = ("trees", "children", "leaves")
 SWITCHES = ("settle", "solver", "prune", "reuse", "merge", "heuristic", "order", "twin")
-TREE_KEYS = {"nodes", "depth", "selection", "c", "prior", "order", "bias", "rave", "blend", "noise"}
+TREE_KEYS = {"nodes", "depth", "selection", "c", "order", "bias", "rave", "blend", "noise"}
 TREE_KEYS |= {"expand_after", "widen", "outcomes", "merge", "backup", "rollout", "heuristic", "mix"}
 TREE_KEYS |= {"sharpen", "rollouts", "solver", "prune", "traps", "final", "batch", "spread"}
+TEXTS = ("prior", "policy", "vecnormalize")
 BUDGETS = {"simulations", "seconds", "nodes", "depth"}
 
 _COUNTS = {
@@ -72,6 +73,7 @@ class SearchConfig:
         memory, batch: megabytes for the tree; leaves that a network or `Batched` judges at once.
         threads, workers, spread, exchanges: one search on several cores; see docs/clusters.md.
         twin: whether search may step a compiled twin in place of a Python environment.
+        policy, vecnormalize: "module:function" or a Stable-Baselines3 file, and its statistics.
 
     Raises:
         Error: if a value is of the wrong type or out of range.
@@ -119,6 +121,8 @@ class SearchConfig:
     exchanges: int = 15
     twin: bool = True
     search: str = "tree"
+    policy: PathLike | None = None
+    vecnormalize: PathLike | None = None
 
     def __post_init__(self) -> None:
         for key, (least, most) in _COUNTS.items():
@@ -133,11 +137,12 @@ class SearchConfig:
         for key in SWITCHES:
             if self._is_set(key) and not isinstance(getattr(self, key), bool):
                 raise SettingError(f"{key} must be true or false, not {getattr(self, key)!r}")
-        if not isinstance(self.prior, str | os.PathLike | None):
-            raise SettingError(
-                "a SearchConfig's prior must be a path or 'default'; "
-                "pass any other to the Planner as prior="
-            )
+        for key in TEXTS:
+            if not isinstance(getattr(self, key), str | os.PathLike | None):
+                raise SettingError(
+                    f"a SearchConfig's {key} must be a path or a name; "
+                    f"pass any other to the Planner as {key}="
+                )
 
     def _is_set(self, key: str) -> bool:
         """Whether `key` holds anything but the None that leaves the choice to the planner."""

@@ -10,7 +10,7 @@ import numpy as np
 from mcts_rl.compile.jit import Array, compiled, prepare
 from mcts_rl.drivers.driver import Driver, Request
 from mcts_rl.drivers.plan import Plan
-from mcts_rl.search import advantages, policy_rollouts, sequences
+from mcts_rl.search import advantages, guided_rollouts, policy_rollouts, sequences
 from mcts_rl.search.factored import Parts
 from mcts_rl.search.protocols import Traits
 from mcts_rl.search.sequence_state import new_sequences
@@ -24,7 +24,8 @@ class FactoredSearch(Driver):
     def __init__(self, world: World, request: Request, slots: int, observes: bool = False) -> None:
         super().__init__(world, request)
         world.allocate(slots)
-        self._simulator = self._world.factored(observes)
+        self._advisor = request.evaluator.new_advisor(self._traits)
+        self._simulator = self._world.factored(observes, self._advisor)
         self._parts = self._simulator.parts
         self._listed = 1 if self._traits.sampled_actions else self._traits.action_count
         self._horizon = self._config.horizon or self._traits.horizon
@@ -76,3 +77,4 @@ def compile_for_python() -> None:
     sequences.prepare_for_python(new_sequences(parts, 1, 1, 1))
     policy_rollouts.prepare_for_python(own := policy_rollouts.new_rollouts(parts, 1, 1, 1, 1))
     advantages.prepare_fit(own)
+    prepare(guided_rollouts.step_key, 0, 0)

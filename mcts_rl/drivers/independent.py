@@ -21,6 +21,7 @@ from mcts_rl.drivers.graph import GraphSearch
 from mcts_rl.drivers.novelty import NoveltySearch
 from mcts_rl.drivers.plan import Plan, read_plan
 from mcts_rl.drivers.policy import PolicySearch
+from mcts_rl.drivers.rollouts import RolloutSearch
 from mcts_rl.drivers.sequence import SequenceSearch
 from mcts_rl.drivers.serial import TreeSearch
 from mcts_rl.errors import SettingError
@@ -34,6 +35,7 @@ from mcts_rl.worlds.world import Restart, World
 
 ONE_CORE: list[type[Driver]] = [
     SequenceSearch,
+    RolloutSearch,
     PolicySearch,
     NoveltySearch,
     BatchedSearch,
@@ -193,6 +195,7 @@ class IndependentSearch(Driver):
         config, is_tree = self._config, self._config.search == "tree" and not self._config.merge
         takes_best = self._traits.sampled_actions or config.backup == "max"
         takes_best |= config.search in ("sequence", "novelty")
+        takes_best |= self._request.evaluator.policy is not None  # each has weighed the evidence
         self._last = joined(plans, takes_best, config.final == "visits" and is_tree)
         return self._last
 

@@ -1,4 +1,4 @@
-"""Agents that do not search: random play, a prior's favourite, and rules for a bandit."""
+"""Agents that do not search: random play, a prior or a policy alone, and rules for a bandit."""
 
 import math
 
@@ -13,6 +13,7 @@ from mcts_rl.search.selection import ucb1, ucb1_tuned
 from mcts_rl.worlds.world import World
 
 RULES = ("ucb1", "ucb1-tuned", "thompson")
+POLICY = "policy"
 
 
 class NoSearch(Driver):
@@ -24,9 +25,12 @@ class NoSearch(Driver):
 
     @staticmethod
     def supports(traits: Traits, request: Request) -> bool:
-        return request.agent in ("random", "prior", *RULES)
+        return request.agent in ("random", "prior", POLICY, *RULES)
 
     def plan(self, generator: np.random.Generator, deadline: float | None) -> Plan:
+        if self._traits.sampled_actions and self._agent != "random":
+            row = self._evaluator.proposal(self._world.simulator, self._traits.action_count - 1)  # type: ignore[attr-defined]
+            return without_search(row.tolist(), row[None], np.ones(1))
         actions, priors = self._list_actions(self._evaluator)
         best = actions if self._agent == "random" else actions[priors == priors.max()]
         if self._agent in RULES:

@@ -1,5 +1,6 @@
 """Planning by seeking novel states, until one of them pays."""
 
+import itertools
 import math
 import time
 from typing import Any
@@ -15,6 +16,7 @@ from mcts_rl.search.protocols import Traits
 from mcts_rl.worlds.world import DEFAULT_HORIZON, World
 
 _TRIES, _WIDEST = 3, 16  # paths played in a plan; actions tried in a simulation
+_NOVEL_TURNS, _STRAYING = 3, 0.01  # with a guide, one simulation in so many goes by novelty
 
 
 class NoveltySearch(Driver):
@@ -23,6 +25,8 @@ class NoveltySearch(Driver):
     def __init__(self, world: World, request: Request) -> None:
         super().__init__(world, request)
         self._meter = MemoryMeter(world, request.config.memory * 2**19)  # half is for keys
+        self._policy = request.evaluator.policy
+        self._advisor = request.evaluator.new_advisor(self._traits)
         self.forget()
 
     @staticmethod
@@ -38,9 +42,22 @@ class NoveltySearch(Driver):
         survey, simulator = self._traits.survey, self._world.simulator
         self._archive = Archive(simulator, survey.counters, survey.usual_reward, self._config.gamma)
         self._archive.has_room = self._meter.add
+        if self._advisor:
+            self._archive.odds_at_cursor = self._odds
         self._meter.keep(0)
         self._kept: tuple[int, ...] = ()  # the best line, which has been played
         self._is_stuck, self._closing_seconds = False, 0.0
+
+    def _odds(self) -> dict[int, float]:
+        legal = (simulator := self._world.simulator).legal_actions()
+        if self._policy:
+            own = self._policy.index(simulator)
+            return {
+                action: 1 - _STRAYING if action == own else _STRAYING / len(legal)
+                for action in legal
+            }
+        self._advisor.ask_at(simulator)
+        return dict(zip(legal, self._advisor.odds().tolist(), strict=True))
 
     def plan(self, generator: np.random.Generator, deadline: float | None) -> Plan:
         world, config, kept = self._world, self._config, self._kept
@@ -54,6 +71,7 @@ class NoveltySearch(Driver):
         idle = archive.play(())
         best = max(idle, archive.play(kept[1:]), key=_merit)
         has_goal, is_exhausted = best.value > idle.value, False
+        turns = itertools.count(1)
 
         def run(count: int, _: int) -> tuple[int, bool]:
             nonlocal has_goal, is_exhausted
@@ -61,7 +79,11 @@ class NoveltySearch(Driver):
                 is_first = bool(archive.root.untried)
                 if config.settle and has_goal and not is_first:
                     return done, True
-                went_on, is_notable = archive.expand(1 if has_goal and not is_first else _WIDEST)
+                width = 1 if has_goal and not is_first else min(_WIDEST, self._traits.branching)
+                if self._advisor and not is_first and next(turns) % _NOVEL_TURNS:
+                    went_on, is_notable = True, archive.follow(width)
+                else:
+                    went_on, is_notable = archive.expand(width)
                 has_goal, is_exhausted = has_goal or is_notable, not went_on
                 self._note_result()
                 if is_exhausted:
@@ -86,6 +108,9 @@ class NoveltySearch(Driver):
         if not line:
             safe = max(paths.values(), key=lambda path: (path.value, not path.ends), default=None)
             line = archive.towards_novelty() or (safe.actions if safe else (int(legal[0]),))
+            if self._policy:  # unless it is known to end the episode
+                own = max(archive.root.odds, key=archive.root.odds.__getitem__)
+                line = line if own in paths and paths[own].ends else (own,)
             value = paths[line[0]].value if line[0] in paths else math.nan
         self._closing_seconds = time.perf_counter() - closing
         values = np.array([paths[x].value if x in paths else math.nan for x in legal.tolist()])

@@ -2,6 +2,7 @@
 
 import math
 import time
+from typing import Any
 
 import numpy as np
 
@@ -40,6 +41,7 @@ class SequenceSearch(FactoredSearch):
         queued = populations.LARGEST * has_populations
         self._own = new_sequences(self._parts, self._horizon, self._listed, queued)
         self._kept: Array | None = None  # the best sequence of the last plan
+        self._guided: tuple[Any, ...] | None = None  # the best, if a guide began it
         self._promised = math.nan  # what it pays from its second step on, if it is whole
 
     def plan(self, generator: np.random.Generator, deadline: float | None) -> Plan:
@@ -48,6 +50,7 @@ class SequenceSearch(FactoredSearch):
         horizon = min(self._horizon, self._steps_left or self._horizon)
         now["horizon"], now["stride"] = horizon, max(2, -(-horizon // _STORED_STATES))
         now["has_chance"], now["is_masked"] = traits.stochastic, self._world.has_masks
+        now["is_guided"] = self._advisor is not None
         self._weigh_steps(horizon)
         for name in ("stored", "mirrors", "postpones", "heat", "life", "queued"):
             now[name] = 0
@@ -60,11 +63,14 @@ class SequenceSearch(FactoredSearch):
                 self._breed(self._population, generator, budget.less(self._done))
             self._climb(budget.less(self._done))
 
+        if self._guided and self._guided[0] >= now["best_value"] - 1e-9 * abs(now["best_value"]):
+            now["best_value"], now["best_length"], now["best_ends"], *arrays = self._guided
+            own.best[:], own.best_rewards[:] = arrays
         self._kept = own.best.copy()
         self._kept[horizon:] = self._kept[horizon - 1]
         paid = own.best_rewards[: now["best_length"]]
         value = float(paid @ config.gamma ** np.arange(len(paid)))
-        is_whole = not (traits.stochastic or now["survival"]) and (
+        is_whole = not (traits.stochastic or now["free"] < horizon) and (
             now["best_ends"] or horizon == self._steps_left
         )
         rest = (value - paid[0]) / config.gamma
@@ -72,12 +78,14 @@ class SequenceSearch(FactoredSearch):
         values = own.values + (value - now["best_value"])
         value += float(now["fresh_value"] - now["best_value"]) * traits.stochastic
         line = own.best[: 1 if traits.stochastic else now["best_length"]]
+        line = line[: now["free"]] if self._advisor else line
         return self._plan_of(line, value, own.visits, values)
 
     def _weigh_steps(self, horizon: int) -> None:
         """Where it pays to stay alive, a plan must not end on the brink of a fall.
 
-        Its last steps are then idle, and count only by how many of them the episode survives.
+        Its last steps are then idle, and count only by how many of them the episode survives. If
+        there is a guide, it plays them instead.
         """
         own, survey, discounts = self._own, self._traits.survey, self._own.discounts
         discounts[:] = self._config.gamma ** np.arange(len(discounts))
@@ -85,7 +93,10 @@ class SequenceSearch(FactoredSearch):
         is_cut = self._config.horizon and horizon != self._steps_left and not len(own.mask)
         if is_cut and survey.lengths_vary and survey.usual_reward > 0 and horizon >= 10:
             own.now["free"] = free = horizon // 2
-            discounts[free:], own.now["survival"] = 0, _SURVIVAL * survey.usual_reward
+            if not self._advisor:
+                discounts[free:], own.now["survival"] = 0, _SURVIVAL * survey.usual_reward
+        own.now["follows"] = own.now["free"] if self._advisor else horizon
+        own.now["strays"] = own.now["wanders"] = 0
 
     def _run(self, count: int, _: int = 0) -> tuple[int, bool]:
         self._steps += self._improve(self._own, self._simulator, count)
@@ -95,20 +106,42 @@ class SequenceSearch(FactoredSearch):
         return count, False
 
     def _take_over(self, budget: Budget) -> None:
-        """Play the last sequence from its second step. If that breaks its promise, also whole."""
+        """Play the last sequence from its second step. If that breaks its promise, also whole.
+
+        A guide plays a sequence too: first, unless the last one has a promise to keep.
+        """
         own, kept = self._own, self._kept if self._config.reuse else None
-        if kept is None:
-            own.trial[:] = UNDECIDED if len(own.mask) else 0
-        else:
+        self._guided, has_promise = None, kept is not None and not math.isnan(self._promised)
+        own.trial[:] = UNDECIDED if len(own.mask) else 0
+        if self._advisor and not has_promise:
+            self._follow_guide(budget)
+        if kept is not None:
             own.trial[:-1], own.trial[-1] = kept[1:], kept[-1]
         if own.now["survival"]:
             own.trial[own.now["free"] :] = own.best[own.now["free"] :] = 0
-        own.now["kind"] = FRESH
-        self._run(1)
+        if kept is not None or not self._done:
+            self._try(budget)
         if kept is not None and abs(own.now["value"] - self._promised) > 1e-6 * abs(self._promised):
-            own.trial[:], own.now["kind"] = kept, GIVEN
-            if not budget.less(1).is_spent:
-                spend(self._run, 1, None)
+            own.trial[:] = kept
+            self._try(budget)
+        if self._advisor and has_promise:
+            self._follow_guide(budget)
+
+    def _try(self, budget: Budget) -> bool:
+        """Play `trial` if it is the plan's first, or the budget allows. Return whether it did."""
+        if self._done and budget.less(self._done).is_spent:
+            return False
+        self._own.now["kind"] = GIVEN if self._done else FRESH
+        return spend(self._run, 1, None) > 0
+
+    def _follow_guide(self, budget: Budget) -> None:
+        """If its sequence is the best so far, note that, so that no equal one replaces it."""
+        own, now = self._own, self._own.now
+        before, now["follows"] = now["best_value"] if self._done else -math.inf, 0
+        is_best = self._try(budget) and not self._traits.stochastic
+        if is_best and (now["best_value"] > before or (own.best[0] == own.trial[0]).all()):
+            scalars = now["best_value"], now["best_length"], now["best_ends"]
+            self._guided = *scalars, own.best.copy(), own.best_rewards.copy()
 
     def _breed(
         self, population: populations.Population, generator: np.random.Generator, budget: Budget

@@ -16,6 +16,7 @@ from mcts_rl.drivers.driver import (
     needs_only_costs,
     needs_portable,
 )
+from mcts_rl.drivers.guided_tree import unless_no_evidence, with_rows
 from mcts_rl.drivers.plan import Plan, from_tree, read_node
 from mcts_rl.drivers.precompile import precompile_search
 from mcts_rl.errors import SettingError
@@ -77,6 +78,8 @@ class TreeSearch(Driver):
     def __init__(self, world: World, request: Request, spare_slots: int = 1) -> None:
         super().__init__(world, request)
         traits, config, self.halt = self._traits, self._config, Event()
+        self._policy = request.evaluator.policy
+        self._proposes = traits.sampled_actions and request.evaluator.is_guided
         with precompile_search(traits) if traits.portable else contextlib.nullcontext():
             self.evaluator = evaluator_for(traits, request.evaluator)
             state_bytes = 0 if traits.hidden else world.state_bytes()
@@ -101,6 +104,7 @@ class TreeSearch(Driver):
                     settings["expand_after"] = NEVER
 
             world.simulator.on_save = count_state
+            world.simulator.proposal = self.evaluator.proposal if self._proposes else None  # type: ignore[attr-defined]
         else:
             prepare(compiled(phases.simulate), self.tree, world.simulator, self.evaluator, 0, 0)
 
@@ -126,7 +130,7 @@ class TreeSearch(Driver):
         self.tree.used["nodes"] = self.tree.used["edges"] = 0
 
     def read(self, node: Any = None) -> dict[str, Any] | None:
-        return read_node(self.tree, node or ROOT)
+        return None if self._proposes else read_node(self.tree, node or ROOT)
 
     def plan(
         self, generator: np.random.Generator, deadline: float | None, nodes: int | None = None
@@ -140,9 +144,14 @@ class TreeSearch(Driver):
         else:
             done = self._spend_nodes(nodes, deadline)
         path = tree.moves[: best_line(tree, FINALS.index(config.final), tree.moves)]
-        return from_tree(
+        if self._policy:
+            edges = edges_of(tree, ROOT)
+            favourite = edges["action"][0 if self._proposes else edges["prior"].argmax()]
+            path = unless_no_evidence(tree, path, favourite)
+        plan = from_tree(
             tree, path, done, None if before is None else (self._nodes() or 0) - before
         )
+        return with_rows(plan, self._world.simulator) if self._proposes else plan
 
     def begin(self, generator: np.random.Generator) -> None:
         self.move_root(generator)

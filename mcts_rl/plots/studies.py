@@ -74,7 +74,8 @@ def draw_curve(env: str, curve: Sequence[Any]) -> Figure:
     if measured := [row for row in curve if row.score is not None]:
         when, against = [row.generation for row in measured], measured[-1].against
         strength.plot(when, [row.score for row in measured], "o-")
-        is_match, is_gain = against.startswith("uct"), "horizon" in against
+        is_gain = "horizon" in against or against.startswith("auto")
+        is_match = is_gain or against.startswith("uct")
         if is_match:
             lows, highs = zip(*((row.low, row.high) for row in measured), strict=True)
             strength.fill_between(when, lows, highs, alpha=0.2)

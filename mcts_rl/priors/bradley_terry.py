@@ -31,6 +31,7 @@ class Batch(NamedTuple):
     teams: Array
     counts: Array
     winners: Array
+    shares: Array | None = None
 
 
 class Contests:
@@ -39,14 +40,22 @@ class Contests:
     teams: [T, G], each team's feature in each group. A contest's teams lie side by side.
     counts: [C], the number of teams in each contest.
     winners: [C], the row of `teams` that won each.
+    shares: [T] or None. If given, each team has won this share of its contest instead.
     """
 
-    def __init__(self, teams: Array, counts: Array, winners: Array, sizes: Sequence[int]) -> None:
+    def __init__(
+        self,
+        teams: Array,
+        counts: Array,
+        winners: Array,
+        sizes: Sequence[int],
+        shares: Array | None = None,
+    ) -> None:
         self.columns = [
             teams[:, group].astype(np.min_scalar_type(size - 1)) for group, size in enumerate(sizes)
         ]
         self.counts, self.winners = counts.astype(np.int32), winners.astype(np.int32)
-        self.team_strengths = np.ones(len(teams), np.float32)
+        self.team_strengths, self.shares = np.ones(len(teams), np.float32), shares
 
 
 @dataclass(frozen=True)
@@ -88,7 +97,11 @@ def fit(
         return expected
 
     def score(batch: Contests) -> float:
-        return _log_likelihood(batch.counts, batch.winners, batch.team_strengths)
+        total = _log_likelihood(batch.counts, batch.winners, batch.team_strengths)
+        if batch.shares is not None:
+            logs = np.log(batch.team_strengths + 1e-37, dtype=np.float64)
+            total += logs @ batch.shares - logs[batch.winners].sum()
+        return total
 
     with ThreadPoolExecutor(core_count()) as pool:
         for _ in track(range(sweeps), "Fitting, sweep"):
@@ -108,8 +121,9 @@ def _tally(batches: Sequence[Contests], group: int, size: int) -> GroupFit:
     seen, wins = np.zeros(size, np.int64), np.zeros(size, np.int64)
     for batch in batches:
         seen += np.bincount(batch.columns[group], minlength=size)
-        wins += np.bincount(batch.columns[group][batch.winners], minlength=size)
-    return GroupFit(np.ones(size), seen, wins)
+        winners = batch.columns[group][batch.winners if batch.shares is None else ...]
+        wins = wins + np.bincount(winners, batch.shares, minlength=size)
+    return GroupFit(np.ones(size), seen, wins.clip(0, seen))
 
 
 @kernel

@@ -10,6 +10,9 @@ import numba
 import numpy as np
 
 from mcts_rl.compile.jit import Array, caller, inlined, kernel, outlined, padded_zeros
+from mcts_rl.compile.pinning import loader
+from mcts_rl.errors import PriorError
+from mcts_rl.priors.workspace import workspace_at
 
 
 class FastNetwork(NamedTuple):
@@ -17,7 +20,7 @@ class FastNetwork(NamedTuple):
 
     first: Array
     second: Array
-    third: Array  # the value is its last output
+    third: Array  # the values are its last outputs
     squashes: bool  # the value, to between -1 and 1
     bits: Array  # int32 [2, D]: a game's `observed_bits`, flattened for each mover
     # Working space.
@@ -97,11 +100,14 @@ def judge_board(
     return _finish(network, listed)
 
 
-@inlined
-def judge_numbers(
-    network: FastNetwork, numbers: Array, player: int, legal: Array, count: int
-) -> float:
+_network_at = loader(no_network())
+
+
+@kernel
+def ask_network(model: int, workspace: int, player: int) -> None:
     """`judge_board` for an observation of any numbers."""
+    network, space = _network_at(model), workspace_at(workspace)
+    numbers, legal, count = space.numbers, space.allowed, space.length[0]
     rows, amounts, listed = network.rows, network.amounts, 0
     for index in range(len(numbers)):
         rows[listed], amounts[listed] = index, numbers[index]
@@ -109,7 +115,15 @@ def judge_numbers(
     for index in range(count):
         rows[listed + index], amounts[listed + index] = len(numbers) + legal[index], 1
     rows[listed + count], amounts[listed + count] = len(network.first) - 2, player
-    return _finish(network, listed + count + 1)
+    total = _finish(network, listed + count + 1)
+    for index in range(len(numbers)):
+        total += numbers[index]
+    if not math.isfinite(total):
+        raise PriorError("a network gave a NaN or an infinity; check that observations are finite")
+    for index in range(count):
+        space.logits[legal[index]] = network.sums[legal[index]]
+    for each in range(len(space.values)):
+        space.values[each] = network.sums[len(space.logits) + each]
 
 
 JUDGE = numba.float64(

@@ -1,41 +1,26 @@
 """Either kind of prior, from whatever names it."""
 
-import dataclasses
 import functools
 from typing import Any, TypeAlias
 
-from mcts_rl.errors import PriorError, SettingError
+from mcts_rl.errors import PriorError
 from mcts_rl.files import PathLike, shipped_folder
 from mcts_rl.games.game import Game
 from mcts_rl.priors import network_file, networks, patterns, prior_file
-from mcts_rl.priors.network_file import CUSTOM, NetworkPrior
+from mcts_rl.priors.guide import Guide
+from mcts_rl.priors.network_file import NetworkPrior
 from mcts_rl.priors.networks import Network
-from mcts_rl.priors.observations import ObservationPolicy, env_name, policy_for
 from mcts_rl.priors.patterns import PatternPrior
+from mcts_rl.priors.reading import Facts
 
 Prior: TypeAlias = PatternPrior | NetworkPrior
 WORDS = ("default", "network", "none")  # that stand in place of a prior's path
 
 
-def load_prior(path: PathLike, *, module: Any = None) -> Prior:
-    """Read a prior file, to give to a `Planner`, to `predict` or to further training.
-
-    Args:
-        path: a file that training wrote.
-        module: for a prior trained from your own torch module, another like it.
-
-    Raises:
-        Error: if the file is missing, damaged or from a later release, or `module` does not fit.
-    """
-    prior: Prior = prior_file.load(
+def read_prior(path: PathLike) -> Prior:
+    return prior_file.load(
         path, {"patterns": patterns.from_file, "network": network_file.from_file}
     )
-    if module is None:
-        return prior
-    if not isinstance(prior, NetworkPrior) or prior.architecture.kind != CUSTOM:
-        raise SettingError(f"{path} was not trained from your own module; leave out module")
-    networks.torch_modules().module_of(prior := dataclasses.replace(prior, module=module))
-    return prior
 
 
 def shipped_network(game: Game) -> Any:
@@ -46,7 +31,7 @@ def shipped_network(game: Game) -> Any:
 @functools.cache
 def _shipped(stem: str) -> Prior | None:
     path = shipped_folder("models") / f"{stem}.safetensors"
-    return load_prior(path) if path.is_file() else None
+    return read_prior(path) if path.is_file() else None
 
 
 def _loaded(given: Any, game: Game | None) -> Any:
@@ -55,7 +40,7 @@ def _loaded(given: Any, game: Game | None) -> Any:
         given = shipped_network(game) if game else None
         if given is None:
             raise PriorError("no network ships for this environment; make one with `mcts-rl train`")
-    return given if isinstance(given, Prior) or given == "default" else load_prior(given)
+    return given if isinstance(given, Prior) or given == "default" else read_prior(given)
 
 
 def prior_for_game(given: Any, game: Game) -> PatternPrior | Network:
@@ -67,8 +52,7 @@ def prior_for_game(given: Any, game: Game) -> PatternPrior | Network:
     return patterns.resolve(prior, game)
 
 
-def prior_for_env(given: Any, env: Any, action_count: int) -> ObservationPolicy | Network:
-    prior = _loaded(given, None)
-    if isinstance(prior, NetworkPrior):
-        return networks.for_env(prior, env_name(env), action_count)
-    return policy_for(prior, env, action_count)
+def prior_for_env(given: Any, facts: Facts) -> Guide:
+    if (prior := _loaded(given, None)) == "default":
+        raise PriorError("no prior ships for this environment; make one with `mcts-rl train`")
+    return Guide(prior, facts)

@@ -1,4 +1,4 @@
-"""The networks in torch. Each maps inputs [B, I] to logits [B, A] and values [B]."""
+"""The networks in torch. Each maps inputs [B, I] to logits [B, A] and values [B] or [B, P]."""
 
 import copy
 import math
@@ -34,10 +34,10 @@ class Fast(nn.Module):
     def __init__(self, shape: Architecture) -> None:
         super().__init__()
         first, second = shape.sizes
-        self.squashes = shape.is_for_board
+        self.squashes, self.actions = shape.is_for_board, shape.actions
         self.body = nn.Sequential(
             *(nn.Linear(shape.inputs, first), nn.ReLU(), nn.Linear(first, second), nn.ReLU()),
-            nn.Linear(second, shape.actions + 1),
+            nn.Linear(second, shape.actions + shape.values),
         )
         for name, size in (("input", shape.inputs), ("value", 1)):
             self.register_buffer(f"{name}_mean", torch.zeros(size))
@@ -45,8 +45,8 @@ class Fast(nn.Module):
 
     def forward(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
         outputs = self.body((inputs - self.input_mean) / self.input_spread)
-        values = outputs[:, -1] * self.value_spread + self.value_mean
-        return outputs[:, :-1], values.tanh() if self.squashes else values
+        values = outputs[:, self.actions :].squeeze(1) * self.value_spread + self.value_mean
+        return outputs[:, : self.actions], values.tanh() if self.squashes else values
 
 
 def _convolution(before: int, after: int, side: int = 3) -> nn.Module:
@@ -104,12 +104,16 @@ class Custom(nn.Module):
         given = self.own(inputs[:, : math.prod(shape.observation)].unflatten(1, shape.observation))
         parts = given if isinstance(given, tuple | list) else [given]
         found = [tuple(getattr(part, "shape", ())) for part in parts]
-        if found not in ([(count, shape.actions), (count, *last)] for last in ((), (1,))):
+        ends = [(shape.values,), *[(), (1,)] * (shape.values <= 2)]
+        if found not in ([(count, shape.actions), (count, *last)] for last in ends):
             raise PriorError(
                 f"for {count} observations the module returned shapes {found}; it must return "
-                f"logits of {(count, shape.actions)} and values of {(count,)}"
+                f"logits of {(count, shape.actions)} and values of {(count, *ends[-1])}"
             )
-        return given[0], given[1].flatten()
+        values = given[1].reshape(count, -1)
+        if values.shape[1] < shape.values:  # the mover's, where two play at zero sum
+            values = torch.cat([values, -values], 1)
+        return given[0], values.squeeze(1)
 
 
 def new_module(shape: Architecture, own: nn.Module | None = None) -> nn.Module:

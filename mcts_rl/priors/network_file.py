@@ -13,12 +13,13 @@ from mcts_rl.compile.jit import Array
 from mcts_rl.errors import PriorError, real_number, whole_number
 from mcts_rl.files import PathLike
 from mcts_rl.priors import prior_file
+from mcts_rl.priors.reading import Reading
 
 FAST, RESIDUAL, CUSTOM = "fast", "residual", "custom"
-_VERSION = 1  # of the inputs and the layers
+_VERSIONS = 1, 2  # of the inputs and the layers. The second has a `reading`
 
 Judge: TypeAlias = Callable[[Array], tuple[Array, Array]]
-"""From inputs [B, I] to logits [B, A] and the mover's values [B], all float32."""
+"""From inputs [B, I] to logits [B, A] and values [B] or [B, P], all float32."""
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,13 @@ class Architecture:
     actions: int
     players: int
     gamma: float = 1.0  # the discount in its values
+    heads: tuple[int, ...] = ()  # the outputs for each part, if actions are not listed
+    values: int = 1  # the mover's, and then those of the players who follow in their order
+
+    def described(self) -> dict[str, Any]:
+        """A field that version 1 lacks is left out while it has its default."""
+        later = {"heads": (), "values": 1}
+        return {k: x for k, x in dataclasses.asdict(self).items() if x != later.get(k)}
 
     @property
     def is_for_board(self) -> bool:
@@ -51,17 +59,20 @@ class NetworkPrior:
     tensors: dict[str, Array] = field(repr=False)
     source: str = field(default="the prior", repr=False)  # its name in error messages
     module: Any = field(default=None, repr=False)  # a user's own, whose weights `tensors` are
+    reading: dict[str, Any] | None = field(default=None, repr=False)  # beyond the board games
 
     def save(self, path: PathLike) -> None:
         """Write one safetensors file, atomically."""
         header = {"model": "network", "env": self.env, "options": self.options}
-        header["architecture"] = dataclasses.asdict(self.architecture) | {"version": _VERSION}
+        version = _VERSIONS[self.reading is not None]
+        header["architecture"] = self.architecture.described() | {"version": version}
+        header |= {} if self.reading is None else {"reading": self.reading}
         prior_file.write(path, header | {"training": self.training}, self.tensors)
 
 
 def from_file(path: PathLike, header: dict[str, Any], tensors: dict[str, Array]) -> NetworkPrior:
     stated = header["architecture"]
-    if stated["version"] != _VERSION or stated["kind"] not in (FAST, RESIDUAL, CUSTOM):
+    if stated["version"] not in _VERSIONS or stated["kind"] not in (FAST, RESIDUAL, CUSTOM):
         raise PriorError(f"{path} holds a newer kind of network; upgrade mcts-rl")
     architecture = Architecture(
         stated["kind"],
@@ -70,7 +81,12 @@ def from_file(path: PathLike, header: dict[str, Any], tensors: dict[str, Array])
         whole_number("actions", stated["actions"], 1, 2**24),
         whole_number("players", stated["players"], 1, 1000),
         real_number("gamma", stated["gamma"], 1e-6, 1),
+        tuple(whole_number("a head", size, 1, 2**24) for size in stated.get("heads", ())),
+        whole_number("values", stated.get("values", 1), 1, 1000),
     )
+    reading = Reading(header["reading"]) if "reading" in header else None
+    if reading and reading.size != math.prod(architecture.observation):
+        raise ValueError("its inputs do not fit its observations")
     if not all(np.isfinite(tensor).all() for tensor in tensors.values()):
         raise ValueError("a weight is not finite")
     weights = [tensor for tensor in tensors.values() if tensor.ndim > 1]
@@ -78,7 +94,9 @@ def from_file(path: PathLike, header: dict[str, Any], tensors: dict[str, Array])
     if architecture.kind != CUSTOM and 4 * zeros > sum(tensor.size for tensor in weights):
         raise ValueError("its weights are largely zeros")  # for files without a checksum
     about = str(header["env"]), dict(header["options"]), dict(header["training"])
-    prior = NetworkPrior(*about, architecture, tensors, str(path))
+    prior = NetworkPrior(
+        *about, architecture, tensors, str(path), None, reading.details if reading else None
+    )
     if architecture.kind == FAST:
         fast_layers(prior)
     return prior
@@ -91,11 +109,11 @@ def fast_layers(prior: NetworkPrior) -> list[Array]:
         np.vstack([tensors[f"body.{n}.weight"].T, tensors[f"body.{n}.bias"]]).astype(np.float64)
         for n in (0, 2, 4)
     ]
-    widths = shape.inputs, *shape.sizes, shape.actions + 1
+    widths = shape.inputs, *shape.sizes, shape.actions + shape.values
     if [layer.shape for layer in layers] != [(a + 1, b) for a, b in itertools.pairwise(widths)]:
         raise ValueError("its layers do not fit each other")
     first[:-1] /= tensors["input_spread"][:, None]
     first[-1] -= tensors["input_mean"] @ first[:-1]
-    third[:, -1] *= tensors["value_spread"].item()
-    third[-1, -1] += tensors["value_mean"].item()
+    third[:, shape.actions :] *= tensors["value_spread"].item()
+    third[-1, shape.actions :] += tensors["value_mean"].item()
     return [first, second, third]

@@ -17,7 +17,7 @@ from mcts_rl.errors import PriorError, SettingError
 from mcts_rl.games.game import Game, title
 from mcts_rl.priors.fast_network import FastNetwork, judge_inputs, lay_out
 from mcts_rl.priors.network_file import FAST, Judge, NetworkPrior, fast_layers
-from mcts_rl.priors.observations import as_numbers
+from mcts_rl.priors.reading import as_numbers
 
 
 def torch_modules() -> ModuleType:
@@ -103,14 +103,3 @@ def for_game(prior: NetworkPrior, game: Game) -> Network:
             "train one for this game"
         )
     return Network(prior, bits_of(game))
-
-
-def for_env(prior: NetworkPrior, name: str, action_count: int) -> Network:
-    if prior.env != name or prior.architecture.is_for_board:
-        raise PriorError(f"{prior.source} is for {prior.env}, not {name}; train one for it")
-    if prior.architecture.actions != action_count:
-        raise PriorError(
-            f"{prior.source} is for {prior.architecture.actions} actions, not {action_count}; "
-            "train one with the same options and wrappers"
-        )
-    return Network(prior)

@@ -15,6 +15,7 @@ from mcts_rl.games.rings import is_tree
 from mcts_rl.games.shaped import ShapedGame
 from mcts_rl.priors import bradley_terry, prior_file
 from mcts_rl.priors.bradley_terry import Batch, Contests, GroupFit
+from mcts_rl.priors.reading import Hooks, Reading
 
 _STRONGEST = 1e12  # keeps every team's product finite and above zero
 
@@ -65,6 +66,9 @@ class PatternPrior:
     observations: dict[str, Any] | None = field(default=None, repr=False)  # their bins, if no game
     source: str = field(default="the prior", repr=False)  # its name in error messages
     shapes: Array | None = field(default=None, repr=False)  # the keys of those harvested
+    reading: dict[str, Any] | None = field(default=None, repr=False)  # beyond the board games
+    tables: dict[str, Array] = field(default_factory=dict, repr=False)  # of values
+    hooks: Hooks = field(default=Hooks(), repr=False)  # which no file holds
 
     def save(self, path: PathLike) -> None:
         """Write one safetensors file, atomically."""
@@ -78,6 +82,8 @@ class PatternPrior:
         }
         if self.observations is not None:
             header["observations"] = self.observations
+        if self.reading is not None:
+            header |= {"reading": self.reading, "tables": list(self.tables)}
         tensors = {
             f"{name}/{part}": array
             for name, group in self.groups.items()
@@ -85,7 +91,7 @@ class PatternPrior:
         }
         if self.shapes is not None:
             tensors["shapes"] = self.shapes
-        prior_file.write(path, header, tensors)
+        prior_file.write(path, header, tensors | self.tables)
 
 
 def all_groups(game: Featured) -> list[FeatureGroup]:
@@ -134,7 +140,13 @@ def from_file(path: PathLike, header: dict[str, Any], tensors: dict[str, Array])
     bins = dict(header["observations"]) if "observations" in header else None
     if (shapes := tensors.get("shapes")) is not None and not is_tree(shapes):
         raise ValueError("its shapes do not form a tree")
-    return PatternPrior(str(header["env"]), *details, groups, bins, str(path), shapes)
+    reading = Reading(header["reading"]).details if "reading" in header else None
+    tables = {name: tensors[name] for name in header.get("tables", ())}
+    if not all(np.isfinite(table).all() for table in tables.values()):
+        raise ValueError("a value is not finite")
+    return PatternPrior(
+        str(header["env"]), *details, groups, bins, str(path), shapes, reading, tables
+    )
 
 
 def _checked(group: LearnedGroup) -> LearnedGroup:
@@ -218,7 +230,7 @@ def fit_groups(
     groups: Sequence[FeatureGroup], examples: Iterable[Batch], earlier: PatternPrior | None = None
 ) -> list[GroupFit]:
     sizes = [group.size for group in groups]
-    if not (stored := [Contests(*batch, sizes) for batch in examples]):
+    if not (stored := [Contests(*batch[:3], sizes, batch.shares) for batch in examples]):
         raise FileError("nobody had a choice of move in these games; give longer ones")
     strengths, offsets = weights_of(earlier, groups)
     return bradley_terry.fit(

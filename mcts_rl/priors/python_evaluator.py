@@ -12,10 +12,12 @@ from mcts_rl.games.game import Game
 from mcts_rl.priors.batched import results_of
 from mcts_rl.priors.config import EvaluatorConfig
 from mcts_rl.priors.game_evaluator import GameEvaluator, new_game_evaluator
+from mcts_rl.priors.guide import Advisor, Guide
 from mcts_rl.priors.networks import Network, softmax
-from mcts_rl.priors.observations import ObservationPolicy
 from mcts_rl.search.phases import list_actions
 from mcts_rl.search.protocols import ENDED, PythonSimulator, Traits, player_bits, roll_out
+
+_POLICY_SHARE = 0.6  # of the prior, for the action of a user's policy
 
 
 class PythonEvaluator:
@@ -25,15 +27,34 @@ class PythonEvaluator:
         self.rewards = [0.0] * traits.players
         self.known: dict[str, Any] = {}  # what a batch has found for the leaf at the cursor
         self._estimates = config.has_values(traits.zero_sum)
+        self._advisor = Advisor(config.prior) if isinstance(config.prior, Guide) else None
+        self.proposes = traits.sampled_actions and config.is_guided
 
     def priors(self, simulator: PythonSimulator, actions: Array, count: int, out: Array) -> None:
-        if self._config.prior is None and not self._config.order:
+        config = self._config
+        if self.proposes or (config.prior is None and not config.order):
             out[:count] = 1 / count
         else:
             out[:count] = self._probabilities(simulator, actions[:count].tolist())
+        if self.proposes:
+            actions[0] = self._traits.action_count - 1
+        elif config.policy is not None:
+            is_its = actions[:count] == config.policy.index(simulator)
+            out[:count] += _POLICY_SHARE * (is_its - out[:count])
+
+    def proposal(self, simulator: PythonSimulator, index: int) -> Array:
+        """If it `proposes`, the row that an index stands for. The last is the favourite."""
+        row, policy = np.zeros(len(self._traits.part_sizes)), self._config.policy
+        is_drawn = index != self._traits.action_count - 1
+        advisor: Any = policy or self._advisor
+        advisor.suggest(simulator, row, is_drawn * (2 if policy else 1), index)
+        return row
 
     def _probabilities(self, simulator: PythonSimulator, legal: Sequence[int]) -> Array:
         prior = self._config.prior
+        if self._advisor:
+            self._advisor.ask(simulator.observation(), legal, simulator.player)
+            return self._advisor.odds()
         if isinstance(prior, Network):
             if "logits" in self.known:
                 return softmax(self.known["logits"][list(legal)])
@@ -72,10 +93,12 @@ class PythonEvaluator:
         legal, config = simulator.legal_actions(), self._config
         if config.rollout != "prior":
             return legal[int(simulator.random.random() * len(legal))]
-        if isinstance(config.prior, ObservationPolicy):  # our own, so it needs no checking
-            weights = config.prior.weights_among(simulator.observation(), legal, config.sharpen)
-        else:
-            weights = (self._probabilities(simulator, legal) ** config.sharpen).tolist()
+        if self.proposes:
+            count = self._traits.action_count
+            return count - 1 if config.policy else simulator.random.randrange(count)
+        if config.policy is not None:
+            return config.policy.index(simulator)
+        weights = (self._probabilities(simulator, legal) ** config.sharpen).tolist()
         return simulator.random.choices(legal, weights)[0]
 
     def evaluate(
@@ -123,6 +146,11 @@ class PythonEvaluator:
             values = _checked_values(self.known["value"], self._traits)
         elif self._config.value is not None:
             values = _checked_values(self._config.value(simulator.observation()), self._traits)
+        elif self._estimates and self._advisor:
+            self._advisor.ask_at(simulator)
+            values = self._advisor.space.values.tolist()
+            if len(values) > 1:  # fewer players may have shown themselves so far
+                values = [values[(each - player) % len(values)] for each in range(players)]
         elif self._estimates and isinstance(prior := self._config.prior, Network):
             seen = self._network_input(simulator)
             values = [prior.opinion(seen, simulator.legal_actions(), player)[1]]

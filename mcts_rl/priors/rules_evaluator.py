@@ -1,19 +1,14 @@
-"""The `Evaluator` for compiled `Rules`: rollouts, their heuristic, and priors over observations."""
+"""The `Evaluator` for compiled `Rules`: rollouts, their heuristic, and trained priors."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-import numba
 import numpy as np
 
 from mcts_rl.compile.jit import (
     Array,
-    address,
     address_of,
-    as_int64,
-    caller,
     expose_methods,
     inlined,
-    kernel,
     padded_zeros,
 )
 from mcts_rl.compile.pinning import pin
@@ -21,10 +16,7 @@ from mcts_rl.games.rules.layout import ROLLOUT_AT
 from mcts_rl.games.rules.scope import floats_at
 from mcts_rl.games.simulator import CompiledSimulator
 from mcts_rl.priors.config import ROLLOUTS, EvaluatorConfig
-from mcts_rl.priors.fast_network import FastNetwork, judge_numbers, no_network, with_own_space
-from mcts_rl.priors.networks import Network
-from mcts_rl.priors.observations import Bins, ObservationPolicy, log_strengths, no_bins
-from mcts_rl.priors.patterns import Weights, weights_of
+from mcts_rl.priors.workspace import Calls, no_calls
 from mcts_rl.rng import random_index
 from mcts_rl.search.batching import exponentials
 from mcts_rl.search.protocols import Traits, player_bits, roll_out
@@ -33,54 +25,12 @@ _RANDOM, _PRIOR, _NONE = range(len(ROLLOUTS))
 _GAMMA, _DISCOUNT, _RETURNS = range(3)  # as they follow each other in a simulator's space
 
 
-class _Guide(NamedTuple):
-    """A fast network, or a pattern prior over observations."""
-
-    network: FastNetwork
-    bins: Bins
-    weights: Weights
-    numbers: Array  # float64 [D], the observation
-    logits: Array  # float64 [A]
-
-
-@kernel
-def _ask_network(guide: _Guide, player: int, legal: Array, count: int) -> float:
-    value = judge_numbers(guide.network, guide.numbers, player, legal, count)
-    for index in range(count):
-        guide.logits[legal[index]] = guide.network.sums[legal[index]]
-    return value
-
-
-@kernel
-def _ask_patterns(guide: _Guide, player: int, legal: Array, count: int) -> float:
-    log_strengths(guide.bins, guide.weights, guide.numbers, guide.logits)
-    return 0.0
-
-
-def _new_guide(prior: Any, size: int, action_count: int) -> _Guide:
-    network = with_own_space(getattr(prior, "fast", None) or no_network())
-    is_policy = isinstance(prior, ObservationPolicy)
-    bins, weights = (
-        (prior.features.bins, prior.weights) if is_policy else (no_bins(), weights_of(None, ()))
-    )
-    spaces = (padded_zeros(count, np.float64) for count in (size, action_count))
-    return _Guide(network, bins, weights, *spaces)
-
-
-_ASK = numba.float64(
-    numba.typeof(_new_guide(None, 0, 0)), numba.int64, numba.int32[::1], numba.int64
-)
-_call_guide = caller(_ASK)  # so that a search without a prior never compiles one
-
-
 class RulesEvaluator(NamedTuple):
     """Its methods run only in compiled code. An address is 0 where it is not used."""
 
     rollout_at: int
     heuristic_at: int
-    numbers_at: int
-    guide_at: int
-    guide: _Guide
+    guide: Calls
     has_value: bool  # the guide has one
     rollout: int
     sharpen: float
@@ -90,12 +40,13 @@ class RulesEvaluator(NamedTuple):
     # Working space.
     rewards: Array  # float64 [P]
     estimates: Array  # float64 [2, P], at the leaf and where its rollout stopped
-    actions: Array  # int32 [A]
     strengths: Array  # float64 [A]
 
     def priors(self, simulator: CompiledSimulator, actions: Array, count: int, out: Array) -> None:
-        if self.guide_at and count > 1:
-            _ask(self, simulator, actions, count)
+        if self.guide.ask_at and count > 1:
+            for index in range(count):
+                self.guide.allowed[index] = actions[index]
+            self.guide.ask(simulator, count)
             total = exponentials(self.guide.logits, actions, count, 1.0, out)
             for index in range(count):
                 out[index] /= total
@@ -137,20 +88,13 @@ class RulesEvaluator(NamedTuple):
         return count
 
     def draw(self, simulator: CompiledSimulator) -> int:
-        count = simulator.legal(self.actions)
-        _ask(self, simulator, self.actions, count)
-        total = exponentials(self.guide.logits, self.actions, count, self.sharpen, self.strengths)
-        return self.actions[random_index(simulator.rng, self.strengths, count, total)]
+        self.guide.ask(simulator, 0)
+        legal, count = self.guide.allowed, self.guide.length[0]
+        total = exponentials(self.guide.logits, legal, count, self.sharpen, self.strengths)
+        return legal[random_index(simulator.rng, self.strengths, count, total)]
 
 
 expose_methods(RulesEvaluator)
-
-
-@inlined
-def _ask(own: RulesEvaluator, simulator: CompiledSimulator, legal: Array, count: int) -> float:
-    """Leave the logits in the guide, and return the mover's value."""
-    simulator.call(own.numbers_at, 0, address_of(own.guide.numbers))
-    return _call_guide(own.guide_at, (own.guide, as_int64(simulator.board.player), legal, count))
 
 
 @inlined
@@ -158,26 +102,22 @@ def _estimate(own: RulesEvaluator, simulator: CompiledSimulator, out: Array) -> 
     if own.heuristic_at:
         simulator.call(own.heuristic_at, 0, address_of(out))
         return
-    value = (
-        _ask(own, simulator, own.actions, simulator.legal(own.actions)) if own.has_value else 0.0
-    )
-    for player in range(len(out)):
-        out[player] = value if player == simulator.board.player else 0.0 - value
+    if own.has_value:
+        own.guide.ask(simulator, 0)
+    values = own.guide.values
+    for later in range(len(out)):
+        value = values[later] if len(values) > 1 else values[0] * (1 - 2 * later)
+        out[(simulator.board.player + later) % len(out)] = value if own.has_value else 0.0
 
 
 def rules_evaluator(traits: Traits, config: EvaluatorConfig) -> RulesEvaluator | None:
     if not (traits.compiled and (kernels := traits.kernels)):
         return None
-    prior, size, players = config.prior, kernels.layout.observation_size, traits.players
-    if isinstance(prior, Network | ObservationPolicy):
-        prior.check_size(size)
-    ask = _ask_network if isinstance(prior, Network) else _ask_patterns
+    advisor, players = config.new_advisor(traits), traits.players
     evaluator = RulesEvaluator(
         rollout_at=kernels["rollout"] if config.rollout == "random" else 0,
         heuristic_at=kernels["heuristic"] if config.heuristic else 0,
-        numbers_at=0 if prior is None else kernels["numbers"],
-        guide_at=0 if prior is None else address(ask, _ASK),
-        guide=_new_guide(prior, size, traits.action_count),
+        guide=advisor.calls if advisor else no_calls(),
         has_value=config.has_values(traits.zero_sum),
         rollout=ROLLOUTS.index(config.rollout),
         sharpen=float(config.sharpen),
@@ -186,7 +126,6 @@ def rules_evaluator(traits: Traits, config: EvaluatorConfig) -> RulesEvaluator |
         player_bits=player_bits(players),
         rewards=padded_zeros(players, np.float64),
         estimates=padded_zeros(2 * players, np.float64).reshape(2, players),
-        actions=padded_zeros(traits.action_count, np.int32),
         strengths=padded_zeros(traits.action_count, np.float64),
     )
-    return pin(evaluator)
+    return pin(evaluator, keeps=advisor)

@@ -1,5 +1,6 @@
 """Episodes of any environment but a board game, in NumPy's .npz files."""
 
+import contextlib
 import io
 import os
 import zipfile
@@ -26,16 +27,24 @@ _NAMES = {
     "ends": ("dones", "terminals", "terminations", "terminated"),
     "cuts": ("truncations", "truncated", "timeouts"),
     "splits": ("indices",),
+    "rewards": ("rewards", "reward", "rews"),
+    "players": ("players",),
+    "policy": ("policy",),
 }
+_OPTIONAL = "players", "rewards", "policy"  # passed over if they do not fit
 
 
 class Steps(NamedTuple):
-    """N steps, in which an observation is D numbers and there are A actions."""
+    """N steps, in which an observation is D numbers and a prior has M outputs."""
 
     lengths: Array  # of each episode
-    observations: Array  # float64 [N, D]
+    observations: Array  # [N, D]
     actions: Array  # [N, parts of an action], as the environment takes them
-    masks: Array | None  # bool [N, A]
+    masks: Array | None  # bool [N, M]
+    players: Array  # who moved
+    rewards: Array | None  # float64 [N, P]
+    policy: Array | None  # float32 [N, M], from a search
+    terminated: Array  # bool, for each episode: False if it is known to have been cut short
 
 
 def npz_files(path: Any) -> Iterator[Path]:
@@ -53,18 +62,25 @@ def save(path: PathLike, played: Sequence[EpisodeRecord]) -> None:
     write_atomically(path, stream.getvalue())
 
 
+def named_arrays(name: str, part: Any) -> dict[str, Array]:
+    """The arrays within dictionaries and tuples, under names such as `observations/stock`."""
+    if not isinstance(part, dict | tuple):
+        return {} if part is None else {name: np.asarray(part)}
+    inner = part.items() if isinstance(part, dict) else enumerate(part)
+    found = (named_arrays(f"{name}/{key}".lstrip("/"), own) for key, own in inner)
+    return {key: array for own in found for key, array in own.items()}
+
+
 def columns_of(played: Sequence[Any]) -> dict[str, Any]:
     """The arrays of a file. Each part of an observation has its own."""
 
-    def named(name: str, part: Any) -> dict[str, Array]:
-        if not isinstance(part, dict | tuple):
-            return {} if part is None else {name: part}
-        inner = part.items() if isinstance(part, dict) else enumerate(part)
-        return {
-            x: y for key, own in inner for x, y in named(f"{name}/{key}".lstrip("/"), own).items()
-        }
+    def of_episode(episode: Any) -> dict[str, Array]:
+        steps, own = np.arange(len(episode.actions)), dict(vars(episode))
+        ended, is_last = own.pop("terminated"), steps == steps[-1]
+        marks = {"episode_starts": steps == 0, "terminations": is_last & ended}
+        return named_arrays("", own | marks | {"truncations": is_last & (not ended)})
 
-    each = [named("", vars(x) | {"episode_starts": np.arange(len(x.actions)) == 0}) for x in played]
+    each = list(map(of_episode, played))
     return {name: np.concatenate([own[name] for own in each]) for name in each[0]}
 
 
@@ -82,7 +98,7 @@ def steps_in(
     count = actions.size // parts
     rows = actions.shape[0] if actions.ndim > 1 and actions.shape[0] < count else 1
     starts = _starts(found, count, rows)
-    observations = observations.reshape(-1, numbers).astype(np.float64)
+    observations = observations.reshape(-1, numbers)
     if len(observations) == count + len(starts):  # each episode also holds its last observation
         lasts = np.append(starts[1:], count) + np.arange(len(starts))
         observations = np.delete(observations, lasts, axis=0)
@@ -97,7 +113,35 @@ def steps_in(
     if masks is not None and masks.size != count * action_count:
         raise FileError(f"{path} has masks {masks.shape}; they need {action_count} entries a step")
     masks = None if masks is None else masks.reshape(count, -1) != 0
-    return Steps(np.diff(starts, append=count), observations, actions.reshape(count, parts), masks)
+    lengths, terminated = np.diff(starts, append=count), np.ones(len(starts), bool)
+    if "cuts" in found and found["cuts"].size == count:
+        terminated = found["cuts"].ravel()[starts + lengths - 1] == 0
+    known = {name: _rows(found, name, count) for name in _OPTIONAL}
+    players = np.zeros(count) if known["players"] is None else known["players"][:, 0]
+    policy = known["policy"]
+    policy = (
+        policy
+        if policy is not None and policy.shape[1] == action_count and policy.min() >= 0
+        else None
+    )
+    taken = actions.reshape(count, parts)
+    return Steps(
+        lengths,
+        observations,
+        taken,
+        masks,
+        players.astype(np.int64),
+        known["rewards"],
+        policy,
+        terminated,
+    )
+
+
+def _rows(found: dict[str, Array], role: str, count: int) -> Array | None:
+    """An array that training can do without, if it has finite numbers for each step."""
+    given = found.get(role, np.zeros(0))
+    fits = given.size and not given.size % count and np.isfinite(given).all()
+    return given.reshape(count, -1).astype(np.float64) if fits else None
 
 
 def _starts(found: dict[str, Array], count: int, rows: int) -> Array:
@@ -138,7 +182,14 @@ def read(path: Path, layout: Layout) -> dict[str, Array]:
 def by_role(arrays: Mapping[str, Array], path: object, layout: Layout) -> dict[str, Array]:
     keys = {key.strip().lower(): key for key in arrays}
     chosen = {role: [keys[n] for n in names if n in keys] for role, names in _NAMES.items()}
-    found = {role: np.asarray(arrays[names[0]]) for role, names in chosen.items() if names}
+    found = {}
+    for role in filter(chosen.get, chosen):
+        with contextlib.suppress(*[ValueError] * (role in _OPTIONAL)):  # a pickled array
+            found[role] = np.asarray(arrays[chosen[role][0]])
+    if "masks" not in found and (
+        name := next((x for x in arrays if x.endswith("/action_mask")), None)
+    ):
+        found["masks"] = np.asarray(arrays[name])
     if (apart := None if "observations" in found else layout.joined(arrays)) is not None:
         found["observations"] = apart
     for role in ("observations", "actions"):
@@ -147,6 +198,7 @@ def by_role(arrays: Mapping[str, Array], path: object, layout: Layout) -> dict[s
                 f"{path} has no array named {role}, only {', '.join(keys) or 'nothing'}"
                 + "; a dictionary's may be one array for every key" * (role == "observations")
             )
+    found = {k: x for k, x in found.items() if k not in _OPTIONAL or x.dtype.kind in "biuf"}
     if wrong := [role for role, array in found.items() if array.dtype.kind not in "biuf"]:
         raise FileError(f"{path} has {wrong[0]} that are not numbers")
     if apart is None:

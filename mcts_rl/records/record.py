@@ -27,6 +27,9 @@ class GameRecord:
     opening: int = 0  # how many of the moves were drawn at random, and so teach nothing
     board: str | None = None  # the position before the moves, if stones were set up
     details: Mapping[str, Any] = field(default_factory=dict, compare=False)  # such as the players
+    # From `self_play`, a row for each move after the opening, as in an `EpisodeRecord`.
+    policy: Array | None = field(default=None, compare=False, repr=False)
+    values: Array | None = field(default=None, compare=False, repr=False)
 
 
 @dataclass(frozen=True)
@@ -54,3 +57,6 @@ class EpisodeRecord:
     action_masks: Array | None  # bool [steps, A], where actions can be listed
     players: Array  # who moved
     rewards: Array  # [steps, players]
+    policy: Array  # float32 [steps, M]: search's share for each action, or each value of each part
+    values: Array  # search's estimate of the mover's return; NaN if there was no search
+    terminated: bool  # or else a time limit cut it short

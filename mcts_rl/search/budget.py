@@ -41,13 +41,14 @@ def spend(
     simulations: int | None,
     deadline: float | None,
     halt: Event | None = None,
+    first_batch: int = 1,
 ) -> int:
     """Run batches until either budget is spent or the choice settles. Return the simulations run.
 
     `run(count, budget_left)` is `phases.simulate` on some tree. At least one simulation runs.
     `deadline` is a reading of `time.perf_counter`. Another thread may set `halt`.
     """
-    done, batch = 0, 1
+    done, batch = 0, min(first_batch, simulations or first_batch)
     limit = left = NEVER if simulations is None else simulations
     before = time.perf_counter()
     while True:

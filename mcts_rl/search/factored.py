@@ -36,6 +36,12 @@ class FactoredSimulator(Protocol):
     def numbers(self, out: Array) -> None:
         """Write the first numbers of the observation."""
 
+    def suggest(self, row: Array, temperature: float, key: int) -> float:
+        """Write the action of the policy or prior that guides search, and return its value here.
+
+        At a temperature of 0 it is the favourite. Otherwise `key` decides a draw.
+        """
+
     def act(self, row: Array) -> tuple[float, bool]:
         """Return the reward, and whether the episode ended. It may make `row` a legal one."""
 

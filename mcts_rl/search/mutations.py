@@ -40,6 +40,9 @@ def mutate(own: Sequences) -> int:
         copy_rows(trial, current, 0, now.extent)
         now.arm, now.postpones, now.greed = _draw_arm(own), False, 4.0 * random_below(own.rng, 2)
         kind, strength, first = now.arm // _STRENGTHS, now.arm % _STRENGTHS, _draw_step(own)
+        if now.is_guided and kind == _RUNS and strength:
+            now.follows, now.strays, now.wanders = first, 2.0, 0.5 * (strength - 1)
+            return first
         if kind >= _BUMP:
             _nudge(own, kind, strength, first)
         elif kind >= _HOLD:

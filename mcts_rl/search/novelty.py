@@ -9,7 +9,8 @@ walked to. A counter may matter after all, so a path counts only once it has bee
 import collections
 import heapq
 import itertools
-from collections.abc import Hashable, Iterator, Sequence
+import math
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from mcts_rl.search.protocols import ENDED
@@ -18,13 +19,14 @@ Variables = tuple[Any, ...]
 
 
 class Node:
-    __slots__ = ("edges", "rank", "stored", "untried", "variables")
+    __slots__ = ("edges", "odds", "rank", "stored", "untried", "variables")
 
     def __init__(self, variables: Variables, rank: tuple[int, ...]) -> None:
         self.variables, self.rank = variables, rank
         self.edges: dict[int, tuple[float, Node | None]] = {}  # None where the episode ends
         self.stored: Any = None
         self.untried: list[int] = []
+        self.odds: dict[int, float] = {}  # of each action, under a guide
 
 
 class Path(NamedTuple):
@@ -61,9 +63,11 @@ class Archive:
         self._frontier: list[tuple[Any, ...]] = []
         self.nodes: dict[Variables, Node] = {}
         self.has_room = lambda: True
+        self.odds_at_cursor: Callable[[], dict[int, float]] = dict
         self.steps = 0
 
     def _node_at_cursor(self, parent: Node | None) -> tuple[Node, bool]:
+        odds = self.odds_at_cursor()  # first, as taking the key strips the copy
         self._simulator.state_key()
         variables = without(self._simulator.variables(), self._counters)
         if node := self.nodes.get(variables):
@@ -71,7 +75,7 @@ class Archive:
         node = Node(variables, self._rank(parent.variables, variables) if parent else (0, 0))
         node.stored, node.untried = self._simulator.stored(), list(self._simulator.legal_actions())
         self._simulator.random.shuffle(node.untried)
-        self.nodes[variables] = node
+        self.nodes[variables], node.odds = node, odds
         return node, True
 
     def _rank(self, before: Variables, after: Variables) -> tuple[int, ...]:
@@ -90,6 +94,8 @@ class Archive:
         self.root.stored, self._frontier = self._simulator.stored(), []
         for node, depth, *_ in self._reachable():
             self._offer(node, depth)
+        self._likeliest, self._followed = list[tuple[Any, ...]](), set[Node]()
+        self._offer_edges(self.root, 0, 0.0)
 
     def _offer(self, node: Node, depth: int) -> None:
         if node.untried and depth < self._steps_left:
@@ -104,26 +110,53 @@ class Archive:
         node.edges[action] = reward, child
         return reward, child, is_new
 
+    def _has_frontier(self) -> bool:
+        while self._frontier and not self._frontier[0][-1].untried:
+            heapq.heappop(self._frontier)
+        return bool(self._frontier)
+
     def expand(self, most: int) -> tuple[bool, bool]:
         """Try up to `most` actions of the most novel state.
 
         Return whether there was one, and whether a step paid more than usual or ended the episode.
         """
-        if not self._frontier:
+        if not self._has_frontier():
             return False, False
         (_, depth, _, node), is_notable = self._frontier[0], False
-        new = []
         for _ in range(min(most, len(node.untried))):
-            self._simulator.is_late()
-            self._simulator.load(node.stored)
-            reward, child, is_new = self._step(node, node.untried.pop())
-            is_notable |= reward > self._usual or (child is None and self._usual < 0)
-            new += [child] if child and is_new and self.has_room() else []
-        if not node.untried:
-            heapq.heappop(self._frontier)
-        for child in new:
-            self._offer(child, depth + 1)
+            is_notable |= self._try(node, node.untried[-1], depth)
         return True, is_notable
+
+    def _try(self, node: Node, action: int, depth: int) -> bool:
+        self._simulator.is_late()
+        self._simulator.load(node.stored)
+        node.untried.remove(action)
+        reward, child, is_new = self._step(node, action)
+        if child and is_new and self.has_room():
+            self._offer(child, depth + 1)
+        return reward > self._usual or (child is None and self._usual < 0)
+
+    def follow(self, steps: int) -> bool:
+        """Take so many steps that the guide finds likeliest. Return whether one was notable.
+
+        A path's turn comes by its length over its probability (Orseau and others 2018).
+        """
+        is_notable = False
+        while steps and self._likeliest:
+            *_, surprise, depth, node, action = heapq.heappop(self._likeliest)
+            if action in node.untried:
+                is_notable, steps = self._try(node, action, depth) or is_notable, steps - 1
+            if child := node.edges.get(action, (0, None))[1]:
+                self._offer_edges(child, depth + 1, surprise)
+        return is_notable
+
+    def _offer_edges(self, node: Node, depth: int, surprise: float) -> None:
+        if node not in self._followed and depth < self._steps_left:
+            self._followed.add(node)
+            for action, chance in node.odds.items():
+                total = surprise - math.log(chance + 1e-9)
+                turn = total + math.log(depth + 1), next(self._order)
+                heapq.heappush(self._likeliest, (*turn, total, depth, node, action))
 
     def _reachable(self) -> Iterator[tuple[Node, int, float, Any]]:
         """Breadth first: each node, its depth, the return to it, and its path as a linked list."""
@@ -162,9 +195,9 @@ class Archive:
     def towards_novelty(self) -> tuple[int, ...]:
         """A step that stays put, and so keeps all within reach. Or else the way to the frontier."""
         for action, (reward, child) in self.root.edges.items():
-            if child is self.root and reward >= self._usual and self._frontier:
+            if child is self.root and reward >= self._usual and self._has_frontier():
                 return (action,)
-        goal = self._frontier and self._frontier[0][-1]
+        goal = self._has_frontier() and self._frontier[0][-1]
         return next((_listed(path) for node, *_, path in self._reachable() if node is goal), ())
 
     def play(self, actions: Sequence[int]) -> Path:

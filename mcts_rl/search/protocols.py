@@ -125,6 +125,9 @@ class PythonSimulator(ABC):
         None  # is told the slot, while the cursor is still there
     )
 
+    # If set, the row of parts that an index stands for at the cursor.
+    proposal: Callable[["PythonSimulator", int], Any] | None = None
+
     deadline = math.inf  # a reading of `time.perf_counter`
     has_result = False  # whether a simulation of this plan has finished
 
@@ -206,6 +209,8 @@ class PythonSimulator(ABC):
     def step(self, action: int, rewards: Any) -> int:
         if self.has_result:
             self.is_late()
+        if self.proposal:
+            action = self.proposal(self, action)
         if len(paid := self.advance(action)) == 1:
             rewards[0] = paid[0]  # in a quarter of the time
         else:

@@ -26,7 +26,10 @@ _NOW = np.dtype(
         ("best_length", np.int64),
         ("next", np.int64),  # in the `queue`
         ("queued", np.int64),
-        ("free", np.int64),  # the steps after these are left alone
+        ("free", np.int64),  # the steps after these are left alone, or to the guide
+        ("follows", np.int64),  # the step from which the guide plays this trial
+        ("strays", np.float64),  # its temperature at that step, and afterwards
+        ("wanders", np.float64),
         ("survival", np.float64),  # a bonus for each step that the episode lasts
         ("arm", np.int64),  # how the trial was made
         *[(name, np.float64) for name in ("value", "best_value")],
@@ -37,7 +40,7 @@ _NOW = np.dtype(
         ("usual_gain", np.float64),
         ("greed", np.float64),  # of the rollout policy in this trial
         *[(name, np.float64) for name in ("reward_count", "reward_mean", "reward_variance")],
-        *[(name, np.bool_) for name in ("has_chance", "is_masked", "best_ends")],
+        *[(name, np.bool_) for name in ("has_chance", "is_masked", "is_guided", "best_ends")],
         ("postpones", np.bool_),  # in this trial an illegal action waits, and is not replaced
         ("mirrors", np.bool_),  # the next trial makes the opposite change
     ],

@@ -7,13 +7,15 @@ sequence ever played is kept apart.
 
 With chance, sequences are compared on common random numbers, which are drawn afresh every few
 simulations so that no sequence is fitted to one future.
+
+A policy or prior may guide it. Some trials then stray at one step, and follow the guide from there.
 """
 
 import math
 
 import numpy as np
 
-from mcts_rl.compile.jit import kernel, prepare
+from mcts_rl.compile.jit import as_int64, kernel, prepare
 from mcts_rl.rng import random_bits, random_fraction
 from mcts_rl.search.factored import FactoredSimulator, index_of
 from mcts_rl.search.mutations import credit, draw_afresh, mutate
@@ -30,13 +32,16 @@ def improve(own: Sequences, simulator: FactoredSimulator, count: int) -> int:
     has_chance, is_masked = bool(own.now["has_chance"]), bool(own.now["is_masked"])
     is_discrete, trial, paid, keys = len(own.mask) > 0, own.trial, own.trial_rewards, own.keys
     for _ in range(count):
-        first, changed = _begin(own)
+        first, changed, follows, key = _begin(own)
         simulator.restore(first // stride)
         step, ended = first, False
         while step < horizon and not ended:
             if first < step <= changed and step % stride == 0:
                 simulator.save(step // stride)
-            if is_discrete and step >= changed:
+            if step >= follows:
+                temperature = own.now["strays"] if step == follows else own.now["wanders"]
+                simulator.suggest(trial[step], temperature, key + step)
+            elif is_discrete and step >= changed:
                 if is_masked:
                     simulator.allowed(own.mask)
                 make_legal(own, step)
@@ -60,8 +65,12 @@ def prepare_for_python(own: Sequences) -> None:
 
 
 @kernel
-def _begin(own: Sequences) -> tuple[int, int]:
-    """Write the trial. Return the step to play it from, and the first that differs."""
+def _begin(own: Sequences) -> tuple[int, int, int, int]:
+    """Write the trial.
+
+    Return the step to play it from, the first that differs, the first that the guide plays, and a
+    key for the guide's draws.
+    """
     now = own.now
     if now.next < now.queued:
         now.kind = GIVEN
@@ -81,7 +90,8 @@ def _begin(own: Sequences) -> tuple[int, int]:
     now.stored = max(now.stored, now.changed)
     for step in range(first):
         own.trial_rewards[step] = own.rewards[step]
-    return first, now.changed
+    key = as_int64(random_bits(own.rng) >> 2) if now.is_guided else 0
+    return first, now.changed, now.follows, key
 
 
 @kernel
@@ -95,6 +105,7 @@ def _judge(own: Sequences, first: int, length: int, ended: bool) -> None:
     learn_rewards(own, max(first, now.changed), length)
     gain, kind, now.kind = value - now.value, now.kind, MUTANT
     now.mirrors &= kind == MUTANT
+    now.follows, now.strays, now.wanders = now.free if now.is_guided else now.horizon, 0.0, 0.0
     if kind == MUTANT:
         credit(own, gain, length - first)
         if gain < 0:

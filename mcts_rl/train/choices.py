@@ -1,108 +1,150 @@
-"""The choices made in any environment but a board game, as contests between its actions."""
+"""The steps of any environment but a board game, with what a prior should say of each."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-import gymnasium as gym
 import numpy as np
 
 from mcts_rl.compile.jit import Array
-from mcts_rl.errors import EnvError, FileError, SettingError
+from mcts_rl.errors import FileError, SettingError
 from mcts_rl.files import listed_paths
-from mcts_rl.priors.bradley_terry import Batch
-from mcts_rl.priors.observations import ObservationFeatures, env_name
-from mcts_rl.records import episodes
+from mcts_rl.priors.guide import GAMMA
+from mcts_rl.records import episodes, minari
+from mcts_rl.records.episodes import Steps
 from mcts_rl.records.observation_rows import Layout
 from mcts_rl.records.record import Records
-from mcts_rl.worlds.actions import Actions, actions_of
-from mcts_rl.worlds.episode import GymEpisode
-from mcts_rl.worlds.registry import known_players
+from mcts_rl.train.subject import Subject
+from mcts_rl.worlds.episode import MOST_PLAYERS
 
-_BATCH_TEAMS = 2**18
+_TAIL = 20  # steps whose mean reward is taken to go on, where an episode was cut short
 
 
 class Choices(NamedTuple):
-    """N steps, in which an observation is D numbers and there are A actions."""
+    """N steps of P players, in which an observation is D numbers and a prior has M outputs."""
 
     lengths: Array  # of each episode
     observations: Array  # float64 [N, D]
-    chosen: Array  # int64 [N], the index of the action taken
-    legal: Array  # bool [N, A]
+    rows: Array  # float64 [N, A, F], from a user's `features`
+    legal: Array  # bool [N, M]
+    players: Array  # int64 [N], who moved
+    taken: Array  # float32 [N, M], the action played
+    policy: Array  # float32 [N, M], the target. Within each head it sums to 1
+    values: Array  # float32 [N, P]: the mover's return, then those who follow. NaN if not known
+
+    def take(self, steps: Any) -> "Choices":
+        """Some steps, no longer divided into episodes."""
+        return Choices(self.lengths[:0], *(column[steps] for column in self[1:]))
 
 
 def joined(parts: Sequence[Choices]) -> Choices:
     return Choices(*map(np.concatenate, zip(*parts, strict=True)))
 
 
-def listed_actions(env: Any) -> Actions:
-    if not isinstance(env, gym.Env):
-        raise EnvError("trained priors are for Gymnasium environments; give a function instead")
-    if (actions := actions_of(env.action_space, env)).sampled:
-        raise EnvError(
-            f"a prior needs actions that can be listed, not {env.action_space}; "
-            "wrap the environment in gymnasium.wrappers.DiscretizeAction"
+def returns_of(
+    rewards: Array, terminated: bool, estimates: Array | None = None, share: float = 1.0
+) -> Array:
+    """Each step's λ-return (Sutton 1988) for each player, where `share` is λ.
+
+    `rewards` and the `estimates` before each step are [N, P].
+    """
+    later = (
+        np.zeros(rewards.shape[1]) if terminated else rewards[-_TAIL:].mean(axis=0) / (1 - GAMMA)
+    )
+    returns = np.empty(rewards.shape)
+    for step in range(len(rewards) - 1, -1, -1):
+        returns[step] = later = rewards[step] + GAMMA * later
+        if estimates is not None:
+            later = share * later + (1 - share) * estimates[step]
+    return returns
+
+
+def from_the_mover(returns: Array, players: Array) -> Array:
+    """[N, P] by player, to the order of `Choices.values`."""
+    count = returns.shape[1]
+    return np.take_along_axis(returns, (players[:, None] + np.arange(count)) % count, 1).astype(
+        np.float32
+    )
+
+
+def choices_in(subject: Subject, steps: Steps, source: object) -> Choices:
+    actions, count = subject.actions, len(steps.actions)
+    rows = actions.rows_of(steps.actions)
+    is_action = np.isfinite(rows).all(axis=1)
+    taken = actions.shares(np.nan_to_num(rows))
+    legal = np.ones(taken.shape, bool) if steps.masks is None else steps.masks
+    if not (allowed := is_action & ~((taken > 0) & ~legal).any(axis=1)).all():
+        step = int(allowed.argmin())
+        action = steps.actions[step].squeeze().tolist()
+        raise FileError(f"{source}, step {step + 1}: {action} is not a legal action there")
+    if not 0 <= steps.players.min() <= steps.players.max() < MOST_PLAYERS:
+        raise FileError(f"{source} has players who are not numbered from 0")
+    policy = taken if steps.policy is None else (steps.policy * legal).astype(np.float32)
+    is_whole = abs(policy.sum(axis=1) - len(actions.head_sizes)) < 0.01
+    values = np.full((count, 1), np.nan, np.float32)
+    if steps.rewards is not None and steps.players.max() < steps.rewards.shape[1]:
+        parts = zip(
+            np.split(steps.rewards, np.cumsum(steps.lengths)[:-1]), steps.terminated, strict=True
         )
-    return actions
+        values = from_the_mover(np.vstack([returns_of(*part) for part in parts]), steps.players)
+    numbers, features = (
+        subject.reading.shrunk(steps.observations),
+        subject.feature_rows(steps.observations, legal),
+    )
+    policy = np.where(is_whole[:, None], policy, taken)
+    return Choices(steps.lengths, numbers, features, legal, steps.players, taken, policy, values)
 
 
-def index_table(actions: Actions) -> dict[tuple[float, ...], int]:
-    return {tuple(np.ravel(actions.value(i, ())).tolist()): i for i in range(actions.count)}
+def read_choices(subject: Subject, given: Any) -> Choices:
+    """The steps in .npz files, folders, Minari datasets, or what `self_play` returned.
 
-
-def read_choices(env: gym.Env[Any, Any], paths: Any) -> Choices:
-    """The steps in .npz files and folders of them, or in what `self_play` returned."""
-    actions, parts = listed_actions(env), []
-    indices, layout = index_table(actions), Layout(env.observation_space)
-    if not layout.size:
-        raise EnvError(f"a prior needs observations made of numbers, not {env.observation_space}")
-    for file, found in _arrays_in(env, paths, layout):
-        steps = episodes.steps_in(found, file, layout, len(next(iter(indices))), actions.count)
-        chosen = np.array([indices.get(tuple(action), -1) for action in steps.actions.tolist()])
-        legal = np.ones((len(chosen), actions.count), bool) if steps.masks is None else steps.masks
-        if not (allowed := (chosen >= 0) & legal[np.arange(len(chosen)), chosen]).all():
-            step = int(allowed.argmin())
-            action = steps.actions[step].squeeze().tolist()
-            raise FileError(f"{file}, step {step + 1}: {action} is not a legal action there")
-        parts.append(Choices(steps.lengths, steps.observations, chosen, legal))
+    The subject's reading learns from them how many play, and whether there are values.
+    """
+    actions, layout, parts = subject.actions, Layout(subject.observation_space), []
+    for source, found in _arrays_in(subject.facts.name, given, layout):
+        if "masks" in found and actions.parts.sizes.any():
+            found["masks"] = _by_output(
+                found["masks"], found["actions"].size // len(actions.parts.sizes), actions
+            )
+        steps = episodes.steps_in(
+            found, source, layout, len(actions.parts.sizes), actions.head_sizes.sum()
+        )
+        parts.append(choices_in(subject, steps, source))
     if not parts:
-        raise FileError(f"no .npz file in {', '.join(map(str, listed_paths(paths)))}")
-    return joined(parts)
+        raise FileError(f"no .npz file and no episode of Minari in {given}")
+    players = max(max(x.values.shape[1], x.players.max() + 1) for x in parts)
+    for index, part in enumerate(parts):
+        if part.values.shape[1] != players:
+            parts[index] = part._replace(
+                values=np.full((len(part.legal), players), np.nan, np.float32)
+            )
+    choices = joined(parts)
+    has_values = bool(np.isfinite(choices.values).any())
+    subject.reading = subject.reading.changed(players=int(players), has_values=has_values)
+    return choices
 
 
-def _arrays_in(env: Any, given: Any, layout: Layout) -> Iterator[tuple[object, dict[str, Array]]]:
-    if not isinstance(given, Records):
-        files = (file for path in listed_paths(given) for file in episodes.npz_files(path))
-        yield from ((file, episodes.read(file, layout)) for file in files)
-    elif given.env != env_name(env):
-        raise SettingError(f"the records are games of {given.env}, not of {env_name(env)}")
-    else:
+def _by_output(masks: Array, count: int, actions: Any) -> Array:
+    """The masks of a listed MultiDiscrete may be by part, as an environment's may."""
+    outputs, by_part = actions.head_sizes.sum(), actions.parts.sizes.sum()
+    if masks.size != count * by_part or outputs == by_part:
+        return masks
+    rows = actions.rows_at(np.arange(outputs)).astype(int) + actions.parts.offsets
+    return (masks.reshape(count, -1) != 0)[:, rows].all(axis=2)
+
+
+def _arrays_in(name: str, given: Any, layout: Layout) -> Iterator[tuple[object, dict[str, Array]]]:
+    if isinstance(given, Records):
+        if given.env != name:
+            raise SettingError(f"the records are games of {given.env}, not of {name}")
         yield (
             "the records",
             episodes.by_role(episodes.columns_of(given.games), "the records", layout),
         )
-
-
-def contests(features: ObservationFeatures, choices: Choices) -> Iterator[Batch]:
-    """The steps at which more than one action was legal."""
-    open_steps = np.flatnonzero(choices.legal.sum(axis=1) > 1)
-    size = max(1, _BATCH_TEAMS // features.action_count)
-    for steps in (open_steps[start : start + size] for start in range(0, len(open_steps), size)):
-        rows, actions = choices.legal[steps].nonzero()
-        teams = features.teams(choices.observations[steps[rows]], actions)
-        yield Batch(
-            teams, np.bincount(rows), np.flatnonzero(actions == choices.chosen[steps[rows]])
-        )
-
-
-def movers_rewards(episode: GymEpisode) -> tuple[list[int], list[float]]:
-    """Who took each step of an episode of self-play, and what they were paid for it."""
-    players = known_players(episode.subject)[0]
-    if episode.players > players:
-        raise EnvError(
-            "this environment takes turns, and self-play is then for compiled rules with no "
-            "opponent; train from records, or give the Planner functions as prior and value"
-        )
-    movers = episode.movers() if players > 1 else [0] * len(episode.movers())
-    return movers, [
-        paid[mover] for mover, paid in zip(movers, episode.rewards_of(players), strict=True)
-    ]
+        return
+    for path in [given] if minari.is_dataset(given) else listed_paths(given):
+        if minari.is_dataset(path):
+            yield from (
+                (x, episodes.by_role(own, x, layout)) for x, own in minari.episodes_in(path)
+            )
+        else:
+            yield from ((file, episodes.read(file, layout)) for file in episodes.npz_files(path))

@@ -6,29 +6,37 @@ import math
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
-from mcts_rl.envs.registry import EnvLike, maker, opened
-from mcts_rl.errors import SettingError, real_number, whole_number
+from mcts_rl.agents.acting import acting
+from mcts_rl.envs.registry import EnvLike, opened
+from mcts_rl.errors import PriorError, SettingError, real_number, whole_number
 from mcts_rl.files import PathLike, claim_output, guarding_files, is_same_file, write_csv
+from mcts_rl.games.game import Game
 from mcts_rl.parallel.cluster import ClusterLike
 from mcts_rl.parallel.jobs import jobs_from
-from mcts_rl.priors.loading import prior_for_env, prior_for_game
+from mcts_rl.priors.gain import Gain, gain_in
+from mcts_rl.priors.loading import prior_for_env, prior_for_game, read_prior
 from mcts_rl.priors.network_file import CUSTOM, FAST, NetworkPrior
-from mcts_rl.priors.networks import Network, torch_modules
-from mcts_rl.priors.observations import env_name
+from mcts_rl.priors.networks import torch_modules
 from mcts_rl.progress import track
 from mcts_rl.rng import private_generator
-from mcts_rl.train.choices import listed_actions
-from mcts_rl.train.data import RecordsLike
+from mcts_rl.train.choices import read_choices
+from mcts_rl.train.data import NOTHING_TO_LEARN, RecordsLike
+from mcts_rl.train.expert_iteration import NOISE, schedule_from
 from mcts_rl.train.neural.checkpoints import Checkpoint
-from mcts_rl.train.neural.design import architecture_for
+from mcts_rl.train.neural.design import architecture_for, is_module
 from mcts_rl.train.neural.imitation import Imitation
 from mcts_rl.train.neural.reinforcement import Reinforcement
+from mcts_rl.train.neural.student import NetworkStudent
+from mcts_rl.train.subject import Subject
+from mcts_rl.worlds.facts import facts_of
 from mcts_rl.worlds.registry import own_training, rules_of
 
 if TYPE_CHECKING:
     from mcts_rl.train.neural.learner import Learner
+
+Trainer: TypeAlias = Imitation | Reinforcement | NetworkStudent
 
 _MEASUREMENTS = 10  # in a run
 
@@ -58,6 +66,7 @@ class NetworkTraining:
     curve: tuple[Generation, ...] = field(repr=False)
     problems: tuple[str, ...] = field(repr=False)  # why each game was skipped
     prior: NetworkPrior = field(repr=False, metadata={"json": False})
+    gain: Gain | None = None  # from self-play, beyond the board games
 
 
 @guarding_files()
@@ -90,7 +99,8 @@ def train_network(
         simulations, search: the budget for each move of self-play, and "gumbel" or "puct".
         network, prior: "fast", "residual" or a torch module; or a network to go on from.
         out, curve: files for the network and for its learning curve, written each generation.
-        minutes: no generation starts after so many.
+        minutes: no generation starts after so many. Beyond the board games they may also take the
+            place of `self_play`, and it then plays for about so long.
         resume: go on from the checkpoint beside `out`.
         device: where torch runs: "auto", "cpu", "cuda" and so on.
         env, options, jobs, cluster, seed: as in `evaluate`.
@@ -99,8 +109,8 @@ def train_network(
         Error: if the settings conflict, the records do not suit `env`, or a file cannot be used.
     """
     started = time.perf_counter()
-    if (records is None) == (self_play is None):
-        raise SettingError("give either records to learn from or a number of self-play games")
+    if (records is None) == (self_play is None) and (records is not None or minutes is None):
+        raise SettingError(NOTHING_TO_LEARN)
     if records is not None and (generations, simulations, search, cluster) != (None,) * 4:
         raise SettingError(
             "generations, simulations, search and cluster are for self-play; leave them out"
@@ -118,25 +128,67 @@ def train_network(
     torch_modules().device_named(device)
 
     with opened(env, options) as made, jobs_from(jobs, cluster) as place:
-        start = _start(made, FAST if network is None else network, prior)
-        game, shape = rules_of(made), start.architecture
-        trainer: Imitation | Reinforcement
+        if own_training(made):
+            raise SettingError("a mission's prior is a pattern prior; train that instead")
+        game = rules_of(made)
+        subject: Any = None
+        data: Any = records
+        trainer: Trainer
+        earlier: Any = (
+            None
+            if prior is None
+            else (prior_for_game(prior, game) if game else prior_for_env(prior, facts_of(made)))
+        )
+        if earlier and not isinstance(earlier := getattr(earlier, "prior", None), NetworkPrior):
+            raise SettingError(
+                f"{prior} is a pattern prior; a network can go on only from a network"
+            )
+        if not game:
+            shrinks = not is_module(earlier.module if earlier else network)
+            shrinks = shrinks and not (earlier and earlier.reading is None)
+            subject = Subject(made, env, options, played=records is None, shrinks=shrinks)
+            data = None if records is None else read_choices(subject, records)
+        start = _start(subject, game, FAST if network is None else network, earlier)
+        shape = start.architecture
         if records is not None:
             passes = real_number("epochs", 10 if epochs is None else epochs, 1e-3, 1e6)
-            trainer = Imitation(made, game, shape, records, passes)
-        else:
+            trainer = Imitation(game, subject, shape, data, passes)
+        elif game:
+            if self_play is None:
+                raise SettingError("a board game needs a number of self-play games, beside minutes")
             games = whole_number("self_play", self_play, 1, 10**8)
-            how = generations, simulations, search, place, device
-            trainer = Reinforcement(game, maker(env, options), shape, games, *how)
+            trainer = Reinforcement(
+                game, shape, games, generations, simulations, search, place, device
+            )
+        else:
+            stored = checkpoint.stored_recipe() if checkpoint else {}
+            if stored.get("search") in NOISE:
+                given: dict[str, Any] = {
+                    "generations": generations,
+                    "simulations": simulations,
+                    "search": search,
+                }
+                generations, simulations, search = (
+                    stored.get(k) if x is None else x for k, x in given.items()
+                )
+            schedule = schedule_from(self_play, minutes, generations)
+            trainer = NetworkStudent(subject, start, schedule, simulations, search, place)
         learner = importlib.import_module("mcts_rl.train.neural.learner").Learner(
             shape, start.module, start if start.tensors else None, device, private_generator(seed)
         )
         run = _Run(start, trainer, learner, checkpoint, curve)
         if checkpoint:
-            recipe = {"env": start.env, "network": dataclasses.asdict(shape)} | trainer.recipe
+            recipe = {"env": start.env, "network": shape.described()} | trainer.recipe
             noted = {"seed": seed, "options": start.options or dict(options or {})}
             trainer.buffer, run.rows = checkpoint.begin(learner, recipe, noted)
-        run.go(started + limit)
+        if isinstance(trainer, NetworkStudent):
+            if checkpoint and run.rows and checkpoint.out.exists():
+                best = read_prior(checkpoint.out)
+                trainer.run.best = dataclasses.replace(
+                    start, training=best.training, tensors=getattr(best, "tensors", {})
+                )
+            limit = math.inf if self_play is None else limit
+        run.go(started + limit, time.perf_counter() - started)
     last, seconds = run.rows[-1], time.perf_counter() - started
     return NetworkTraining(
         games=last["games"],
@@ -146,34 +198,43 @@ def train_network(
         finished=len(run.rows) == trainer.generations,
         curve=tuple(Generation(**row) for row in run.rows),
         problems=trainer.problems,
-        prior=run.prior(),
+        prior=acting(run.best()),
+        gain=gain_in(run.best().training),
     )
 
 
-def _start(env: Any, network: Any, prior: Any) -> NetworkPrior:
+def _start(subject: Any, game: Game | None, network: Any, earlier: Any) -> NetworkPrior:
     """The network to go on from. A new one has no tensors yet."""
-    game = rules_of(env)
-    if own_training(env):
-        raise SettingError("a mission's prior is a pattern prior; train that instead")
-    if prior is None:
-        shape = architecture_for(network, env, game)
-        about = (game.name, game.options) if game else (env_name(env), {})
-        return NetworkPrior(*about, {}, shape, {}, module=network if shape.kind == CUSTOM else None)
-    found = (
-        prior_for_game(prior, game)
-        if game
-        else prior_for_env(prior, env, listed_actions(env).count)
-    )
-    if not isinstance(found, Network):
-        raise SettingError(f"{prior} is a pattern prior; a network can go on only from a network")
-    return dataclasses.replace(found.prior, training={"after": found.prior.training})
+    reading = None if game else subject.reading.details
+    if earlier is not None:
+        if not game and (subject.reading.size, subject.reading.players) != (
+            math.prod(earlier.architecture.observation),
+            earlier.architecture.values,
+        ):
+            raise PriorError(
+                f"{earlier.source} is for other observations or players; train a new one"
+            )
+        notes = {"after": earlier.training}
+        return NetworkPrior(
+            earlier.env,
+            earlier.options,
+            notes,
+            earlier.architecture,
+            earlier.tensors,
+            module=earlier.module,
+            reading=reading,
+        )
+    shape = architecture_for(network, subject, game)
+    name, options = (game.name, game.options) if game else (subject.facts.name, {})
+    module = network if shape.kind == CUSTOM else None
+    return NetworkPrior(name, options, {}, shape, {}, module=module, reading=reading)
 
 
 class _Run:
     def __init__(
         self,
         start: NetworkPrior,
-        trainer: Imitation | Reinforcement,
+        trainer: Trainer,
         learner: "Learner",
         checkpoint: Checkpoint | None,
         curve: PathLike | None,
@@ -187,11 +248,19 @@ class _Run:
         notes = self._start.training | self._trainer.recipe | counts
         return dataclasses.replace(self._start, training=notes, tensors=self._learner.tensors())
 
-    def go(self, deadline: float) -> None:
+    def best(self) -> NetworkPrior:
+        """The one to hand over."""
+        tried = self._trainer.run.best if isinstance(self._trainer, NetworkStudent) else None
+        return tried or self.prior()
+
+    def go(self, deadline: float, spent: float) -> None:
+        """It has `spent` some seconds on getting ready."""
         trainer, total = self._trainer, self._trainer.generations
         try:
             for number in track(range(len(self.rows), total), "Generation", total - len(self.rows)):
                 began = time.perf_counter() - (self.rows[-1]["seconds"] if self.rows else 0)
+                if isinstance(trainer, NetworkStudent):
+                    trainer.spent = spent + time.perf_counter() - began
                 row = trainer.teach(self._learner, self.prior(), number)
                 self.rows.append(
                     row | {"generation": number + 1, "seconds": time.perf_counter() - began}
@@ -212,6 +281,6 @@ class _Run:
             finished = len(self.rows) == self._trainer.generations
             self._checkpoint.save(self._learner, self._trainer.buffer, self.rows, finished)
             if self.rows:  # until then, a prior that the file already holds is the better one
-                self.prior().save(self._checkpoint.out)
+                self.best().save(self._checkpoint.out)
         if self._curve is not None:
             write_csv(self._curve, self.rows, Generation.__dataclass_fields__)

@@ -1,30 +1,27 @@
 """Where a pattern prior's examples come from, in a board game and in any other environment."""
 
-import dataclasses
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from mcts_rl.arena.board_games import BoardRunner
-from mcts_rl.arena.checking import check
 from mcts_rl.arena.players import Player
 from mcts_rl.arena.self_play import play_itself
-from mcts_rl.envs.registry import EnvLike, maker
 from mcts_rl.errors import EnvError
 from mcts_rl.games import rings
 from mcts_rl.games.game import Game
 from mcts_rl.games.shaped import ShapedGame
-from mcts_rl.parallel.jobs import Jobs, run_all
-from mcts_rl.priors.observations import env_name, features_for
+from mcts_rl.parallel.jobs import Jobs
 from mcts_rl.priors.patterns import PatternPrior, fit_groups, from_fit, with_shapes_of
-from mcts_rl.progress import track
 from mcts_rl.records.record import GameRecord
 from mcts_rl.rng import draw_seed
-from mcts_rl.train.choices import Choices, contests, joined, listed_actions, read_choices
+from mcts_rl.train.choices import Choices, joined
 from mcts_rl.train.data import RecordsLike, as_records, batches, count_positions
-from mcts_rl.train.solo_self_play import SoloSelfPlay
-from mcts_rl.worlds.registry import known_players
+from mcts_rl.train.pattern_fit import fit_choices
+from mcts_rl.train.subject import Subject
+
+_NEW_BINS, _KEPT_ROUNDS, _MOST_FEATURES = (1, 4, 12, 36), 16, 2e7
 
 
 class GameTrainer:
@@ -38,7 +35,7 @@ class GameTrainer:
         self._game, self._earlier = game, earlier
         self._games: tuple[GameRecord, ...] = ()
 
-    def defaults(self, games: int, generator: np.random.Generator) -> tuple[int, int]:
+    def defaults(self, games: int) -> tuple[int, int]:
         """The generations and simulations of self-play."""
         return min(4, games), max(200, 12 * self._game.branching)
 
@@ -64,52 +61,32 @@ class GameTrainer:
         return fit_games(self._game, self._games, notes, self._earlier)
 
 
-class EpisodeTrainer:
-    """Episodes drawn from a prior are only a little better than it, so only the latest count."""
+class PatternStudent:
+    """Fits a pattern prior in each round of self-play, beyond the board games."""
 
-    problems: tuple[str, ...] = ()
+    prefers_values = False
 
-    def __init__(self, made: Any, env: EnvLike, options: Mapping[str, Any] | None) -> None:
-        self._env, self._make_env = made, maker(env, options)
-        self._action_count, self._plans = listed_actions(made).count, False
-        self._kept: list[Choices] = []
-        self._counts = {"games": 0, "positions": 0}
+    def __init__(self, subject: Subject) -> None:
+        self._subject, self._rounds, self._kept = subject, 0, list[Choices]()
+        self._prior: PatternPrior | None = None
 
-    def defaults(self, games: int, generator: np.random.Generator) -> tuple[int, int]:
-        if known_players(self._env)[0] > 1:
-            self._plans = True
-            return min(4, games), 400
-        self._plans = check(self._env, seed=draw_seed(generator)).repeats
-        return (1, 1000) if self._plans else (min(20, -(-games // 5)), 16)
+    def prior(self) -> PatternPrior | None:
+        return self._prior
 
-    def read(self, records: RecordsLike) -> None:
-        self._keep([read_choices(self._env, records)])
-
-    def play(
-        self,
-        prior: PatternPrior | None,
-        games: int,
-        simulations: int,
-        generator: np.random.Generator,
-        jobs: Jobs,
-        label: str,
-    ) -> None:
-        self_play = SoloSelfPlay(self._make_env, prior, simulations, self._plans)
-        seeds = generator.integers(2**31, size=games).tolist()
-        self._keep(list(track(run_all(self_play, seeds, jobs), label, games)))
-
-    def _keep(self, played: list[Choices]) -> None:
-        latest = joined(played)
-        self._kept = [*self._kept, latest] if self._plans else [*self._kept[-1:], latest]
-        self._counts["games"] += len(latest.lengths)
-        self._counts["positions"] += len(latest.chosen)
-
-    def fit(self, notes: dict[str, Any]) -> PatternPrior:
-        choices = joined(self._kept)
-        features = features_for(env_name(self._env), choices.observations, self._action_count)
-        fits = fit_groups(features.feature_groups, contests(features, choices))
-        prior = from_fit(features, fits, notes | self._counts)
-        return dataclasses.replace(prior, observations=features.details)
+    def learn(self, fresh: Choices, is_noisy: bool, done: float) -> None:
+        self._rounds += 1
+        if is_noisy:  # early on the bins are drawn again, as better play meets other states
+            keeps_bins = self._rounds not in _NEW_BINS or done > 0.5
+            self._prior = fit_choices(
+                self._subject, fresh, self._prior if keeps_bins else None, True
+            )
+            return
+        self._kept = [*self._kept[-_KEPT_ROUNDS:], fresh]
+        choices, groups = joined(self._kept), len(self._prior.groups) if self._prior else 100
+        most = int(_MOST_FEATURES / groups / choices.legal.sum(axis=1).mean())
+        self._prior = fit_choices(
+            self._subject, choices.take(slice(-max(most, len(fresh.legal)), None))
+        )
 
 
 _MOST_TEAMS = 150_000_000  # about 4 GB. Past that, the moves that were not played are sampled

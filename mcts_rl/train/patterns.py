@@ -2,18 +2,28 @@
 
 import time
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
+import numpy as np
+
+from mcts_rl.agents.acting import acting
 from mcts_rl.envs.registry import EnvLike, opened
 from mcts_rl.errors import SettingError, whole_number
 from mcts_rl.files import PathLike, claim_output, guarding_files, is_same_file
 from mcts_rl.parallel.cluster import ClusterLike
 from mcts_rl.parallel.jobs import Jobs, jobs_from
+from mcts_rl.priors.gain import Gain, gain_in
 from mcts_rl.priors.patterns import PatternPrior, resolve
+from mcts_rl.priors.reading import Hooks
 from mcts_rl.rng import private_generator
-from mcts_rl.train.data import RecordsLike
-from mcts_rl.train.pattern_trainers import EpisodeTrainer, GameTrainer
+from mcts_rl.train.choices import read_choices
+from mcts_rl.train.data import NOTHING_TO_LEARN, RecordsLike
+from mcts_rl.train.expert_iteration import ExpertIteration, Schedule, schedule_from
+from mcts_rl.train.pattern_fit import fit_choices
+from mcts_rl.train.pattern_trainers import GameTrainer, PatternStudent
+from mcts_rl.train.subject import Subject
+from mcts_rl.worlds.facts import hook_from
 from mcts_rl.worlds.registry import own_training, rules_of
 
 
@@ -25,6 +35,7 @@ class Training:
     seconds: float
     problems: tuple[str, ...] = field(repr=False)  # why each game was skipped
     prior: PatternPrior = field(repr=False, metadata={"json": False})
+    gain: Gain | None = None  # from self-play, beyond the board games
 
 
 @guarding_files()
@@ -41,13 +52,23 @@ def train_patterns(
     cluster: ClusterLike | None = None,
     seed: int | None = None,
     options: Mapping[str, Any] | None = None,
+    minutes: float | None = None,
+    features: Any = None,
+    afterstate: Any = None,
 ) -> Training:
     """Fit a pattern prior to records or to self-play.
+
+    Beyond the board games, self-play keeps its best generation, and measures its `gain`.
 
     Args:
         records: paths, or what `read_records` or `self_play` returned.
         self_play, generations: or else the games to play, and the rounds that share them. The
             first round knows only the rules, and each later one uses the prior fitted so far.
+        minutes: beyond the board games, play for about so long instead of a number of games.
+        features: a function from an observation to a row of numbers for each action, or to a
+            dictionary of such columns. All actions share what is learned about them.
+        afterstate: a function from an observation and an action to the observation and the reward
+            before chance has a say. Self-play then learns the values of those.
         simulations: the budget for each move of self-play.
         prior: in a board game, one to go on from. It changes only as far as the games give cause.
         out: a file for the prior, written after every generation.
@@ -57,51 +78,81 @@ def train_patterns(
         Error: if the settings conflict, the records do not suit `env`, or a file cannot be used.
     """
     started = time.perf_counter()
-    if (records is None) == (self_play is None):
-        raise SettingError("give either records to learn from or a number of self-play games")
+    if (records is None) == (self_play is None and minutes is None):
+        raise SettingError(NOTHING_TO_LEARN)
     if records is not None and (generations, simulations, cluster) != (None, None, None):
         raise SettingError("generations, simulations and cluster are for self-play; leave them out")
     if out is not None:
         claim_output("out", out, resumes=is_same_file(prior, out))
+    hooks = Hooks(hook_from(features, "features"), hook_from(afterstate, "afterstate"))
 
     with opened(env, options) as made, jobs_from(jobs, cluster) as place:
-        if fit := own_training(made):
+        game, fit, problems = rules_of(made), own_training(made), tuple[str, ...]()
+        if (game or fit) and (any(hooks) or minutes is not None):
+            raise SettingError(
+                "minutes, features and afterstate are not for a board game or a mission; "
+                "give a number of self-play games, or records"
+            )
+        if fit:
             others = records, prior, generations, simulations, options or None
             if any(given is not None for given in others):
                 raise SettingError(
                     "the slot prior learns from generated missions, each solved exactly; give "
                     "only their number, as self-play"
                 )
-            fitted = fit(whole_number("self_play", self_play, 1, 10**6), seed, place)
-            if out is not None:
-                fitted.save(out)
-            return _summary(fitted, (), started)
-        game = rules_of(made)
-        if prior is not None and game is None:
-            raise SettingError("only a board game's training can go on from a prior; leave it out")
-        earlier = resolve(prior, game) if prior is not None and game else None
-        trainer = GameTrainer(game, earlier) if game else EpisodeTrainer(made, env, options)
-        if records is not None:
-            trainer.read(records)
-            priors = iter([trainer.fit({"source": "records"})])
+            priors = iter([fit(whole_number("self_play", self_play, 1, 10**6), seed, place)])
+        elif game:
+            earlier = None if prior is None else resolve(prior, game)
+            trainer = GameTrainer(game, earlier)
+            if records is not None:
+                trainer.read(records)
+                priors, problems = iter([trainer.fit({"source": "records"})]), trainer.problems
+            else:
+                games = whole_number("self_play", self_play, 1, 10**8)
+                priors = _generations(
+                    trainer, earlier, games, generations, simulations, place, seed
+                )
+        elif prior is not None:
+            raise SettingError("only a board game's patterns can go on from a prior; leave it out")
         else:
-            games = whole_number("self_play", self_play, 1, 10**8)
-            priors = _generations(trainer, earlier, games, generations, simulations, place, seed)
+            subject = Subject(made, env, options, played=records is None, hooks=hooks)
+            if records is not None:
+                priors = iter([_from_records(subject, records)])
+            else:
+                schedule = schedule_from(self_play, minutes, generations)
+                run = ExpertIteration(
+                    subject, PatternStudent(subject), schedule, simulations, None, place
+                )
+                priors = _best_so_far(run, schedule, private_generator(seed), started)
         for fitted in priors:
-            if earlier is not None:
+            if game and earlier is not None:
                 fitted.training["after"] = earlier.training
             if out is not None:
                 fitted.save(out)
-    return _summary(fitted, trainer.problems, started)
+    counts, seconds = fitted.training, time.perf_counter() - started
+    figures = counts["games"], len(problems), counts["positions"], seconds
+    return Training(*figures, problems, acting(fitted), gain_in(counts))
 
 
-def _summary(prior: PatternPrior, problems: tuple[str, ...], started: float) -> Training:
-    games, positions = prior.training["games"], prior.training["positions"]
-    return Training(games, len(problems), positions, time.perf_counter() - started, problems, prior)
+def _from_records(subject: Subject, records: RecordsLike) -> PatternPrior:
+    subject.facts = subject.facts._replace(hooks=Hooks(subject.facts.hooks.features))
+    choices = read_choices(subject, records)
+    notes = {"source": "records", "games": len(choices.lengths), "positions": len(choices.legal)}
+    return replace(fit_choices(subject, choices), training=notes)
+
+
+def _best_so_far(
+    run: ExpertIteration, schedule: Schedule, generator: np.random.Generator, started: float
+) -> Iterator[PatternPrior]:
+    for number in range(schedule.generations):
+        run.generation(number, generator, time.perf_counter() - started)
+        yield run.best
+        if schedule.games and time.perf_counter() - started >= schedule.seconds:
+            return
 
 
 def _generations(
-    trainer: GameTrainer | EpisodeTrainer,
+    trainer: GameTrainer,
     prior: PatternPrior | None,
     games: int,
     generations: int | None,
@@ -110,7 +161,7 @@ def _generations(
     seed: int | None,
 ) -> Iterator[PatternPrior]:
     generator = private_generator(seed)
-    usual = trainer.defaults(games, generator)
+    usual = trainer.defaults(games)
     count = whole_number("generations", usual[0] if generations is None else generations, 1, games)
     budget = whole_number("simulations", usual[1] if simulations is None else simulations, 1)
     for number in range(1, count + 1):

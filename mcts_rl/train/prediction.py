@@ -14,10 +14,13 @@ from mcts_rl.priors.bradley_terry import Batch
 from mcts_rl.priors.loading import Prior, prior_for_env, prior_for_game
 from mcts_rl.priors.networks import Network
 from mcts_rl.priors.patterns import Weights, weights_of, with_shapes_of
-from mcts_rl.train.choices import contests, listed_actions, read_choices
+from mcts_rl.priors.reading import Hooks
+from mcts_rl.train.choices import read_choices
 from mcts_rl.train.data import RecordsLike, as_records, batches, count_positions
-from mcts_rl.train.neural.examples import of_choices, of_games
-from mcts_rl.train.neural.imitation import score
+from mcts_rl.train.neural.examples import of_games
+from mcts_rl.train.neural.imitation import score, score_choices
+from mcts_rl.train.subject import Subject
+from mcts_rl.worlds.facts import facts_of
 from mcts_rl.worlds.registry import own_training, rules_of
 
 
@@ -54,15 +57,17 @@ def predict(
             raise EnvError("missions have no records to predict; compare priors with evaluate")
         if game := rules_of(made):
             return _predict_games(game, prior, records)
-        policy = prior_for_env(prior, made, listed_actions(made).count)
-        choices = read_choices(made, records)
-    policy.check_size(choices.observations.shape[1])
-    positions = len(choices.chosen)
-    if isinstance(policy, Network):
-        scores = score(policy, of_choices(choices))[1:4]
-    else:
-        scores = _score_patterns(policy.weights, contests(policy.features, choices), positions)
-    return Prediction(len(choices.lengths), 0, positions, *scores, ())
+        guide = prior_for_env(prior, facts_of(made))
+        own = Hooks(guide.function if guide.hook == "features" else None)  # type: ignore[arg-type]
+        subject = Subject(made, env, options, played=False, hooks=own, shrinks=False)
+    guide.check_size(subject.reading.raw_size)
+    subject.facts, subject.reading = (
+        subject.facts._replace(hooks=own),
+        guide.reading or subject.reading,
+    )
+    choices = read_choices(subject, records)
+    scores = score_choices(guide, subject, choices)
+    return Prediction(len(choices.lengths), 0, len(choices.legal), *scores[1:4], ())
 
 
 def _predict_games(game: Game, given: PathLike | Prior, records: RecordsLike) -> Prediction:
@@ -84,7 +89,7 @@ def _score_patterns(
     weights: Weights, examples: Iterable[Batch], positions: int
 ) -> tuple[int, float, float]:
     forced, hits, likelihood = positions, 0.0, 0.0
-    for teams, counts, winners in examples:
+    for teams, counts, winners, _ in examples:
         strengths = weights.strengths[teams + weights.offsets].prod(axis=1, dtype=np.float64)
         starts = np.cumsum(counts) - counts
         is_best = strengths == np.repeat(np.maximum.reduceat(strengths, starts), counts)

@@ -11,7 +11,7 @@ from gymnasium import ActionWrapper, spaces, wrappers
 
 from mcts_rl.compile.jit import Array
 from mcts_rl.errors import EnvError
-from mcts_rl.search.factored import Parts
+from mcts_rl.search.factored import LEVELS, Parts
 from mcts_rl.worlds.masks import Masks, allows_nothing, flattened, wrong_shape
 from mcts_rl.worlds.snapshots.layers import all_layers
 
@@ -120,6 +120,63 @@ class Actions:
         mask.fill(legal is self.every)
         if legal is not self.every:
             mask.put(legal, 1)
+
+    @property
+    def head_sizes(self) -> Array:
+        """A prior's outputs: one for each listed action, or else for each value of each part."""
+        sizes = self.parts.sizes
+        return np.where(sizes, sizes, LEVELS) if self.sampled else np.array([self.count])
+
+    def outputs(self, legal: Sequence[int]) -> Any:
+        """Those of a prior that stand for the `legal` actions."""
+        if not self.sampled:
+            return legal
+        self.write_mask(legal, mask := np.empty(self.head_sizes.sum(), bool))
+        return mask.nonzero()[0]
+
+    def rows_at(self, indices: Any) -> Array:
+        """The rows of parts for the indices of listed actions."""
+        return (np.asarray(indices)[..., None] // self.parts.strides % self.parts.sizes) * 1.0
+
+    def rows_of(self, actions: Any) -> Array:
+        """The rows of parts for actions as the environment takes them; NaN for a bad part."""
+        sizes, _, _, centres, scales = self.parts
+        rows = (np.asarray(actions, float).reshape(-1, len(sizes)) - centres) / (
+            scales + (scales == 0)
+        )
+        is_value = (rows >= 0) & (rows < sizes) & (np.floor(rows) == rows)
+        return np.where(np.where(sizes, is_value, np.isfinite(rows)), rows, np.nan)
+
+    def shares(self, rows: Array) -> Array:
+        """What each row gives to each output of a prior. In a Box, two levels share a number."""
+        heads, found = self.head_sizes, np.zeros((len(rows), self.head_sizes.sum()), np.float32)
+        places = rows if self.sampled else (rows @ self.parts.strides)[:, None]
+        if not self.parts.sizes.any():
+            places = (rows.clip(-1, 1) + 1) * (LEVELS - 1) / 2
+        lower, steps = places.astype(int), np.arange(len(rows))[:, None]
+        firsts = np.cumsum(heads) - heads
+        found[steps, firsts + np.minimum(lower + 1, heads - 1)] = places - lower
+        found[steps, firsts + lower] = 1 - (places - lower)
+        return found
+
+    def varied(self, row: Array, legal: Sequence[int], chooser: random.Random) -> Array:
+        """A legal row that differs from this one, more often by little."""
+        if not self.sampled:
+            others = self.rows_at(chooser.sample(legal, min(len(legal), chooser.choice((2, 12)))))
+            gaps = abs(others - row).sum(axis=1)
+            return others[np.where(gaps, gaps, np.inf).argmin()]
+        row, part = row.copy(), chooser.randrange(len(row))
+        if size := self.parts.sizes[part]:
+            values = getattr(legal, "allowed", None) or [np.arange(size)] * len(row)
+            weights = 1 / np.maximum(abs(values[part] - row[part]), 1) ** 2
+            row[part] = chooser.choices(values[part], weights * (values[part] != row[part]) + 1e-9)[
+                0
+            ]
+            return row
+        spread = chooser.choice((0.1, 0.3, 1.0))
+        for each in range(len(row)) if chooser.random() < 0.5 else [part]:
+            row[each] = min(max(row[each] + chooser.gauss(0, spread), -1), 1)
+        return row
 
     def table(self) -> Array:
         """For compiled code, a row for each index."""
@@ -265,3 +322,28 @@ def _in_box(space: spaces.Box, points: Array) -> Array:
     values = low * (1 - points) + (high + whole) * points
     values = np.clip(np.floor(values) if whole else values, low, high)
     return values.astype(space.dtype).reshape(-1, *space.shape)
+
+
+def described(space: Any, env: Any) -> dict[str, Any]:
+    """An action space as plain data."""
+    about = {"kind": type(space).__name__, "shape": list(space.shape), "dtype": space.dtype.name}
+    if isinstance(space, spaces.Box):
+        low, high = _bounds(_effective(space, env))
+        return about | {"low": low.tolist(), "high": high.tolist()}
+    sizes = [int(space.n)] if isinstance(space, spaces.Discrete) else _sizes(space)
+    return about | {"sizes": sizes, "start": np.ravel(getattr(space, "start", 0)).tolist()}
+
+
+def space_from(about: dict[str, Any]) -> Any:
+    shape, kind = tuple(about["shape"]), np.dtype(about["dtype"]).type
+    if "low" in about:
+        low, high = (np.array(about[end], kind).reshape(shape) for end in ("low", "high"))
+        return spaces.Box(low, high, shape, kind)
+    if about["kind"] == "MultiBinary":
+        return spaces.MultiBinary(shape)
+    sizes, start = (np.reshape(about[name], shape) for name in ("sizes", "start"))
+    return (
+        spaces.MultiDiscrete(sizes, kind, start=start)
+        if shape
+        else spaces.Discrete(int(sizes), start=int(start))
+    )

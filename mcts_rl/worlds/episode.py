@@ -1,5 +1,6 @@
 """Real episodes in progress, and how a Gymnasium environment tells whose turn it is."""
 
+import functools
 import math
 import warnings
 from abc import ABC, abstractmethod
@@ -10,6 +11,7 @@ import numpy as np
 
 from mcts_rl.errors import EnvError
 from mcts_rl.search.protocols import ENDED
+from mcts_rl.worlds.masks import find_mask, has_mask_method
 from mcts_rl.worlds.snapshots.layers import time_limit
 
 MOST_PLAYERS = 1000
@@ -29,6 +31,8 @@ class Episode(ABC):
     view: tuple[Any, Any] = None, None  # the arguments of `Planner.plan`
     limit: int | None = None  # of its steps
     takes_turns = True  # False if it is known from the start to have only one player
+    terminated = True  # once it is over: False if a time limit cut it short
+    rewards: list[Any]  # of each step
 
     @abstractmethod
     def play(self, action: Any) -> None: ...
@@ -36,6 +40,14 @@ class Episode(ABC):
     def returns_of(self, players: int) -> Sequence[float]:
         """The undiscounted returns so far, where at least so many are known to play."""
         return self.returns
+
+    def rewards_of(self, players: int) -> list[list[float]]:
+        """Of each step, for each player."""
+        return self.rewards
+
+    def shown(self) -> tuple[Any, Any]:
+        """The mover's observation, and the action mask or None."""
+        raise EnvError("episodes of this kind of world cannot be recorded")
 
     def mark(self) -> Any:
         """Episodes with the same actions and the same marks are the same episode."""
@@ -155,14 +167,17 @@ class GymEpisode(Episode):
         self.view, self.players = (observation, info), self._turns.players
         self.player = ENDED if ended else self._mover or 0
 
-    def movers(self) -> list[int]:
-        return [mover or 0 for mover, *_ in self._steps]
+    def shown(self) -> tuple[Any, Any]:
+        return self.view[0], find_mask(*self.view, self._masker)
+
+    @functools.cached_property
+    def _masker(self) -> Any:
+        return self.subject if has_mask_method(self.subject) else None
 
     def last_rewards(self, players: int) -> list[float]:
         return Turns(max(players, self.players)).rewards(*self._steps[-1])
 
     def rewards_of(self, players: int) -> list[list[float]]:
-        """Of each step, for each player."""
         turns = Turns(max(players, self.players))
         return [turns.rewards(*step) for step in self._steps]
 

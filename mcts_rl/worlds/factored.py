@@ -1,5 +1,6 @@
 """The `FactoredSimulator` over compiled rules, and over a Python environment."""
 
+import functools
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -11,13 +12,13 @@ from mcts_rl.compile.pinning import pin
 from mcts_rl.errors import PriorError
 from mcts_rl.games.rules.layout import GIVEN
 from mcts_rl.games.simulator import CompiledSimulator
-from mcts_rl.priors.observations import as_numbers
+from mcts_rl.priors.reading import as_numbers
+from mcts_rl.priors.workspace import Calls, no_calls
 from mcts_rl.search.factored import Parts
 from mcts_rl.search.protocols import ENDED
 from mcts_rl.worlds.actions import Actions
 
 _WHOLE, _SINGLE, _DOUBLE = range(3)
-_NUMERIC = {np.ndarray, int, float, bool, np.int64, np.float32, np.float64}
 
 
 class CompiledFactors(NamedTuple):
@@ -26,6 +27,7 @@ class CompiledFactors(NamedTuple):
     rules: CompiledSimulator
     parts: Parts
     chance: Record
+    guide: Calls
     mask_at: int
     numbers_at: int  # 0 if the rules show no observations
     precision: int  # of a Box
@@ -52,6 +54,11 @@ class CompiledFactors(NamedTuple):
             for index in range(min(len(out), len(self.observed))):
                 out[index] = self.observed[index]
 
+    def suggest(self, row: Array, temperature: float, key: int) -> float:
+        self.guide.ask(self.rules, 0)
+        self.guide.pick(temperature, key, row)
+        return self.guide.values[0]
+
     def act(self, row: Array) -> tuple[float, bool]:
         for part in range(len(self.whole)):
             self.whole[part] = self.parts.centres[part] + row[part]
@@ -68,7 +75,12 @@ expose_methods(CompiledFactors)
 
 
 def compiled_factors(
-    rules: CompiledSimulator, kernels: Any, space: Record, actions: Actions, observes: bool
+    rules: CompiledSimulator,
+    kernels: Any,
+    space: Record,
+    actions: Actions,
+    observes: bool,
+    advisor: Any,
 ) -> CompiledFactors:
     layout, action = kernels.layout, space["action"].reshape(-1)
     kind, is_box = layout.action_space.dtype, not len(layout.sizes)
@@ -76,6 +88,7 @@ def compiled_factors(
         rules=getattr(rules, "_value", rules),
         parts=actions.parts,
         chance=space["chance"],
+        guide=advisor.calls if advisor else no_calls(),
         mask_at=kernels["mask"] if "legal" in layout.functions else 0,
         numbers_at=kernels["numbers"] if observes and "observe" in layout.functions else 0,
         precision=_WHOLE if kind.kind != "f" else _DOUBLE if kind.itemsize == 8 else _SINGLE,
@@ -84,13 +97,16 @@ def compiled_factors(
         observed=np.zeros(layout.observation_size),
         reward=np.zeros(1),
     )
-    return pin(factors)
+    return pin(factors, keeps=advisor)
 
 
 class PythonFactors:
-    def __init__(self, simulator: Any, actions: Actions, seed: Callable[[int], None]) -> None:
+    def __init__(
+        self, simulator: Any, actions: Actions, seed: Callable[[int], Any], advisor: Any
+    ) -> None:
         self.save, self.restore, self.seed = simulator.save, simulator.restore, seed
         self._simulator, self._actions, self.parts = simulator, actions, actions.parts
+        self.suggest = advisor and functools.partial(advisor.suggest, simulator)
 
     def allowed(self, mask: Array) -> None:
         self._actions.write_mask(self._simulator.legal_actions(), mask)
@@ -117,10 +133,6 @@ def observed_numbers(observation: Any) -> Array:
     if type(observation) is np.ndarray and observation.dtype.kind in "biuf":
         return observation.ravel()
     try:
-        if type(observation) is dict:  # as `as_numbers`, in a third of the time
-            parts = [x for name, x in sorted(observation.items()) if name != "action_mask"]
-            if parts and _NUMERIC.issuperset(map(type, parts)):
-                return np.concatenate(parts, axis=None, dtype=float)
         return np.zeros(0) if observation is None else as_numbers(observation)
-    except (PriorError, TypeError, ValueError):
+    except PriorError:
         return np.zeros(0)

@@ -23,6 +23,7 @@ from mcts_rl.worlds import trials
 from mcts_rl.worlds.env_simulator import EnvSimulator, Stored, View
 from mcts_rl.worlds.episode import Turns
 from mcts_rl.worlds.factored import PythonFactors, observed_numbers, write_numbers
+from mcts_rl.worlds.facts import facts_of
 from mcts_rl.worlds.mismatches import (
     Prediction,
     Shown,
@@ -55,6 +56,7 @@ class GymWorld(World):
         super().__init__(env)
         self.simulator, self._name = self.simulator_class(env), type(all_layers(env)[-1]).__name__
         self._time_limit, self._view = time_limit(env), View(None, (), None)
+        self.action_set = self.simulator.actions
         self._shown = Shown()  # only warnings depend on it, so it outlasts `reset`
         self.reset(np.random.default_rng(0))
 
@@ -113,7 +115,7 @@ class GymWorld(World):
         return self.simulator.actions.value(index, self._view.legal)
 
     def load_prior(self, given: Any) -> Any:
-        return prior_for_env(given, self.env, self.simulator.actions.count)
+        return prior_for_env(given, facts_of(self.env, self.action_set))
 
     # Copying the present state.
 
@@ -400,10 +402,10 @@ class GymWorld(World):
         """A mask may first come with any step."""
         return bool(self.simulator.actions.parts.sizes.any())
 
-    def factored(self, observes: bool) -> Any:
+    def factored(self, observes: bool, advisor: Any = None) -> Any:
         simulator = self.simulator
-        simulator.keeps_observations |= observes
-        return PythonFactors(simulator, simulator.actions, simulator.chance.follow)
+        simulator.keeps_observations |= observes or advisor is not None
+        return PythonFactors(simulator, simulator.actions, simulator.chance.follow, advisor)
 
     def observed_count(self) -> int:
         """It goes by a step, as `plan` may not have been given the observation."""

@@ -11,9 +11,11 @@ import numpy as np
 
 from mcts_rl.compile.jit import Record
 from mcts_rl.errors import EnvError
+from mcts_rl.priors.loading import prior_for_env
 from mcts_rl.search.protocols import ENDED, PythonSimulator, Traits
 from mcts_rl.search.tree import NO_NODE, ROOT, Tree, children_of
 from mcts_rl.worlds.episode import Episode
+from mcts_rl.worlds.facts import facts_of
 from mcts_rl.worlds.snapshots.layers import descends_from, episode_is_over
 from mcts_rl.worlds.world import World
 
@@ -60,6 +62,11 @@ def _player_to_move(state: Any) -> int:
     return ENDED if state.is_terminal() else state.current_player()
 
 
+def _tensor(state: Any, is_observation: bool) -> Any:
+    read = state.observation_tensor if is_observation else state.information_state_tensor
+    return np.array(read(), np.float32)
+
+
 class OpenSpielSimulator(PythonSimulator):
     def __init__(self, game: Any) -> None:
         super().__init__()
@@ -91,9 +98,7 @@ class OpenSpielSimulator(PythonSimulator):
         return self.state.legal_actions()
 
     def observation(self) -> Any:
-        state = self.state
-        read = state.observation_tensor if self._has_tensor else state.information_state_tensor
-        return np.array(read(), np.float32)
+        return _tensor(self.state, self._has_tensor)
 
     def key(self, seen: Record) -> None:
         """Its keys are exact, so no two of them share a node."""
@@ -107,10 +112,21 @@ class OpenSpielEpisode(Episode):
         self.subject, self.players = game.new_initial_state(), game.num_players()
         self._chance = random.Random(seed)
         self._settle()
+        self.rewards = []
+
+    def shown(self) -> tuple[Any, Any]:
+        state, kind = self.subject, self.subject.get_game().get_type()
+        if not (kind.provides_observation_tensor or kind.provides_information_state_tensor):
+            raise EnvError(f"OpenSpiel gives no observations as numbers for {kind.short_name}")
+        return _tensor(state, kind.provides_observation_tensor), np.array(
+            state.legal_actions_mask()
+        )
 
     def play(self, action: Any) -> None:
+        before = self.returns
         self.subject.apply_action(action)
         self._settle()
+        self.rewards.append(np.subtract(self.returns, before).tolist())
 
     def _settle(self) -> None:
         self._drawn = _settle_chance(self.subject, self._chance)
@@ -159,6 +175,9 @@ class OpenSpielWorld(World):
         self.simulator.load(self.env)
         self.player = self.simulator.player
         yield
+
+    def load_prior(self, given: Any) -> Any:
+        return prior_for_env(given, facts_of(self.env))
 
     def root_state(self) -> Any:
         return self.env.clone()

@@ -11,6 +11,7 @@ from mcts_rl.worlds.actions import Actions, actions_of
 from mcts_rl.worlds.env_simulator import EnvSimulator, View
 from mcts_rl.worlds.episode import Episode, Turns, cancel, finite_reward
 from mcts_rl.worlds.gymnasium import GymWorld
+from mcts_rl.worlds.masks import find_mask
 from mcts_rl.worlds.snapshots.hidden import hidden_state
 from mcts_rl.worlds.snapshots.layers import check_running, descends_from, episode_is_over
 from mcts_rl.worlds.world import Restart, World
@@ -86,9 +87,16 @@ class PettingZooEpisode(Episode):
         env.reset(seed=seed)
         self.subject, self.players = env, len(env.possible_agents)
         self.player, self.returns = _player_to_move(env), [0.0] * self.players
+        self.rewards = []
+
+    def shown(self) -> tuple[Any, Any]:
+        env = self.subject
+        observation = env.observe(env.agent_selection)
+        return observation, find_mask(observation, env.infos[env.agent_selection], None)
 
     def play(self, action: Any) -> None:
-        paid = zip(self.returns, _play(self.subject, action), strict=True)
+        self.rewards.append(_play(self.subject, action))
+        paid = zip(self.returns, self.rewards[-1], strict=True)
         self.returns, self.player = list(map(sum, paid)), _player_to_move(self.subject)
 
     def mark(self) -> Any:
@@ -97,7 +105,7 @@ class PettingZooEpisode(Episode):
 
 class PettingZooWorld(GymWorld):
     simulator_class = PettingZooSimulator
-    load_prior, foresee = World.load_prior, World.foresee
+    foresee = World.foresee
 
     @staticmethod
     def accepts(env: Any) -> bool:

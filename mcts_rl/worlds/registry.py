@@ -13,7 +13,6 @@ from mcts_rl.worlds.gymnasium import GymWorld
 from mcts_rl.worlds.openspiel import OpenSpielWorld
 from mcts_rl.worlds.paths import fastest_world
 from mcts_rl.worlds.pettingzoo import PettingZooWorld
-from mcts_rl.worlds.rules import is_compiled_env
 from mcts_rl.worlds.world import World
 
 WORLDS: list[type[World]] = [GameWorld, GymWorld, PettingZooWorld, OpenSpielWorld]
@@ -50,11 +49,3 @@ def rules_of(env: Any) -> Game | None:
 def own_training(env: Any) -> Callable[..., Any] | None:
     """`fit(count, seed, jobs)`, if its prior is learned from problems that it makes up."""
     return getattr(getattr(env, "unwrapped", None), "_fit_own_prior", None)
-
-
-def known_players(env: Any) -> tuple[int, bool]:
-    """How many play, and whether at zero sum, as far as is known without stepping."""
-    if is_compiled_env(env) and env.unwrapped.opponent is None:
-        layout = env.unwrapped.runner.layout
-        return layout.players, layout.zero_sum
-    return 1, True

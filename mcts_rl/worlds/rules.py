@@ -22,16 +22,17 @@ from mcts_rl.games.rules.layout import NO_LIMIT, Layout, new_bytes
 from mcts_rl.games.rules.runner import CompiledRunner
 from mcts_rl.games.simulator import new_simulator
 from mcts_rl.priors.config import EvaluatorConfig
+from mcts_rl.priors.guide import Guide
 from mcts_rl.priors.loading import prior_for_env
-from mcts_rl.priors.networks import Network
-from mcts_rl.priors.observations import ObservationPolicy, as_numbers
+from mcts_rl.priors.reading import as_numbers
 from mcts_rl.rng import draw_seed, private_generator
 from mcts_rl.search.protocols import ENDED, Survey, Traits
 from mcts_rl.search.tree import NO_NODE, ROOT, Tree
 from mcts_rl.worlds import survey as surveys
 from mcts_rl.worlds.actions import actions_of
 from mcts_rl.worlds.episode import Turns
-from mcts_rl.worlds.factored import compiled_factors
+from mcts_rl.worlds.factored import PythonFactors, compiled_factors
+from mcts_rl.worlds.facts import facts_of
 from mcts_rl.worlds.gymnasium import GymWorld
 from mcts_rl.worlds.mismatches import warn_of_other_observation
 from mcts_rl.worlds.peeking import Verdict, speak_of_secrets
@@ -85,7 +86,7 @@ class RulesWorld(PortableWorld):
         super().__init__(env)
         self._runner, self.layout, kernels = runner, runner.layout, runner.kernels
         layout, limit = runner.layout, limit if env is None else self._time_limit()
-        self._limit, self._actions = limit, actions_of(layout.action_space)
+        self._limit, self.action_set = limit, actions_of(layout.action_space)
         self._params, self._space = new_bytes(layout.params), layout.new_space()
         self._last_root: bytes | None = None
         self._bind, self._given, self._is_stale = layout.rules._bind(), b"", False
@@ -102,12 +103,12 @@ class RulesWorld(PortableWorld):
             resample_at=kernels["resample"] if hides else 0,
         )
         self.stepper = RulesStepper(self.compiled, kernels, self._space)
-        branching, is_masked = self._actions.branching, "legal" in layout.functions
+        branching, is_masked = self.action_set.branching, "legal" in layout.functions
         self.traits = Traits(
             method="compiled",
-            action_count=self._actions.count,
+            action_count=self.action_set.count,
             branching=min(branching, _MOST_BRANCHING) if is_masked else branching,
-            part_sizes=tuple(self._actions.parts.sizes.tolist()),
+            part_sizes=tuple(self.action_set.parts.sizes.tolist()),
             horizon=limit or DEFAULT_HORIZON,
             has_time_limit=limit is not None,
             max_return=layout.max_return,
@@ -116,8 +117,8 @@ class RulesWorld(PortableWorld):
             stochastic=hides or layout.draws_random,
             hidden=hides,
             redraws_hidden=hides,
-            sampled_actions=self._actions.sampled,
-            mergeable=layout.players == 1 and not (hides or self._actions.sampled),
+            sampled_actions=self.action_set.sampled,
+            mergeable=layout.players == 1 and not (hides or self.action_set.sampled),
             compiled=True,
             portable=True,
             sendable=True,
@@ -206,13 +207,13 @@ class RulesWorld(PortableWorld):
 
     def action(self, index: int) -> Any:
         legal: Sequence[int] = ()
-        if self._actions.sampled and "legal" in self.layout.functions:
-            legal = self._actions.legal(self._runner.mask(_copy_of(self._root), self._params))
-        return self._actions.value(index, legal)
+        if self.action_set.sampled and "legal" in self.layout.functions:
+            legal = self.action_set.legal(self._runner.mask(_copy_of(self._root), self._params))
+        return self.action_set.value(index, legal)
 
     def actions(self, indices: Array) -> Array:
         return (
-            self._actions.values(indices)
+            self.action_set.values(indices)
             if isinstance(self.layout.action_space, Box)
             else super().actions(indices)
         )
@@ -253,16 +254,16 @@ class RulesWorld(PortableWorld):
         return other
 
     def can_compile(self, config: EvaluatorConfig) -> bool:
-        prior = config.prior
-        is_ours = isinstance(prior, ObservationPolicy) or (
-            isinstance(prior, Network) and prior.fast
-        )
-        return config.value is None and (
-            prior is None or bool(is_ours and self._shows_observations)
+        if not isinstance(prior := config.prior, Guide):
+            return config.is_compiled
+        return (
+            config.is_compiled
+            and prior.runs_compiled(self.layout.rules)
+            and self._shows_observations
         )
 
     def load_prior(self, given: Any) -> Any:
-        return prior_for_env(given, self.env, self._actions.count)
+        return prior_for_env(given, facts_of(self.env, self.action_set))
 
     # Stored states.
 
@@ -311,9 +312,11 @@ class RulesWorld(PortableWorld):
     def has_masks(self) -> bool:
         return "legal" in self.layout.functions
 
-    def factored(self, observes: bool) -> Any:
-        kernels = self.traits.kernels
-        return compiled_factors(self.compiled, kernels, self._space, self._actions, observes)
+    def factored(self, observes: bool, advisor: Any = None) -> Any:
+        if not self.traits.compiled:
+            return PythonFactors(self.stepper, self.action_set, self.seed, advisor)
+        given = self.traits.kernels, self._space, self.action_set, observes, advisor
+        return compiled_factors(self.compiled, *given)
 
     def observed_count(self) -> int:
         return self.layout.observation_size * ("observe" in self.layout.functions)
@@ -331,6 +334,7 @@ class RulesWorld(PortableWorld):
     def store_root(self) -> tuple[Sequence[int], int | None]:
         self.stepper.load(self._root)
         self.compiled.slots[ROOT], self._is_stale = self.compiled.memory, False
+        self.stepper.slots[ROOT] = self._root
         return self.stepper.legal_actions(), self._steps_left()
 
     # Learning the traits.
@@ -345,7 +349,7 @@ class RulesWorld(PortableWorld):
         own.move_to(self._opening(0))
         own.seed(0)
         merges = self.traits.mergeable and not self.hidden_outcomes
-        given = private_generator(0), self._actions, merges, math.inf
+        given = private_generator(0), self.action_set, merges, math.inf
         found = surveys.survey(own.stepper, own._root, *given)
         self.traits = dataclasses.replace(
             self.traits,

@@ -65,9 +65,14 @@ class RulesStepper(PythonSimulator):
         return self._rewards.tolist()
 
     def legal_actions(self) -> Sequence[int]:
-        actions = self._layout.actions
-        is_fixed = actions.sampled or "legal" not in self._layout.functions
-        return range(actions.count) if is_fixed else self.candidates()
+        actions: Any = self._layout.actions
+        if "legal" not in self._layout.functions:
+            return actions.every
+        if not actions.sampled:
+            return self.candidates()
+        mask = np.empty(self._layout.mask_size, np.int8)
+        _call(self._compiled, self._kernels["mask"], 0, mask.ctypes.data)
+        return actions.legal(mask)
 
     def candidates(self) -> Sequence[int]:
         count = _call(self._compiled, self._compiled.legal_at, 0, self._places[1])

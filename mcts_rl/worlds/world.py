@@ -1,5 +1,6 @@
 """What a planner asks of an environment: its traits, a simulator, and the present state."""
 
+import functools
 import statistics
 import time
 from abc import ABC, abstractmethod
@@ -16,6 +17,7 @@ from mcts_rl.priors.registry import evaluator_for
 from mcts_rl.rng import draw_seed
 from mcts_rl.search.protocols import Evaluator, Simulator, Traits
 from mcts_rl.search.tree import NO_NODE, ROOT, Tree
+from mcts_rl.worlds.actions import Actions
 from mcts_rl.worlds.episode import Episode, GymEpisode
 
 DEFAULT_HORIZON = 1000
@@ -70,6 +72,10 @@ class World(ABC):
         """The action as the environment takes it."""
         return index
 
+    @functools.cached_property
+    def action_set(self) -> Actions:
+        return Actions(self.traits.action_count)
+
     def actions(self, indices: Array) -> Array:
         return np.array([self.action(index) for index in indices.tolist()])
 
@@ -92,7 +98,7 @@ class World(ABC):
 
     def load_prior(self, given: Any) -> Any:
         """The prior that a path, a word or a loaded file stands for here."""
-        raise PriorError("prior files are for Gymnasium environments; give a function instead")
+        raise PriorError("this kind of world takes no prior file; give a function instead")
 
     # The states of a tree.
 

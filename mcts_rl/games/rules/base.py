@@ -1,7 +1,7 @@
 """The class on which a user writes their own world."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import gymnasium as gym
@@ -13,6 +13,8 @@ ARGUMENTS = {
     "legal": ("state", "params", "mask"),
     "resample_hidden": ("state", "params", "player", "rng"),
     "heuristic": ("state", "params", "values"),
+    "features": ("observation", "out"),
+    "afterstate": ("observation", "action", "out"),
 }
 """The functions that are compiled."""
 
@@ -35,6 +37,10 @@ class Rules:
         legal(state, params, mask): optional. Set `mask[action]` for each legal action.
         resample_hidden(state, params, player, rng): optional. Redraw what `player` has not seen.
         heuristic(state, params, values): optional. Write a guess at each player's return to come.
+        features(observation, out), feature_names: optional. Write `out[action, column]`, a column
+            for each name, for a pattern prior to learn from.
+        afterstate(observation, action, out): optional. `out` is a copy of the observation. Do to it
+            what `action` does before chance has a say, and return the reward for that.
         action_name(self, state, action), text(self, state), picture(self, state): optional methods,
             which are not compiled. They name a move, and render as "ansi" and as "rgb_array".
     """
@@ -53,6 +59,9 @@ class Rules:
     legal: Callable[..., Any] | None = None
     resample_hidden: Callable[..., Any] | None = None
     heuristic: Callable[..., Any] | None = None
+    features: Callable[..., Any] | None = None
+    feature_names: Sequence[str] = ()
+    afterstate: Callable[..., Any] | None = None
 
     action_name: Callable[..., str] | None = None
     text: Callable[..., str] | None = None

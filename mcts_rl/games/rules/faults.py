@@ -34,6 +34,8 @@ _RETURNS = {
     "legal": "nothing, and set `mask[action] = True` for each legal action",
     "observe": "nothing, and write into `out`, as in `out[0] = state.stock`",
     "heuristic": "nothing, and write `values[player]`",
+    "features": "nothing, and write `out[action, column]`",
+    "afterstate": "the reward, as a number",
     "resample_hidden": "nothing, and change `state`",
 }
 

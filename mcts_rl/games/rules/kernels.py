@@ -8,6 +8,8 @@ Each is `kernel(state, params, space, number, out) -> int`, where all but `numbe
     legal                 out: int32 [A] -> how many
     observe               number: a player; the observation is left in `space`
     numbers               out: float64, the mover's observation as priors read it -> how many
+    features              out: float64 [A, F]
+    afterstate            number: an action's index; out: float64, its numbers and then the reward
     key                   out: a SEEN
     resample
     heuristic             out: float64 [P]
@@ -64,7 +66,11 @@ class Kernels:
         self.layout = layout
         shapes = layout.space.descr, layout.state.descr, layout.params.descr, layout.actions.sampled
         limits = layout.zero_sum, layout.max_return, layout.first.tolist(), layout.sizes.tolist()
-        kinds = type(layout.observation_space).__name__, layout.is_discrete
+        kinds = (
+            type(layout.observation_space).__name__,
+            layout.is_discrete,
+            len(layout.feature_names),
+        )
         self._program = Program(layout.functions, (shapes, limits, kinds))
         self._made: dict[str, Any] = {}
 
@@ -87,6 +93,10 @@ class Kernels:
             for signature in function.nopython_signatures:
                 kind = signature.return_type
                 is_whole, is_none = isinstance(kind, numba.types.Integer), kind == numba.none
-                if not (is_whole if name == "step" else is_none or (is_whole and name == "start")):
+                if name == "afterstate" and isinstance(kind, numba.types.Number):
+                    continue
+                if name == "afterstate" or not (
+                    is_whole if name == "step" else is_none or (is_whole and name == "start")
+                ):
                     found = "nothing on some path" if "none" in str(kind).lower() else f"a {kind}"
                     raise faults.wrong_return(function.py_func, name, found) from None

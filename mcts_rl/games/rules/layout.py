@@ -81,6 +81,7 @@ class Layout:
         self.mask_size = int(self.sizes.sum())
         self.action = np.dtype((np.int64 if len(self.sizes) else np.float64, space.shape or 1))
         self.space = self._space()
+        self.feature_names = self._feature_names(rules)
 
     def fault(self, cause: str) -> EnvError:
         return EnvError(f"the rules {type(self.rules).__name__} are not valid: {cause}")
@@ -105,6 +106,16 @@ class Layout:
         if misnamed := faults.misnamed(rules, ARGUMENTS.keys() - found):
             raise self.fault(misnamed)
         return found
+
+    def _feature_names(self, rules: Rules) -> list[str]:
+        """It also checks that the functions of observations can be used."""
+        for name in self.functions.keys() & {"features", "afterstate"}:
+            if not (self.is_discrete and "observe" in self.functions):
+                raise self.fault(f"`{name}` needs `observe`, and a Discrete action_space")
+        names = rules.feature_names if "features" in self.functions else ["unused"]
+        if isinstance(names, str) or not 0 < len(set(names)) == len(names):
+            raise self.fault("`features` needs `feature_names`, a list of different names")
+        return list(map(str, names))
 
     def _params_fields(self, given: Any) -> Any:
         if not isinstance(given, Mapping):

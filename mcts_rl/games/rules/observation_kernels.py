@@ -7,8 +7,8 @@ import numba
 import numpy as np
 from gymnasium import spaces
 
-from mcts_rl.compile.checked import nothing
-from mcts_rl.compile.jit import Record, address_of, inlined, pointer_to
+from mcts_rl.compile.checked import nothing, record_type
+from mcts_rl.compile.jit import Record, address_of, copy_bytes, inlined, local, pointer_to
 from mcts_rl.games.rules.action_kernels import mask_filler
 from mcts_rl.games.rules.scope import Scope, flags_at, floats_at, record_at, words_at
 from mcts_rl.search.tree import SEEN
@@ -44,6 +44,20 @@ def _observer(scope: Scope) -> Any:
 
     is_dict = isinstance(layout.observation_space, spaces.Dict)
     return scope.inlined(into_fields if is_dict else into_array)
+
+
+def _shown(scope: Scope) -> Any:
+    """From an observation's record to what a user's function takes."""
+
+    def whole(record: Record) -> Record:
+        return record
+
+    def array(record: Record) -> Any:
+        return record.out
+
+    return scope.inlined(
+        whole if isinstance(scope.layout.observation_space, spaces.Dict) else array
+    )
 
 
 def _number_reader(scope: Scope, fields: list[str]) -> Any:
@@ -100,6 +114,32 @@ def observation_kernels(scope: Scope) -> dict[str, Any]:
             floats_at(out)[index] = 0.0
         return read(space_at(space), floats_at(out), total, total)
 
+    own_features, own_afterstate, start = (
+        scope.own["features"],
+        scope.own["afterstate"],
+        int(layout.first[0]),
+    )
+    rows_shape = layout.actions.count, len(layout.feature_names)
+    rows_at, cells = record_at([("rows", np.float64, rows_shape)]), math.prod(rows_shape)
+    new_observation, shown = local(record_type(layout.observation)), _shown(scope)
+
+    def features(state: int, params: int, space: int, number: int, out: int) -> int:
+        record, own = state_at(state), space_at(space)
+        write(record, params_at(params), own, np.int64(record.player))
+        for index in range(cells):
+            floats_at(out)[index] = 0.0
+        return nothing(own_features(shown(own.observation), rows_at(out).rows))
+
+    def afterstate(state: int, params: int, space: int, number: int, out: int) -> int:
+        record, own, before = state_at(state), space_at(space), new_observation()
+        write(record, params_at(params), own, np.int64(record.player))
+        copy_bytes(before, own.observation, shown_bytes)
+        reward = own_afterstate(shown(before), start + number, shown(own.observation))
+        for index in range(total):
+            floats_at(out)[index] = 0.0
+        floats_at(out)[total] = reward
+        return read(own, floats_at(out), total, total)
+
     def key(state: int, params: int, space: int, number: int, out: int) -> int:
         record, own, seen = state_at(state), space_at(space), seen_at(out)
         write(record, params_at(params), own, np.int64(record.player))
@@ -117,4 +157,5 @@ def observation_kernels(scope: Scope) -> dict[str, Any]:
         return 0
 
     keyed = key if scope.own["observe"] else key_of_state
-    return {"observe": observe, "numbers": numbers, "key": keyed}
+    for_priors = {"numbers": numbers, "features": features, "afterstate": afterstate}
+    return for_priors | {"observe": observe, "key": keyed}

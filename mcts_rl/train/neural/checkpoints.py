@@ -26,6 +26,14 @@ class Checkpoint:
                 f"{out}; to go on from that network, give it as --prior"
             )
 
+    def stored_recipe(self) -> dict[str, Any]:
+        """Of the run that is resumed, whose defaults may have been an earlier release's."""
+        if not (self._resumes and self.path.exists()):
+            return {}
+        return prior_file.load(
+            self.path, {"checkpoint": lambda _, header, __: dict(header["recipe"])}
+        )
+
     def save(
         self,
         learner: "Learner",

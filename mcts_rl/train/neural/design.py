@@ -1,6 +1,5 @@
 """Which network a user asks for, in which environment."""
 
-import copy
 import dataclasses
 import re
 from typing import Any
@@ -9,17 +8,18 @@ import numpy as np
 
 from mcts_rl.errors import SettingError
 from mcts_rl.games.game import Game
+from mcts_rl.priors.guide import GAMMA
 from mcts_rl.priors.network_file import CUSTOM, FAST, RESIDUAL, Architecture
 from mcts_rl.priors.networks import bits_of
-from mcts_rl.priors.observations import as_numbers
-from mcts_rl.train.choices import listed_actions
-from mcts_rl.worlds.registry import known_players
 
-_GAMMA = 0.99  # but for board games
 _MOST_INPUTS = 20_000
 
 
-def architecture_for(network: Any, env: Any, game: Game | None) -> Architecture:
+def is_module(network: Any) -> bool:
+    return hasattr(network, "state_dict") and not isinstance(network, type)
+
+
+def architecture_for(network: Any, subject: Any, game: Game | None) -> Architecture:
     """`network` is a torch module, or words such as `fast` or `residual:3x32`."""
     if game:
         bits_of(game)
@@ -27,17 +27,19 @@ def architecture_for(network: Any, env: Any, game: Game | None) -> Architecture:
             CUSTOM, (), np.asarray(game.observed_bits).shape[1:], game.action_count, 2
         )
     else:
-        count, sample = listed_actions(env).count, copy.deepcopy(env.observation_space).sample()
-        sides = np.shape(sample) if isinstance(sample, np.ndarray) else ()
+        reading, heads = subject.reading, subject.actions.head_sizes.tolist()
+        is_whole = isinstance(subject.example, np.ndarray) and reading.size == reading.raw_size
+        sides = (subject.example.shape if is_whole else ()) or (reading.size,)
+        parts = tuple(heads) if len(heads) > 1 else ()
         shape = Architecture(
-            CUSTOM, (), sides or as_numbers(sample).shape, count, known_players(env)[0], _GAMMA
+            CUSTOM, (), sides, sum(heads), reading.players, GAMMA, parts, reading.players
         )
     if shape.inputs > _MOST_INPUTS:
         raise SettingError(
             f"observations and actions make {shape.inputs:,} inputs, and a network reads up to "
             f"{_MOST_INPUTS:,}; wrap the environment to make them fewer"
         )
-    if hasattr(network, "state_dict") and not isinstance(network, type):
+    if is_module(network):
         return shape
 
     words = re.fullmatch(
@@ -48,7 +50,7 @@ def architecture_for(network: Any, env: Any, game: Game | None) -> Architecture:
             "network must be fast or residual, with optional sizes as in fast:256x64 or "
             f"residual:3x32, or a torch module; not {network!r}"
         )
-    usual = (3, 32) if words[1] == RESIDUAL else (256, 64) if game else (64, 64)
+    usual = (3, 32) if words[1] == RESIDUAL else (256, 64) if shape.players > 1 else (64, 64)
     sizes = (int(words[2]), int(words[3])) if words[2] else usual
     if words[1] == RESIDUAL and not game:
         raise SettingError("a residual network is for board games; use fast, or your own module")

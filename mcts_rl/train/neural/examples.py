@@ -23,7 +23,7 @@ NO_MOVE = -1
 class Examples(NamedTuple):
     inputs: Array  # float32 [N, I] or, for a board, uint8 with eight inputs to a byte
     policy: Array  # float [N, A], or int32 [N]: the action taken, or NO_MOVE
-    values: Array  # float32 [N], for the mover; NaN where it is not known
+    values: Array  # float32 [N] for the mover, or [N, P]; NaN where it is not known
 
     def take(self, rows: Array | slice) -> "Examples":
         return Examples(*(part[rows] for part in self))
@@ -66,12 +66,11 @@ class Sampler:
 
 
 def of_choices(choices: Choices) -> Examples:
-    """These files hold no rewards, so they teach only the policy."""
-    count = len(choices.chosen)
     inputs = np.hstack(
-        [choices.observations, choices.legal, np.zeros((count, 1))], dtype=np.float32
+        [choices.observations, choices.legal, choices.players[:, None]], dtype=np.float32
     )
-    return Examples(inputs, choices.chosen.astype(np.int32), np.full(count, np.nan, np.float32))
+    values = choices.values[:, 0] if choices.values.shape[1] == 1 else choices.values
+    return Examples(inputs, choices.policy, np.ascontiguousarray(values))
 
 
 def of_games(game: Game, games: Sequence[GameRecord]) -> Examples:

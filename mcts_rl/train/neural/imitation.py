@@ -6,14 +6,18 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
+from scipy import special
 
 from mcts_rl.errors import FileError
 from mcts_rl.games.game import NO_ACTION, Game
+from mcts_rl.priors.guide import Advisor, Guide
 from mcts_rl.priors.network_file import FAST, Architecture, NetworkPrior
 from mcts_rl.priors.networks import Network
-from mcts_rl.train.choices import read_choices
-from mcts_rl.train.data import RecordsLike, as_records, count_positions
+from mcts_rl.priors.reading import rebuilt
+from mcts_rl.train.choices import Choices
+from mcts_rl.train.data import as_records, count_positions
 from mcts_rl.train.neural.examples import NO_MOVE, Examples, Sampler, of_choices, of_games
+from mcts_rl.train.subject import Subject
 
 if TYPE_CHECKING:
     from mcts_rl.train.neural.learner import Learner
@@ -24,8 +28,10 @@ _STEPS, _FEWEST_STEPS = 1000, 200  # in a generation, and in a run
 
 class Imitation:
     def __init__(
-        self, env: Any, game: Game | None, shape: Architecture, records: RecordsLike, epochs: float
+        self, game: Game | None, subject: Any, shape: Architecture, records: Any, epochs: float
     ) -> None:
+        """Without a `game`, the records are the `subject`'s `Choices`."""
+        self._subject, self._choices = subject, None if game else records
         self._shape, self._sample = shape, Sampler(shape, game)
         self.problems: tuple[str, ...] = ()
         self.buffer: Examples | None = None  # it has none: the records are read again
@@ -34,14 +40,14 @@ class Imitation:
             self.problems, positions = data.skipped, count_positions(game, data)
             examples, lengths = of_games(game, data.games), [len(r.moves) for r in data]
         else:
-            choices = read_choices(env, records)
-            examples, lengths = of_choices(choices), choices.lengths.tolist()
-            positions = len(choices.chosen)
+            examples, lengths = of_choices(records), records.lengths.tolist()
+            positions = len(records.legal)
         if not positions:
             raise FileError("the records hold no move that a player chose; give other games")
         every = max(_HELD_OUT, len(lengths) // _MOST_HELD_OUT)
         is_held = np.repeat(np.arange(1, len(lengths) + 1) % every == 0, lengths)
         self._examples, self._held = examples.take(~is_held), examples.take(is_held)
+        self._choices = self._choices and self._choices.take(is_held)
 
         most = 2048 if shape.kind == FAST else 256
         self._size = int(np.clip(epochs * len(is_held) // 5000, 64, most))
@@ -49,7 +55,8 @@ class Imitation:
         self.generations = -(-steps // _STEPS)
         self._steps = -(-steps // self.generations)
         self._counts = {"games": len(lengths), "positions": positions}
-        digest = hashlib.sha256(examples.policy.tobytes()).hexdigest()[:16]
+        played = examples.policy if game else records.taken.argmax(axis=1).astype(np.int32)
+        digest = hashlib.sha256(played.tobytes()).hexdigest()[:16]
         self.recipe = {"source": "records", "records": digest, "epochs": epochs}
 
     def teach(self, learner: "Learner", prior: NetworkPrior, number: int) -> dict[str, Any]:
@@ -67,7 +74,10 @@ class Imitation:
         """Top-1 on the games held out, if there were enough to spare any."""
         if not (self._held.policy >= 0).any():
             return {}
-        found = score(Network(prior), self._held)
+        if self._choices is None:
+            found = score(Network(prior), self._held)
+        else:
+            found = score_choices(Guide(prior, self._subject.facts), self._subject, self._choices)
         return {"score": found.top1, "against": "held-out games", "value_error": found.value_error}
 
 
@@ -101,3 +111,44 @@ def score(network: Network, examples: Examples, pass_action: int = NO_ACTION) ->
     count, known = len(examples.values), np.concatenate(errors)
     error = float(known.mean()) if len(known) else None
     return Score(count, forced, float(hits / count), float(likelihood / count), error)
+
+
+def score_choices(guide: Guide, subject: Subject, choices: Choices) -> Score:
+    """`score` beyond the board games. With several heads, each has its share of a step."""
+    advisor, logits, values = (
+        Advisor(guide),
+        np.empty(choices.legal.shape),
+        np.empty(len(choices.legal)),
+    )
+    for step, (numbers, legal) in enumerate(zip(choices.observations, choices.legal, strict=True)):
+        allowed, player = legal.nonzero()[0], int(choices.players[step])
+        if guide.has_afterstates:
+            advisor.ask(rebuilt(subject.example, numbers, legal), allowed.tolist(), player)
+        else:
+            advisor.space.numbers[:] = numbers if guide.reads_numbers else 0
+            if guide.hook:
+                advisor.space.rows[:] = choices.rows[step]
+            advisor.judge(allowed, player)
+        logits[step], values[step] = (
+            np.where(legal, advisor.space.logits, -np.inf),
+            advisor.space.values[0],
+        )
+    ends, hits, likelihood = np.cumsum(subject.actions.head_sizes)[:-1], list[float](), 0.0
+    for head, taken in zip(
+        np.split(logits, ends, 1), np.split(choices.taken, ends, 1), strict=True
+    ):
+        is_best, played = (
+            head == head.max(axis=1, keepdims=True),
+            (np.arange(len(head)), taken.argmax(1)),
+        )
+        hits.append((is_best[played] / is_best.sum(axis=1)).mean())
+        likelihood += special.log_softmax(head, axis=1)[played].mean()
+    errors = ((values - choices.values[:, 0]) ** 2)[np.isfinite(choices.values[:, 0])]
+    forced = int((choices.legal.sum(axis=1) == len(hits)).sum())
+    return Score(
+        len(values),
+        forced,
+        float(np.mean(hits)),
+        float(likelihood),
+        float(errors.mean()) if len(errors) else None,
+    )

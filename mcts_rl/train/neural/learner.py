@@ -17,6 +17,7 @@ from mcts_rl.train.neural.examples import Examples
 from mcts_rl.train.neural.optimiser import Optimiser
 
 _WARM_UP, _FINAL_RATE = 0.02, 0.01  # shares of the run and of the rate
+_FLOOR = 1e-3
 
 
 class Learner:
@@ -54,15 +55,20 @@ class Learner:
     def calibrate(self, inputs: Array, returns: Array) -> None:
         """Scale a new fast network to an environment's observations and rewards."""
         if self._is_new and isinstance(self.module, modules.Fast):
-            returns = returns[np.isfinite(returns)]
+            returns = returns[np.isfinite(returns)]  # of all players alike
             for name, numbers in (("input", inputs), ("value", returns[:, None])):
                 if len(numbers):
                     spread = np.where(numbers.std(0) > 1e-6, numbers.std(0), 1)
                     self.module.get_buffer(f"{name}_mean").copy_(torch.tensor(numbers.mean(0)))
                     self.module.get_buffer(f"{name}_spread").copy_(torch.tensor(spread))
 
-    def learn(self, batches: Iterable[tuple[Examples, float]]) -> tuple[float, float]:
-        """Each batch comes with the share of the run that is done. Return the two mean losses."""
+    def learn(
+        self, batches: Iterable[tuple[Examples, float]], pace: float = 1.0
+    ) -> tuple[float, float]:
+        """Each batch comes with the share of the run that is done. Return the two mean losses.
+
+        `pace` scales the learning rate.
+        """
         totals, count = torch.zeros(2, device=self._device), 0
         self.module.train()
         with self._seeded():
@@ -71,7 +77,7 @@ class Learner:
                 losses = self._losses(batch)
                 self.module.zero_grad()
                 losses.sum().backward()
-                self.optimiser.step(self._rate * min(0.1 + done / _WARM_UP, fall))
+                self.optimiser.step(pace * self._rate * min(0.1 + done / _WARM_UP, fall))
                 totals, count = totals + losses.detach(), count + 1
         policy, value = (totals / count).tolist()
         if not math.isfinite(policy + value):
@@ -83,7 +89,11 @@ class Learner:
         with torch.autocast("cpu", torch.bfloat16, enabled=self._halves):
             logits, values = (part.float() for part in self.module(inputs))
         legal = inputs[:, -1 - self.shape.actions : -1]
-        surprise = -(policy * (logits + (legal - 1) * 1e9).log_softmax(1)).sum(1)
+        heads = (logits + (legal - 1) * 1e9).split(self.shape.heads or self.shape.actions, 1)
+        logs = torch.cat([head.log_softmax(1) for head in heads], 1)
+        if batch.policy.min() < 0:  # or such a target would push a probability down without end
+            logs = torch.where(policy < 0, (logs.exp() + _FLOOR).log(), logs)
+        surprise = -(policy * logs).sum(1)
         errors = (values - targets.nan_to_num()) * targets.isfinite()
         errors = errors / getattr(self.module, "value_spread", 1.0)
         return torch.stack([surprise.mean(), errors.square().mean()])

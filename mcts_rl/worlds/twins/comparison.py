@@ -16,7 +16,7 @@ from mcts_rl.errors import EnvError
 from mcts_rl.games.rules.fields import fields_of, names_in, numbers_in
 from mcts_rl.games.rules.runner import CompiledRunner
 from mcts_rl.games.twins.twin import Twin, Unmodelled
-from mcts_rl.priors.observations import as_numbers
+from mcts_rl.priors.reading import as_numbers
 from mcts_rl.search.protocols import ENDED
 from mcts_rl.worlds.env_simulator import EnvSimulator, Stored, View
 from mcts_rl.worlds.episode import Turns

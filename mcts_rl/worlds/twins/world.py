@@ -100,7 +100,7 @@ class TwinWorld(RulesWorld):
         """As in `GymWorld`: refuse a state in which a step from the last root ends the episode."""
         if self._chosen is None or self._earlier == self._root:
             return
-        stepper, actions = self.stepper, self._actions
+        stepper, actions = self.stepper, self.action_set
         tries = range(actions.count) if actions.count <= 16 else [self._chosen]
         for action in [*tries] * (8 if self.traits.stochastic else 1):
             stepper.load(self._earlier)

@@ -1,0 +1,63 @@
+"""Playing an episode of any environment but a board game, and keeping what search found."""
+
+import copy
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from mcts_rl.arena.episodes import play_episode
+from mcts_rl.arena.players import Player
+from mcts_rl.drivers.plan import Plan
+from mcts_rl.priors.batched import stacked
+from mcts_rl.records.record import EpisodeRecord
+from mcts_rl.search.protocols import ENDED
+from mcts_rl.worlds.facts import facts_of
+from mcts_rl.worlds.registry import start_episode
+
+Stray = Callable[[Plan, Any, Any, int], Any]
+"""From a plan, the observation, the mask and the mover to the action that is played instead."""
+
+
+class Recorder:
+    """One player takes all of the `seats`. It plays the episode of one seed at each call."""
+
+    def __init__(self, make_env: Callable[[], Any], player: Player, seats: int) -> None:
+        self._make_env, self._player, self._seats = make_env, player, seats
+        self._subject: Any = None
+
+    @functools.cached_property
+    def _parts(self) -> tuple[Any, Any]:
+        return (env := self._make_env()), facts_of(env).actions
+
+    def __call__(self, seed: int, most_steps: int = 0, stray: Stray | None = None) -> EpisodeRecord:
+        (env, actions), steps = self._parts, list[Any]()
+        episode = start_episode(env, seed)
+        if episode.subject is not self._subject:
+            self._subject, self._planner = episode.subject, self._player.planner(episode.subject)
+        self._planner.reset(seed=seed)
+
+        def choose(mover: int) -> Any:
+            if len(steps) == most_steps > 0:
+                return None
+            (seen, mask), allowed = episode.shown(), np.zeros(actions.head_sizes.sum(), bool)
+            allowed[actions.outputs(actions.legal(mask))] = True
+            plan = self._planner.plan(*episode.view)
+            action = stray(plan, seen, mask, mover) if stray else plan.action
+            policy = plan.policy @ actions.shares(actions.rows_of(plan.actions))
+            steps.append((copy.deepcopy(seen), action, allowed, mover, policy, plan.value))
+            return action
+
+        play_episode(episode, choose)
+        seen, taken, masks, movers, policy, values = zip(*steps, strict=True)
+        return EpisodeRecord(
+            observations=stacked(seen),
+            actions=np.array(taken),
+            action_masks=np.array(masks) if actions.parts.sizes.any() else None,
+            players=np.array(movers) * (self._seats > 1),
+            rewards=np.array(episode.rewards_of(self._seats)),
+            policy=np.array(policy, np.float32),
+            values=np.array(values),
+            terminated=bool(episode.terminated and episode.player == ENDED),
+        )

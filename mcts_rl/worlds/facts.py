@@ -1,0 +1,71 @@
+"""What priors and records must know of any environment but a board game, without stepping it."""
+
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from mcts_rl.errors import SettingError
+from mcts_rl.games.rules.base import Rules
+from mcts_rl.games.rules.hooks import RulesHook
+from mcts_rl.priors.reading import Facts, Hooks
+from mcts_rl.worlds.actions import actions_of
+from mcts_rl.worlds.snapshots.layers import (
+    all_layers,
+    changes_observations,
+    descends_from,
+    has_method,
+)
+
+_ARGUMENTS = {"features": 1, "afterstate": 2}
+
+
+def _openspiel_game(env: Any) -> Any:
+    game = env.get_game() if descends_from(env, "pyspiel", "State") else env
+    return game if descends_from(game, "pyspiel", "Game") else None
+
+
+def spaces_of(env: Any) -> tuple[Any, Any]:
+    """Of its observations and of its actions."""
+    if game := _openspiel_game(env):
+        has_tensor = game.get_type().provides_observation_tensor
+        size = game.observation_tensor_size if has_tensor else game.information_state_tensor_size
+        is_shown = has_tensor or game.get_type().provides_information_state_tensor
+        shown = spaces.Box(-np.inf, np.inf, (size() if is_shown else 0,))
+        return shown, spaces.Discrete(game.num_distinct_actions())
+    if descends_from(env, "pettingzoo", "AECEnv"):
+        return env.observation_space(env.possible_agents[0]), env.action_space(
+            env.possible_agents[0]
+        )
+    return env.observation_space, env.action_space
+
+
+def facts_of(env: Any, actions: Any = None) -> Facts:
+    """`actions` spares it making them again."""
+    if game := _openspiel_game(env):
+        name = f"openspiel/{game.get_type().short_name}"
+        return Facts(name, name, actions_of(spaces.Discrete(game.num_distinct_actions())), Hooks())
+    base = env.unwrapped
+    rules = base.rules if descends_from(base, "mcts_rl", "CompiledEnv") else None
+    kind, spec = type(rules or base).__name__, None if rules else getattr(base, "spec", None)
+    hooks = {}
+    for name, count in _ARGUMENTS.items():
+        owner = next((x for x in all_layers(env) if has_method(x, name, count)), None)
+        if owner is None and getattr(rules, name, None) and not changes_observations(env):
+            hooks[name] = hook_from(rules, name)
+        elif owner is not None:
+            hooks[name] = getattr(owner, name)
+    if descends_from(env, "pettingzoo", "AECEnv"):
+        kind = f"pettingzoo/{getattr(env, 'metadata', {}).get('name', kind)}"
+        spec = None
+    actions = actions or actions_of(spaces_of(env)[1], env)
+    return Facts(spec.id if spec else kind, kind, actions, Hooks(**hooks))
+
+
+def hook_from(given: Any, name: str) -> Any:
+    """`given` is the function, or `Rules` that have it."""
+    if isinstance(given, Rules) and getattr(given, name) is not None:
+        return RulesHook(given, name)
+    if given is not None and (not callable(given) or isinstance(given, type)):
+        raise SettingError(f"{name} must be a function, or an instance of Rules that have one")
+    return given

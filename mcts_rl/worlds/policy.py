@@ -1,0 +1,84 @@
+"""A user's policy, as search asks it."""
+
+import inspect
+import random
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from mcts_rl.compile.jit import Array
+from mcts_rl.errors import PriorError
+from mcts_rl.worlds.actions import Actions
+
+
+def _takes_mask(function: Callable[..., Any]) -> bool:
+    try:
+        return "action_mask" in inspect.signature(function).parameters
+    except ValueError:  # compiled code may not tell
+        return False
+
+
+class Policy:
+    """The counterpart of an `Advisor`. It is asked at the cursor of a `PythonSimulator`."""
+
+    def __init__(self, function: Callable[..., Any], actions: Actions) -> None:
+        self._function, self._actions, self._takes_mask = function, actions, _takes_mask(function)
+
+    def _action(self, simulator: Any) -> Any:
+        if (observation := simulator.observation()) is None:
+            raise PriorError("a policy reads the observation; call plan(observation, info)")
+        if not self._takes_mask:
+            return self._function(observation)
+        mask = np.empty(self._actions.parts.sizes.sum(), bool)
+        self._actions.write_mask(simulator.legal_actions(), mask)
+        return self._function(observation, action_mask=mask if len(mask) else None)
+
+    def index(self, simulator: Any) -> int:
+        """Where actions are listed."""
+        action, legal = self._action(simulator), simulator.legal_actions()
+        if type(action) in (int, np.int64) and self._actions.are_indices and action in legal:
+            return int(action)
+        return int(self._checked(action, legal) @ self._actions.parts.strides)
+
+    def _checked(self, action: Any, legal: Sequence[int]) -> Array:
+        """Its row of parts."""
+        actions = self._actions
+        try:
+            (row,) = actions.rows_of(action.detach().cpu() if hasattr(action, "detach") else action)
+        except (TypeError, ValueError):
+            row = np.full(1, np.nan)
+        if np.isnan(row.sum()):
+            pair = "; of a model's predict, take only [0]" * isinstance(action, tuple)
+            raise PriorError(f"the policy returned {action!r}, which is not one action here{pair}")
+        if actions.sampled:
+            is_legal = all(
+                x in own for x, own in zip(row, getattr(legal, "allowed", ()), strict=False)
+            )
+        else:
+            is_legal = legal is actions.every or int(row @ actions.parts.strides) in legal
+        if not is_legal:
+            raise PriorError(
+                f"the policy returned {action!r}, which the mask forbids; it must go by its "
+                "arguments alone, and is given the mask if it has one named action_mask"
+            )
+        return row
+
+    def suggest(self, simulator: Any, row: Array, temperature: float, key: int) -> float:
+        """As a `FactoredSimulator` does. From a temperature of 2, it always strays."""
+        if self._actions.are_indices:
+            row[0] = self.index(simulator)
+        else:
+            row[:] = self._checked(self._action(simulator), simulator.legal_actions())
+        if temperature and (chooser := random.Random(int(key))).random() < temperature**2 / 4:
+            row[:] = self._actions.varied(row, simulator.legal_actions(), chooser)
+        return 0.0
+
+    def alternatives(
+        self, favourite: Array, legal: Sequence[int], count: int, chooser: random.Random
+    ) -> list[Array]:
+        """Rows to set against its own, of which some may repeat."""
+        near = [self._actions.varied(favourite, legal, chooser) for _ in range(count)]
+        if self._actions.sampled:
+            return near
+        return [*near, *self._actions.rows_at(chooser.sample(legal, min(len(legal), count + 1)))]
