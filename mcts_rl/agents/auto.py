@@ -14,7 +14,7 @@ _FEW_STEPS, _MOST_VALUES, _FEW_EDGES = 150, 256, 300
 _SHORT, _MEDIUM = 50, 120  # episodes
 _PACES, _SHORTEST, _FAILING_HORIZON, _SURVIVING_HORIZON, _POLICY_HORIZON = 16, 22, 80, 120, 40
 _VALUED_HORIZON, _AFTERSTATE_HORIZON, _GUIDED_HORIZON = 30, 3, 100
-_SMALL = "a tree can hold most ways to play"
+_HURRY, _SMALL = 0.99, "a tree can hold most ways to play"
 
 
 class Choice(NamedTuple):
@@ -111,7 +111,8 @@ def _length(traits: Traits) -> float:
 
 
 def _sequence(traits: Traits, given: dict[str, Any]) -> Choice:
-    survey, length, settings = traits.survey, _length(traits), {"search": "sequence"}
+    survey, length = traits.survey, _length(traits)
+    settings: dict[str, Any] = {"search": "sequence"}
     steps = affordable_steps(given, traits)
     is_control = (traits.sampled_actions or survey.real_valued) and not survey.masked
     simulations = affordable_simulations(given, traits, int(min(length, traits.horizon)))
@@ -126,6 +127,8 @@ def _sequence(traits: Traits, given: dict[str, Any]) -> Choice:
     elif traits.sampled_actions and survey.usual_reward > 0:  # half of it is an idle tail
         horizon = _SURVIVING_HORIZON
     horizon = max(1, int(min(horizon, 2 * math.sqrt(steps) if steps >= _FEW_STEPS else steps**0.5)))
+    if traits.stochastic and survey.lengths_vary and survey.usual_reward <= 0:
+        settings["gamma"] = _HURRY  # or a reward that is always within reach is put off for ever
     reason = "rewards come all along a long episode, so it improves the next steps"
     return Choice(settings | {"horizon": horizon}, reason)
 

@@ -19,6 +19,7 @@ from mcts_rl.worlds.world import World
 _STORED_STATES, _LONGEST_POPULATED = 24, 150
 _LIVELY_PACE, _SURVIVAL = 0.7, 1.5
 _LIFE = 60  # simulations after a restart, for each part of an action
+_MARGIN = 0.1  # a smaller gain may be one future's luck, or bring a plan to the brink of failure
 _HOT, _COLD = 0.1, 0.01  # temperatures, as shares of the usual loss of a trial
 
 
@@ -50,6 +51,7 @@ class SequenceSearch(FactoredSearch):
         horizon = min(self._horizon, self._steps_left or self._horizon)
         now["horizon"], now["stride"] = horizon, max(2, -(-horizon // _STORED_STATES))
         now["has_chance"], now["is_masked"] = traits.stochastic, self._world.has_masks
+        now["margin"] = _MARGIN * traits.stochastic
         now["is_guided"] = self._advisor is not None
         self._weigh_steps(horizon)
         for name in ("stored", "mirrors", "postpones", "heat", "life", "queued"):

@@ -227,12 +227,15 @@ def team_strength(weights: Weights, team: Array) -> float:
 
 
 def fit_groups(
-    groups: Sequence[FeatureGroup], examples: Iterable[Batch], earlier: PatternPrior | None = None
+    groups: Sequence[FeatureGroup],
+    examples: Iterable[Batch],
+    earlier: PatternPrior | None = None,
+    sweeps: int = 200,
 ) -> list[GroupFit]:
     sizes = [group.size for group in groups]
     if not (stored := [Contests(*batch[:3], sizes, batch.shares) for batch in examples]):
         raise FileError("nobody had a choice of move in these games; give longer ones")
     strengths, offsets = weights_of(earlier, groups)
     return bradley_terry.fit(
-        stored, sizes, earlier=np.split(strengths, offsets[1:]) if earlier else ()
+        stored, sizes, sweeps=sweeps, earlier=np.split(strengths, offsets[1:]) if earlier else ()
     )

@@ -36,6 +36,7 @@ _NOW = np.dtype(
         ("fresh_value", np.float64),  # under random numbers that the sequence was not fitted to
         ("heat", np.float64),  # the temperature, as a share of `usual_loss`
         ("cooling", np.float64),
+        ("margin", np.float64),  # the gain that a change must bring, as a share of `usual_loss`
         ("usual_loss", np.float64),
         ("usual_gain", np.float64),
         ("greed", np.float64),  # of the rollout policy in this trial

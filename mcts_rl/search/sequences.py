@@ -113,7 +113,8 @@ def _judge(own: Sequences, first: int, length: int, ended: bool) -> None:
             now.usual_loss = usual * (1.05 if -gain > usual else 0.95)  # which tracks the median
     heat = now.heat * now.usual_loss if kind != GIVEN else 0.0
     now.heat *= now.cooling
-    if kind >= RESTART or gain >= heat * math.log(random_fraction(own.rng) + 1e-300):
+    needed = heat * math.log(random_fraction(own.rng) + 1e-300)
+    if kind >= RESTART or gain >= needed + now.margin * now.usual_loss * (kind == MUTANT):
         now.extent = min(now.free, 2 * length + 8)
         copy_rows(own.current, own.trial, 0, now.extent)
         for step in range(length):

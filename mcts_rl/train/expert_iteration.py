@@ -221,4 +221,4 @@ def _teacher_for(
     survey = traits.survey
     is_rare = survey.sparse and survey.usual_reward <= 0
     is_surviving = survey.sparse and survey.usual_reward > 0 and survey.lengths_vary
-    return ("auto", 200) if is_rare or not (traits.stochastic or is_surviving) else ("rollouts", 8)
+    return ("auto", 100) if is_rare or not (traits.stochastic or is_surviving) else ("rollouts", 8)

@@ -46,8 +46,6 @@ class Explorer:
     ) -> Any:
         """Call `work` with a `FactoredSimulator`, the prior's advisor, and the steps left."""
         episode, generator = start_episode(self._env, seed), private_generator(seed)
-        if self._world is not None:
-            self._world.reset(generator)
         while True:
             if self._world is None:
                 world = world_of(self._env)

@@ -26,6 +26,7 @@ from mcts_rl.train.subject import Subject
 
 _BATCH_TEAMS, _TRIED_STEPS, _QUANTITY_BINS = 2**18, 6000, 16
 _WORTHWHILE = 1.2  # times the gain of shared features alone, that cells must bring
+_SWEEPS, _FEW_SWEEPS = 200, 2
 _DAMPING, _VALUE_SWEEPS = 2.0, 30
 
 
@@ -41,7 +42,11 @@ def fit_choices(
 ) -> PatternPrior:
     """With an `earlier` prior, it keeps that one's bins and moves only as far as there is cause."""
     features = features_of(earlier) if earlier else _new_features(subject, choices, is_noisy)
-    fits = fit_groups(features.feature_groups, contests(subject, features, choices), earlier)
+    if is_noisy and not earlier:  # a full fit to negative targets would never end
+        heads = np.split(choices.policy.clip(0), np.cumsum(subject.actions.head_sizes)[:-1], axis=1)
+        choices = choices._replace(policy=np.hstack([x / x.sum(1, keepdims=True) for x in heads]))
+    examples, sweeps = contests(subject, features, choices), _FEW_SWEEPS if earlier else _SWEEPS
+    fits = fit_groups(features.feature_groups, examples, earlier, sweeps)
     prior = from_fit(features, fits, {}, earlier)
     has_values = subject.reading.has_values and len(features.bins.groups) > 0
     return dataclasses.replace(
