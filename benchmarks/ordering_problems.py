@@ -10,37 +10,43 @@ from gymnasium import spaces
 
 
 class Choosing(gym.Env):
-    """Each action takes one of the items that are still open."""
+    """Each action takes one of the items that are still open. A prior needs it to show them."""
 
-    def __init__(self, count):
-        self.count, self.action_space = count, spaces.Discrete(count)
-        self.observation_space = spaces.Dict(action_mask=spaces.MultiBinary(count))
+    def __init__(self, count, shows):
+        self.count, self.action_space, self.shows = count, spaces.Discrete(count), shows
+        parts = {
+            k: spaces.Box(-np.inf, np.inf, np.shape(x), float) for k, x in self.reset()[0].items()
+        }
+        self.observation_space = spaces.Dict(parts | {"action_mask": spaces.MultiBinary(count)})
+
+    def observe(self):
+        return {"action_mask": self.open.copy()} | (self.shown() if self.shows else {})
 
     def reset(self, *, seed=None, options=None):
         super().reset(seed=seed)
         self.open = np.ones(self.count, np.int8)
         self.draw(self.np_random)
-        return {"action_mask": self.open.copy()}, {}
+        return self.observe(), {}
 
     def step(self, action):
         self.open[action] = 0
         reward = float(self.take(int(action)))
-        return {"action_mask": self.open.copy()}, reward, not self.open.any(), False, {}
+        return self.observe(), reward, not self.open.any(), False, {}
 
 
 class Tour(Choosing):
     """The travelling salesman. The reference is the optimum (Held and Karp 1962)."""
 
-    def __init__(self):
-        super().__init__(20)
+    def __init__(self, shows=False, cities=20):
+        super().__init__(cities, shows)
 
     def draw(self, rng):
-        points = rng.random((self.count, 2))
-        self.table, self.city, self.open[0] = (
-            np.linalg.norm(points[:, None] - points, axis=-1),
-            0,
-            0,
-        )
+        self.points = rng.random((self.count, 2))
+        self.table = np.linalg.norm(self.points[:, None] - self.points, axis=-1)
+        self.city = self.open[0] = 0
+
+    def shown(self):
+        return {"points": self.points.copy(), "distances": self.table[self.city].copy()}
 
     def take(self, city):
         length, self.city = self.table[self.city, city], city
@@ -68,8 +74,15 @@ def _shortest_tour(table):
 class Knapsack(Choosing):
     """The reference is the optimum, by dynamic programming."""
 
-    def __init__(self):
-        super().__init__(40)
+    def __init__(self, shows=False):
+        super().__init__(40, shows)
+
+    def shown(self):
+        return {
+            "weights": 1.0 * self.weights,
+            "values": 1.0 * self.values,
+            "room": np.array(1.0 * self.room),
+        }
 
     def draw(self, rng):
         self.weights, self.values = rng.integers(5, 50, (2, self.count))
@@ -90,8 +103,15 @@ class Knapsack(Choosing):
 class Tardiness(Choosing):
     """Jobs on one machine. The reference is the rule of apparent tardiness cost, with k = 2."""
 
-    def __init__(self):
-        super().__init__(20)
+    def __init__(self, shows=False):
+        super().__init__(20, shows)
+
+    def shown(self):
+        return {
+            "lengths": 1.0 * self.lengths,
+            "weights": 1.0 * self.weights,
+            "due": self.due - self.time,
+        }
 
     def draw(self, rng):
         self.lengths, self.weights = (
@@ -116,8 +136,11 @@ class Tardiness(Choosing):
 class FlowShop(Choosing):
     """15 jobs on 5 machines, paid only at the end. The reference is NEH (Nawaz and others 1983)."""
 
-    def __init__(self):
-        super().__init__(15)
+    def __init__(self, shows=False):
+        super().__init__(15, shows)
+
+    def shown(self):
+        return {"lengths": np.array(self.lengths, float), "free": np.array(self.free, float)}
 
     def draw(self, rng):
         self.lengths, self.free = (

@@ -75,7 +75,7 @@ class Game2048(mcts_rl.Rules):
             out[cell // 4, cell % 4] = state.cells[cell]
 
     def afterstate(observation, action, out):
-        return slide(out.flat, action)
+        return slide(out.ravel(), action)
 
     def action_name(self, state, action):
         return ("left", "down", "right", "up")[action]
