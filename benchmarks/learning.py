@@ -109,14 +109,10 @@ def ppo():
 def door_key():
     """Episodes are cut at 40 steps, as a planner's search goes on from move to move."""
     name = "minigrid:MiniGrid-DoorKey-8x8-v0"
-    prior, options = patterns(name, 4), {"max_episode_steps": 40}
-    for count in (3, 10):
-        sides = Agent("auto:settle=true", prior=prior), "auto:settle=true"
-        print(f"  {count} simulations")
-        compare(name, *sides, 20, simulations=count, options=options)
-    for count in (30, 100):
-        print(f"  {count} simulations")
-        compare(name, "auto:settle=true", prior, 20, simulations=count, options=options)
+    prior, options = patterns(name, 2), {"max_episode_steps": 40}
+    guided = Agent("auto:settle=true,simulations=3", prior=prior)
+    for other in ("auto:settle=true,simulations=30", prior):
+        compare(name, guided, other, 20, options=options)
 
 
 def game_2048():

@@ -14,6 +14,7 @@ import numpy as np
 
 from mcts_rl.agents.setup import Setup
 from mcts_rl.agents.specs import parse
+from mcts_rl.arena.episodes import MAX_STEPS
 from mcts_rl.arena.hidden_state import at_start
 from mcts_rl.compile.jit import Array
 from mcts_rl.errors import SettingError, real_number, unknown, whole_number
@@ -31,6 +32,7 @@ from mcts_rl.worlds.world import DEFAULT_HORIZON, World
 NOISE = {"gumbel": 1.0, "puct": 0.25}
 _GENERATIONS, _ROUNDS, _NOISY_ROUNDS = 4, 3, 25  # in a run; at least, in a generation
 _ROUND_STEPS, _AFTERSTATE_STEPS = 8000, 500_000
+_TRIAL_LENGTH = 3  # times the longest recent episode, after which a trial's episode is cut
 _TRIAL_SHARE = 0.16  # of a generation's time, for each side at equal time
 
 
@@ -134,7 +136,7 @@ class ExpertIteration:
         notes = {"generations": number + 1, "games": self.games, "positions": self.positions}
         prior = dataclasses.replace(prior, training=prior.training | self.recipe | notes)
         most_steps, played = (
-            self._limit or max(DEFAULT_HORIZON, 4 * int(lengths.max())),
+            min(self._limit or MAX_STEPS, _TRIAL_LENGTH * int(lengths.max()) + 20),
             self.games - before,
         )
         if self.best is None or self._trials.is_no_worse(
