@@ -39,7 +39,7 @@ def compare(env, agent, baseline, games, **arguments):
     for side in (found.agent, found.baseline):
         returns, spent = np.array(side.returns), 1000 * side.seconds_per_move
         print(
-            f"  {side.spec}: {with_interval(returns)}, {(returns > 0).sum()} above 0, {spent:.2f} ms"
+            f"  {side.spec}: {with_interval(returns)}, {sum(returns > 0)} above 0, {spent:.2f} ms"
         )
     low, high = found.interval
     print(f"  {games} games: {found.difference or found.score or 0:.4g} ({low:.4g} to {high:.4g})")

@@ -35,6 +35,14 @@ def either_path(request):
 
 
 @pytest.fixture
+def without_timed_trials(monkeypatch):
+    """Training does not measure its gain, which goes by the clock."""
+    monkeypatch.setattr(
+        "mcts_rl.train.held_out.HeldOutTrials.with_gain", lambda _, prior, *__: prior
+    )
+
+
+@pytest.fixture
 def fixtures():
     return FIXTURES
 

@@ -16,8 +16,17 @@ from mcts_rl.cli import app
 # What was added to a function, result or command comes last, and has a line of its own.
 ADDED = {
     "Check": ["sees_hidden", "path", "reason", "twin_step_seconds", "auto_reason"],
-    "SearchConfig": ["twin", "search"],
-    "Evaluation": ["sees_hidden"],
+    "SearchConfig": ["twin", "search", "policy", "vecnormalize"],
+    "Evaluation": ["sees_hidden", "seeds"],
+    "Planner": ["policy"],
+    "load_prior": ["features", "afterstate"],
+    "train_patterns": ["minutes", "features", "afterstate"],
+    "Training": ["gain"],
+    "NetworkTraining": ["gain"],
+    "GameRecord": ["policy", "values"],
+    "agents": ["policy"],
+    "train": ["--features"],
+    "predict_command": ["--features"],
     "analyse_bandit": ["columns"],
     "BanditAnalysis": ["columns", "ignored"],
     "bandit": ["--name", "--trials", "--successes", "--failures", "--value"],
@@ -63,7 +72,8 @@ def python_lines():
         yield from result_lines(getattr(thing, "__annotations__", {}).get("return"), seen)
     for name in ("plan", "reset", "tree"):
         yield f"Planner.{name}{signature(getattr(mcts_rl.Planner, name))}"
-    yield f"agents: {', '.join(NAMES)}"
+    first, added = split("agents", list(NAMES))
+    yield from [f"agents: {', '.join(first)}", *added]
     for name, spec in gym.registry.items():
         if spec.namespace == "mcts_rl":
             yield f"{name}{signature(gym.envs.registration.load_env_creator(spec.entry_point))}"
@@ -76,7 +86,8 @@ def test_python_names_and_signatures(matches_fixture):
 def test_commands_and_flags(matches_fixture):
     lines = []
     for name, command in typer.main.get_command(app).commands.items():
-        first, added = split(name, [parameter.opts[0] for parameter in command.params])
+        owner = f"{name}_command" if f"{name}_command" in ADDED else name
+        first, added = split(owner, [parameter.opts[0] for parameter in command.params])
         lines += [f"{line}\n" for line in (f"{name}: {' '.join(first)}", *added)]
     assert matches_fixture("interface/commands.txt", "".join(lines))
 

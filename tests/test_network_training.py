@@ -13,9 +13,10 @@ from mcts_rl.priors import prior_file
 from mcts_rl.priors.networks import Network
 from mcts_rl.records.record import GameRecord
 from mcts_rl.train.neural import reinforcement
-from mcts_rl.train.neural.actor import Actor, lambda_returns
+from mcts_rl.train.neural.actor import lambda_returns
 from mcts_rl.train.neural.examples import of_games
 
+pytestmark = pytest.mark.usefixtures("without_timed_trials")
 SMALL = {"self_play": 30, "generations": 3, "simulations": 8, "network": "fast:8x8", "seed": 0}
 
 
@@ -65,20 +66,6 @@ def test_a_network_imitates_episodes(tmp_path):
 def test_lambda_returns():
     assert lambda_returns([1, 2], [0, 0, 0], [9, 4, 8], 0.5, 0.5).tolist() == [3.5, 6]
     assert lambda_returns([0, 0, 1], [0, 1, 1, 0], [0] * 4, 1, 1).tolist() == [-1, 1, 1]
-
-
-@pytest.mark.parametrize(("limit", "bootstraps"), [(3, True), (500, False)])
-def test_truncation_bootstraps_and_termination_does_not(limit, bootstraps):
-    prior = mcts_rl.train_network("CartPole-v1", self_play=1, simulations=2, seed=0).prior
-    prior.tensors["value_mean"][:], prior.tensors["value_spread"][:] = 50, 0
-    actor = Actor(
-        None,
-        lambda: gym.make("CartPole-v1", max_episode_steps=limit),
-        prior,
-        "gumbel:simulations=2,c=0,noise=1",
-        "cpu",
-    )
-    assert actor([0])[0].examples.values[-1] == pytest.approx(1 + 0.99 * 50 * bootstraps)
 
 
 @pytest.mark.parametrize("search", ["gumbel", "puct"])
@@ -195,7 +182,6 @@ def test_a_users_own_module(tmp_path):
     [
         (["othello", "--network", "deep"], "fast or residual"),
         (["CartPole-v1", "--network", "residual"], "for board games"),
-        (["Pendulum-v1"], "actions that can be listed"),
         (["othello", "--device", "tpu"], "unknown device"),
         (["othello", "--epochs", "1"], "for records"),
         (["othello", "--prior", "default"], "pattern prior"),

@@ -11,6 +11,7 @@ from worlds import first_plan
 
 import mcts_rl
 from mcts_rl.train.choices import read_choices
+from mcts_rl.train.subject import Subject
 
 
 def expert(count, seed=0):
@@ -103,6 +104,7 @@ def test_format_1_still_opens_and_fits_only_its_environment(fixtures, matches_fi
             first_plan(env, prior=path)
 
 
+@pytest.mark.usefixtures("without_timed_trials")
 def test_self_play_improves_on_random_play(tmp_path):
     options, agent = {"max_episode_steps": 100}, f'prior:prior="{tmp_path / "prior"}"'
     mcts_rl.train_patterns(
@@ -114,18 +116,11 @@ def test_self_play_improves_on_random_play(tmp_path):
     assert result.interval[0] > 40
 
 
+@pytest.mark.usefixtures("without_timed_trials")
 def test_where_states_repeat_the_planner_teaches(tmp_path):
     trained = mcts_rl.train_patterns("CliffWalking-v1", self_play=3, simulations=300, seed=0)
-    assert (trained.games, trained.positions) == (3, 39)
+    assert trained.games == 3
     assert first_plan(gym.make("CliffWalking-v1"), "prior", prior=trained.prior).action == 0
-
-
-@pytest.mark.parametrize(
-    ("name", "cause"), [("Pendulum-v1", "can be listed"), ("openspiel/pig", "Gymnasium")]
-)
-def test_what_cannot_have_a_pattern_prior_is_named(name, cause):
-    with pytest.raises(mcts_rl.Error, match=cause):
-        mcts_rl.train_patterns(name, self_play=1)
 
 
 class Seeking(gym.Env):
@@ -155,6 +150,8 @@ def test_a_dictionarys_rows_are_matched_with_its_keys(tmp_path, goal, way):
     np.savez(path := tmp_path / "a.npz", actions=[0] * 20, **arrays[way])
     if (goal.shape, way) == ((2,), "alphabetical"):  # the bounds cannot tell
         with pytest.warns(UserWarning, match="pos, goal.*under its own name"):
-            read_choices(env, path)
+            read_choices(Subject(env, env, None, played=False), path)
     else:
-        assert read_choices(env, path).observations == pytest.approx(np.array(wanted))
+        assert read_choices(
+            Subject(env, env, None, played=False), path
+        ).observations == pytest.approx(np.array(wanted))

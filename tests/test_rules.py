@@ -359,6 +359,7 @@ def test_evaluate_and_self_play(tmp_path):
     assert weights[0].argmax() == 4
 
 
+@pytest.mark.usefixtures("without_timed_trials")
 def test_a_compiled_prior_gives_what_the_python_one_does():
     env, _ = started(Noughts())
     prior = mcts_rl.train_patterns(env, self_play=20, simulations=50, seed=0).prior
@@ -379,6 +380,7 @@ def test_stable_baselines_trains_on_it():
 
 
 @pytest.mark.parametrize("name", ["Noughts", "listed parts", "Shop"])
+@pytest.mark.usefixtures("without_timed_trials")
 def test_a_network_learns_by_self_play_and_guides_compiled_search(name):
     env, view = started(MAKERS[name]())
     network = mcts_rl.train_network(env, self_play=4, generations=1, simulations=4, seed=0).prior

@@ -1,6 +1,7 @@
 """Small environments whose right answers are known."""
 
 import gymnasium as gym
+import numpy as np
 
 import mcts_rl
 
@@ -77,3 +78,53 @@ class Nim(gym.Env):
         self.stones, self.player = max(0, self.stones - action - 1), 1 - self.player
         won = self.stones == 0
         return self.stones, float(won), won, False, {"to_play": self.player}
+
+
+class Tour(gym.Env):
+    """The travelling salesman, with a row of the observation for each city."""
+
+    def __init__(self, cities=10):
+        self.cities, self.action_space = cities, gym.spaces.Discrete(cities)
+        self.observation_space = gym.spaces.Dict(
+            distances=gym.spaces.Box(0, 2, (cities,), float),
+            action_mask=gym.spaces.MultiBinary(cities),
+        )
+
+    def observe(self):
+        return {"distances": self.table[self.city].copy(), "action_mask": self.open.copy()}
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        points = self.np_random.random((self.cities, 2))
+        self.table = np.linalg.norm(points[:, None] - points, axis=-1)
+        self.city, self.open = 0, (np.arange(self.cities) > 0).astype(np.int8)
+        return self.observe(), {}
+
+    def step(self, action):
+        assert self.open[action]
+        length, self.city, self.open[action] = self.table[self.city, action], action, 0
+        ended = not self.open.any()
+        return self.observe(), -length - ended * self.table[action, 0], ended, False, {}
+
+
+def nearest(observation):
+    return int(np.where(observation["action_mask"], observation["distances"], 9).argmin())
+
+
+class Aim(gym.Env):
+    """For three steps, match each part of the action with a number that is shown."""
+
+    def __init__(self, space, noise=0.0):
+        self.action_space, self.noise = space, noise
+        self.observation_space = gym.spaces.Box(0, 4, space.shape or (1,), np.int64)
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.goal, self.left = self.np_random.integers(5, size=self.observation_space.shape), 3
+        return self.goal, {}
+
+    def step(self, action):
+        reward = -np.abs(action - self.goal).sum()
+        reward += self.noise and self.np_random.normal(0, self.noise)
+        self.goal, self.left = (self.goal + 2) % 5, self.left - 1
+        return self.goal, float(reward), not self.left, False, {}

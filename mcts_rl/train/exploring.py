@@ -15,7 +15,7 @@ from scipy import special
 from mcts_rl.compile.jit import Array, compiled, kernel
 from mcts_rl.compile.pinning import pin
 from mcts_rl.priors.config import EvaluatorConfig
-from mcts_rl.priors.guide import GAMMA, Advisor, Guide
+from mcts_rl.priors.guide import GAMMA, Advisor
 from mcts_rl.priors.workspace import workspace_at
 from mcts_rl.rng import private_generator
 from mcts_rl.search.advantages import generalised_advantages, less_shared_luck
@@ -36,34 +36,33 @@ class Explorer:
     def __init__(self, make_env: Callable[[], Any]) -> None:
         self._env = make_env()
         self._world: Any = None
+        self._prior: Any = None
 
-    def run(
-        self,
-        seed: int,
-        prior: Any,
-        work: Callable[[Any, Advisor, int | None], Any],
-        model: Any = None,
-    ) -> Any:
-        """Call `work` with a `FactoredSimulator`, the prior's advisor, and the steps left."""
-        episode, generator = start_episode(self._env, seed), private_generator(seed)
+    def run(self, seed: int, prior: Any, work: Callable[..., Any], model: Any = None) -> Any:
+        """Call `work` with a `FactoredSimulator`, the prior's advisor, and the steps left.
+
+        A `model` takes the place of the prior's own.
+        """
+        episode = start_episode(self._env, seed)
         while True:
-            if self._world is None:
-                world = world_of(self._env)
-                config = EvaluatorConfig(world.load_prior(prior))
-                self._world = world if world.can_compile(config) else world.in_python()
-                self._world.reset(generator)
-                self._world.allocate(1)
-                self._prior, self._is_compiled = None, self._world.traits.compiled
-            if prior is not self._prior:
-                guide: Guide = self._world.load_prior(prior)
-                kernels = self._world.traits.kernels if self._is_compiled else None
-                self._prior, self._advisor = prior, Advisor(guide, kernels, model)
-                self._simulator = self._world.factored(False, self._advisor)
+            if self._world is None or prior is not self._prior:
+                self._take(prior, model, seed)
             try:
                 with self._world.visit(*episode.view):
                     return work(self._simulator, self._advisor, self._world.store_root()[1])
             except Restart as restart:
                 self._world = None if restart.replaces_world else self._world
+
+    def _take(self, prior: Any, model: Any, seed: int) -> None:
+        world = self._world or world_of(self._env)
+        guide = world.load_prior(prior)
+        world = world if world.can_compile(EvaluatorConfig(guide)) else world.in_python()
+        if world is not self._world:
+            world.reset(private_generator(seed))
+            world.allocate(1)
+        self._world, self._prior, self._is_compiled = world, prior, world.traits.compiled
+        self._advisor = Advisor(guide, world.traits.kernels if self._is_compiled else None, model)
+        self._simulator = world.factored(False, self._advisor)
 
     def callable(self, function: Any) -> Any:
         return compiled(function) if self._is_compiled else function
