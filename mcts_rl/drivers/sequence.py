@@ -97,6 +97,8 @@ class SequenceSearch(FactoredSearch):
             own.now["free"] = free = horizon // 2
             if not self._advisor:
                 discounts[free:], own.now["survival"] = 0, _SURVIVAL * survey.usual_reward
+        may_fail = self._config.horizon and survey.lengths_vary and self._traits.stochastic
+        own.now["drops"] = bool(may_fail) and (len(self._parts.sizes) == 1 or not len(own.mask))
         own.now["follows"] = own.now["free"] if self._advisor else horizon
         own.now["strays"] = own.now["wanders"] = 0
 

@@ -41,7 +41,10 @@ _NOW = np.dtype(
         ("usual_gain", np.float64),
         ("greed", np.float64),  # of the rollout policy in this trial
         *[(name, np.float64) for name in ("reward_count", "reward_mean", "reward_variance")],
-        *[(name, np.bool_) for name in ("has_chance", "is_masked", "is_guided", "best_ends")],
+        *[
+            (name, np.bool_)
+            for name in ("has_chance", "is_masked", "is_guided", "drops", "best_ends")
+        ],
         ("postpones", np.bool_),  # in this trial an illegal action waits, and is not replaced
         ("mirrors", np.bool_),  # the next trial makes the opposite change
     ],
@@ -57,6 +60,7 @@ class Sequences(NamedTuple):
     current: Array  # float64 [H, D]
     trial: Array
     best: Array
+    idle: Array  # float64 [D], the first action or the centre of a Box
     queue: Array  # float64 [Q, H, D], given trials
     queue_values: Array  # float64 [Q]
     rewards: Array  # float64 [H], of the current sequence
@@ -82,6 +86,7 @@ def new_sequences(parts: Parts, horizon: int, listed: int, queued: int) -> Seque
         current=np.zeros(shape),
         trial=np.zeros(shape),
         best=np.zeros(shape),
+        idle=np.zeros(shape[1]),
         queue=np.zeros((queued, *shape)),
         queue_values=np.zeros(queued),
         rewards=np.zeros(horizon),

@@ -6,7 +6,8 @@ sampling (Howell and others 2022). Over a whole episode it is simulated annealin
 sequence ever played is kept apart.
 
 With chance, sequences are compared on common random numbers, which are drawn afresh every few
-simulations so that no sequence is fitted to one future.
+simulations so that no sequence is fitted to one future. Where an episode can fail, some later
+actions are also dropped for an idle one, so that a plan keeps something in reserve.
 
 A policy or prior may guide it. Some trials then stray at one step, and follow the guide from there.
 """
@@ -23,13 +24,14 @@ from mcts_rl.search.rollout_policy import learn_rewards, make_legal
 from mcts_rl.search.sequence_state import FRESH, GIVEN, MUTANT, RESTART, Sequences, copy_rows
 from mcts_rl.search.tree import copy_vector
 
-_SCENARIO_LIFE = 12  # simulations
+_SCENARIO_LIFE, _DROP = 12, 7  # simulations; one action in so many is dropped
 
 
 def improve(own: Sequences, simulator: FactoredSimulator, count: int) -> int:
     """Run `count` simulations, compiled or as Python. Return the steps that they took."""
     horizon, stride, steps = int(own.now["horizon"]), int(own.now["stride"]), 0
     has_chance, is_masked = bool(own.now["has_chance"]), bool(own.now["is_masked"])
+    drops = bool(own.now["drops"])
     is_discrete, trial, paid, keys = len(own.mask) > 0, own.trial, own.trial_rewards, own.keys
     for _ in range(count):
         first, changed, follows, key = _begin(own)
@@ -50,7 +52,10 @@ def improve(own: Sequences, simulator: FactoredSimulator, count: int) -> int:
                 make_legal(own, step)
             if has_chance:
                 simulator.seed(keys[step])
-            paid[step], ended = simulator.act(trial[step])
+            is_lost = (
+                drops and step > 0 and keys[step] % _DROP == 0 and (not is_discrete or own.mask[0])
+            )
+            paid[step], ended = simulator.act(own.idle if is_lost else trial[step])
             step += 1
         _judge(own, first, step, ended)
         steps += step - first
