@@ -37,10 +37,8 @@ def load_prior(
     Raises:
         Error: if the file is missing, damaged or from a later release, or `module` does not fit.
     """
-    prior, hooks = (
-        read_prior(path),
-        Hooks(hook_from(features, "features"), hook_from(afterstate, "afterstate")),
-    )
+    prior = read_prior(path)
+    hooks = Hooks(hook_from(features, "features"), hook_from(afterstate, "afterstate"))
     if any(hooks):
         if not isinstance(prior, PatternPrior) or prior.reading is None:
             raise SettingError(f"{path} was trained with no features or afterstate; leave it out")

@@ -27,11 +27,12 @@ def choose(traits: Traits, given: dict[str, Any], guidance: EvaluatorConfig) -> 
     guide = guidance.prior if isinstance(guidance.prior, Guide) else None
     is_plain = guidance.prior is None or bool(guide and guide.reading)
     needs_tree = guidance.value is not None or not is_plain
+    keys = given.keys() - {"merge"} if guidance.is_guided and not given.get("merge") else set(given)
     if guidance.policy is not None or (guide and guide.is_network and needs_tree):
         given = {"merge": False} | given
-    keys = {key: value for key, value in given.items() if (key, value) != ("merge", False)}
-    found = _unguided(traits, given, needs_tree, keys if guidance.is_guided else given)
-    is_for_tree = needs_tree or keys.keys() & TREE_KEYS or not traits.factored
+    needs_tree |= bool(keys & set(TREE_KEYS))
+    found = _unguided(traits, given, needs_tree)
+    is_for_tree = needs_tree or not traits.factored
     search = given.get("search", found.settings.get("search"))
     if not guidance.is_guided or is_for_tree or found.settings.get("merge") or search == "novelty":
         return found
@@ -40,9 +41,7 @@ def choose(traits: Traits, given: dict[str, Any], guidance: EvaluatorConfig) -> 
     return found if search or found.reason == _SMALL else _sequence(traits, given)
 
 
-def _unguided(
-    traits: Traits, given: dict[str, Any], needs_tree: bool, keys: dict[str, Any]
-) -> Choice:
+def _unguided(traits: Traits, given: dict[str, Any], needs_tree: bool) -> Choice:
     survey = traits.survey
     if "search" in given and given["search"] != "tree":
         horizon = {"sequence": _sequence, "policy": _policy}.get(given["search"])
@@ -52,7 +51,7 @@ def _unguided(
         return Choice(merging, "most steps lead to a state met before")
     if not traits.factored:
         return _tree(traits, given, "several play, or state is hidden")
-    if needs_tree or keys.keys() & {*TREE_KEYS, "search"}:
+    if needs_tree or "search" in given:
         return _tree(traits, given, "its prior, value or settings are for a tree")
     if traits.sampled_actions and not traits.stochastic:
         return _sequence(traits, given)

@@ -118,10 +118,8 @@ class Setup:
     def complete(self, traits: Traits) -> Request:
         """Fill in what the user left open."""
         name, given, prior = self.spec.name, self._given, self._guidance.prior
-        has_policy, guide = (
-            self._guidance.policy is not None,
-            prior if isinstance(prior, Guide) else None,
-        )
+        has_policy = self._guidance.policy is not None
+        guide = prior if isinstance(prior, Guide) else None
         settings = preset(name, traits, prior is not None or has_policy)
         chosen = self.choice(traits).settings
         is_tree = (chosen | given).get("search", "tree") == "tree"

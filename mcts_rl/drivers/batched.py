@@ -72,12 +72,10 @@ class FunctionBatches(_InBatches):
         return is_batched and not request.config.merge
 
     def _run_batch(self, size: int) -> None:
-        tree, leaves, simulator, evaluator = (
-            self.tree,
-            self._leaves,
-            self._world.simulator,
-            self.evaluator,
-        )
+        tree = self.tree
+        leaves = self._leaves
+        simulator = self._world.simulator
+        evaluator = self.evaluator
         looks = []
         for leaf in range(size):
             depth, player = descend(tree, simulator, evaluator, ROOT, 0)

@@ -10,7 +10,7 @@ from mcts_rl.compile.jit import Array
 from mcts_rl.drivers.plan import Plan
 from mcts_rl.search.tree import ROOT, Tree, edges_of
 
-_EVIDENCE, _FEWEST_VISITS = 1.5, 4  # standard errors by which a rival must lead
+_EVIDENCE, _FEWEST_VISITS = 2.0, 4  # standard errors by which a rival must lead
 
 
 def unless_no_evidence(tree: Tree, path: Array, favourite: int) -> Array:

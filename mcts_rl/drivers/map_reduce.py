@@ -52,10 +52,8 @@ class RolloutWorker:
         game = self._game._replace(slots=np.array(task.boards))
         game.rng["state"] = task.seed
         slots = np.repeat(np.arange(len(task.counts)), task.counts)
-        leaves, returns = (
-            (np.array(task.players), np.array(task.steps_left)),
-            np.empty((len(slots), self._world.traits.players)),
-        )
+        leaves = (np.array(task.players), np.array(task.steps_left))
+        returns = np.empty((len(slots), self._world.traits.players))
         evaluate_slots(game, self._evaluator, slots, *leaves, self._moves, returns)
         return returns
 

@@ -32,6 +32,8 @@ class NoSearch(Driver):
             row = self._evaluator.proposal(self._world.simulator, self._traits.action_count - 1)  # type: ignore[attr-defined]
             return without_search(row.tolist(), row[None], np.ones(1))
         actions, priors = self._list_actions(self._evaluator)
+        if self._agent == POLICY:
+            priors = 1.0 * (priors == priors.max())
         best = actions if self._agent == "random" else actions[priors == priors.max()]
         if self._agent in RULES:
             pulls, successes = self._world.env.unwrapped.arm_counts

@@ -173,10 +173,8 @@ class CompiledEnv(gym.Env[Any, Any]):
 
     def _allowed(self) -> list[list[int]]:
         """The legal values of each part of an action."""
-        layout, mask = (
-            self.runner.layout,
-            iter(self.runner.mask(self.memory, self.params_memory).tolist()),
-        )
+        layout = self.runner.layout
+        mask = iter(self.runner.mask(self.memory, self.params_memory).tolist())
         spans = zip(layout.first.tolist(), layout.sizes.tolist(), strict=True)
         allowed = [[x for x in range(first, first + size) if next(mask)] for first, size in spans]
         if not all(allowed):

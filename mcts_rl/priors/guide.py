@@ -44,11 +44,9 @@ class Guide:
         self.has_afterstates, self.needs_torch = False, False
         if isinstance(prior, NetworkPrior):
             shape = prior.architecture
-            is_board, outputs, self.size = (
-                shape.is_for_board,
-                shape.actions,
-                math.prod(shape.observation),
-            )
+            is_board = shape.is_for_board
+            outputs = shape.actions
+            self.size = math.prod(shape.observation)
             self.gamma, self.needs_torch = shape.gamma, shape.kind != FAST
             self.players, self._value_count = shape.players, shape.values
         elif not (is_board := prior.observations is None):

@@ -208,12 +208,10 @@ def _fill_cells(bins: Bins, observations: Array, cells: Array) -> None:
 @kernel
 def ask_patterns(model: int, workspace: int, player: int) -> None:
     own, space = _patterns_at(model), workspace_at(workspace)
-    allowed, logits, count, shared = (
-        space.allowed,
-        space.logits,
-        space.length[0],
-        own.teams.shape[1],
-    )
+    allowed = space.allowed
+    logits = space.logits
+    count = space.length[0]
+    shared = own.teams.shape[1]
     with_cells = len(own.offsets) - shared
     for index in range(count):
         logits[allowed[index]] = 0.0

@@ -72,10 +72,8 @@ def weight_count(details: dict[str, Any]) -> int:
 def laid_out(details: dict[str, Any], weights: Array, count: int) -> Tuples:
     """`details` is what a prior file stores of it, and there are `count` actions."""
     size, shapes, images = len(details["lows"]), details["shapes"], np.array(details["symmetries"])
-    longest, starts = (
-        max(map(len, shapes)),
-        np.cumsum([details["classes"] ** len(x) for x in shapes]),
-    )
+    longest = max(map(len, shapes))
+    starts = np.cumsum([details["classes"] ** len(x) for x in shapes])
     members = [[*[size] * (longest - len(own)), *image[own]] for own in shapes for image in images]
     return Tuples(
         lows=np.array(details["lows"], np.float64),

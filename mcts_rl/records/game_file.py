@@ -133,11 +133,9 @@ def _branch(tree: Any, kept: int, nodes: list[Node]) -> None:
         kept, tree = kept - len(tree.sequence), tree.children[0]
     if kept < len(tree.sequence):
         rest = copy.copy(tree)
-        rest.sequence, tree.sequence, tree.children = (
-            tree.sequence[kept:],
-            tree.sequence[:kept],
-            [rest],
-        )
+        rest.sequence = tree.sequence[kept:]
+        tree.sequence = tree.sequence[:kept]
+        tree.children = [rest]
     if not tree.children:
         tree.sequence += nodes
         return

@@ -41,9 +41,7 @@ def episodes_in(given: Any) -> Iterator[tuple[str, dict[str, Array]]]:
             arrays["episode_starts"] = np.arange(steps) == 0
             seen = episode.observations if isinstance(episode.observations, dict) else {}
             for key, role in (("action_mask", "action_masks"), ("to_play", "players")):
-                if (column := ((episode.infos or {}) | seen).get(key)) is not None and len(
-                    column
-                ) > steps:
+                if len(column := ((episode.infos or {}) | seen).get(key, ())) > steps:
                     arrays[role] = column[:steps]
             if steps:
                 yield f"{dataset.id}, episode {episode.id}", named_arrays("", arrays)

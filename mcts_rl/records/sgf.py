@@ -117,11 +117,9 @@ class Replay:
 
     def __init__(self, game: ShapedGame, header: Node) -> None:
         details = details_of(header)
-        self._game, self._handicap, self._date = (
-            game,
-            details["handicap"] or 0,
-            text_of(header, "DT"),
-        )
+        self._game = game
+        self._handicap = details["handicap"] or 0
+        self._date = text_of(header, "DT")
         self._is_fox = is_from_fox(header)
         self._cells, self._first = np.zeros(game.shape, np.int8), 0
         self._first_is_given = False

@@ -124,11 +124,9 @@ def _judge(own: Sequences, first: int, length: int, ended: bool) -> None:
         copy_rows(own.current, own.trial, 0, now.extent)
         for step in range(length):
             own.rewards[step] = own.trial_rewards[step]
-        now.value, now.length, now.stored = (
-            value,
-            min(length, now.free),
-            min(now.stored, now.changed),
-        )
+        now.value = value
+        now.length = min(length, now.free)
+        now.stored = min(now.stored, now.changed)
         if kind == FRESH or value >= now.best_value:
             copy_rows(own.best, own.trial, 0, now.extent)
             now.best_value, now.best_length, now.best_ends = value, length, ended

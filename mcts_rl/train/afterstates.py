@@ -145,10 +145,8 @@ def _design(subject: Subject) -> dict[str, Any]:
     tried = np.linspace(0, len(seen) - 1, _TRIED_STATES).astype(int)
 
     def afterstates(numbers: Array, actions: Sequence[int]) -> Array:
-        rows, mask = (
-            np.zeros((subject.actions.count, reading.size + 1)),
-            np.isin(subject.actions.every, actions),
-        )
+        rows = np.zeros((subject.actions.count, reading.size + 1))
+        mask = np.isin(subject.actions.every, actions)
         observation = rebuilt(subject.example, numbers, mask)
         afterstate_rows(subject.facts.hooks.afterstate, observation, actions, subject.facts, rows)  # type: ignore[arg-type]
         return rows[list(actions)]

@@ -86,10 +86,8 @@ def choices_in(subject: Subject, steps: Steps, source: object) -> Choices:
             np.split(steps.rewards, np.cumsum(steps.lengths)[:-1]), steps.terminated, strict=True
         )
         values = from_the_mover(np.vstack([returns_of(*part) for part in parts]), steps.players)
-    numbers, features = (
-        subject.reading.shrunk(steps.observations),
-        subject.feature_rows(steps.observations, legal),
-    )
+    numbers = subject.reading.shrunk(steps.observations)
+    features = subject.feature_rows(steps.observations, legal)
     policy = np.where(is_whole[:, None], policy, taken)
     return Choices(steps.lengths, numbers, features, legal, steps.players, taken, policy, values)
 

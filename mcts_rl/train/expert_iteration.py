@@ -135,10 +135,8 @@ class ExpertIteration:
         trying, prior = time.perf_counter(), self._learner.prior()
         notes = {"generations": number + 1, "games": self.games, "positions": self.positions}
         prior = dataclasses.replace(prior, training=prior.training | self.recipe | notes)
-        most_steps, played = (
-            min(self._limit or MAX_STEPS, _TRIAL_LENGTH * int(lengths.max()) + 20),
-            self.games - before,
-        )
+        most_steps = min(self._limit or MAX_STEPS, _TRIAL_LENGTH * int(lengths.max()) + 20)
+        played = self.games - before
         if self.best is None or self._trials.is_no_worse(
             prior, self.best, played // 10, most_steps
         ):
@@ -162,10 +160,8 @@ class ExpertIteration:
 
     def _play_games(self, number: int, generator: np.random.Generator) -> Array:
         total, generations = self._schedule.games or 0, self._schedule.generations
-        end, self._steps_a_game = (
-            total * (number + 1) // generations,
-            self.positions / max(1, self.games),
-        )
+        end = total * (number + 1) // generations
+        self._steps_a_game = self.positions / max(1, self.games)
         most = -(-total // (generations * (_NOISY_ROUNDS if self._round_steps else _ROUNDS)))
         for _ in _rounds(number, generations, lambda: self.games < end):
             count = int(min(self._usual_round(self.games / total), max(most, 2), end - self.games))
@@ -173,11 +169,9 @@ class ExpertIteration:
         return lengths
 
     def _play_for(self, seconds: float, number: int, generator: np.random.Generator) -> Array:
-        started, generations, jobs = (
-            time.perf_counter(),
-            self._schedule.generations,
-            job_count(self._jobs),
-        )
+        started = time.perf_counter()
+        generations = self._schedule.generations
+        jobs = job_count(self._jobs)
         self._steps_a_game, count, share = self.positions / max(1, self.games), 2 * jobs, 0.0
         for _ in _rounds(number, generations, lambda: share < 1):  # noqa: B023
             before, done = time.perf_counter(), (number + share) / generations

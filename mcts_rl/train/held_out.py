@@ -28,11 +28,9 @@ class _Returns:
     def __init__(
         self, make_env: Callable[[], Any], players: list[Player], seats: int, most_steps: int
     ) -> None:
-        self._runner, self._seats, self._most_steps = (
-            EpisodeRunner(make_env, players),
-            seats,
-            most_steps,
-        )
+        self._runner = EpisodeRunner(make_env, players)
+        self._seats = seats
+        self._most_steps = most_steps
         self._is_alone = players[0] is players[1]
 
     def __call__(self, seed: int) -> float:

@@ -163,14 +163,9 @@ def train_network(
         else:
             stored = checkpoint.stored_recipe() if checkpoint else {}
             if stored.get("search") in NOISE:
-                given: dict[str, Any] = {
-                    "generations": generations,
-                    "simulations": simulations,
-                    "search": search,
-                }
-                generations, simulations, search = (
-                    stored.get(k) if x is None else x for k, x in given.items()
-                )
+                generations = stored["generations"] if generations is None else generations
+                simulations = stored["simulations"] if simulations is None else simulations
+                search = search or stored["search"]
             schedule = schedule_from(self_play, minutes, generations)
             trainer = NetworkStudent(subject, start, schedule, simulations, search, place)
         learner = importlib.import_module("mcts_rl.train.neural.learner").Learner(

@@ -61,10 +61,8 @@ def predict(
         own = Hooks(guide.function if guide.hook == "features" else None)  # type: ignore[arg-type]
         subject = Subject(made, env, options, played=False, hooks=own, shrinks=False)
     guide.check_size(subject.reading.raw_size)
-    subject.facts, subject.reading = (
-        subject.facts._replace(hooks=own),
-        guide.reading or subject.reading,
-    )
+    subject.facts = subject.facts._replace(hooks=own)
+    subject.reading = guide.reading or subject.reading
     choices = read_choices(subject, records)
     scores = score_choices(guide, subject, choices)
     return Prediction(len(choices.lengths), 0, len(choices.legal), *scores[1:4], ())

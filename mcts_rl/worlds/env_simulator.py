@@ -83,12 +83,10 @@ class EnvSimulator(PythonSimulator):
     def _take_in(
         self, observation: Any, reward: Any, terminated: bool, truncated: bool, info: Any
     ) -> list[float]:
-        actions, turns, mover, self._observation = (
-            self.actions,
-            self.turns,
-            self._mover,
-            observation,
-        )
+        actions = self.actions
+        turns = self.turns
+        mover = self._mover
+        self._observation = observation
         may_mask = (
             (info and "action_mask" in info)
             or self._has_mask_method

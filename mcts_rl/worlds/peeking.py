@@ -210,10 +210,8 @@ class _Trial:
             row[_FOLDS + 2 :] = steps[-1].player, *np.sum([x.rewards for x in steps], axis=0)
             if steps[-1].player == player and len(steps) > 1:
                 numbers = folded(np.nan_to_num(steps[-1].numbers), _FOLDS)
-                row[: len(numbers)], row[_FOLDS : _FOLDS + 2] = (
-                    numbers,
-                    np.mod(steps[-1].key, 2**12),
-                )
+                row[: len(numbers)] = numbers
+                row[_FOLDS : _FOLDS + 2] = np.mod(steps[-1].key, 2**12)
         return history, np.array(rows)
 
 

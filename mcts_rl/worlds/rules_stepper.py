@@ -36,10 +36,8 @@ class RulesStepper(PythonSimulator):
         self._header = compiled.memory[:8].view(np.int32).data
         self._own = self._bytes[OWN_AT:]
         self._rewards = np.zeros(self._layout.players)
-        self._actions, self._seen = (
-            np.zeros(self._layout.actions.count, np.int32),
-            np.zeros(1, SEEN),
-        )
+        self._actions = np.zeros(self._layout.actions.count, np.int32)
+        self._seen = np.zeros(1, SEEN)
         self._places = [x.ctypes.data for x in (self._rewards, self._actions, self._seen)]
         self.version = 0  # of the parameters
         self.has_hidden_outcomes = False

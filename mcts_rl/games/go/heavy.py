@@ -128,10 +128,8 @@ def _choose(listed: Record, sampler: Record, board: Record, self_ataris: Array, 
         else:
             for index in range(listed.count if listed.in_sampler else 0):
                 set_aside(sampler, board, as_int64(listed.points[index]))
-            listed.in_sampler, point = (
-                0,
-                draw(sampler, board, min(int(mark - listed.total), elsewhere - 1)),
-            )
+            listed.in_sampler = 0
+            point = draw(sampler, board, min(int(mark - listed.total), elsewhere - 1))
             elsewhere -= sampler.weights[player, point]
             set_aside(sampler, board, point)
         kind = self_atari(board, point, player + 1)

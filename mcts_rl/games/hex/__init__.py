@@ -64,10 +64,8 @@ class Hex(ShapedGame):
         board["empties"][: size**2] = points
         colours = board["colours"].reshape(rules.STRIDE, rules.STRIDE)
         colours[:] = rules.CORNER
-        colours[: size + 2, 1 : size + 1], colours[1 : size + 1, : size + 2] = (
-            rules.BLACK,
-            rules.WHITE,
-        )
+        colours[: size + 2, 1 : size + 1] = rules.BLACK
+        colours[1 : size + 1, : size + 2] = rules.WHITE
         board["colours"][points] = rules.EMPTY
         neighbours = board["colours"][points[:, None] + rules.STEPS]
         board["rings"][points] = replies.encode(neighbours.astype(int))

@@ -36,10 +36,8 @@ def check_rules(compiled: CompiledRunner, params: Array) -> None:
                 raise layout.fault(
                     "`resample_hidden` changes what the player sees; redraw only the rest"
                 )
-        action, other = (
-            _random_action(layout, compiled.mask(state, params), generator),
-            state.copy(),
-        )
+        action = _random_action(layout, compiled.mask(state, params), generator)
+        other = state.copy()
         compiled.step(state, params, action, seed)
         try:
             with warnings.catch_warnings(action="error", category=Inexact):

@@ -114,11 +114,9 @@ def observation_kernels(scope: Scope) -> dict[str, Any]:
             floats_at(out)[index] = 0.0
         return read(space_at(space), floats_at(out), total, total)
 
-    own_features, own_afterstate, start = (
-        scope.own["features"],
-        scope.own["afterstate"],
-        int(layout.first[0]),
-    )
+    own_features = scope.own["features"]
+    own_afterstate = scope.own["afterstate"]
+    start = int(layout.first[0])
     rows_shape = layout.actions.count, len(layout.feature_names)
     rows_at, cells = record_at([("rows", np.float64, rows_shape)]), math.prod(rows_shape)
     new_observation, shown = local(record_type(layout.observation)), _shown(scope)

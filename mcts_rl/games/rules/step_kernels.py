@@ -18,10 +18,8 @@ from mcts_rl.search.protocols import ENDED, player_bits
 def _stepper(scope: Scope) -> Any:
     layout, step, decode = scope.layout, scope.own["step"], decoder(scope)
     players, most = layout.players, min(layout.max_return, np.finfo(float).max)
-    cancels, new_room = (
-        players == 2 and layout.zero_sum,
-        local(np.dtype([("action", layout.action)])),
-    )
+    cancels = players == 2 and layout.zero_sum
+    new_room = local(np.dtype([("action", layout.action)]))
 
     def advance(
         state: Record, params: Record, space: Record, chance: Record, index: int, rewards: Array
@@ -52,11 +50,9 @@ def play_kernels(scope: Scope) -> dict[str, Any]:
     layout, advance, draw = scope.layout, _stepper(scope), drawer(scope)
     players, bits, size = layout.players, player_bits(layout.players), layout.state.itemsize
     paid = np.dtype([("values", np.float64, (players,))])
-    rewards_at, new_rewards, new_state = (
-        record_at(paid),
-        local(paid),
-        local(record_type(layout.state)),
-    )
+    rewards_at = record_at(paid)
+    new_rewards = local(paid)
+    new_state = local(record_type(layout.state))
     generators = np.dtype([(name, layout.space[name]) for name in ("rng", "chance")])
     new_generators, generator_bytes = local(record_type(generators)), generators.itemsize
     most = layout.max_return * (1 + 1e-9)

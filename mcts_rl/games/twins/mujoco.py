@@ -172,10 +172,8 @@ TASKS = {  # by the module of the environment's class
 
 def _step_of(judge: Any) -> Any:
     def step(state: Record, params: Record, action: Array, rng: Any, rewards: Array) -> int:
-        engine, physics = (
-            (params.model, params.data),
-            (address_of(state.physics), params.integration),
-        )
+        engine = (params.model, params.data)
+        physics = (address_of(state.physics), params.integration)
         call_c(params.mj_setState, engine + physics)
         for index in range(len(action)):
             floats_at(params.ctrl)[index] = action[index]

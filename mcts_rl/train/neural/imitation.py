@@ -115,11 +115,9 @@ def score(network: Network, examples: Examples, pass_action: int = NO_ACTION) ->
 
 def score_choices(guide: Guide, subject: Subject, choices: Choices) -> Score:
     """`score` beyond the board games. With several heads, each has its share of a step."""
-    advisor, logits, values = (
-        Advisor(guide),
-        np.empty(choices.legal.shape),
-        np.empty(len(choices.legal)),
-    )
+    advisor = Advisor(guide)
+    logits = np.empty(choices.legal.shape)
+    values = np.empty(len(choices.legal))
     for step, (numbers, legal) in enumerate(zip(choices.observations, choices.legal, strict=True)):
         allowed, player = legal.nonzero()[0], int(choices.players[step])
         if guide.has_afterstates:
@@ -129,18 +127,14 @@ def score_choices(guide: Guide, subject: Subject, choices: Choices) -> Score:
             if guide.hook:
                 advisor.space.rows[:] = choices.rows[step]
             advisor.judge(allowed, player)
-        logits[step], values[step] = (
-            np.where(legal, advisor.space.logits, -np.inf),
-            advisor.space.values[0],
-        )
+        logits[step] = np.where(legal, advisor.space.logits, -np.inf)
+        values[step] = advisor.space.values[0]
     ends, hits, likelihood = np.cumsum(subject.actions.head_sizes)[:-1], list[float](), 0.0
     for head, taken in zip(
         np.split(logits, ends, 1), np.split(choices.taken, ends, 1), strict=True
     ):
-        is_best, played = (
-            head == head.max(axis=1, keepdims=True),
-            (np.arange(len(head)), taken.argmax(1)),
-        )
+        is_best = head == head.max(axis=1, keepdims=True)
+        played = (np.arange(len(head)), taken.argmax(1))
         hits.append((is_best[played] / is_best.sum(axis=1)).mean())
         likelihood += special.log_softmax(head, axis=1)[played].mean()
     errors = ((values - choices.values[:, 0]) ** 2)[np.isfinite(choices.values[:, 0])]

@@ -102,12 +102,10 @@ class _Comparison:
         real, deadline = self._real, time.perf_counter() + _SECONDS
         real.chance.seed(0)
         original = Stored(real.replica.read_original(), View(None, real.actions.every, 0))
-        most, steps, length, start = (
-            _OUR_STEPS if self._reader.twin.guard else _USERS_STEPS,
-            0,
-            0,
-            None,
-        )
+        most = _OUR_STEPS if self._reader.twin.guard else _USERS_STEPS
+        steps = 0
+        length = 0
+        start = None
         while steps < (most if self._is_exact else _RANKED_STEPS):
             if length in (0, _LONGEST_EPISODE):
                 with real.replica.watching_original():
