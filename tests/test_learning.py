@@ -53,6 +53,10 @@ def test_a_users_features_keep_their_names_and_must_be_given_again(tours, tmp_pa
         Planner(Tour(), prior=tmp_path / "p")
     prior = mcts_rl.load_prior(tmp_path / "p", features=nearness)
     assert mcts_rl.predict(Tour(), prior=prior, records=tours).top1 == 1
+    named = first_plan(env := Tour(), f'prior:prior="{tmp_path}/p",features={__name__}:nearness')
+    assert named.action == nearest(env.observe())
+    with pytest.raises(mcts_rl.Error, match="'odd' is always NaN"):
+        mcts_rl.train_patterns(env, records=tours, features=lambda _: {"odd": [np.nan] * 10})
     with_method = type("Tour", (Tour,), {"features": staticmethod(nearness)})()
     assert first_plan(with_method, "prior", prior=tmp_path / "p").action == nearest(
         with_method.observe()
@@ -301,3 +305,35 @@ def test_the_second_format_still_opens(kind, fixtures, matches_fixture):
     assert matches_fixture(
         f"{kind}-v2.txt", f"{np.append(plan.priors, plan.action).round(4).tolist()}\n"
     )
+
+
+@pytest.mark.parametrize(
+    ("change", "words"),
+    [
+        ({"observations": np.full((60, 2), 50)}, "100% of the observations lie outside"),
+        ({"actions": np.full((60, 2), -1)}, "100% of the actions lie outside"),
+        ({"dones": np.zeros(61)}, "dones .* passed over"),
+    ],
+)
+def test_records_that_do_not_look_like_the_environments_get_a_warning(change, words, tmp_path):
+    goals = np.random.default_rng(0).integers(5, size=(60, 2))
+    np.savez(tmp_path / "a.npz", **{"observations": goals, "actions": goals} | change)
+    with pytest.warns(UserWarning, match=words):
+        mcts_rl.train_patterns(Aim(spaces.Box(0, 4, (2,))), records=tmp_path / "a.npz")
+    np.savez(tmp_path / "a.npz", observations=goals.T, actions=goals)
+    with pytest.raises(mcts_rl.Error, match="a row for each step"):
+        mcts_rl.train_patterns(Aim(spaces.Box(0, 4, (2,))), records=tmp_path / "a.npz")
+
+
+def test_flattened_rows_keep_their_mask_and_another_order_is_refused(tours, tmp_path):
+    env, path = Tour(), tmp_path / "a.npz"
+    seen = {k: np.vstack([x.observations[k] for x in tours]) for k in ("action_mask", "distances")}
+    actions = np.concatenate([x.actions for x in tours])
+    np.savez(path, observations=np.hstack(list(seen.values())), actions=actions)
+    assert agreement(mcts_rl.train_patterns(env, records=path).prior, Tour(40)) == 1
+    np.savez(path, observations=np.hstack(list(seen.values())[::-1]), actions=actions)
+    with pytest.raises(mcts_rl.Error, match="an array for each key"):
+        mcts_rl.train_patterns(env, records=path)
+    np.savez(path, distances=seen["distances"], actions=actions)
+    with pytest.warns(UserWarning, match="save it as action_masks"):
+        mcts_rl.train_patterns(env, records=path)

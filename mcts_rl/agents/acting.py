@@ -37,17 +37,23 @@ def load_prior(
     Raises:
         Error: if the file is missing, damaged or from a later release, or `module` does not fit.
     """
-    prior = read_prior(path)
-    hooks = Hooks(hook_from(features, "features"), hook_from(afterstate, "afterstate"))
-    if any(hooks):
-        if not isinstance(prior, PatternPrior) or prior.reading is None:
-            raise SettingError(f"{path} was trained with no features or afterstate; leave it out")
-        prior = dataclasses.replace(prior, hooks=hooks)
+    prior = with_hooks(read_prior(path), features, afterstate)
     if module is not None:
         if not isinstance(prior, NetworkPrior) or prior.architecture.kind != CUSTOM:
             raise SettingError(f"{path} was not trained from your own module; leave out module")
         torch_modules().module_of(prior := dataclasses.replace(prior, module=module))
     return acting(prior)
+
+
+def with_hooks(prior: Prior, features: Any, afterstate: Any = None) -> Prior:
+    hooks = Hooks(hook_from(features, "features"), hook_from(afterstate, "afterstate"))
+    if not any(hooks):
+        return prior
+    reading = prior.reading if isinstance(prior, PatternPrior) else None
+    if reading is None or (features is not None and not reading["features"]):
+        name = "afterstate" if features is None else "features"
+        raise SettingError(f"{prior.source} was trained with no function `{name}`; leave it out")
+    return dataclasses.replace(prior, hooks=hooks)  # type: ignore[call-arg]
 
 
 def acting(prior: Any) -> Any:

@@ -9,6 +9,7 @@ from mcts_rl.drivers.plan import Plan
 from mcts_rl.search.protocols import Traits
 
 DEFAULT_SIMULATIONS = 1000
+UNTRIED = "the budget ran out"  # how that warning begins
 
 
 def affordable_steps(given: dict[str, Any], traits: Traits) -> float:
@@ -40,7 +41,5 @@ def warn_of_untried(plan: Plan, traits: Traits, request: Request) -> bool:
         horizon = min(config.horizon or 5, 5)
         seconds = 2 * config.seconds + 3 * count * horizon * step
         remedy = f"give the agent horizon={horizon}, and seconds={seconds:.2g} or more"
-    warnings.warn(
-        f"the budget ran out with {untried} of {count} actions untried; {remedy}", stacklevel=1
-    )
+    warnings.warn(f"{UNTRIED} with {untried} of {count} actions untried; {remedy}", stacklevel=1)
     return True

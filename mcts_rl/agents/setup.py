@@ -3,9 +3,10 @@
 import warnings
 from typing import Any
 
+from mcts_rl.agents.acting import with_hooks
 from mcts_rl.agents.auto import Choice, choose
 from mcts_rl.agents.budgets import DEFAULT_SIMULATIONS
-from mcts_rl.agents.policies import policy_from
+from mcts_rl.agents.policies import imported, policy_from
 from mcts_rl.agents.presets import NETWORK_PAYS, SAMPLED_WIDENING, network_preset, preset, tuned_c
 from mcts_rl.agents.specs import CUSTOM, Spec
 from mcts_rl.drivers.config import BUDGETS, TREE_KEYS, SearchConfig
@@ -18,7 +19,7 @@ from mcts_rl.printing import counted
 from mcts_rl.priors.config import EvaluatorConfig, Function
 from mcts_rl.priors.gain import is_worth_using
 from mcts_rl.priors.guide import Guide
-from mcts_rl.priors.loading import Prior, shipped_network
+from mcts_rl.priors.loading import Prior, read_prior, shipped_network
 from mcts_rl.priors.networks import Network
 from mcts_rl.priors.patterns import PatternPrior, shipped_prior
 from mcts_rl.search.protocols import Traits
@@ -53,14 +54,17 @@ class Setup:
             raise SettingError("there is no policy; give one, as in policy=module:function")
         if policy is not None and spec.name in (MINIMAX, "hybrid", EXACT, "random", *RULES):
             raise SettingError(f"the agent {spec.name} takes no policy; try auto")
+        if (features := self._given.pop("features", None)) is not None:
+            if prior is None:
+                raise SettingError("features is for a prior that was trained with them; give prior")
+            prior = prior if isinstance(prior, Prior) else read_prior(prior)
+            prior = with_hooks(prior, imported(features, "features"))
         is_function = callable(prior) and not isinstance(prior, Prior)
-        world = (
-            world.in_python() if is_function or value is not None or policy is not None else world
-        )
+        if is_function or value is not None or policy is not None:
+            world = world.in_python()
         prior = prior if is_function else self._loaded(prior, world)
-        policy = (
-            None if policy is None else Policy(policy_from(policy, statistics), world.action_set)
-        )
+        if policy is not None:
+            policy = Policy(policy_from(policy, statistics), world.action_set)
         self._guidance = guidance = EvaluatorConfig(prior, value, policy=policy)
         self.world = world if world.can_compile(guidance) else world.in_python()
         self.surveys = self.spec.name == "auto" or self._given.get("search", "tree") != "tree"

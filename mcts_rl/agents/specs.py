@@ -17,12 +17,13 @@ NAMES = (*_SEARCHES, "prior", "random", EXACT, *RULES, GTP, POLICY)
 CUSTOM = "custom"  # the name of a SearchConfig
 
 _KEYS = tuple(field.name for field in dataclasses.fields(SearchConfig))
-_KEYS_WITHOUT_SEARCH = {"prior": ("prior",), "random": (), "thompson": ()}
+_KEYS_WITHOUT_SEARCH = {"prior": ("prior", "features"), "random": (), "thompson": ()}
 _KEYS_WITHOUT_SEARCH[POLICY] = "policy", "vecnormalize"
 _KEYS_WITHOUT_SEARCH |= dict.fromkeys(("ucb1", "ucb1-tuned"), ("c",))
 _MINIMAX_KEYS = (*sorted(BUDGETS), "order", "prior", "heuristic", "rollout")
 _PAIR = re.compile(r'([^=,"]*)=\s*(?:"([^"]*)"\s*|([^,"]*))(?:,|$)')
 _MODEL = re.compile(r'([^="]+\.zip)(?::(.*))?')
+_PRIOR = re.compile(r'([^="]+\.safetensors)(?::(.*))?')
 _TRUTHS = {"true": True, "on": True, "1": True, "false": False, "off": False, "0": False}
 
 
@@ -40,10 +41,15 @@ def parse(agent: str | SearchConfig) -> Spec:
         given = {key: getattr(agent, key) for key in _KEYS}
         return Spec(CUSTOM, {k: v for k, v in given.items() if v != getattr(SearchConfig, k)})
     if not isinstance(agent, str):
-        raise SettingError(f"an agent is a spec such as 'uct' or a SearchConfig, not {agent!r}")
+        hint = "; give a function as policy=" * callable(agent)
+        raise SettingError(
+            f"an agent is a spec such as 'uct' or a SearchConfig, not {agent!r}{hint}"
+        )
     name, _, rest = (part.strip() for part in agent.partition(":"))
     if name not in NAMES and (found := _MODEL.fullmatch(text := agent.strip())):
         return parse(f'{POLICY}:policy="{found[1]}",{found[2] or ""}')
+    if name not in NAMES and (found := _PRIOR.fullmatch(text)):
+        return parse(f'prior:prior="{found[1]}",{found[2] or ""}')
     if name not in NAMES and FUNCTION.fullmatch(text):
         return Spec(POLICY, {"policy": text})
     if name not in NAMES:

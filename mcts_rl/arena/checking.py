@@ -1,11 +1,13 @@
 """What search finds out about an environment before it plans there."""
 
+import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
 import gymnasium as gym
 
+from mcts_rl.agents.budgets import UNTRIED
 from mcts_rl.agents.setup import Setup
 from mcts_rl.agents.specs import describe, parse
 from mcts_rl.arena.episodes import EpisodeRunner
@@ -82,7 +84,9 @@ def check(
         seed = seed_or_any(seed)
         if isinstance(made, gym.Env) and not rules_of(made):
             runner = EpisodeRunner(lambda: made, [Player("uct:horizon=1", {"simulations": 1})])
-            runner.play(seed, [0], most_steps=_REAL_STEPS)  # which checks the copy's predictions
+            with warnings.catch_warnings():
+                warnings.filterwarnings("ignore", UNTRIED)
+                runner.play(seed, [0], most_steps=_REAL_STEPS)  # it checks the copy's predictions
         found = at_start(made, seed, examine)
         if found.path == "twin":
             stepped = at_start(made, seed, examine, twins=False)

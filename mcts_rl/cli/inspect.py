@@ -16,7 +16,7 @@ from mcts_rl.printing import counted
 if TYPE_CHECKING:
     from mcts_rl.priors.ranking import Ranked
 
-_ACROSS, _WIDTH = 3, 26
+_ACROSS, _WIDTH, _GROUPS_LISTED = 3, 26, 12
 _KEY = {
     "*": "* the move, X the mover's, O the opponent's, - empty",
     "@": "@ the last move",
@@ -75,7 +75,13 @@ def inspect(
         about = {"env": loaded.env, "options": loaded.options, "training": loaded.training}
         return say_json(about | {"groups": sizes, "strongest": strongest, "weakest": weakest})
     say(title, *_training_lines(loaded.training))
-    say(*textwrap.wrap("Groups: " + ", ".join(sizes), _ACROSS * _WIDTH))
+    if loaded.observations is not None:
+        is_tied = features_of(loaded).has_cells
+        say("It fits only these actions" if is_tied else "It fits any number of actions")
+    names = list(sizes)
+    if len(names) > _GROUPS_LISTED and loaded.observations is not None:
+        names[_GROUPS_LISTED:] = [f"and {len(names) - _GROUPS_LISTED} more, which --json lists"]
+    say(*textwrap.wrap("Groups: " + ", ".join(names), _ACROSS * _WIDTH))
     if key := ", ".join(legend(_KEY, [*strongest, *weakest], drawing)):
         say(*textwrap.wrap(key, _ACROSS * _WIDTH))
     say("", "Strongest", *_side_by_side(strongest, drawing == "hexagons"))

@@ -147,7 +147,7 @@ def check(
     if found.sees_hidden is False and not found.redraws_hidden:
         hidden = "none found"
     elif found.sees_hidden is not False:
-        hidden += "; resample_hidden must redraw whatever the observations hide"
+        hidden += "; if the observations hide anything, resample_hidden must redraw it"
     twin = (
         ""
         if found.twin_step_seconds is None

@@ -18,7 +18,7 @@ SWITCHES = ("settle", "solver", "prune", "reuse", "merge", "heuristic", "order",
 TREE_KEYS = {"nodes", "depth", "selection", "c", "order", "bias", "rave", "blend", "noise"}
 TREE_KEYS |= {"expand_after", "widen", "outcomes", "merge", "backup", "rollout", "heuristic", "mix"}
 TREE_KEYS |= {"sharpen", "rollouts", "solver", "prune", "traps", "final", "batch", "spread"}
-TEXTS = ("prior", "policy", "vecnormalize")
+TEXTS = ("prior", "policy", "vecnormalize", "features")
 BUDGETS = {"simulations", "seconds", "nodes", "depth"}
 
 _COUNTS = {
@@ -74,6 +74,7 @@ class SearchConfig:
         threads, workers, spread, exchanges: one search on several cores; see docs/clusters.md.
         twin: whether search may step a compiled twin in place of a Python environment.
         policy, vecnormalize: "module:function" or a Stable-Baselines3 file, and its statistics.
+        features: "module:function", for a prior that was trained with it.
 
     Raises:
         Error: if a value is of the wrong type or out of range.
@@ -123,6 +124,7 @@ class SearchConfig:
     search: str = "tree"
     policy: PathLike | None = None
     vecnormalize: PathLike | None = None
+    features: str | None = None
 
     def __post_init__(self) -> None:
         for key, (least, most) in _COUNTS.items():

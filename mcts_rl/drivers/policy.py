@@ -67,7 +67,8 @@ class PolicySearch(FactoredSearch):
         self._world.read_root(own.numbers, own.mask)
         policy_rollouts.score_values(own)
         priors = np.split(own.scores * (self._fit.temperature or 1), np.cumsum(own.sizes)[:-1])
-        action, value = np.array([prior.argmax() for prior in priors]), math.nan
+        favourites = [self._generator.choice(np.flatnonzero(x == x.max())) for x in priors]
+        action, value = np.array(favourites), math.nan  # a short budget may not reach every part
         own.now["observes"] = self._fit.temperature > 0
         gains = np.full(len(own.visits), math.nan)
         for rank, part in enumerate(self._generator.permutation(len(action)).tolist()):

@@ -74,6 +74,8 @@ def groups_of(name: str, cuts: Sequence[float]) -> list[FeatureGroup]:
         index, stage = divmod(feature, _STAGE_COUNT)
         low, high = [0, *_PLACES, 1][index : index + 2]
         where = f"{name} at {low:.0%} to {high:.0%} of its range"
+        if high - low < 1e-6:
+            where = f"{name} at its {'highest' if index else 'lowest'}"
         return Pattern(f"{where}, {_STAGES[stage]} of the actions legal")
 
     return [

@@ -69,7 +69,8 @@ class Guide:
             self.size = self.reading.size
         elif self.is_resized or (facts.actions.sampled and not reading):
             raise PriorError(
-                f"{self.source} is for {outputs} actions, not {facts.actions.count}; {_RETRAIN}"
+                f"{self.source} is for {outputs} actions, not {facts.actions.count}; {_RETRAIN}, "
+                "or with a function `features`, which can serve any number"
             )
         self.hook = "afterstate" if self.has_afterstates else None
         self.hook = "features" if reading and reading.features else self.hook
@@ -78,10 +79,11 @@ class Guide:
             getattr(prior.hooks, self.hook) or getattr(facts.hooks, self.hook)  # type: ignore[union-attr]
         )
         if self.hook and not self.function:
+            is_named = self.hook == "features"
             raise PriorError(
                 f"{self.source} was trained with a function `{self.hook}`, which the file cannot "
                 f"hold; read it with mcts_rl.load_prior(path, {self.hook}=...), or give the "
-                "environment that method"
+                "environment that method" + ", or the agent features=module:function" * is_named
             )
 
     def __reduce__(self) -> tuple[type, tuple[Any, ...]]:
@@ -110,7 +112,8 @@ class Guide:
     def check_size(self, size: int) -> None:
         if size != (wanted := self.reading.raw_size if self.reading else self.size):
             raise PriorError(
-                f"{self.source} is for observations of {wanted} numbers, not {size}; {_RETRAIN}"
+                f"{self.source} is for observations of {wanted} numbers, not {size}; check the "
+                f"observation, or {_RETRAIN}"
             )
 
     @functools.cached_property
@@ -193,8 +196,10 @@ class Advisor:
             space.numbers[:] = guide.numbers(observation)
         if guide.hook == "features":
             names, rows = feature_rows(guide.function(observation), guide.outputs)  # type: ignore[misc,operator]
-            if names != guide.reading.features:  # type: ignore[union-attr]
-                raise self._other_features(names)
+            if names != (known := guide.reading.features):  # type: ignore[union-attr]
+                if sorted(names) != sorted(known):
+                    raise self._other_features(names)
+                rows = rows[:, list(map(names.index, known))]
             space.rows[:] = rows
         elif guide.hook:
             afterstate_rows(guide.function, observation, legal, guide.facts, space.rows)  # type: ignore[arg-type]

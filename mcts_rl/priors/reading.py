@@ -185,9 +185,13 @@ def feature_rows(given: Any, count: int | None) -> tuple[Sequence[str], Array]:
     """The names and the rows (float64 [A, F]) in what a user's `features` returned."""
     try:
         if isinstance(given, Mapping):
+            shapes = {name: np.shape(column) for name, column in given.items()}
+            if len(set(shapes.values())) > 1:
+                raise ValueError(f"the columns have the shapes {shapes}")
             names, rows = list(map(str, given)), np.array(list(given.values()), np.float64).T
         else:
-            rows = np.asarray(given, np.float64)
+            if not (rows := np.asarray(given, np.float64)).ndim:
+                raise ValueError(repr(given))
             rows = rows[:, None] if rows.ndim == 1 else rows
             names = [f"feature {index}" for index in range(rows.shape[-1])]
         if rows.ndim == 2 and rows.size and count in (None, len(rows)):

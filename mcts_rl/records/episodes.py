@@ -3,6 +3,7 @@
 import contextlib
 import io
 import os
+import warnings
 import zipfile
 import zlib
 from collections.abc import Iterator, Mapping, Sequence
@@ -105,10 +106,15 @@ def steps_in(
     if len(observations) != count:
         raise FileError(
             f"{path} has {len(observations):,} observations of {numbers} numbers for {count:,} "
-            "actions; give the observation before each action"
+            f"actions{f' of {parts} numbers' * (parts > 1)}; give the observation before each action"
         )
     if not (finite := np.isfinite(observations).all(axis=1)).all():
         raise FileError(f"{path}, step {finite.argmin() + 1}: the observation is not finite")
+    layout.check_bounds(observations, path)
+    for role in ("starts", "ends", "cuts", "rewards"):
+        if role in found and found[role].size % count:
+            message = f"{path} has {count:,} actions, so its {_NAMES[role][0]} {found[role].shape}"
+            warnings.warn(f"{message} are passed over; give one for each step", stacklevel=1)
     masks = found.get("masks")
     if masks is not None and masks.size != count * action_count:
         raise FileError(f"{path} has masks {masks.shape}; they need {action_count} entries a step")
@@ -119,11 +125,8 @@ def steps_in(
     known = {name: _rows(found, name, count) for name in _OPTIONAL}
     players = np.zeros(count) if known["players"] is None else known["players"][:, 0]
     policy = known["policy"]
-    policy = (
-        policy
-        if policy is not None and policy.shape[1] == action_count and policy.min() >= 0
-        else None
-    )
+    if policy is not None and (policy.shape[1] != action_count or policy.min() < 0):
+        policy = None
     taken = actions.reshape(count, parts)
     return Steps(
         lengths,
@@ -174,7 +177,7 @@ def read(path: Path, layout: Layout) -> dict[str, Array]:
     ) as error:
         raise FileError(
             f"cannot read {path} ({error}); save plain arrays with "
-            "numpy.savez(file, observations=..., actions=...)"
+            "numpy.savez(file, observations=..., actions=...), and a dictionary as one for each key"
         ) from error
     return found
 
@@ -186,9 +189,8 @@ def by_role(arrays: Mapping[str, Array], path: object, layout: Layout) -> dict[s
     for role in filter(chosen.get, chosen):
         with contextlib.suppress(*[ValueError] * (role in _OPTIONAL)):  # a pickled array
             found[role] = np.asarray(arrays[chosen[role][0]])
-    if "masks" not in found and (
-        name := next((x for x in arrays if x.endswith("/action_mask")), None)
-    ):
+    name = next((x for x in arrays if x.endswith("/action_mask")), None)
+    if name and "masks" not in found:
         found["masks"] = np.asarray(arrays[name])
     if (apart := None if "observations" in found else layout.joined(arrays)) is not None:
         found["observations"] = apart
@@ -196,11 +198,14 @@ def by_role(arrays: Mapping[str, Array], path: object, layout: Layout) -> dict[s
         if role not in found:
             raise FileError(
                 f"{path} has no array named {role}, only {', '.join(keys) or 'nothing'}"
-                + "; a dictionary's may be one array for every key" * (role == "observations")
+                + "; check the environment, and save every key of a dictionary"
+                * (role != "actions")
             )
     found = {k: x for k, x in found.items() if k not in _OPTIONAL or x.dtype.kind in "biuf"}
     if wrong := [role for role, array in found.items() if array.dtype.kind not in "biuf"]:
         raise FileError(f"{path} has {wrong[0]} that are not numbers")
     if apart is None:
+        if "masks" not in found and (mask := layout.mask_in(found["observations"])) is not None:
+            found["masks"] = mask
         found["observations"] = layout.reordered(found["observations"], str(path))
     return found

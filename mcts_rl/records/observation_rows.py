@@ -14,6 +14,7 @@ from gymnasium import spaces
 from mcts_rl.compile.jit import Array
 from mcts_rl.errors import FileError
 
+_STRAY_SHARE = 0.05
 Key = tuple[Any, ...]  # the way to a part through dictionaries and tuples
 
 
@@ -54,13 +55,41 @@ class Layout:
             columns.append(arrays[name].reshape(-1, self._sizes[key]))
         return np.hstack(columns)
 
+    def mask_in(self, rows: Array) -> Array | None:
+        """The `action_mask` within rows that `spaces.flatten` made."""
+        key, parts = ("action_mask",), self._flat_parts(rows)
+        if not parts or key not in parts:
+            return None
+        return self._plain(key, parts[key], "the file")
+
+    def _flat_parts(self, rows: Array) -> dict[Key, Array] | None:
+        if not all(part.is_np_flattenable for part in self._every.values()):
+            return None
+        widths = {key: spaces.flatdim(part) for key, part in self._every.items()}
+        is_flat = rows.ndim > 1 and rows.shape[-1] == sum(widths.values()) != self.size
+        return _split(rows.reshape(-1, rows.shape[-1]), widths) if is_flat else None
+
+    def check_bounds(self, rows: Array, source: object) -> None:
+        """Some environments overstep their own bounds, so it only warns."""
+        for key, part in _split(rows, dict(sorted(self._sizes.items()))).items():
+            low, high = _bounds(self._every[key])
+            name = "/".join(map(str, ("observations", *key)))
+            warn_if_outside((part < low - 1e-4) | (part > high + 1e-4), name, source)
+
     def reordered(self, rows: Array, source: str) -> Array:
         """Rows may be as `spaces.flatten` makes them, or hold each part's plain numbers."""
-        if all(part.is_np_flattenable for part in self._every.values()):
-            widths = {key: spaces.flatdim(part) for key, part in self._every.items()}
-            if rows.ndim > 1 and rows.shape[-1] == sum(widths.values()) != self.size:
-                parts = _split(rows.reshape(-1, rows.shape[-1]), widths)
-                return np.hstack([self._plain(x, parts[x], source) for x in sorted(self._sizes)])
+        if parts := self._flat_parts(rows):
+            if ("action_mask",) in parts and not np.isin(parts["action_mask",], (0, 1)).all():
+                raise FileError(
+                    f"the rows of {source} are not in the order of spaces.flatten; save an array "
+                    "for each key of the observation"
+                )
+            return np.hstack([self._plain(x, parts[x], source) for x in sorted(self._sizes)])
+        if rows.ndim > 1 and self.size not in np.cumprod((1, *rows.shape[::-1])):
+            raise FileError(
+                f"{source} has observations {rows.shape}, but here an observation is {self.size} "
+                "numbers; give a row for each step, and check the environment"
+            )
         if list(self._sizes) == sorted(self._sizes) or rows.size % self.size:
             return rows
         rows, alphabetical = rows.reshape(-1, self.size), dict(sorted(self._sizes.items()))
@@ -89,6 +118,16 @@ class Layout:
         if any((np.count_nonzero(group, axis=1) != 1).any() for group in groups):
             raise FileError(f"{source} has rows as wide as spaces.flatten's, but not one-hot")
         return np.stack([group.argmax(axis=1) for group in groups], axis=1) + np.ravel(part.start)
+
+
+def warn_if_outside(is_outside: Array, name: str, source: object) -> None:
+    """`is_outside` has a row for each step."""
+    if (steps := is_outside.any(axis=1)).mean() > _STRAY_SHARE:
+        warnings.warn(
+            f"{source}: {steps.mean():.0%} of the {name} lie outside the environment's bounds, the "
+            f"first at step {steps.argmax() + 1}; check their order and their scale",
+            stacklevel=1,
+        )
 
 
 def _split(rows: Array, widths: dict[Key, int]) -> dict[Key, Array]:

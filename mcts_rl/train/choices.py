@@ -1,5 +1,6 @@
 """The steps of any environment but a board game, with what a prior should say of each."""
 
+import warnings
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -11,7 +12,7 @@ from mcts_rl.files import listed_paths
 from mcts_rl.priors.guide import GAMMA
 from mcts_rl.records import episodes, minari
 from mcts_rl.records.episodes import Steps
-from mcts_rl.records.observation_rows import Layout
+from mcts_rl.records.observation_rows import Layout, warn_if_outside
 from mcts_rl.records.record import Records
 from mcts_rl.train.subject import Subject
 from mcts_rl.worlds.episode import MOST_PLAYERS
@@ -98,6 +99,7 @@ def read_choices(subject: Subject, given: Any) -> Choices:
     The subject's reading learns from them how many play, and whether there are values.
     """
     actions, layout, parts = subject.actions, Layout(subject.observation_space), []
+    is_unmasked = False
     for source, found in _arrays_in(subject.facts.name, given, layout):
         if "masks" in found and actions.parts.sizes.any():
             found["masks"] = _by_output(
@@ -106,9 +108,15 @@ def read_choices(subject: Subject, given: Any) -> Choices:
         steps = episodes.steps_in(
             found, source, layout, len(actions.parts.sizes), actions.head_sizes.sum()
         )
+        if not actions.parts.sizes.any() and subject.has_bounded_actions:
+            warn_if_outside(abs(actions.rows_of(steps.actions)) > 1.001, "actions", source)
+        is_unmasked |= steps.masks is None
         parts.append(choices_in(subject, steps, source))
     if not parts:
         raise FileError(f"no .npz file and no episode of Minari in {given}")
+    if is_unmasked and subject.has_masks:
+        message = "the environment has an action mask and the records have none, so the prior "
+        warnings.warn(f"{message}learns less; save it as action_masks", stacklevel=1)
     players = max(max(x.values.shape[1], x.players.max() + 1) for x in parts)
     for index, part in enumerate(parts):
         if part.values.shape[1] != players:

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+from gymnasium.spaces import Box
 
 from mcts_rl.arena.episodes import seats_in
 from mcts_rl.arena.players import Player
@@ -38,6 +39,8 @@ class Subject:
         own = (x or y for x, y in zip(hooks, facts.hooks, strict=True)) if hooks else ()
         self.facts = facts = facts._replace(hooks=Hooks(*own))
         self.actions = facts.actions
+        self.has_bounded_actions = isinstance(actions, Box) and actions.is_bounded()
+        self.has_masks = "action_mask" in getattr(self.observation_space, "spaces", ())
         if played:
             self.players, episode = seats_in(made)[0], start_episode(made, 0)
             self.example = copy.deepcopy(episode.shown()[0])
@@ -84,4 +87,6 @@ class Subject:
         if len(set(map(tuple, names))) > 1:
             raise PriorError("features must return the same columns for every observation")
         self.reading = self.reading.changed(features=list(names[0]))
+        if (is_unknown := np.isnan(rows).all(axis=(0, 1))).any():
+            raise PriorError(f"the feature {names[0][is_unknown.argmax()]!r} is always NaN")
         return np.array(rows)

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from mcts_rl.agents.acting import acting
+from mcts_rl.agents.budgets import UNTRIED
 from mcts_rl.arena.players import Player
 from mcts_rl.arena.recording import Recorder
 from mcts_rl.drivers.plan import Plan
@@ -47,7 +48,7 @@ class PlanningTeacher:
             return self._prior(seen, mask) if strays else plan.action
 
         with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "the budget ran out")
+            warnings.filterwarnings("ignore", UNTRIED)
             played = self._record(seed, self._most_steps, stray)
         count, rewards = len(played.actions), played.rewards
         raw = np.hstack([x.reshape(count, -1) for _, x in leaves(played.observations)])

@@ -9,6 +9,7 @@ import numpy as np
 
 from mcts_rl.compile.jit import Array
 from mcts_rl.errors import PriorError
+from mcts_rl.printing import counted
 from mcts_rl.worlds.actions import Actions
 
 
@@ -49,8 +50,11 @@ class Policy:
         except (TypeError, ValueError):
             row = np.full(1, np.nan)
         if np.isnan(row.sum()):
+            size = counted(len(actions.parts.sizes), "number") + " within the action space"
             pair = "; of a model's predict, take only [0]" * isinstance(action, tuple)
-            raise PriorError(f"the policy returned {action!r}, which is not one action here{pair}")
+            raise PriorError(
+                f"the policy returned {action!r}, which is not one action of {size}{pair}"
+            )
         if actions.sampled:
             is_legal = all(
                 x in own for x, own in zip(row, getattr(legal, "allowed", ()), strict=False)
