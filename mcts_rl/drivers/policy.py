@@ -21,6 +21,7 @@ from mcts_rl.search.policy_rollouts import GROUP, MOST_NUMBERS, TALLY, new_rollo
 from mcts_rl.worlds.world import World
 
 _BATCH_STEPS, _FIRST_BATCH = 3000, 32
+_FEWEST = 32  # rollouts in a plan. A policy that is fitted to far fewer is worse than none
 _FIRST_SHARE, _LAST_SHARE = 0.8, 0.3  # of a plan's budget, for learning
 
 
@@ -39,19 +40,21 @@ class PolicySearch(FactoredSearch):
         kept = max(1, _BATCH_STEPS // (GROUP * self._horizon)) * GROUP
         self._own = new_rollouts(self._parts, numbers, self._listed, kept, self._horizon)
         self._fit, self._batch = advantages.PolicyFit(self._own), min(kept, _FIRST_BATCH)
-        self._plans, self._learning_seconds = 0, 0.0
+        self._plans, self._learning_seconds, self._most_done, self._done = 0, 0.0, 0, 0
         self._agreement = np.zeros(4)  # sums of the prior's products with what rollouts found
 
     def plan(self, generator: np.random.Generator, deadline: float | None) -> Plan:
         self._store_root()
         if not self._config.reuse:
             self.forget()
+        self._most_done = max(self._most_done, self._done)
         own, self._generator, self._done, self._steps = self._own, generator, 0, 0
         own.now["horizon"] = min(self._horizon, self._steps_left or self._horizon)
         own.now["gamma"], own.visits[:], own.totals[:] = self._config.gamma, 0, 0
         budget, self._plans = Budget(self._config.simulations, deadline), self._plans + 1
         with self._timing(deadline):
-            self._learn(budget.share(max(_LAST_SHARE, _FIRST_SHARE / math.sqrt(self._plans))))
+            if self._plans == 1 or self._fit.temperature or self._most_done >= _FEWEST:
+                self._learn(budget.share(max(_LAST_SHARE, _FIRST_SHARE / math.sqrt(self._plans))))
             action, value, gains = self._compare(budget)
         row = np.array([number_of(*x) for x in zip(action, self._parts.sizes, strict=True)], float)
         self._world.make_legal(row)
@@ -101,7 +104,8 @@ class PolicySearch(FactoredSearch):
             if Budget(budget.less(self._done).simulations, deadline).is_spent:
                 self._learning_seconds *= 0.9  # so that a short budget learns now and then
                 return
-            if count := self._play(Budget(count // GROUP * GROUP, deadline)) // GROUP * GROUP:
+            count = self._play(Budget(count // GROUP * GROUP, deadline)) // GROUP * GROUP
+            if count >= (GROUP if self._fit.temperature else min(_FEWEST // 2, self._batch)):
                 started = time.perf_counter()
                 self._fit.learn(count)
                 self._learning_seconds = time.perf_counter() - started
@@ -128,6 +132,8 @@ class PolicySearch(FactoredSearch):
             tallies.view(float).reshape(-1, 4)[arms] += own.tallies[: len(arms), None].view(float)
             gains = self._gains(tallies, prior, favourite)
             live = live[np.argsort(-gains[live], kind="stable")][: max(2, (len(live) + 1) // 2)]
+        if gains[live[0]] == -np.inf:  # time ran out amid its first rollout
+            return math.nan, np.full(len(gains), math.nan)
         self._calibrate(tallies, prior)
         action[part], first = live[0], tallies[favourite]
         relative = np.where(tallies["count"] > 0, gains - gains[live[0]], math.nan)

@@ -106,7 +106,7 @@ def steps_in(
     if len(observations) != count:
         raise FileError(
             f"{path} has {len(observations):,} observations of {numbers} numbers for {count:,} "
-            f"actions{f' of {parts} numbers' * (parts > 1)}; give the observation before each action"
+            f"actions{f' of {parts} numbers' * (parts > 1)}; give the one before each action"
         )
     if not (finite := np.isfinite(observations).all(axis=1)).all():
         raise FileError(f"{path}, step {finite.argmin() + 1}: the observation is not finite")
