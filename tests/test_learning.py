@@ -327,7 +327,7 @@ def test_records_that_do_not_look_like_the_environments_get_a_warning(change, wo
 
 def test_flattened_rows_keep_their_mask_and_another_order_is_refused(tours, tmp_path):
     env, path = Tour(), tmp_path / "a.npz"
-    seen = {k: np.vstack([x.observations[k] for x in tours]) for k in ("action_mask", "distances")}
+    seen = {k: np.vstack([x.observations[k] for x in tours]) for k in env.observation_space}
     actions = np.concatenate([x.actions for x in tours])
     np.savez(path, observations=np.hstack(list(seen.values())), actions=actions)
     assert agreement(mcts_rl.train_patterns(env, records=path).prior, Tour(40)) == 1

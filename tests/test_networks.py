@@ -21,11 +21,13 @@ from mcts_rl.search.tree import edges_of
 from mcts_rl.train.neural.design import architecture_for
 from mcts_rl.train.neural.examples import Sampler, of_games
 from mcts_rl.train.neural.inference_batcher import run_batched
+from mcts_rl.train.subject import Subject
 
 
 def untrained(name, kind="fast:24x10"):
     game = game_of(name) if name in GAMES else None
-    shape = architecture_for(kind, None if game else gym.make(name), game)
+    subject = None if game else Subject(gym.make(name), name, None, played=False)
+    shape = architecture_for(kind, subject, game)
     torch.manual_seed(0)
     module = modules.new_module(shape)
     for key, buffer in module.named_buffers():
@@ -215,7 +217,7 @@ def test_damaged_networks_are_refused(tmp_path, kind):
             mcts_rl.Planner(board("connect4"), prior=path)
     header, tensors = prior_file.read(path)
     prior_file.write(
-        path, header | {"architecture": header["architecture"] | {"version": 2}}, tensors
+        path, header | {"architecture": header["architecture"] | {"version": 3}}, tensors
     )
     with pytest.raises(mcts_rl.Error, match="upgrade"):
         mcts_rl.load_prior(path)

@@ -386,7 +386,9 @@ def test_a_network_learns_by_self_play_and_guides_compiled_search(name):
     network = mcts_rl.train_network(env, self_play=4, generations=1, simulations=4, seed=0).prior
     view = env.reset(seed=0)
     wrapped = gym.wrappers.TransformObservation(env, lambda x: x, env.observation_space)
-    ours, theirs = (Planner(x, simulations=50, prior=network).plan(*view) for x in (env, wrapped))
+    ours, theirs = (
+        Planner(x, "puct", simulations=50, prior=network).plan(*view) for x in (env, wrapped)
+    )
     assert (ours.nodes > 0, theirs.nodes) == (True, None)
     assert ours.priors == pytest.approx(theirs.priors, abs=1e-5)
 
