@@ -16,7 +16,7 @@ from mcts_rl.cli import app
 # What was added to a function, result or command comes last, and has a line of its own.
 ADDED = {
     "Check": ["sees_hidden", "path", "reason", "twin_step_seconds", "auto_reason"],
-    "SearchConfig": ["twin", "search", "policy", "vecnormalize", "features"],
+    "SearchConfig": ["twin", "search", "policy", "vecnormalize", "features", "belief", "particles"],
     "Evaluation": ["sees_hidden", "seeds"],
     "Planner": ["policy"],
     "load_prior": ["features", "afterstate"],
@@ -24,7 +24,7 @@ ADDED = {
     "Training": ["gain"],
     "NetworkTraining": ["gain"],
     "GameRecord": ["policy", "values"],
-    "agents": ["policy"],
+    "agents": ["policy", "mccfr"],
     "train": ["--features"],
     "predict_command": ["--features"],
     "analyse_bandit": ["columns"],

@@ -128,3 +128,24 @@ class Aim(gym.Env):
         reward += self.noise and self.np_random.normal(0, self.noise)
         self.goal, self.left = (self.goal + 2) % 5, self.left - 1
         return self.goal, float(reward), not self.left, False, {}
+
+
+class Tiger(gym.Env):
+    """Listen, or open door 1 or 2. A growl tells the tiger's door, but 15% of them mislead."""
+
+    observation_space = action_space = gym.spaces.Discrete(3)
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.tiger = 1 + int(self.np_random.random() < 0.5)
+        return 0, {}
+
+    def step(self, action):
+        if action == 0:
+            return self.hear(), -1.0, False, False, {}
+        reward = -100.0 if action == self.tiger else 10.0
+        self.tiger = 1 + int(self.np_random.random() < 0.5)
+        return 0, reward, False, False, {}
+
+    def hear(self):
+        return self.tiger if self.np_random.random() < 0.85 else 3 - self.tiger

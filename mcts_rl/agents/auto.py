@@ -14,6 +14,7 @@ _FEW_STEPS, _MOST_VALUES, _FEW_EDGES = 150, 256, 300
 _SHORT, _MEDIUM = 50, 120  # episodes
 _PACES, _SHORTEST, _FAILING_HORIZON, _SURVIVING_HORIZON, _POLICY_HORIZON = 16, 22, 80, 120, 40
 _VALUED_HORIZON, _AFTERSTATE_HORIZON, _GUIDED_HORIZON = 30, 3, 100
+_DISCOUNTED, _FEW_ACTIONS = 3, 32  # times 1 / (1 - gamma), as a horizon
 _HURRY, _SMALL = 0.99, "a tree can hold most ways to play"
 
 
@@ -27,6 +28,8 @@ def choose(traits: Traits, given: dict[str, Any], guidance: EvaluatorConfig) -> 
     guide = guidance.prior if isinstance(guidance.prior, Guide) else None
     is_plain = guidance.prior is None or bool(guide and guide.reading)
     needs_tree = guidance.value is not None or not is_plain
+    if traits.believes:
+        return _for_beliefs(traits, given, needs_tree or guidance.is_guided)
     keys = given.keys() - {"merge"} if guidance.is_guided and not given.get("merge") else set(given)
     if guidance.policy is not None or (guide and guide.is_network and needs_tree):
         given = {"merge": False} | given
@@ -79,6 +82,18 @@ def _unguided(traits: Traits, given: dict[str, Any], needs_tree: bool) -> Choice
     return _policy(traits, given)
 
 
+def _for_beliefs(traits: Traits, given: dict[str, Any], is_guided: bool) -> Choice:
+    survey, gamma = traits.survey, given.get("gamma", 1)
+    settings = {"horizon": math.ceil(_DISCOUNTED / (1 - gamma))} if gamma < 1 else {}
+    settings = settings if settings.get("horizon", math.inf) < traits.horizon else {}
+    is_small = (survey.repeats or survey.counters) and traits.action_count <= _FEW_ACTIONS
+    is_small = is_small and not (is_guided or traits.hidden_outcomes or given.keys() & TREE_KEYS)
+    if given.get("search", "pbvi" if is_small else "tree") == "pbvi":
+        return Choice(settings | {"search": "pbvi"}, "hidden states are few enough for a table")
+    found = _tree(traits, given, "state is hidden, and there is too much of it for a table")
+    return found._replace(settings=settings | found.settings)
+
+
 def _merging_pays(traits: Traits) -> bool:
     """A clock in the state gives each step its own states, and noisy rewards need many samples."""
     survey = traits.survey
@@ -90,7 +105,7 @@ def _tree(traits: Traits, given: dict[str, Any], reason: str) -> Choice:
     settings: dict[str, Any] = {}
     if traits.players == 1 and not traits.stochastic:
         settings |= {"backup": "max", "final": "mean"}
-    if traits.redraws_hidden:
+    if traits.redraws_hidden and not traits.simultaneous:
         settings["outcomes"] = 0.25  # fewer nodes for a noisy sensor, each with more samples
     if traits.survey.noisy_rollouts and traits.players == 1:
         settings |= {"horizon": 15} | ({"widen": 0.25} if traits.sampled_actions else {})

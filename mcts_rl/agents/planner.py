@@ -4,6 +4,7 @@ import collections
 import dataclasses
 import itertools
 import time
+import warnings
 import weakref
 from typing import Any
 
@@ -15,6 +16,7 @@ from mcts_rl.agents.specs import GTP, parse
 from mcts_rl.drivers.config import SearchConfig
 from mcts_rl.drivers.driver import Driver
 from mcts_rl.drivers.factored import compile_for_python
+from mcts_rl.drivers.mccfr import MCCFR
 from mcts_rl.drivers.no_search import POLICY
 from mcts_rl.drivers.plan import LINE_SHOWN, Plan, read_plan, without_search
 from mcts_rl.drivers.registry import driver_for
@@ -27,11 +29,11 @@ from mcts_rl.printing import plain_data
 from mcts_rl.priors.config import Function
 from mcts_rl.priors.loading import Prior
 from mcts_rl.rng import private_generator
-from mcts_rl.search.protocols import Traits
+from mcts_rl.search.protocols import NoBelief, Traits
 from mcts_rl.search.value_iteration import compile_solver
 from mcts_rl.worlds.registry import world_of
 from mcts_rl.worlds.snapshots.layers import resets_next
-from mcts_rl.worlds.world import Restart, World
+from mcts_rl.worlds.world import Restart, Told, World
 
 _DEEPEST = 150  # levels of `tree`; json.dumps would overflow the stack not far beyond
 
@@ -40,7 +42,7 @@ class Planner:
     """Chooses actions in `env` by tree search, without changing it.
 
     Args:
-        env: a Gymnasium environment, a PettingZoo AEC environment or an OpenSpiel state.
+        env: a Gymnasium environment, a PettingZoo environment or an OpenSpiel state.
         agent: a spec such as "uct" or "puct:c=2", or a SearchConfig.
         simulations, seconds: the budget of each `plan`. With both it stops at the first, and with
             neither it runs 1,000 simulations.
@@ -106,7 +108,11 @@ class Planner:
     def _new_world(self) -> World:
         spec = self._spec
         twins = spec.searches and spec.settings.get("twin", True)
-        return world_of(self._env, compiles=spec.name not in ("random", POLICY), twins=twins)
+        compiles = spec.name not in ("random", POLICY, MCCFR)
+        world = world_of(self._env, compiles=compiles, twins=twins, believes=spec.believes)
+        if spec.name == MCCFR:
+            world.needs_roots = False
+        return world
 
     def _take(self, world: World) -> None:
         """Compiling and starting workers are done now, and take nothing from a budget of time."""
@@ -129,7 +135,7 @@ class Planner:
         self._request = self._setup.complete(traits)._replace(
             cluster=self._cluster, processes=self._processes
         )
-        self._world.seconds = self._request.config.seconds
+        self._world.seconds, self._world.config = self._request.config.seconds, self._request.config
         return driver_for(traits, self._request)
 
     def _new_driver(self, kind: type[Driver]) -> Driver:
@@ -143,7 +149,7 @@ class Planner:
             ) from error
 
     def reset(self, *, seed: int | None = None) -> None:
-        """Forget the tree, and all that was learned about the environment.
+        """Forget the tree, the belief, and all that was learned about the environment.
 
         Args:
             seed: go on as a new Planner with this seed would. Without one, the generator runs on.
@@ -155,6 +161,7 @@ class Planner:
                 self._given_world.unlearn()
                 self._take(self._given_world)
             self._world.reset(self._generator)
+            self._world.begin_episode()
             self._forget()
 
     def _forget(self) -> None:
@@ -164,12 +171,24 @@ class Planner:
         elif self._driver:
             self._driver.forget()  # its settings stand, so its memory can serve again
 
-    def plan(self, observation: Any = None, info: dict[str, Any] | None = None) -> Plan:
+    def plan(
+        self,
+        observation: Any = None,
+        info: dict[str, Any] | None = None,
+        *,
+        player: Any = None,
+        last_action: Any = None,
+        reward: float | None = None,
+    ) -> Plan:
         """Search from the environment's present state.
 
         Args:
             observation, info: what a Gymnasium environment last returned. They are needed where
                 they hold the action mask or `to_play`, or a prior or value reads observations.
+                PettingZoo's parallel API returns a dictionary of each.
+            player: whom to plan for where moves are simultaneous; by default the first.
+            last_action, reward: for `belief=true`, what the mover last played, if it was not the
+                plan's action, and what they have been paid since.
 
         Raises:
             Error: if the episode is over or not begun, or the environment cannot be searched.
@@ -180,15 +199,15 @@ class Planner:
             if resets_next(self._world.env):  # any action will do
                 action = self._world.action(0)
                 return without_search(action, np.array([action]), np.ones(1))
-            return self._plan(observation, info)
+            return self._plan(observation, info, Told(player, last_action, reward))
 
     def _foresee(self) -> Any:
         return self._world.foresee()
 
-    def _plan(self, observation: Any, info: Any) -> Plan:
+    def _plan(self, observation: Any, info: Any, told: Told) -> Plan:
         deadline, found = self._deadline(), None
         while found is None:
-            world = self._world
+            (world := self._world).told = told
             try:
                 with (world.visit if self._searches else world.look)(observation, info):
                     if self._driver is None:
@@ -197,6 +216,8 @@ class Planner:
                         self._driver = self._new_driver(self._choose_driver(traits))
                         deadline = world.deadline_after_trials(deadline)
                     self._player = world.player
+                    if told.player is not None and world.told_player() != world.player:
+                        raise SettingError(f"player {told.player!r} has no move; leave out player")
                     found = self._driver.plan(self._generator, deadline)
             except Restart as restart:
                 if not self._is_provisional:
@@ -205,6 +226,8 @@ class Planner:
                     self._has_learned = not restart.replaces_world
                 found, deadline = None, self._deadline() if restart.renews_time else deadline
                 self._forget()
+            except NoBelief as fault:
+                return self._at_random(fault)
             except BaseException:
                 self._forget()  # a simulation may have stopped half way
                 raise
@@ -216,6 +239,18 @@ class Planner:
         plan = dataclasses.replace(found, action=line[0], line=line, actions=actions)
         names = list(itertools.takewhile(bool, world.names_along(found.line[:LINE_SHOWN])))
         return plan._named(names) if names else plan
+
+    def _at_random(self, fault: NoBelief) -> Plan:
+        """To search from the real state instead would be to see what is hidden."""
+        warnings.warn(
+            "no state was found that agrees with all that the mover has seen, so this action is "
+            f"random; {fault.remedy}",
+            stacklevel=1,
+        )
+        self._last, legal = None, np.array(fault.legal)
+        self._world.note_choice(index := int(self._generator.choice(legal)))
+        even = np.full(len(legal), 1 / len(legal))
+        return without_search(self._world.action(index), self._world.actions(legal), even)
 
     def _deadline(self) -> float | None:
         seconds = self._request.config.seconds

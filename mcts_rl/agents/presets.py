@@ -43,7 +43,14 @@ _BEST_PATH = {
 _RAVE_PAYS = ("go", "hex")  # so `auto` takes it when there is no prior
 
 # The exploration constant of each selection rule, where an agent does not set its own.
-_C = {"ucb1": 1.0, "ucb1-tuned": 1.0, "puct": 1.5, "epsilon-greedy": 0.7, "gumbel": 0.1}
+_C = {
+    "ucb1": 1.0,
+    "ucb1-tuned": 1.0,
+    "puct": 1.5,
+    "epsilon-greedy": 0.7,
+    "gumbel": 0.1,
+    "regret": 0.5,
+}
 _GAME_C = {
     "othello": {"ucb1": 0.35},
     "connect4": {"ucb1": 0.5, "puct": 1.2},
@@ -61,6 +68,8 @@ SAMPLED_WIDENING = 0.5
 def preset(name: str, traits: Traits, has_prior: bool) -> dict[str, Any]:
     """The settings that `name` stands for."""
     game = traits.rules.name if traits.rules else ""
+    if name == "auto" and traits.simultaneous:
+        return {"selection": "regret"} | ({"rollout": "prior"} if has_prior else {})
     if name != "auto":
         return _ANY_WORLD.get(name, {}) | _GAMES.get(game, {}).get(name, {})
     if traits.only_costs:
@@ -69,8 +78,10 @@ def preset(name: str, traits: Traits, has_prior: bool) -> dict[str, Any]:
     return preset(method, traits, has_prior) | {"solver": traits.zero_sum}
 
 
-def network_preset(name: str, is_board: bool) -> dict[str, Any]:
+def network_preset(name: str, is_board: bool, traits: Traits) -> dict[str, Any]:
     """What `name` stands for when a network gives both the priors and the values."""
+    if name == "auto" and traits.simultaneous:
+        return {"selection": "regret"}
     method = "puct" if name == "auto" else name
     tuned = {"c": _NETWORK_C[method]} if is_board and method in _NETWORK_C else {}
     return {"solver": name == "auto"} | _ANY_WORLD.get(method, {}) | tuned

@@ -12,6 +12,7 @@ from mcts_rl.agents.specs import CUSTOM, Spec
 from mcts_rl.drivers.config import BUDGETS, TREE_KEYS, SearchConfig
 from mcts_rl.drivers.driver import Request
 from mcts_rl.drivers.exact import EXACT
+from mcts_rl.drivers.mccfr import MCCFR
 from mcts_rl.drivers.minimax import MINIMAX
 from mcts_rl.drivers.no_search import POLICY, RULES
 from mcts_rl.errors import PriorError, SettingError
@@ -52,7 +53,7 @@ class Setup:
         statistics = self._given.pop("vecnormalize", None)
         if policy is None and (statistics is not None or spec.name == POLICY):
             raise SettingError("there is no policy; give one, as in policy=module:function")
-        if policy is not None and spec.name in (MINIMAX, "hybrid", EXACT, "random", *RULES):
+        if policy is not None and spec.name in (MINIMAX, "hybrid", EXACT, MCCFR, "random", *RULES):
             raise SettingError(f"the agent {spec.name} takes no policy; try auto")
         if (features := self._given.pop("features", None)) is not None:
             if prior is None:
@@ -73,7 +74,7 @@ class Setup:
             settings = self.choice(traits).settings | self._given
             search = settings.get("search", "tree")
             proposes = search == "tree" and traits.sampled_actions and guidance.is_guided
-            if settings.get("merge") or search == "novelty" or proposes:
+            if settings.get("merge") or search in ("novelty", "pbvi") or proposes:
                 self.world = self.world.for_merging()
         if not self.world.traits.compiled:
             self.world.simulator.keeps_observations = guidance != EvaluatorConfig()
@@ -86,6 +87,12 @@ class Setup:
                 shipped_network(rules) if name == "auto" and rules.name in NETWORK_PAYS else None
             )
             return world.load_prior(network) if network else shipped_prior(rules)
+        if (
+            given is None
+            and name in ("auto", "puct", "gumbel", "prior")
+            and world.has_shipped_prior
+        ):
+            given = "default"
         if given is None or (isinstance(given, str) and given == "none"):
             return None
         prior = world.load_prior(given)
@@ -101,8 +108,10 @@ class Setup:
 
     def choice(self, traits: Traits) -> Choice:
         """What `auto` adds to its preset in a user's world."""
-        if not self.surveys or not traits.is_users:
-            return Choice({}, "these settings measured best in this kind of world")
+        is_tuned = bool(traits.preset) and traits.compiled and self.spec.name == "auto"
+        if not self.surveys or not traits.is_users or is_tuned:
+            tuned = traits.preset if is_tuned else {}
+            return Choice(tuned, "these settings measured best in this kind of world")
         given = {"merge": False} | self._given if self._given.get("heuristic") else self._given
         return choose(traits, given, self._guidance)
 
@@ -113,7 +122,12 @@ class Setup:
         others += [f"the agent {self.spec.name}"] * (self.spec.name not in ("auto", "uct", CUSTOM))
         if others:
             raise SettingError(f"{others[0]} is for a tree; leave it out, or else search={search}")
-        if not traits.factored:
+        if search == "pbvi":
+            if not traits.believes or traits.players > 1 or traits.sampled_actions:
+                raise SettingError(
+                    "search=pbvi is for one player with listed actions and belief=true"
+                )
+        elif not traits.factored:
             raise SettingError(
                 f"search={search} is for one player in a Gymnasium environment with no hidden "
                 "state; leave it out"
@@ -131,14 +145,13 @@ class Setup:
         if not is_tree:
             self._check_without_tree(traits, (chosen | given)["search"])
         if isinstance(prior, Network):
-            settings = network_preset(name, prior.architecture.is_for_board) | {
-                "gamma": prior.architecture.gamma
-            }
+            shape = prior.architecture
+            settings = network_preset(name, shape.is_for_board, traits) | {"gamma": shape.gamma}
         has_value = self._guidance.has_values(traits.zero_sum)
         if guide and self._value is None:
             has_value &= guide.prefers_values and is_tree and not (settings | given).get("merge")
             if has_value:
-                settings = network_preset(name, False) | {"gamma": guide.gamma}
+                settings = network_preset(name, False, traits) | {"gamma": guide.gamma}
         # Where rollouts are drawn from the prior. A function may be slow.
         is_quick = isinstance(prior, PatternPrior) or (guide and not guide.is_network)
         if has_value or (name == MINIMAX and not _has_heuristic(traits)):

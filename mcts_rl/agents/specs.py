@@ -7,13 +7,14 @@ from typing import Any, NamedTuple
 from mcts_rl.agents.policies import FUNCTION
 from mcts_rl.drivers.config import BUDGETS, SWITCHES, TEXTS, SearchConfig
 from mcts_rl.drivers.exact import EXACT
+from mcts_rl.drivers.mccfr import MCCFR
 from mcts_rl.drivers.minimax import MINIMAX
 from mcts_rl.drivers.no_search import POLICY, RULES
 from mcts_rl.errors import SettingError, unknown
 
 GTP = "gtp"
 _SEARCHES = ("auto", "uct", "rave", "puct", "gumbel", "uctmax", MINIMAX, "hybrid")
-NAMES = (*_SEARCHES, "prior", "random", EXACT, *RULES, GTP, POLICY)
+NAMES = (*_SEARCHES, "prior", "random", EXACT, *RULES, GTP, POLICY, MCCFR)
 CUSTOM = "custom"  # the name of a SearchConfig
 
 _KEYS = tuple(field.name for field in dataclasses.fields(SearchConfig))
@@ -21,6 +22,7 @@ _KEYS_WITHOUT_SEARCH = {"prior": ("prior", "features"), "random": (), "thompson"
 _KEYS_WITHOUT_SEARCH[POLICY] = "policy", "vecnormalize"
 _KEYS_WITHOUT_SEARCH |= dict.fromkeys(("ucb1", "ucb1-tuned"), ("c",))
 _MINIMAX_KEYS = (*sorted(BUDGETS), "order", "prior", "heuristic", "rollout")
+_MCCFR_KEYS = "simulations", "seconds", "gamma", "reuse", "memory"
 _PAIR = re.compile(r'([^=,"]*)=\s*(?:"([^"]*)"\s*|([^,"]*))(?:,|$)')
 _MODEL = re.compile(r'([^="]+\.zip)(?::(.*))?')
 _PRIOR = re.compile(r'([^="]+\.safetensors)(?::(.*))?')
@@ -34,6 +36,11 @@ class Spec(NamedTuple):
     @property
     def searches(self) -> bool:
         return self.name not in _KEYS_WITHOUT_SEARCH
+
+    @property
+    def believes(self) -> bool:
+        """Whether it plans from observations alone."""
+        return self.name == MCCFR or self.settings.get("belief") is True
 
 
 def parse(agent: str | SearchConfig) -> Spec:
@@ -70,6 +77,8 @@ def parse(agent: str | SearchConfig) -> Spec:
             raise SettingError(f"the agent {name} does not search, so it takes no {key}")
         if name == EXACT and key != "memory":
             raise SettingError(f"the agent {name} runs to the end, so it takes only memory")
+        if name == MCCFR and key not in _MCCFR_KEYS:
+            raise SettingError(f"the agent {name} takes only {', '.join(_MCCFR_KEYS)}, not {key}")
         if name == MINIMAX and key not in _MINIMAX_KEYS:
             raise SettingError(f"the agent {name} takes only {', '.join(_MINIMAX_KEYS)}, not {key}")
         if key in settings:

@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 from mcts_rl.agents.factory import AnyPlanner
 from mcts_rl.agents.planner import Planner
+from mcts_rl.agents.specs import parse
 from mcts_rl.arena.episodes import play_episode
 from mcts_rl.arena.players import Player
 from mcts_rl.drivers.plan import Plan
@@ -40,7 +41,10 @@ def analyse(
     def next_move(_: int) -> Any:
         if len(played) == len(words):
             return None
-        legal = {str(action): action for action in lister.plan(*episode.view).actions.tolist()}
+        listed = lister.plan(*episode.view, **episode.told()).actions.tolist()
+        legal = {str(action): action for action in listed}
+        if parse(player.agent).believes:  # it must see each step
+            planner.plan(*episode.view, **episode.told())
         played.append(word := words[len(played)])
         if word not in legal:
             raise SettingError(f"move {len(played)}, {word!r}, is not the number of a legal action")
@@ -49,4 +53,4 @@ def analyse(
     play_episode(episode, next_move)
     if episode.player == ENDED:
         raise SettingError(f"the episode ends at move {len(played)}; give fewer moves")
-    return Analysis(planner.plan(*episode.view), None, planner)
+    return Analysis(planner.plan(*episode.view, **episode.told()), None, planner)

@@ -48,6 +48,7 @@ class EpisodeRunner:
         self._make_env, self._players = make_env, players
         self._planners: dict[tuple[int, int], AnyPlanner] = {}  # by player and seat
         self._subject: Any = None
+        self._common: Any = None, None  # the last episode of baselines alone, and what it was
 
     @functools.cached_property
     def _env(self) -> Any:
@@ -61,7 +62,9 @@ class EpisodeRunner:
         seed, seatings = task
         if len(seatings[0]) > 1 and not self._planners:
             sees_hidden(self._env, self._players)  # planners reuse this trial, off their clocks
-        return [self.play(seed, seating) for seating in seatings]
+        if len(seatings) == 2 and self._common[0] != (seed, seatings[1]):
+            self._common = (seed, seatings[1]), self.play(seed, seatings[1])
+        return [self.play(seed, seatings[0]), *[self._common[1]] * (len(seatings) == 2)]
 
     def play(
         self, seed: int, seating: Sequence[int], label: str = "", most_steps: float = math.inf
@@ -89,7 +92,7 @@ class EpisodeRunner:
             if sum(clock.moves for clock in clocks) >= most_steps:
                 return None
             planner = self._planners[seating[seat], seat]
-            action = clocks[seat].ask(planner, *episode.view).action
+            action = clocks[seat].ask(planner, *episode.view, **episode.told()).action
             predictions.append(planner._foresee() if isinstance(planner, Planner) else None)
             digest.update(pickle.dumps((episode.mark(), action)))
             return action
@@ -117,7 +120,9 @@ def seats_in(env: Any) -> tuple[int, bool]:
         planner = Planner(episode.subject, "random", seed=seed)
 
         def choose(_: int, planner: Planner = planner, episode: Episode = episode) -> Any:
-            return None if next(left, None) is None else planner.plan(*episode.view).action
+            if next(left, None) is None:
+                return None
+            return planner.plan(*episode.view, **episode.told()).action
 
         play_episode(episode, choose)
         count = max(count, episode.players)

@@ -44,8 +44,8 @@ def evaluate(
     """Measure one agent against another, and give a 95% interval.
 
     Two players at zero sum meet in pairs of games, with seats exchanged. Otherwise the agent takes
-    each seat in turn, baselines take any others, and its return is compared with that of a baseline
-    in the same seat from the same seed.
+    each seat of a deal in turn, baselines take any others, and its return is compared with that of
+    a baseline in the same seat of the same deal.
 
     Args:
         env, options: a name, an id or an environment, and the arguments to make it with.

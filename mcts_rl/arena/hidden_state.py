@@ -13,7 +13,8 @@ from mcts_rl.worlds.world import Restart, World
 
 def sees_hidden(env: Any, players: Sequence[Player]) -> bool | None:
     """As in `check`, for whichever of the `players` search. This resets `env`."""
-    if rules_of(env) or not any(parse(player.agent).searches for player in players):
+    specs = [parse(player.agent) for player in players]
+    if rules_of(env) or not any(spec.searches and not spec.believes for spec in specs):
         return False
     return at_start(env, 0, lambda world: world.sees_hidden(), twins=False)
 

@@ -41,6 +41,7 @@ class Match:
     has_difference: bool  # each player plays the same seat from the same seed
     sees_hidden: bool | None = False
     seeds: Sequence[int] = ()  # given to `reset` in each task
+    seats: int = 2  # so many games in a row share a seed
 
     def __call__(self, task: Any) -> Outcome:
         return self.read(task, self.runner(task))
@@ -79,9 +80,11 @@ def arrange(
     seeds, is_duel = generator.integers(2**31, size=count).tolist(), seats == 2 and is_constant_sum
     rotations = [[int(seat != own) for seat in range(seats)] for own in range(seats)]
     seatings = [[rotation] if is_duel else [rotation, [1] * seats] for rotation in rotations]
-    seeds = np.repeat(seeds, 1 + is_duel)[:count].tolist()
+    seeds = np.repeat(seeds, seats)[:count].tolist()
     tasks = ((seed, seatings[index % seats]) for index, seed in enumerate(seeds))
-    return Match(players, tasks, count, runner, _read_episodes, seats > 1, not is_duel, sees, seeds)
+    return Match(
+        players, tasks, count, runner, _read_episodes, seats > 1, not is_duel, sees, seeds, seats
+    )
 
 
 def board_match(

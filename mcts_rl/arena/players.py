@@ -93,9 +93,9 @@ class Clock:
     simulations: int = 0
     nodes: int = 0
 
-    def ask(self, planner: AnyPlanner, observation: Any = None, info: Any = None) -> Plan:
+    def ask(self, planner: AnyPlanner, *view: Any, **told: Any) -> Plan:
         started = time.perf_counter()
-        plan = planner.plan(observation, info)
+        plan = planner.plan(*view, **told)
         self.seconds += time.perf_counter() - started
         self.moves += 1
         self.simulations += plan.simulations

@@ -43,7 +43,7 @@ class Recorder:
                 return None
             (seen, mask), allowed = episode.shown(), np.zeros(actions.head_sizes.sum(), bool)
             allowed[actions.outputs(actions.legal(mask))] = True
-            plan = self._planner.plan(*episode.view)
+            plan = self._planner.plan(*episode.view, **episode.told())
             action = stray(plan, seen, mask, mover) if stray else plan.action
             policy = plan.policy @ actions.shares(actions.rows_of(plan.actions))
             steps.append((copy.deepcopy(seen), action, allowed, mover, policy, plan.value))

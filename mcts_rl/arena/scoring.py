@@ -37,7 +37,7 @@ class Evaluation(Printable):
 
     games: int
     distinct_games: int
-    interval: tuple[float, float]  # 95%, for `score` or, without one, for `difference`
+    interval: tuple[float, float]  # 95%, for `difference` or, without one, for `score`
     agent: Side
     baseline: Side
     difference: float | None = None  # the agent's mean return less the baseline's
@@ -66,14 +66,14 @@ class Evaluation(Printable):
             games += f", and {len(self.faults):,} left out for an engine's faults"
         remarks = [games]
         if self.score is not None:
-            remarks = [
-                f"{games}: {self.wins:,} won, {self.draws:,} drawn, {self.losses:,} lost",
+            remarks = [f"{games}: {self.wins:,} won, {self.draws:,} drawn, {self.losses:,} lost"]
+        if self.difference is None:
+            remarks += [
                 f"Score: {self.score:.1%} (95% interval {low:.1%} to {high:.1%})",
                 f"Elo: {self.elo:+.0f} ({elo(low):+.0f} to {elo(high):+.0f})",
             ]
         if self.score is not None and self.difference is not None:
             remarks.insert(0, "Each game is set against one with the baseline in the agent's seat")
-            low, high = mean_interval(np.subtract(sides[0].returns, sides[1].returns).tolist())
         if self.difference is not None:
             span = f"95% interval {low:+.4g} to {high:+.4g}"
             remarks.append(f"Difference: {self.difference:+.4g} ({span})")
@@ -87,12 +87,12 @@ class Evaluation(Printable):
 def summarise(match: Match, outcomes: Sequence[Outcome], is_sequential: bool = False) -> Evaluation:
     """A match that may have stopped because of its results gets an interval that allows for it."""
     kept = _kept(outcomes)
-    samples = _samples(match, kept)
-    mean, usual = float(np.mean(samples)), score_interval if match.has_score else mean_interval
+    samples, gains = _scores(kept), _gains(kept).tolist()
+    usual = mean_interval(gains, match.seats) if match.has_difference else score_interval(samples)
     result = Evaluation(
         games=len(kept),
         distinct_games=len({outcome.fingerprint for outcome in kept}),
-        interval=_anytime(match, outcomes) if is_sequential else usual(samples),
+        interval=_anytime(match, outcomes) if is_sequential else usual,
         agent=_side(match, kept, 0),
         baseline=_side(match, kept, 1),
         faults=tuple(f"game {i}: {o.fault}" for i, o in enumerate(outcomes, 1) if o.fault),
@@ -100,19 +100,19 @@ def summarise(match: Match, outcomes: Sequence[Outcome], is_sequential: bool = F
         seeds=tuple(match.seeds[: len(kept)] or [None] * len(kept)),
     )
     if match.has_difference:
-        result = replace(result, difference=float(np.mean(_gains(kept))))
+        result = replace(result, difference=float(np.mean(gains)))
     if not match.has_score:
         return result
-    wins, draws, losses = map(samples.count, (1, 0.5, 0))
+    mean, (wins, draws, losses) = float(np.mean(samples)), map(samples.count, (1, 0.5, 0))
     return replace(result, score=mean, elo=elo(mean), wins=wins, draws=draws, losses=losses)
 
 
 def is_clear(match: Match, outcomes: Sequence[Outcome]) -> bool:
     """Whether one side is shown to be better. It looks after each pair, and later less often."""
-    if len(outcomes) % (2 * (1 + len(outcomes) // 200)):
+    if len(outcomes) % (max(2, match.seats) * (1 + len(outcomes) // 200)):
         return False
     low, high = _anytime(match, outcomes)
-    return not low <= match.has_score / 2 <= high
+    return not low <= (0 if match.has_difference else 0.5) <= high
 
 
 def _kept(outcomes: Sequence[Outcome]) -> list[Outcome]:
@@ -126,14 +126,15 @@ def _gains(outcomes: Sequence[Outcome]) -> Any:
     return np.array([ours - theirs for (ours, theirs), *_ in outcomes])
 
 
-def _samples(match: Match, outcomes: Sequence[Outcome]) -> list[float]:
-    gains = _gains(outcomes)
-    return ((np.sign(gains) + 1) / 2 if match.has_score else gains).tolist()
+def _scores(outcomes: Sequence[Outcome]) -> list[float]:
+    return ((np.sign(_gains(outcomes)) + 1) / 2).tolist()
 
 
 def _anytime(match: Match, outcomes: Sequence[Outcome]) -> tuple[float, float]:
-    samples = _samples(match, _kept(outcomes))
-    return (anytime_score_interval if match.has_score else anytime_mean_interval)(samples)
+    if not match.has_difference:
+        return anytime_score_interval(_scores(_kept(outcomes)))
+    gains = _gains(outcomes)[: len(outcomes) // match.seats * match.seats]
+    return anytime_mean_interval(gains.reshape(-1, match.seats).mean(axis=1).tolist())
 
 
 def _side(match: Match, outcomes: Sequence[Outcome], side: int) -> Side:

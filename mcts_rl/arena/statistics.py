@@ -34,12 +34,17 @@ def wilson(mean: float, count: float) -> tuple[float, float]:
     return 0.0 if mean == 0 else centre - half, 1.0 if mean == 1 else centre + half
 
 
-def mean_interval(samples: Sequence[float]) -> tuple[float, float]:
-    """Student's interval for a mean. One sample gives no bounds."""
-    if len(samples) < 2:
+def mean_interval(samples: Sequence[float], group: int = 1) -> tuple[float, float]:
+    """Student's interval for a mean, where each `group` of samples in a row may be related.
+
+    One group gives no bounds.
+    """
+    if len(samples) <= group:
         return -math.inf, math.inf
-    error = np.std(samples, ddof=1) / math.sqrt(len(samples))
-    mean, half = float(np.mean(samples)), float(special.stdtrit(len(samples) - 1, 0.975) * error)
+    mean = float(np.mean(samples))
+    totals = np.add.reduceat(np.subtract(samples, mean), np.arange(0, len(samples), group))
+    error = math.sqrt(totals @ totals * len(totals) / (len(totals) - 1)) / len(samples)
+    half = float(special.stdtrit(len(totals) - 1, 0.975) * error)
     return mean - half, mean + half
 
 

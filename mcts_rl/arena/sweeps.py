@@ -32,7 +32,7 @@ class Sweep(Printable):
     points: tuple[Point, ...]
 
     def _report(self) -> Report:
-        is_duel = self.points[0].result.score is not None
+        is_duel = self.points[0].result.difference is None
         form, what = (".1%", "score") if is_duel else ("+.4g", "difference")
         rows = [
             [*self.points[0].settings, what, "95% interval", "distinct", "ms a move", "baseline"]

@@ -23,7 +23,9 @@ def play(
     seconds: Annotated[
         float | None, Option(metavar="S", help="Seconds a move; 1 if there is no budget.")
     ] = None,
-    seat: Annotated[int, Option(metavar="N", help="0 to move first, 1 to move second.")] = 0,
+    seat: Annotated[
+        int, Option(metavar="N", help="0 to move first, 1 second; in skat, 0 to 2.")
+    ] = 0,
     save: Annotated[
         str | None,
         Option(metavar="FILE", help="Keep the game here, or go on with the one that is."),
@@ -31,7 +33,7 @@ def play(
     set_: shared.Set = None,
     seed: shared.Seed = None,
 ) -> None:
-    """Play a board game against an agent."""
+    """Play a board game, or skat, against an agent."""
     from mcts_rl.arena.episodes import play_episode
     from mcts_rl.arena.human_game import HumanGame
     from mcts_rl.arena.players import player_for
@@ -40,6 +42,14 @@ def play(
     from mcts_rl.records.game_file import stated_options
 
     seconds = _SECONDS if (simulations, seconds) == (None, None) else seconds
+    if env.lower() in ("skat", "mcts_rl/skat-v0"):
+        from mcts_rl.cli.skat import play_skat
+
+        if save is not None:
+            raise SettingError("a deal of Skat cannot be saved; give --seed to play it again")
+        return play_skat(
+            player_for(agent, simulations, seconds), seat, shared.env_options(set_), seed
+        )
     with working():
         game = game_of(env, options := shared.env_options(set_))
         if save is not None and (stated := stated_options(save, game)):

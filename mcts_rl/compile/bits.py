@@ -17,6 +17,13 @@ NONE, ONE = np.uint64(0), np.uint64(1)
 _HAS_BMI2 = "+bmi2" in cpu_target.target_context.codegen().magic_tuple()[2]
 
 
+def _also_in_python(made: Any, function: Any) -> Any:
+    """For rules, whose source must also run as it is."""
+    call = {"__call__": staticmethod(function)}
+    made.__class__ = type(type(made).__name__, (type(made),), call)
+    return made
+
+
 def _instruction(name: str, result: Any, operands: int) -> Any:
     """A compiled function of `operands` bitboards that is the LLVM intrinsic `name`."""
 
@@ -31,7 +38,9 @@ def _instruction(name: str, result: Any, operands: int) -> Any:
     return intrinsic(lambda _, bits, mask: (signature, generate))
 
 
-count_bits = _instruction("llvm.ctpop.i64", numba.int64, 1)
+count_bits = _also_in_python(
+    _instruction("llvm.ctpop.i64", numba.int64, 1), lambda bits: int(bits).bit_count()
+)
 
 
 @inlined
@@ -43,7 +52,7 @@ def lowest_index(bits: Bits) -> int:
 def _deposit(bits: Bits, mask: Bits) -> Bits:
     spread = NONE
     while bits and mask:
-        spread |= (bits & ONE) << lowest_index(mask)
+        spread |= (bits & ONE) << np.uint64(lowest_index(mask))
         bits, mask = bits >> 1, mask & (mask - ONE)
     return spread
 
@@ -57,7 +66,11 @@ def _extract(bits: Bits, mask: Bits) -> int:
     return int(np.int64(packed))
 
 
-deposit = _instruction("llvm.x86.bmi.pdep.64", numba.uint64, 2) if _HAS_BMI2 else _deposit
+deposit = (
+    _also_in_python(_instruction("llvm.x86.bmi.pdep.64", numba.uint64, 2), _deposit)
+    if _HAS_BMI2
+    else _deposit
+)
 """Spread the low bits of `bits` over the places set in `mask`."""
 
 extract = _instruction("llvm.x86.bmi.pext.64", numba.int64, 2) if _HAS_BMI2 else _extract

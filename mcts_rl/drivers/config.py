@@ -9,12 +9,12 @@ from mcts_rl.priors.config import ROLLOUTS
 from mcts_rl.search.alpha_beta import MOST_PLIES
 
 # In the order of the constants in search.tree and search.choice.
-SELECTIONS = ("ucb1", "ucb1-tuned", "puct", "epsilon-greedy", "gumbel")
+SELECTIONS = ("ucb1", "ucb1-tuned", "puct", "epsilon-greedy", "gumbel", "regret")
 FINALS = ("visits", "mean", "ucb")
 BACKUPS = ("mean", "max", "minimax", "mixed")
-SEARCHES = ("tree", "sequence", "policy", "novelty")
+SEARCHES = ("tree", "sequence", "policy", "novelty", "pbvi")
 SPREADS = ("trees", "children", "leaves")
-SWITCHES = ("settle", "solver", "prune", "reuse", "merge", "heuristic", "order", "twin")
+SWITCHES = ("settle", "solver", "prune", "reuse", "merge", "heuristic", "order", "twin", "belief")
 TREE_KEYS = {"nodes", "depth", "selection", "c", "order", "bias", "rave", "blend", "noise"}
 TREE_KEYS |= {"expand_after", "widen", "outcomes", "merge", "backup", "rollout", "heuristic", "mix"}
 TREE_KEYS |= {"sharpen", "rollouts", "solver", "prune", "traps", "final", "batch", "spread"}
@@ -29,6 +29,7 @@ _COUNTS = {
     "expand_after": (0, 2**31),
     "rollouts": (1, 10**6),
     "horizon": (1, 10**7),
+    "particles": (10, 10**6),
     "batch": (1, 4096),
     "exchanges": (0, 10**4),
 }
@@ -57,7 +58,8 @@ class SearchConfig:
     Args:
         simulations, seconds, nodes, depth: budgets for each plan. The first to run out ends it.
         settle: stop once the choice cannot change.
-        search: grow a tree or, for one player, improve a sequence or a policy, or seek novelty.
+        search: grow a tree or, for one player, improve a sequence or a policy, seek novelty, or
+            iterate on the values of beliefs.
         selection, c: the rule that picks an action in the tree, and how much it explores.
         prior, order: a prior file or "default"; or else whether to try promising moves first.
         bias, rave, blend: the weights of progressive bias, of RAVE and of the prior, in visits.
@@ -74,6 +76,7 @@ class SearchConfig:
         threads, workers, spread, exchanges: one search on several cores; see docs/clusters.md.
         twin: whether search may step a compiled twin in place of a Python environment.
         policy, vecnormalize: "module:function" or a Stable-Baselines3 file, and its statistics.
+        belief, particles: whether to plan from the observations alone; the states it then keeps.
         features: "module:function", for a prior that was trained with it.
 
     Raises:
@@ -125,6 +128,8 @@ class SearchConfig:
     policy: PathLike | None = None
     vecnormalize: PathLike | None = None
     features: str | None = None
+    belief: bool = False
+    particles: int | None = None
 
     def __post_init__(self) -> None:
         for key, (least, most) in _COUNTS.items():

@@ -173,9 +173,11 @@ def can_share(traits: Traits, request: Request) -> bool:
 def check_parallel(request: Request) -> None:
     """Refuse what threads and workers cannot do."""
     config, agent = request.config, request.agent
-    serial = [f"the agent {agent}"] if agent in ("hybrid", "uctmax") else []
+    serial = [f"the agent {agent}"] if agent in ("hybrid", "uctmax", "mccfr") else []
     serial += [key for key in ("nodes", "depth", "traps") if getattr(config, key)]
     serial += ["gumbel"] * (config.selection == "gumbel")
+    serial += ["regret matching"] * (config.selection == "regret")
+    serial += ["belief=true"] * config.belief
     serial += [f"backup={config.backup}"] * (config.backup not in ("mean", "max"))
     if serial:
         raise SettingError(f"{serial[0]} searches on one core; leave out threads and workers")

@@ -18,7 +18,9 @@ from mcts_rl.drivers.batched import BatchedSearch, FunctionBatches
 from mcts_rl.drivers.config import SearchConfig
 from mcts_rl.drivers.driver import Driver, Request, can_share, check_parallel
 from mcts_rl.drivers.graph import GraphSearch
+from mcts_rl.drivers.mixed import MixedSearch
 from mcts_rl.drivers.novelty import NoveltySearch
+from mcts_rl.drivers.pbvi import PointBasedSearch
 from mcts_rl.drivers.plan import Plan, read_plan
 from mcts_rl.drivers.policy import PolicySearch
 from mcts_rl.drivers.rollouts import RolloutSearch
@@ -34,10 +36,12 @@ from mcts_rl.search.value_iteration import compile_solver
 from mcts_rl.worlds.world import Restart, World
 
 ONE_CORE: list[type[Driver]] = [
+    PointBasedSearch,
     SequenceSearch,
     RolloutSearch,
     PolicySearch,
     NoveltySearch,
+    MixedSearch,
     BatchedSearch,
     FunctionBatches,
     GraphSearch,

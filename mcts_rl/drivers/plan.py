@@ -27,7 +27,8 @@ class Plan(Printable):
         line: the best sequence of actions, starting with `action`.
         actions, visits, values, priors: an entry for each legal action, in rising order. Visits
             include those kept from earlier plans, and an untried action's value is NaN.
-        policy: the priors as search improved them.
+        policy: the priors as search improved them. Under regret matching, and for `mccfr`, it is
+            the mixture that `action` was drawn from.
         nodes: the moves that search played, in a compiled game.
     """
 

@@ -5,6 +5,7 @@ from mcts_rl.drivers.exact import ExactSearch
 from mcts_rl.drivers.exchange import ExchangeSearch
 from mcts_rl.drivers.independent import ONE_CORE, IndependentSearch
 from mcts_rl.drivers.map_reduce import MapReduceSearch
+from mcts_rl.drivers.mccfr import OutcomeSampling
 from mcts_rl.drivers.minimax import HybridSearch, MinimaxSearch
 from mcts_rl.drivers.no_search import NoSearch
 from mcts_rl.drivers.threads import ThreadedSearch
@@ -12,6 +13,7 @@ from mcts_rl.search.protocols import Traits
 
 DRIVERS: list[type[Driver]] = [
     NoSearch,
+    OutcomeSampling,
     ExactSearch,
     MinimaxSearch,
     HybridSearch,

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from mcts_rl.compile.jit import Record, compiled, new_record, prepare
+from mcts_rl.compile.jit import Array, Record, compiled, new_record, prepare
 from mcts_rl.drivers.config import FINALS, SELECTIONS, SearchConfig
 from mcts_rl.drivers.driver import (
     Driver,
@@ -23,11 +23,12 @@ from mcts_rl.errors import SettingError
 from mcts_rl.priors.registry import evaluator_for
 from mcts_rl.rng import draw_seed
 from mcts_rl.search import phases
-from mcts_rl.search.budget import spend
+from mcts_rl.search.budget import Budget, spend
 from mcts_rl.search.choice import best_line
 from mcts_rl.search.protocols import Traits, player_bits
 from mcts_rl.search.tree import (
     EDGE,
+    MIXTURE,
     NEVER,
     NO_NODE,
     NODE,
@@ -51,11 +52,13 @@ def _settings(traits: Traits, config: SearchConfig) -> Record:
     given = {key: getattr(config, key) for key in SETTINGS.names or () if hasattr(config, key)}
     is_sure = not traits.stochastic
     can_prove = is_sure and traits.zero_sum and not traits.sampled_actions
+    can_prove &= config.selection != "regret"
     derived = {
         "selection": SELECTIONS.index(config.selection),
         "horizon": config.horizon or traits.horizon,
         "budget": config.simulations or 0,
         "keeps_leaves": config.expand_after == 0 and config.rollout == "none",
+        "settle": config.settle and config.selection != "regret",
         "solver": can_prove and (config.solver or config.prune),
         "max_backup": is_sure and config.backup == "max",
         "minimax": is_sure * _MINIMAX_SHARES.get(config.backup, 0),
@@ -82,6 +85,7 @@ class TreeSearch(Driver):
         self._proposes = traits.sampled_actions and request.evaluator.is_guided
         with precompile_search(traits) if traits.portable else contextlib.nullcontext():
             self.evaluator = evaluator_for(traits, request.evaluator)
+            self._draw_roots = world.prepare_roots(self.evaluator)
             state_bytes = 0 if traits.hidden else world.state_bytes()
             if traits.compiled:
                 prepare(
@@ -89,7 +93,8 @@ class TreeSearch(Driver):
                 )
             compile_tree_kernels(config.selection, not traits.compiled)
         node_bytes = NODE.itemsize + 8 * max(2, traits.players) + traits.stochastic * SEEN.itemsize
-        node_bytes += state_bytes + traits.branching * EDGE.itemsize
+        edge_bytes = EDGE.itemsize + MIXTURE.itemsize * (config.selection == "regret")
+        node_bytes += state_bytes + traits.branching * edge_bytes
         room = config.memory * 2**20 - traits.action_count * EDGE.itemsize
         nodes = max(1, int(min(room / node_bytes, _MOST_EDGES / traits.branching)))
         sizes = nodes, nodes * traits.branching + traits.action_count, traits.action_count
@@ -138,20 +143,27 @@ class TreeSearch(Driver):
         """`nodes` takes the place of the setting."""
         config, tree = self._config, self.tree
         nodes, before = config.nodes if nodes is None else nodes, self._nodes()
+        if self._draw_roots:
+            self._draw_roots(Budget(config.simulations, deadline))
         self.begin(generator)
         if nodes is None:
             done = self.grow(config.simulations, deadline)
         else:
             done = self._spend_nodes(nodes, deadline)
         path = tree.moves[: best_line(tree, FINALS.index(config.final), tree.moves)]
-        if self._policy:
-            edges = edges_of(tree, ROOT)
-            favourite = edges["action"][0 if self._proposes else edges["prior"].argmax()]
-            path = unless_no_evidence(tree, path, favourite)
-        plan = from_tree(
-            tree, path, done, None if before is None else (self._nodes() or 0) - before
-        )
+        nodes = None if before is None else (self._nodes() or 0) - before
+        plan = self._plan_of(self._chosen_path(path, generator), done, nodes)
         return with_rows(plan, self._world.simulator) if self._proposes else plan
+
+    def _chosen_path(self, best: Array, generator: np.random.Generator) -> Array:
+        if not self._policy:
+            return best
+        edges = edges_of(self.tree, ROOT)
+        favourite = edges["action"][0 if self._proposes else edges["prior"].argmax()]
+        return unless_no_evidence(self.tree, best, favourite)
+
+    def _plan_of(self, path: Array, simulations: int, nodes: int | None) -> Plan:
+        return from_tree(self.tree, path, simulations, nodes)
 
     def begin(self, generator: np.random.Generator) -> None:
         self.move_root(generator)
@@ -169,10 +181,14 @@ class TreeSearch(Driver):
         return done if is_exact else int(self.tree.nodes[ROOT]["visits"]) - before
 
     def simulate(self, count: int, budget_left: int) -> tuple[int, bool]:
+        result = self._run(count, budget_left)
+        self._world.check_traits()
+        return result
+
+    def _run(self, count: int, budget_left: int) -> tuple[int, bool]:
         run = self._callable(phases.simulate)
         result = run(self.tree, self._world.simulator, self.evaluator, count, budget_left)
         self._note_result()
-        self._world.check_traits()
         return result
 
     def _nodes(self) -> int | None:
@@ -212,7 +228,7 @@ class TreeSearch(Driver):
         world, config, tree = self._world, self._config, self.tree
         # A horizon moves with the root, so returns from an earlier root would be too short.
         reusable = config.reuse and config.horizon is None and tree.used["nodes"] > 0
-        reusable = reusable and config.selection != "gumbel"  # halving counts visits from 0
+        reusable = reusable and config.selection not in ("gumbel", "regret")  # these count from 0
         reusable = reusable and not self._traits.hidden  # a match would tell what is hidden
         root = world.find_present(tree) if reusable else NO_NODE
         if root == NO_NODE:

@@ -42,7 +42,13 @@ def make_pettingzoo(name: str, options: Mapping[str, Any]) -> Any:
     """`name` is a registered id, where classic/ may be left out."""
     pettingzoo = _library("pettingzoo", "pettingzoo[classic]")
     try:
-        return pettingzoo.make("aec", name if "/" in name else f"classic/{name}", **options)
+        made = pettingzoo.make(
+            "aec", (name := name if "/" in name else f"classic/{name}"), **options
+        )
+        if not made.metadata.get("is_parallelizable"):
+            return made
+        made.close()
+        return pettingzoo.make("parallel", name, **options)
     except Exception as error:
         cause = str(error).partition(" Available environments")[0]
         raise EnvError(f"cannot make pettingzoo/{name}: {cause}") from error
@@ -59,11 +65,17 @@ GAMES = {
     "hex": "Hex",
     "mancala": "Mancala",
 }
-SHORT_NAMES = GAMES | {"trajectory": "Trajectory", "bandit": "Bandit", "2048": "2048"}
+SHORT_NAMES = GAMES | {
+    "trajectory": "Trajectory",
+    "bandit": "Bandit",
+    "2048": "2048",
+    "skat": "Skat",
+}
 _MAKERS = {
     "trajectory": "missions.env:TrajectoryEnv",
     "bandit": "bandits.env:BanditEnv",
     "2048": "envs.examples:make_2048",
+    "skat": "envs.skat:make_skat",
 }
 _FAMILIES = {"ALE/": "ale_py:", "MiniGrid-": "minigrid:", "BabyAI-": "minigrid:"}
 _OTHERS = {"openspiel": make_openspiel, "pettingzoo": make_pettingzoo}

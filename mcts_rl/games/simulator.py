@@ -22,7 +22,7 @@ from mcts_rl.compile.pinning import pin
 from mcts_rl.games.game import call_legal, call_play, header_of, kernel_address
 from mcts_rl.games.position import Position
 from mcts_rl.games.rules.kernels import call_rules
-from mcts_rl.rng import RNG
+from mcts_rl.rng import RNG, random_below
 from mcts_rl.search.protocols import ENDED, set_zero_sum
 from mcts_rl.search.tree import ROOT
 
@@ -35,6 +35,8 @@ class CompiledSimulator(NamedTuple):
     slots: Array  # uint8 [slots, bytes of a board]
     rng: Record  # for rollouts
     nodes: Array  # int64 [1], the moves played so far, in rollouts too
+    roots: Array  # uint8 [particles, bytes of a board]
+    root_count: Array  # int64 [1]. Unless it is 0, each simulation starts from one of so many
     legal_at: int
     step_at: int
     # These are 0 for a `Game`.
@@ -51,7 +53,13 @@ class CompiledSimulator(NamedTuple):
 
     def sample_root(self) -> None:
         self.restore(ROOT)
-        if self.resample_at:
+        self.redraw()
+
+    def redraw(self) -> None:
+        if self.root_count[0]:
+            drawn = self.roots[random_below(self.rng, self.root_count[0])]
+            copy_bytes(self.board, drawn, self.slots.shape[1])
+        elif self.resample_at:
             self.call(self.resample_at, 0, 0)
 
     def legal(self, actions: Array) -> int:
@@ -82,9 +90,16 @@ expose_methods(CompiledSimulator)
 def new_simulator(memory: Array, slots: int, rng: Record, **addresses: int) -> CompiledSimulator:
     """One whose cursor is `memory`."""
     stored, nodes = np.empty((slots, len(memory)), np.uint8), padded_zeros(1, np.int64)
-    return pin(CompiledSimulator(header_of(memory), memory, stored, rng, nodes, **addresses))
+    roots = np.empty((0, len(memory)), np.uint8), padded_zeros(1, np.int64)
+    return pin(
+        CompiledSimulator(header_of(memory), memory, stored, rng, nodes, *roots, **addresses)
+    )
 
 
 def game_simulator(cursor: Position, slots: int = 0) -> CompiledSimulator:
     legal, play = kernel_address(cursor.game, "legal"), kernel_address(cursor.game, "play")
     return new_simulator(cursor.memory, slots, new_record(RNG), legal_at=legal, step_at=play)
+
+
+def new_roots(count: int, simulator: CompiledSimulator) -> Array:
+    return np.zeros((count, len(simulator.memory)), np.uint8)

@@ -16,7 +16,7 @@ from mcts_rl.charts import draw_band, new_chart, plain
 def draw_sweep(env: str, agent: str, baseline: str, sweep: Sweep) -> Figure:
     """The first key runs across, and each combination of the others has a line."""
     first, (key, *others) = sweep.points[0].result, sweep.points[0].settings
-    is_duel = first.score is not None
+    is_duel = first.difference is None
     title = f"{plain(agent)} against {plain(baseline)}\n{plain(env)}, {first.games:,} games a point"
     what = "Score" if is_duel else "Difference in mean return"
     figure, axes = new_chart(title, plain(key), f"{what}, with 95% interval")

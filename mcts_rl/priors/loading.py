@@ -25,11 +25,11 @@ def read_prior(path: PathLike) -> Prior:
 
 def shipped_network(game: Game) -> Any:
     """The fast network that comes with the package for this game, or None."""
-    return _shipped("-".join([game.name, *map(str, game.options.values()), "network"]))
+    return shipped("-".join([game.name, *map(str, game.options.values()), "network"]))
 
 
 @functools.cache
-def _shipped(stem: str) -> Prior | None:
+def shipped(stem: str) -> Prior | None:
     path = shipped_folder("models") / f"{stem}.safetensors"
     return read_prior(path) if path.is_file() else None
 

@@ -3,8 +3,9 @@
 import numpy as np
 
 from mcts_rl.compile.jit import Array, Record, inlined, kernel, outlined
+from mcts_rl.search.regret import update_regrets
 from mcts_rl.search.solver import prove
-from mcts_rl.search.tree import NO_NODE, UCB1_TUNED, Tree, edge_range
+from mcts_rl.search.tree import NO_NODE, REGRET, UCB1_TUNED, Tree, edge_range
 
 
 @kernel
@@ -28,6 +29,8 @@ def back_up_to(tree: Tree, top: int, depth: int, ended: bool) -> None:
         _discount(tree, level, tree.returns)
         value = tree.returns[node.player]
 
+        if settings.selection == REGRET:
+            update_regrets(tree, level, value)
         edge.visits += 1
         surprise = value - edge.value
         if not settings.max_backup:

@@ -8,7 +8,7 @@ import math
 import random
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Protocol
 
@@ -38,6 +38,13 @@ class Survey(NamedTuple):
     step_seconds: float | None = None
 
 
+class NoBelief(Exception):
+    """No state was found that agrees with what the mover has seen."""
+
+    def __init__(self, legal: Sequence[int], remedy: str) -> None:
+        self.legal, self.remedy = legal, remedy
+
+
 class OutOfTime(BaseException):
     """The budget ran out amid a simulation. An environment's own `except` must not swallow this."""
 
@@ -58,6 +65,8 @@ class Traits:
     stochastic: bool = False  # it draws random numbers, or its hidden state is redrawn
     hidden: bool = False  # search must allow for state that a player is not shown
     redraws_hidden: bool = False  # `sample_root` does
+    believes: bool = False  # its roots are particles, and it never reads the real state
+    simultaneous: bool = False  # players choose at once, which search takes as secret turns
     sampled_actions: bool = False  # a node lists only some actions, in the order to try them
     only_costs: bool = False  # no reward is positive, and the simulator has a `state_key`
     mergeable: bool = False  # it has `start_merging` and a `state_key`, for graph search
@@ -68,6 +77,7 @@ class Traits:
     sendable: bool = False  # other processes can search it, from its `blueprint`
     kernels: Any = None  # those of `Rules`
     rules: Any = None  # the compiled rules or features that a prior describes
+    preset: dict[str, Any] = field(default_factory=dict)  # tuned settings, for `auto`
     move_name: Callable[[Any], str] | None = None
     provisional: bool = False  # stepping it may show these traits to be wrong
     survey: Survey = field(default_factory=Survey)
@@ -182,6 +192,18 @@ class PythonSimulator(ABC):
 
     def key(self, seen: Record) -> None:
         raise NotImplementedError("a stochastic world's simulator needs a key")
+
+    def restart(self) -> None:
+        """Move the cursor to the start of a new episode."""
+        raise NotImplementedError
+
+    def choosers(self) -> list[tuple[int, Sequence[int]]]:
+        """Those who now choose at once, in their order, and the legal actions of each."""
+        return [(self.player, self.legal_actions())]
+
+    def information(self) -> Hashable:
+        """Equal for the states that their mover cannot tell apart."""
+        raise NotImplementedError
 
     def roll_out_quickly(
         self, steps_left: int, gamma: float, moves: Array

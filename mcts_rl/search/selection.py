@@ -12,12 +12,14 @@ import numpy as np
 from mcts_rl.compile.jit import Record, choose, inlined
 from mcts_rl.rng import random_fraction
 from mcts_rl.search.gumbel import select_by_gumbel
+from mcts_rl.search.regret import select_by_regret
 from mcts_rl.search.solver import is_candidate, value_to_beat
 from mcts_rl.search.tree import (
     EPSILON_GREEDY,
     GUMBEL,
     NO_EDGE,
     PUCT,
+    REGRET,
     UCB1,
     UCB1_TUNED,
     Tree,
@@ -93,6 +95,9 @@ def select(tree: Tree, node: Record, depth: int) -> int:
 
     if settings.selection == GUMBEL:
         return select_by_gumbel(tree, node, depth == 0)
+
+    if settings.selection == REGRET:
+        return select_by_regret(tree, node, depth)
 
     # Rounding must not prune the most hopeful edge.
     floor = min(value_to_beat(tree, depth), node.upper) if settings.prune else -np.inf

@@ -23,6 +23,7 @@ NO_NODE = -1
 NO_EDGE = -1
 NEVER = 2**62  # as `expand_after`, it keeps descents from adding nodes
 
+_BUCKETS = 2**15
 _SHORT_LIST = 100  # of actions, which plain insertion sorts fastest
 
 NODE = np.dtype(
@@ -66,9 +67,18 @@ STEP = np.dtype(
         ("node", np.int32),
         ("edge", np.int32),
         ("loss", np.float32),  # the virtual loss that lies on it, if any does
+        ("odds", np.float32),  # with which regret matching drew it, or 0
         ("paid", np.bool_),
     ],
     align=True,
+)
+
+MIXTURE = np.dtype(
+    [
+        ("regret", np.float64),
+        ("played", np.float64),  # a weighted sum of the edge's odds so far
+        ("wanted", np.float64),  # the same without exploration
+    ]
 )
 
 SEEN = np.dtype(
@@ -78,12 +88,18 @@ SEEN = np.dtype(
         ("point", np.float32, 16),  # the observation's numbers, to tell which others are near
         ("size", np.int32),  # how many numbers it has; past 16, each entry sums several
         ("peer", np.int32),  # with information sets, the next node after the same own move
-        ("repeated", np.bool_),  # whether it has come up again
+        ("after", np.int32),  # that move's edge
+        ("chain", np.int32),  # the next node in the same bucket
+        ("count", np.int32),  # of the nodes from here on among its peers
+        (
+            "repeated",
+            np.bool_,
+        ),  # whether it has come up again; with information sets, or a peer has
     ],
     align=True,
 )
 
-UCB1, UCB1_TUNED, PUCT, EPSILON_GREEDY, GUMBEL = range(5)
+UCB1, UCB1_TUNED, PUCT, EPSILON_GREEDY, GUMBEL, REGRET = range(6)
 
 SETTINGS = np.dtype(
     [
@@ -106,6 +122,7 @@ SETTINGS = np.dtype(
         ("prune", np.bool_),
         ("settle", np.bool_),
         ("budget", np.int64),  # the simulations of one plan
+        ("first_round", np.int64),  # levels whose joint actions regret matching must all try
         # What is known of the world.
         ("deterministic", np.bool_),
         ("zero_sum", np.bool_),
@@ -130,6 +147,8 @@ class Tree(NamedTuple):
     node_rewards: Array  # float64 [N, P], of the move that led to a node
     seen: Array  # SEEN [N] in a stochastic world
     successors: Array  # int32 [E + P] with information sets; see `outcomes`
+    buckets: Array  # int32, the same nodes by a hash
+    mixtures: Array  # MIXTURE [E] under regret matching
     used: Record
     settings: Record
     rng: Record
@@ -157,6 +176,8 @@ def new_tree(
         node_rewards=np.empty((node_limit, players)),
         seen=np.zeros(0 if settings["deterministic"] else node_limit, SEEN),
         successors=np.empty(edge_limit + players if settings["information_sets"] else 0, np.int32),
+        buckets=np.empty(_BUCKETS if settings["information_sets"] else 0, np.int32),
+        mixtures=np.zeros(edge_limit if settings["selection"] == REGRET else 0, MIXTURE),
         used=new_record(_USED),
         settings=settings,
         rng=new_record(RNG),

@@ -36,6 +36,7 @@ class View(NamedTuple):
     observation: Any
     legal: Sequence[int]
     mover: int | None  # as the environment numbers them, if it does
+    round: Any = None  # where moves are simultaneous, how far the choosing has got
 
 
 class Stored(NamedTuple):
@@ -48,7 +49,10 @@ class EnvSimulator(PythonSimulator):
     keys: StateKeys
     deterministic: bool  # as far as is known
     known_turns = 1, True  # the players, and whether at zero sum, before any step
+    is_simultaneous = False
+    particles: Any = ()  # if there are any, each simulation starts from one
     _mover: int | None
+    _round: Any = None
 
     def __init__(self, env: Any, bits: type[np.random.BitGenerator] = np.random.PCG64) -> None:
         super().__init__()
@@ -151,14 +155,15 @@ class EnvSimulator(PythonSimulator):
 
     def stored(self) -> Stored:
         observation = self.kept_observation() if self.keeps_observations else None
-        return Stored(self.replica.capture(), View(observation, self.legal_actions(), self._mover))
+        view = View(observation, self.legal_actions(), self._mover, self._round)
+        return Stored(self.replica.capture(), view)
 
     def load(self, stored: Stored) -> None:
         self.replica.restore(stored.snapshot)
         self.show(stored.view)
 
     def show(self, view: View) -> None:
-        self._observation, self._legal, self._mover = view
+        self._observation, self._legal, self._mover, self._round = view
         if self.turns.players > 1:
             if view.mover is None:
                 raise unknown_mover()
@@ -166,6 +171,18 @@ class EnvSimulator(PythonSimulator):
                 self.turns = Turns(view.mover + 1)
                 raise Restart
         self.player = (self.turns.players > 1 and view.mover) or 0
+
+    def sample_root(self) -> None:
+        if len(self.particles):
+            shown = self.slots[0].view.observation
+            self.load(self.particles[int(self.random.random() * len(self.particles))])
+            self._observation = shown
+        else:
+            self.resume(self.slots[0])
+
+    def restart(self) -> None:
+        env = self.replica.env
+        self.show(self.view_of(env, *env.reset() or (None, None)))
 
     def redraw(self) -> None:
         if self.hidden:
@@ -194,10 +211,10 @@ class EnvSimulator(PythonSimulator):
             return hash(given.tobytes()), given.ravel()
         if type(given) is int:
             return hash(str(given)), np.array([float(given)])
-        numbers, others = list[Array](), list[Any]()
-        _flatten(given, numbers, others)
-        key = hash((*others, *map(np.ndarray.tobytes, numbers)))
-        return key, np.concatenate(numbers) if numbers else np.zeros(0)
+        return shown_in(given)[:2]
+
+    def information(self) -> Hashable:
+        return self.shown()[0], self.choices()
 
     def choices(self) -> int:
         legal = self.legal_actions()
@@ -227,6 +244,14 @@ class EnvSimulator(PythonSimulator):
     def variables(self) -> Any:
         """The parts of the last `state_key`."""
         return self._key
+
+
+def shown_in(observation: Any) -> tuple[int, Array, int]:
+    """Its hash, its numbers, and a hash of the rest."""
+    numbers, others = list[Array](), list[Any]()
+    _flatten(observation, numbers, others)
+    key = hash((rest := hash(tuple(others)), *map(np.ndarray.tobytes, numbers)))
+    return key, np.concatenate(numbers) if numbers else np.zeros(0), rest
 
 
 def folded(numbers: Array, most: int) -> Array:

@@ -37,6 +37,10 @@ class Episode(ABC):
     @abstractmethod
     def play(self, action: Any) -> None: ...
 
+    def told(self) -> dict[str, Any]:
+        """The keyword arguments of `Planner.plan`."""
+        return {}
+
     def returns_of(self, players: int) -> Sequence[float]:
         """The undiscounted returns so far, where at least so many are known to play."""
         return self.returns
@@ -158,14 +162,24 @@ class GymEpisode(Episode):
         self._steps: list[tuple[int | None, Any, Any]] = []
         self.player, self.players, self.terminated = self._mover or 0, 1, False
         self.takes_turns = self._mover is not None
+        self._last: dict[int, tuple[Any, int]] = {}  # each player's last action, and its step
 
     def play(self, action: Any) -> None:
+        self._last[self.player] = action, len(self._steps)
         observation, reward, self.terminated, truncated, info = self.subject.step(action)
         ended = self.terminated or truncated
         mover, (self._mover, listed) = self._mover, self._turns.learn(self._mover, info, ended)
         self._steps.append((mover, finite_reward(reward) if listed is None else 0.0, listed))
         self.view, self.players = (observation, info), self._turns.players
         self.player = ENDED if ended else self._mover or 0
+
+    def told(self) -> dict[str, Any]:
+        if self.player not in self._last:
+            return {}
+        (action, step), turns = self._last[self.player], Turns(self.players)
+        seat = self.player if self.players > 1 else 0
+        paid = sum(turns.rewards(*each)[seat] for each in self._steps[step:])
+        return {"last_action": action, "reward": paid}
 
     def shown(self) -> tuple[Any, Any]:
         return self.view[0], find_mask(*self.view, self._masker)

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from mcts_rl.errors import SettingError
+from mcts_rl.errors import EnvError, SettingError
 from mcts_rl.games.rules.base import Rules
 from mcts_rl.games.rules.hooks import RulesHook
 from mcts_rl.priors.reading import Facts, Hooks
@@ -20,9 +20,30 @@ from mcts_rl.worlds.snapshots.layers import (
 _ARGUMENTS = {"features": 1, "afterstate": 2}
 
 
+def unwrapped(state: Any) -> Any:
+    """An OpenSpiel state, without the wrapper that makes turns of simultaneous moves."""
+    is_wrapped = type(state).__name__ == "TurnBasedSimultaneousState"
+    return state.simultaneous_game_state().clone() if is_wrapped else state
+
+
 def _openspiel_game(env: Any) -> Any:
-    game = env.get_game() if descends_from(env, "pyspiel", "State") else env
-    return game if descends_from(game, "pyspiel", "Game") else None
+    state = env.new_initial_state() if descends_from(env, "pyspiel", "Game") else env
+    return unwrapped(state).get_game() if descends_from(state, "pyspiel", "State") else None
+
+
+def is_pettingzoo(env: Any) -> bool:
+    return any(descends_from(env, "pettingzoo", name) for name in ("AECEnv", "ParallelEnv"))
+
+
+def shared_action_space(env: Any) -> Any:
+    """Of a PettingZoo game's players. Where their `Discrete` spaces differ, it is the largest."""
+    each = [env.action_space(agent) for agent in env.possible_agents]
+    if all(isinstance(x, spaces.Discrete) and x.start == each[0].start for x in each):
+        return max(each, key=lambda space: space.n)
+    if any(space != each[0] for space in each):
+        name = getattr(env, "metadata", {}).get("name", type(env).__name__)
+        raise EnvError(f"cannot search {name}: its players have different kinds of action space")
+    return each[0]
 
 
 def spaces_of(env: Any) -> tuple[Any, Any]:
@@ -33,10 +54,8 @@ def spaces_of(env: Any) -> tuple[Any, Any]:
         is_shown = has_tensor or game.get_type().provides_information_state_tensor
         shown = spaces.Box(-np.inf, np.inf, (size() if is_shown else 0,))
         return shown, spaces.Discrete(game.num_distinct_actions())
-    if descends_from(env, "pettingzoo", "AECEnv"):
-        return env.observation_space(env.possible_agents[0]), env.action_space(
-            env.possible_agents[0]
-        )
+    if is_pettingzoo(env):
+        return env.observation_space(env.possible_agents[0]), shared_action_space(env)
     return env.observation_space, env.action_space
 
 
@@ -55,7 +74,7 @@ def facts_of(env: Any, actions: Any = None) -> Facts:
             hooks[name] = hook_from(rules, name)
         elif owner is not None:
             hooks[name] = getattr(owner, name)
-    if descends_from(env, "pettingzoo", "AECEnv"):
+    if is_pettingzoo(env):
         kind = f"pettingzoo/{getattr(env, 'metadata', {}).get('name', kind)}"
         spec = None
     actions = actions or actions_of(spaces_of(env)[1], env)

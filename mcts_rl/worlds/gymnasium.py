@@ -16,7 +16,7 @@ from mcts_rl.compile.jit import Array
 from mcts_rl.errors import EnvError, Error
 from mcts_rl.priors.loading import prior_for_env
 from mcts_rl.rng import draw_seed
-from mcts_rl.search.protocols import ENDED, Survey, Traits
+from mcts_rl.search.protocols import ENDED, NoBelief, Survey, Traits
 from mcts_rl.search.tree import NO_NODE, ROOT, Tree, children_of
 from mcts_rl.worlds import survey as surveys
 from mcts_rl.worlds import trials
@@ -93,8 +93,11 @@ class GymWorld(World):
             has_time_limit=self._time_limit is not None,
             players=turns.players,
             zero_sum=turns.zero_sum,
-            stochastic=not simulator.deterministic,
-            hidden=hook is not None or (may_hide and not simulator.deterministic),
+            stochastic=not simulator.deterministic or simulator.is_simultaneous,
+            hidden=bool(
+                hook or (may_hide and not simulator.deterministic) or simulator.is_simultaneous
+            ),
+            simultaneous=simulator.is_simultaneous,
             redraws_hidden=hook is not None,
             sampled_actions=simulator.actions.sampled,
             mergeable=has_keys and turns.players == 1 and not simulator.actions.sampled,
@@ -170,7 +173,7 @@ class GymWorld(World):
         """Add the likely causes to an error that the environment's own code raises."""
         try:
             yield
-        except (Error, Restart):
+        except (Error, Restart, NoBelief):
             raise
         except Exception as error:
             error.add_note(f"This happened in a search of a copy of {self._name}.")
@@ -220,9 +223,9 @@ class GymWorld(World):
     def _choose_method(self) -> None:
         """Take the first way of making snapshots that proves to reproduce the environment."""
         simulator, seed = self.simulator, draw_seed(self._generator)
-        for engine in (x for x in engines_for(self.env) if x not in self._faults):
+        for engine in (x for x in engines_for(simulator.real) if x not in self._faults):
             try:
-                simulator.replica = Replica(self.env, engine, simulator.chance)
+                simulator.replica = Replica(simulator.real, engine, simulator.chance)
                 self._tried_steps = 0
                 simulator.keys = StateKeys(simulator.replica, self._verify(seed))
             except Unsuitable as fault:
@@ -287,8 +290,11 @@ class GymWorld(World):
         simulator.read_real(self._view)
         return verdict_for(simulator, self._view)
 
+    def _has_keys(self) -> bool:
+        return self.traits.mergeable
+
     def survey(self) -> Traits:
-        simulator, merges = self.simulator, self.traits.mergeable and not self.hidden_outcomes
+        simulator, merges = self.simulator, self._has_keys() and not self.hidden_outcomes
         if self._trial_seconds < surveys.FEWEST_STEPS * self.step_seconds:
             return self.traits
         seed, found = draw_seed(self._generator), None

@@ -77,7 +77,7 @@ def verdict_for(searching: EnvSimulator, view: View) -> Verdict:
 
 def speak_of_secrets(verdict: Verdict, name: str, hook: str) -> None:
     """Where several play, to see what another hides is to cheat, so it never goes unsaid."""
-    remedy = f"give it {hook}, to redraw what the player to move has not seen"
+    remedy = f"give it {hook}, to redraw what the player to move has not seen, or use belief=true"
     if verdict.hides_moves:
         raise EnvError(
             f"cannot search {name}: a player is not shown another's move, which search would see; "
@@ -112,9 +112,11 @@ class _Trial:
                 first = list(self._play(pair, changed=False))
             second, pairs = list(self._play(pair, changed=True)), pairs + 1
             is_noisy |= change == _STEP_SEED and _is_noise(first, second, pair.step + 1)
-            if (parting := _parting(first, second, pair.step + 1)) and self._differ(pair, *parting):
+            is_pending = change == _MOVE and simulator.is_simultaneous  # until the round ends
+            earliest = pair.step + (simulator.turns.players if is_pending else 1)
+            if (parting := _parting(first, second, earliest)) and self._differ(pair, *parting):
                 if change == _MOVE or simulator.turns.players == 1:
-                    return Verdict(True, change == _MOVE, simulator.turns)
+                    return Verdict(True, change == _MOVE and not is_pending, simulator.turns)
                 found = True
         is_sure = pairs >= _FEWEST_PAIRS and self._resets and (simulator.hidden or not is_noisy)
         return Verdict(found or (False if is_sure else None), False, simulator.turns)

@@ -6,6 +6,8 @@ from typing import Any
 from mcts_rl.errors import EnvError
 from mcts_rl.games.game import Game
 from mcts_rl.games.rules.base import Rules
+from mcts_rl.worlds.beliefs.compiled import CompiledBeliefs
+from mcts_rl.worlds.beliefs.stepped import with_beliefs
 from mcts_rl.worlds.episode import Episode
 from mcts_rl.worlds.game import GameWorld
 from mcts_rl.worlds.game_wrappers import position_of
@@ -13,9 +15,16 @@ from mcts_rl.worlds.gymnasium import GymWorld
 from mcts_rl.worlds.openspiel import OpenSpielWorld
 from mcts_rl.worlds.paths import fastest_world
 from mcts_rl.worlds.pettingzoo import PettingZooWorld
+from mcts_rl.worlds.simultaneous import SimultaneousWorld
 from mcts_rl.worlds.world import World
 
-WORLDS: list[type[World]] = [GameWorld, GymWorld, PettingZooWorld, OpenSpielWorld]
+WORLDS: list[type[World]] = [
+    GameWorld,
+    GymWorld,
+    SimultaneousWorld,
+    PettingZooWorld,
+    OpenSpielWorld,
+]
 """The first that accepts an environment serves it."""
 
 
@@ -26,14 +35,24 @@ def _kind_of(env: Any) -> type[World]:
     if isinstance(env, Rules):
         raise EnvError("rules are not yet an environment; give mcts_rl.CompiledEnv(rules)")
     raise EnvError(
-        "a Planner needs one Gymnasium environment, a PettingZoo AEC environment or an OpenSpiel "
+        "a Planner needs one Gymnasium environment, a PettingZoo environment or an OpenSpiel "
         f"state, not a {type(env).__name__}"
     )
 
 
-def world_of(env: Any, *, compiles: bool = True, twins: bool = True) -> World:
-    """Unless it `compiles`, a user's Gymnasium environment is taken as plain Python."""
+def world_of(
+    env: Any, *, compiles: bool = True, twins: bool = True, believes: bool = False
+) -> World:
+    """Unless it `compiles`, a user's Gymnasium environment is taken as plain Python.
+
+    The other kinds of world hide nothing or never show it, so they need no beliefs.
+    """
     kind = _kind_of(env)
+    if believes and issubclass(kind, GymWorld):
+        is_compiled = compiles and kind is GymWorld and fastest_world(env, False).path == "compiled"
+        if is_compiled and (world := CompiledBeliefs(env, env.unwrapped.runner)).suits():
+            return world
+        return with_beliefs(kind)(env)
     return fastest_world(env, twins) if compiles and kind is GymWorld else kind(env)
 
 

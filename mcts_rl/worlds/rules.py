@@ -20,16 +20,18 @@ from mcts_rl.games.rules.fields import fields_of
 from mcts_rl.games.rules.kernels import seed_space
 from mcts_rl.games.rules.layout import NO_LIMIT, Layout, new_bytes
 from mcts_rl.games.rules.runner import CompiledRunner
-from mcts_rl.games.simulator import new_simulator
+from mcts_rl.games.simulator import new_roots, new_simulator
 from mcts_rl.priors.config import EvaluatorConfig
 from mcts_rl.priors.guide import Guide
-from mcts_rl.priors.loading import prior_for_env
+from mcts_rl.priors.loading import prior_for_env, shipped
 from mcts_rl.priors.reading import as_numbers
 from mcts_rl.rng import draw_seed, private_generator
+from mcts_rl.search.budget import Budget
 from mcts_rl.search.protocols import ENDED, Survey, Traits
 from mcts_rl.search.tree import NO_NODE, ROOT, Tree
 from mcts_rl.worlds import survey as surveys
 from mcts_rl.worlds.actions import actions_of
+from mcts_rl.worlds.deals import MOST_DEALS, DealWeigher
 from mcts_rl.worlds.episode import Turns
 from mcts_rl.worlds.factored import PythonFactors, compiled_factors
 from mcts_rl.worlds.facts import facts_of
@@ -82,6 +84,8 @@ def is_compiled_env(env: Any) -> bool:
 class RulesWorld(PortableWorld):
     """Of a `CompiledEnv`. Without one, whoever uses it moves the cursor."""
 
+    believes = False
+
     def __init__(self, env: Any, runner: CompiledRunner, limit: int | None = None) -> None:
         super().__init__(env)
         self._runner, self.layout, kernels = runner, runner.layout, runner.kernels
@@ -90,7 +94,7 @@ class RulesWorld(PortableWorld):
         self._params, self._space = new_bytes(layout.params), layout.new_space()
         self._last_root: bytes | None = None
         self._bind, self._given, self._is_stale = layout.rules._bind(), b"", False
-        hides = "resample_hidden" in layout.functions
+        hides = "resample_hidden" in layout.functions or self.believes
         self.compiled = new_simulator(
             runner.new_state(),
             1,
@@ -100,7 +104,7 @@ class RulesWorld(PortableWorld):
             params_at=self._params.ctypes.data,
             space_at=self._space.base.ctypes.data,
             key_at=kernels["key"] if hides or layout.draws_random else 0,
-            resample_at=kernels["resample"] if hides else 0,
+            resample_at=kernels["resample"] if hides and not self.believes else 0,
         )
         self.stepper = RulesStepper(self.compiled, kernels, self._space)
         branching, is_masked = self.action_set.branching, "legal" in layout.functions
@@ -117,11 +121,13 @@ class RulesWorld(PortableWorld):
             stochastic=hides or layout.draws_random,
             hidden=hides,
             redraws_hidden=hides,
+            believes=self.believes,
+            preset=dict(layout.rules._preset),
             sampled_actions=self.action_set.sampled,
             mergeable=layout.players == 1 and not (hides or self.action_set.sampled),
             compiled=True,
             portable=True,
-            sendable=True,
+            sendable=not self.believes,
             factored=layout.players == 1 and not hides,
             kernels=kernels,
         )
@@ -193,6 +199,7 @@ class RulesWorld(PortableWorld):
 
     def move_to(self, present: Present) -> None:
         self._root, params = present
+        self.compiled.root_count[0] = 0
         self.stepper.load(self._root)
         if params != self._given:
             self._given, self._is_stale, self._params.data[:] = params, True, params
@@ -262,8 +269,22 @@ class RulesWorld(PortableWorld):
             and self._shows_observations
         )
 
+    @property
+    def has_shipped_prior(self) -> bool:
+        return self.layout.rules._prior is not None and self._shows_observations
+
     def load_prior(self, given: Any) -> Any:
+        if isinstance(given, str) and given == "default" and self.layout.rules._prior:
+            given = shipped(self.layout.rules._prior)
         return prior_for_env(given, facts_of(self.env, self.action_set))
+
+    def prepare_roots(self, evaluator: Any) -> Callable[[Budget], None] | None:
+        if not (self.traits.compiled and "rewind" in self.layout.functions) or self.believes:
+            return None
+        if not getattr(evaluator, "guide", None) or not evaluator.guide.ask_at:
+            return None
+        self.compiled = self.compiled._replace(roots=new_roots(MOST_DEALS, self.compiled))
+        return DealWeigher(self.compiled, evaluator.guide, self.traits)
 
     # Stored states.
 
@@ -348,7 +369,8 @@ class RulesWorld(PortableWorld):
         own = RulesWorld(None, self._runner, self._limit)
         own.move_to(self._opening(0))
         own.seed(0)
-        merges = self.traits.mergeable and not self.hidden_outcomes
+        is_keyed = self.believes and self.traits.players == 1 and not self.action_set.sampled
+        merges = (self.traits.mergeable or is_keyed) and not self.hidden_outcomes
         given = private_generator(0), self.action_set, merges, math.inf
         found = surveys.survey(own.stepper, own._root, *given)
         self.traits = dataclasses.replace(

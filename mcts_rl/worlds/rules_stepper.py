@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from mcts_rl.compile.jit import Array, Record, address_of, kernel
+from mcts_rl.compile.jit import Array, Record, address_of, kernel, prepare
 from mcts_rl.games.rules.fields import numbers_in
 from mcts_rl.games.rules.kernels import Kernels
 from mcts_rl.games.rules.layout import GIVEN, OWN_AT
@@ -18,6 +18,11 @@ from mcts_rl.worlds.actions import ROWS
 @kernel
 def _call(simulator: CompiledSimulator, at: int, number: int, out: int) -> int:
     return simulator.call(at, number, out)
+
+
+@kernel
+def _redraw(simulator: CompiledSimulator) -> None:
+    simulator.redraw()
 
 
 @kernel
@@ -41,6 +46,11 @@ class RulesStepper(PythonSimulator):
         self._places = [x.ctypes.data for x in (self._rewards, self._actions, self._seen)]
         self.version = 0  # of the parameters
         self.has_hidden_outcomes = False
+        prepare(_call, compiled, 0, 0, 0)
+
+    def follow(self, compiled: CompiledSimulator) -> None:
+        """Take a simulator that has the same cursor, and other roots."""
+        self._compiled = compiled
 
     @property
     def player(self) -> int:  # type: ignore[override]
@@ -53,8 +63,8 @@ class RulesStepper(PythonSimulator):
         self._bytes[:] = stored
 
     def redraw(self) -> None:
-        if self._compiled.resample_at:
-            _call(self._compiled, self._compiled.resample_at, 0, 0)
+        if self._compiled.resample_at or self._compiled.root_count[0]:
+            _redraw(self._compiled)
 
     def advance(self, action: Any) -> list[float]:
         if type(action) in ROWS:
@@ -94,6 +104,10 @@ class RulesStepper(PythonSimulator):
     def shown(self) -> tuple[Hashable, None]:
         _call(self._compiled, self._compiled.key_at, 0, self._places[2])
         return self._seen.tobytes()[:8], None
+
+    def information(self) -> Hashable:
+        _call(self._compiled, self._compiled.key_at, 0, self._places[2])
+        return self._seen.tobytes()[:16]
 
     def state_key(self) -> Hashable:
         """Keys leave out the time; graph search counts it."""

@@ -6,12 +6,12 @@ import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from mcts_rl.compile.jit import Array, kernel
-from mcts_rl.errors import PriorError
+from mcts_rl.errors import PriorError, whole_number
 from mcts_rl.priors.config import EvaluatorConfig
 from mcts_rl.priors.registry import evaluator_for
 from mcts_rl.rng import draw_seed
@@ -31,6 +31,14 @@ class Restart(Exception):
         self.replaces_world = replaces_world  # the environment needs another
 
 
+class Told(NamedTuple):
+    """The keyword arguments of `Planner.plan`."""
+
+    player: Any = None
+    last_action: Any = None
+    reward: float | None = None
+
+
 class World(ABC):
     """A new kind writes the abstract methods. The others suit a `PythonSimulator`."""
 
@@ -38,6 +46,9 @@ class World(ABC):
     simulator: Any
     player: int  # to move in the present state
     seconds: float | None = None  # of each plan, which its trials count against
+    config: Any = None  # the `SearchConfig`, once it is settled
+    needs_roots = True  # False if search starts only from new episodes, so no belief is kept
+    told = Told()  # of the present plan
     path = "python"  # or "compiled" or "twin": how search takes its steps
     reason = "it is written in Python, and search steps a copy"
 
@@ -64,6 +75,14 @@ class World(ABC):
     def reset(self, generator: np.random.Generator) -> None:
         """Forget what was learned about the world, and take randomness from `generator`."""
         self.simulator.random.seed(draw_seed(generator))
+
+    def begin_episode(self) -> None:  # noqa: B027
+        """Forget what the players have seen."""
+
+    def told_player(self) -> int | None:
+        """The number of the player whom the plan is for, if the caller named one."""
+        given, last = self.told.player, self.traits.players - 1
+        return None if given is None else whole_number("player", given, 0, last)
 
     def unlearn(self) -> None:  # noqa: B027
         """Take back the corrections of its traits, if `reset` does not."""
@@ -99,6 +118,15 @@ class World(ABC):
     def load_prior(self, given: Any) -> Any:
         """The prior that a path, a word or a loaded file stands for here."""
         raise PriorError("this kind of world takes no prior file; give a function instead")
+
+    @property
+    def has_shipped_prior(self) -> bool:
+        """Beyond the board games."""
+        return False
+
+    def prepare_roots(self, evaluator: Any) -> Callable[[Any], None] | None:
+        """A function of a plan's `Budget`, if the evaluator's prior has a say in its roots."""
+        return None
 
     # The states of a tree.
 

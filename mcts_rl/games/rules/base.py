@@ -1,7 +1,7 @@
 """The class on which a user writes their own world."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import gymnasium as gym
@@ -12,6 +12,8 @@ ARGUMENTS = {
     "observe": ("state", "params", "player", "out"),
     "legal": ("state", "params", "mask"),
     "resample_hidden": ("state", "params", "player", "rng"),
+    "rewind": ("state", "params", "actions"),
+    "likelihood": ("state", "params", "observation"),
     "heuristic": ("state", "params", "values"),
     "features": ("observation", "out"),
     "afterstate": ("observation", "action", "out"),
@@ -36,6 +38,9 @@ class Rules:
         observe(state, params, player, out): write what `player` sees into the zeroed `out`.
         legal(state, params, mask): optional. Set `mask[action]` for each legal action.
         resample_hidden(state, params, player, rng): optional. Redraw what `player` has not seen.
+        rewind(state, params, actions): optional. Go back to the start of the same deal, and write
+            the actions since. Return how many, and who moved first. A prior then weighs the deals.
+        likelihood(state, params, observation): optional, for `belief=true`. Return its density.
         heuristic(state, params, values): optional. Write a guess at each player's return to come.
         features(observation, out), feature_names: optional. Write `out[action, column]`, a column
             for each name, for a pattern prior to learn from.
@@ -58,6 +63,8 @@ class Rules:
     observe: Callable[..., Any] | None = None
     legal: Callable[..., Any] | None = None
     resample_hidden: Callable[..., Any] | None = None
+    rewind: Callable[..., Any] | None = None
+    likelihood: Callable[..., Any] | None = None
     heuristic: Callable[..., Any] | None = None
     features: Callable[..., Any] | None = None
     feature_names: Sequence[str] = ()
@@ -66,6 +73,10 @@ class Rules:
     action_name: Callable[..., str] | None = None
     text: Callable[..., str] | None = None
     picture: Callable[..., Any] | None = None
+
+    # For the rules that ship: the settings of `auto`, and the stem of their prior's file.
+    _preset: Mapping[str, Any] = {}
+    _prior: str | None = None
 
     # For twins, which know more of themselves than their source shows.
     _draws_random: bool | None = None  # by default, whether `step` names its `rng`

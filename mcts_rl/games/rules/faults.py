@@ -66,3 +66,9 @@ def misnamed(rules: Any, absent: Iterable[str]) -> str | None:
                     f"nothing calls `{name}`; did you mean `{hook}`? Put helpers outside the class"
                 )
     return None
+
+
+BAD_REWIND = (
+    "`rewind` must go back to the start of the deal, write the legal actions that were played "
+    "since, and return their number and who moved first"
+)

@@ -12,6 +12,8 @@ Each is `kernel(state, params, space, number, out) -> int`, where all but `numbe
     afterstate            number: an action's index; out: float64, its numbers and then the reward
     key                   out: a SEEN
     resample
+    rewind                out: int32 [LONGEST_REWIND], the actions -> how many
+    likelihood            out: float64 [1], of the observation in `space`
     heuristic             out: float64 [P]
     rollout               number: the most steps; out: int32, the moves -> how many
 
@@ -93,10 +95,14 @@ class Kernels:
             for signature in function.nopython_signatures:
                 kind = signature.return_type
                 is_whole, is_none = isinstance(kind, numba.types.Integer), kind == numba.none
-                if name == "afterstate" and isinstance(kind, numba.types.Number):
-                    continue
-                if name == "afterstate" or not (
-                    is_whole if name == "step" else is_none or (is_whole and name == "start")
-                ):
+                is_number = isinstance(kind, numba.types.Number)
+                is_right = {
+                    "start": is_none or is_whole,
+                    "step": is_whole,
+                    "afterstate": is_number,
+                    "likelihood": is_number,
+                    "rewind": isinstance(kind, numba.types.BaseTuple) and len(kind) == 2,
+                }
+                if not is_right.get(name, is_none):
                     found = "nothing on some path" if "none" in str(kind).lower() else f"a {kind}"
                     raise faults.wrong_return(function.py_func, name, found) from None

@@ -20,7 +20,7 @@ from mcts_rl.rng import RNG
 NO_LIMIT = 2**62  # as `steps_left`
 OWN_AT = HEADER.itemsize + 8  # in a state, where the user's record starts
 GIVEN = -1  # in place of an index: the action is in `space.action`
-CANDIDATE_LISTS = 128
+CANDIDATE_LISTS, LONGEST_REWIND = 128, 1000
 ROLLOUT_AT = (
     RNG.itemsize + SFC64.itemsize
 )  # in a space, where `gamma`, `discount` and `returns` lie
@@ -112,6 +112,12 @@ class Layout:
         for name in self.functions.keys() & {"features", "afterstate"}:
             if not (self.is_discrete and "observe" in self.functions):
                 raise self.fault(f"`{name}` needs `observe`, and a Discrete action_space")
+        if "rewind" in self.functions and (
+            self.draws_random or not (self.is_discrete and "resample_hidden" in self.functions)
+        ):
+            raise self.fault(
+                "`rewind` needs `resample_hidden`, a Discrete action_space, and no chance in `step`"
+            )
         names = rules.feature_names if "features" in self.functions else ["unused"]
         if isinstance(names, str) or not 0 < len(set(names)) == len(names):
             raise self.fault("`features` needs `feature_names`, a list of different names")
@@ -200,6 +206,11 @@ class Layout:
         if self.actions.sampled:
             space["candidates"] = self.actions.candidate_lists(CANDIDATE_LISTS)
         return space
+
+    def write_observation(self, record: Record, observation: Any) -> None:
+        is_dict = isinstance(self.observation_space, spaces.Dict)
+        for name, part in observation.items() if is_dict else [("out", observation)]:
+            record[name] = part
 
     def observation_in(self, record: Record) -> Any:
         """A copy, as Gymnasium has it."""

@@ -138,6 +138,13 @@ def observation_kernels(scope: Scope) -> dict[str, Any]:
         floats_at(out)[total] = reward
         return read(own, floats_at(out), total, total)
 
+    density = scope.own["likelihood"]
+
+    def likelihood(state: int, params: int, space: int, number: int, out: int) -> int:
+        given = shown(space_at(space).observation)
+        floats_at(out)[0] = density(state_at(state).own, params_at(params), given)
+        return 0
+
     def key(state: int, params: int, space: int, number: int, out: int) -> int:
         record, own, seen = state_at(state), space_at(space), seen_at(out)
         write(record, params_at(params), own, np.int64(record.player))
@@ -156,4 +163,4 @@ def observation_kernels(scope: Scope) -> dict[str, Any]:
 
     keyed = key if scope.own["observe"] else key_of_state
     for_priors = {"numbers": numbers, "features": features, "afterstate": afterstate}
-    return for_priors | {"observe": observe, "key": keyed}
+    return for_priors | {"observe": observe, "key": keyed, "likelihood": likelihood}

@@ -11,6 +11,7 @@ from mcts_rl.compile.jit import Array, Record, copy_bytes, local
 from mcts_rl.errors import EnvError
 from mcts_rl.games.rules import faults
 from mcts_rl.games.rules.action_kernels import decoder, drawer
+from mcts_rl.games.rules.layout import LONGEST_REWIND
 from mcts_rl.games.rules.scope import Scope, ints_at, record_at
 from mcts_rl.search.protocols import ENDED, player_bits
 
@@ -118,4 +119,14 @@ def state_kernels(scope: Scope) -> dict[str, Any]:
                 raise EnvError(faults.BAD_HEURISTIC)
         return 0
 
-    return {"start": start, "resample": resample, "heuristic": heuristic}
+    go_back, actions_at = scope.own["rewind"], record_at([("all", np.int32, (LONGEST_REWIND,))])
+
+    def rewind(state: int, params: int, space: int, number: int, out: int) -> int:
+        record = state_at(state)
+        count, first = go_back(record.own, params_at(params), actions_at(out).all)
+        if not (0 <= first < players and 0 <= count <= LONGEST_REWIND):
+            raise EnvError(faults.BAD_REWIND)
+        record.player, record.steps_left = first, record.steps_left + count
+        return whole(count)
+
+    return {"start": start, "resample": resample, "rewind": rewind, "heuristic": heuristic}

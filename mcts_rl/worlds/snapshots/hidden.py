@@ -1,5 +1,6 @@
 """Redrawing the state that a player cannot see, so that search cannot see it either."""
 
+import itertools
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -8,6 +9,7 @@ import numpy as np
 from mcts_rl.worlds.snapshots.layers import active_layers, descends_from, has_method
 
 _IN_TAXI, _LAST_MOVE = 4, 3
+_POKER = "leduc-holdem", "limit-holdem", "no-limit-holdem"  # as RLCard names them
 
 
 class Hidden(NamedTuple):
@@ -30,7 +32,21 @@ def hidden_state(env: Any) -> Hidden | None:
         return Hidden(-1, _redraw_hole_card, True)
     if descends_from(layers[-1], "gymnasium", "TaxiEnv") and layers[-1].fickle_passenger:
         return Hidden(-1, _redraw_fickleness, True, _note_pickup)
+    if descends_from(layers[-1], "pettingzoo", "RLCardBase") and layers[-1].name in _POKER:
+        return Hidden(-1, _redraw_poker, False)
     return None
+
+
+def _redraw_poker(env: Any, generator: np.random.Generator) -> None:
+    """The cards are sorted first, or their real order would sway the draw."""
+    game, mover = env.env.game, env.possible_agents.index(env.agent_selection)
+    others = [player for seat, player in enumerate(game.players) if seat != mover]
+    hands = [x.hand if isinstance(x.hand, list) else [x.hand] for x in others]
+    unseen = sorted(itertools.chain(game.dealer.deck, *hands), key=str)
+    game.dealer.deck = deck = [unseen[place] for place in generator.permutation(len(unseen))]
+    for player in others:
+        is_one = not isinstance(player.hand, list)
+        player.hand = deck.pop() if is_one else [deck.pop() for _ in player.hand]
 
 
 def _redraw_hole_card(env: Any, generator: np.random.Generator) -> None:

@@ -32,6 +32,7 @@ _OTHERS_WATCHERS = {
         "RecordVideo",
     },
 }
+_ZOO = "BaseWrapper", "BaseParallelWrapper"
 _CLOCKS = wrappers.TimeLimit, wrappers.Autoreset
 _OBSERVERS = wrappers.FrameStackObservation, wrappers.TimeAwareObservation
 _PLAIN_WRAPPERS = (gym.Wrapper, gym.ObservationWrapper, gym.RewardWrapper, gym.ActionWrapper)
@@ -62,7 +63,7 @@ def _label(kind: type) -> tuple[str, str]:
 def all_layers(env: Any) -> list[Any]:
     """From the outermost wrapper inwards."""
     layers = [env]
-    while isinstance(env, gym.Wrapper) or descends_from(env, "pettingzoo", "BaseWrapper"):
+    while isinstance(env, gym.Wrapper) or any(descends_from(env, "pettingzoo", x) for x in _ZOO):
         layers.append(env := env.env)
     return layers
 

@@ -1,0 +1,72 @@
+"""`mcts-rl play skat`: a person and two agents at a table."""
+
+from typing import Any
+
+from mcts_rl.arena.episodes import play_episode
+from mcts_rl.arena.players import Player, player_for
+from mcts_rl.cli.output import say, working
+from mcts_rl.envs.registry import make
+from mcts_rl.errors import whole_number
+from mcts_rl.games.skat import cards, rules, views
+from mcts_rl.rng import seed_or_any
+from mcts_rl.search.protocols import ENDED
+from mcts_rl.worlds.registry import start_episode
+
+_HELP = "Type a card such as CJ or h10, a word that is offered, any higher bid, hint or quit."
+
+
+def play_skat(player: Player, seat: int, options: dict[str, Any], seed: int | None) -> None:
+    whole_number("seat", seat, 0, 2)
+    with working():
+        env = make("skat", options)
+        episode = start_episode(env, seed_or_any(seed))
+        agent = player.planner(env, seed)
+        adviser = player_for("auto", None, 1.0).planner(env, seed)
+    state, typed = env.unwrapped.state, list[int]()
+    say(f"Skat: you are {views.SEATS[seat].lower()}. {_HELP}")
+
+    def choose(mover: int) -> int | None:
+        if mover == seat:
+            typed.extend([] if typed else _ask(state, seat, episode.view, adviser))
+            return typed.pop(0) if typed else None
+        action = agent.plan(*episode.view, **episode.told()).action
+        if action != cards.JUMP:
+            is_secret = state.phase == rules.DISCARDING
+            say(
+                f"{views.SEATS[mover]}: {'discards' if is_secret else views.action_name(state, action)}"
+            )
+        return action
+
+    play_episode(episode, choose)
+    if episode.player == ENDED:
+        scores = zip(views.SEATS, episode.returns_of(3), strict=True)
+        say("", *views.text(state, seat).splitlines())
+        say(", ".join(f"{name} {score:+.4g}" for name, score in scores))
+
+
+def _ask(state: Any, seat: int, view: tuple[Any, Any], adviser: Any) -> list[int]:
+    """The person's actions, which are several for a jump in the bidding. None if they leave."""
+    legal = view[1]["action_mask"].nonzero()[0].tolist()
+    moves = {views.action_name(state, x).lower(): [x] for x in legal if x != cards.JUMP}
+    offered = " ".join(name.upper() if own[0] < cards.PASS else name for name, own in moves.items())
+    higher = cards.BIDS[state.next_bid :].tolist() if cards.JUMP in legal else []
+    moves |= {str(bid): [*[cards.JUMP] * jumps, cards.BID] for jumps, bid in enumerate(higher)}
+    verb = "Discard" if state.phase == rules.DISCARDING else "Your move"
+    say("", *views.text(state, seat).splitlines())
+    while True:
+        try:
+            word = "".join(input(f"{verb} ({offered}): ").lower().split())
+        except UnicodeDecodeError:
+            word = ""
+        except EOFError:
+            say("")
+            break
+        if word in ("quit", "exit", "q"):
+            break
+        if own := moves.get(word) or moves.get(word.replace("10", "t")):
+            return own
+        if word == "hint":
+            say(*adviser.plan(*view)._report(5).lines[:-1])
+        else:
+            say(_HELP if word in ("", "help", "?") else f"{word!r} is not legal here. {_HELP}")
+    return []

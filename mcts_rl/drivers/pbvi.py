@@ -1,0 +1,137 @@
+"""Planning where hidden states are few: estimate a model from steps, and solve it for beliefs.
+
+Rollouts must act blind, so they say little of what an observation is worth. A table of the odds
+lets value iteration work that out. The table is kept from move to move.
+"""
+
+import collections
+import itertools
+import math
+import time
+from collections.abc import Hashable, Sequence
+from typing import Any
+
+import numpy as np
+
+from mcts_rl.drivers.driver import Driver, Request
+from mcts_rl.drivers.plan import Plan
+from mcts_rl.errors import SettingError
+from mcts_rl.search.budget import spend
+from mcts_rl.search.point_based import Stage, action_values
+from mcts_rl.search.protocols import ENDED, Traits
+from mcts_rl.worlds.world import Restart, World
+
+MOST_STATES, _MOST_OBSERVATIONS = 64, 32  # at one step
+_LONGEST, _ENOUGH = 100, 5000  # steps ahead; samples of one action in one state
+
+
+class _Samples:
+    """Of one action in one state."""
+
+    def __init__(self) -> None:
+        self.count, self.reward = 0, 0.0
+        self.outcomes = collections.Counter[tuple[Hashable, int]]()  # observation and next state
+
+
+class PointBasedSearch(Driver):
+    _world: Any  # it `believes`
+
+    def __init__(self, world: World, request: Request) -> None:
+        super().__init__(world, request)
+        if self._traits.hidden_outcomes:
+            raise SettingError(
+                f"search=pbvi needs states that can be told apart, and at each step at most "
+                f"{MOST_STATES} of them and {_MOST_OBSERVATIONS} observations; leave it out"
+            )
+        self._solving_seconds = 0.0
+        self.forget()
+
+    @staticmethod
+    def supports(traits: Traits, request: Request) -> bool:
+        return request.config.search == "pbvi"
+
+    def forget(self) -> None:
+        self._numbers: dict[Hashable, int] = {}
+        self._states: list[tuple[Any, dict[int, _Samples]]] = []
+
+    def plan(self, generator: np.random.Generator, deadline: float | None) -> Plan:
+        simulator, config = self._world.simulator, self._config
+        legal, left = list(simulator.legal_actions()), self._world.start_merging()[1]
+        self._horizon = min(config.horizon or _LONGEST, left or math.inf)
+        if not config.reuse:
+            self.forget()
+        roots = collections.Counter[int]()
+        for stored, count in self._world.distinct_particles():
+            simulator.load(stored)
+            roots[self._number()] += count
+        self._roots, self._steps = list(roots), 0
+
+        def run(count: int, _: int) -> tuple[int, bool]:
+            before = self._steps
+            self._layers(count)
+            return count, self._steps == before
+
+        done = spend(run, config.simulations, deadline and deadline - self._solving_seconds)
+        started, layers = time.perf_counter(), self._layers(0)
+        stages = {pair: self._stage(*pair) for pair in set(itertools.pairwise(layers))}
+        ordered = [stages[pair] for pair in itertools.pairwise(layers)]
+        belief = np.array([roots[state] for state in layers[0]]) / roots.total()
+        values = action_values(ordered, belief, config.gamma)[legal]
+        self._solving_seconds = time.perf_counter() - started
+        visits = np.array([sum(self._states[x][1][a].count for x in roots) for a in legal])
+        action, even = legal[values.argmax()], np.full(len(legal), 1 / len(legal))
+        columns = np.array(legal), visits, values, even, 1.0 * np.equal(legal, action)
+        return Plan(action, float(values.max()), None, done, (action,), *columns)
+
+    def _number(self) -> int:
+        """Of the cursor's state."""
+        simulator = self._world.simulator
+        if (key := simulator.state_key()) not in self._numbers:
+            self._numbers[key] = len(self._states)
+            samples = {action: _Samples() for action in simulator.legal_actions()}
+            self._states.append((simulator.stored(), samples))
+        return self._numbers[key]
+
+    def _layers(self, simulations: int) -> list[tuple[int, ...]]:
+        """The states at each step ahead. A simulation is one more sample at each of those steps."""
+        layers = [tuple(sorted(self._roots))]
+        while layers[-1] and len(layers) <= self._horizon:
+            if len(layers[-1]) > MOST_STATES:
+                self._give_up()
+            pairs = [(x, a, own) for x in layers[-1] for a, own in self._states[x][1].items()]
+            pairs.sort(key=lambda pair: pair[2].count)
+            for rank, (state, action, own) in enumerate(pairs):
+                share = (simulations + len(pairs) - 1 - rank) // len(pairs)
+                for _ in range(min(max(share, not own.count), _ENOUGH - own.count)):
+                    self._sample(state, action, own)
+            layers.append(tuple(sorted({x for *_, own in pairs for _, x in own.outcomes})))
+        return layers
+
+    def _sample(self, state: int, action: int, own: _Samples) -> None:
+        simulator = self._world.simulator
+        simulator.load(self._states[state][0])
+        own.count, self._steps = own.count + 1, self._steps + 1
+        own.reward += (simulator.advance(action)[0] - own.reward) / own.count
+        if simulator.player != ENDED:
+            own.outcomes[simulator.information(), self._number()] += 1
+
+    def _stage(self, states: Sequence[int], following: Sequence[int]) -> Stage:
+        places, shown = {state: place for place, state in enumerate(following)}, dict[Any, int]()
+        rewards = np.full((self._traits.action_count, len(states)), math.nan)
+        entries, by_action = [], collections.defaultdict[int, dict[Any, int]](dict)
+        for row, state in enumerate(states):
+            for action, own in self._states[state][1].items():
+                rewards[action, row], shown = own.reward, by_action[action]
+                for (seen, after), count in own.outcomes.items():
+                    place = action, shown.setdefault(seen, len(shown)), row, places[after]
+                    entries.append((place, count / own.count))
+        if (observations := max(1, *map(len, by_action.values()))) > _MOST_OBSERVATIONS:
+            self._give_up()
+        transitions = np.zeros((len(rewards), observations, len(states), len(following)))
+        for place, odds in entries:
+            transitions[place] = odds
+        return Stage(transitions, rewards)
+
+    def _give_up(self) -> None:
+        self._world.hidden_outcomes = True
+        raise Restart

@@ -1,0 +1,1 @@
+"""Planning from observations alone: a belief as particles, in Python and in compiled rules."""

@@ -1,0 +1,92 @@
+"""Weighing the deals of compiled rules by how well they explain the others' actions.
+
+A deal's weight is the prior's probability of all that the others did, had they held those cards
+(Rebstock, Solinas, Buro and Sturtevant 2019).
+"""
+
+import math
+import time
+
+import numpy as np
+
+from mcts_rl.compile.jit import Array, address_of, copy_bytes, kernel, prepare
+from mcts_rl.errors import EnvError
+from mcts_rl.games.rules import faults
+from mcts_rl.games.rules.layout import LONGEST_REWIND
+from mcts_rl.games.simulator import CompiledSimulator
+from mcts_rl.priors.workspace import Calls
+from mcts_rl.rng import random_fraction
+from mcts_rl.search.budget import Budget
+from mcts_rl.search.protocols import ENDED, Traits
+from mcts_rl.worlds.beliefs.filter import resampled
+
+MOST_DEALS, _FEWEST_DEALS, _BATCH = 4096, 96, 8
+_SHARE = 0.3  # of a budget; a deal counts as one simulation, which it does not use up
+_SLIPS = 0.05  # the share of their actions that the others are taken to pick at random
+_EFFECTIVE = 32  # deals; weights are flattened until they leave so many
+
+
+class DealWeigher:
+    """A budget too small for enough deals leaves them to be redrawn for each simulation."""
+
+    def __init__(self, simulator: CompiledSimulator, guide: Calls, traits: Traits) -> None:
+        actions, rewards = np.zeros(LONGEST_REWIND, np.int32), np.zeros(traits.players)
+        self._simulator, self._logs, self._seconds = simulator, np.zeros(MOST_DEALS), 0.0
+        self._given = simulator, guide, traits.kernels["rewind"], actions, rewards, self._logs
+        prepare(_weigh, *self._given, simulator.memory, 0, 0)
+
+    def __call__(self, budget: Budget) -> None:
+        simulator, share, started = self._simulator, budget.share(_SHARE), time.perf_counter()
+        most, root, count = (
+            min(share.simulations or MOST_DEALS, MOST_DEALS),
+            simulator.memory.copy(),
+            0,
+        )
+        simulator.root_count[0], self._seconds = 0, 0.98 * self._seconds  # it is measured again
+        while most >= _FEWEST_DEALS and count + _BATCH <= most:
+            ahead = max(_BATCH, _FEWEST_DEALS - count) * self._seconds
+            if time.perf_counter() + ahead > (share.deadline or math.inf):
+                break
+            fraction, count = _weigh(*self._given, root, count, count + _BATCH), count + _BATCH
+            self._seconds = (time.perf_counter() - started) / count
+        simulator.memory[:] = root
+        if count >= _FEWEST_DEALS and np.ptp(logs := self._logs[:count] - self._logs[:count].max()):
+            while (weights := np.exp(logs)).sum() ** 2 < _EFFECTIVE * (weights**2).sum():
+                logs *= 0.8
+            simulator.roots[:count] = simulator.roots[resampled(weights, count, fraction)]
+            simulator.root_count[0] = count
+
+
+@kernel
+def _weigh(
+    simulator: CompiledSimulator,
+    guide: Calls,
+    rewind_at: int,
+    actions: Array,
+    rewards: Array,
+    logs: Array,
+    root: Array,
+    first: int,
+    end: int,
+) -> float:
+    """Draw deals, and write the logarithms of their weights. Return a random fraction."""
+    for deal in range(first, end):
+        copy_bytes(simulator.board, root, len(root))
+        simulator.redraw()
+        copy_bytes(simulator.roots[deal], simulator.board, len(root))
+        mover, logs[deal] = simulator.board.player, 0.0
+        for step in range(simulator.call(rewind_at, 0, address_of(actions))):
+            count = simulator.legal(guide.allowed)
+            is_legal = False
+            for index in range(count):
+                is_legal |= guide.allowed[index] == actions[step]
+            if is_legal and count > 1 and simulator.board.player != mover:
+                guide.ask(simulator, count)
+                total = 0.0
+                for index in range(count):
+                    gap = guide.logits[guide.allowed[index]] - guide.logits[actions[step]]
+                    total += math.exp(min(gap, 50.0))
+                logs[deal] += math.log((1 - _SLIPS) / total + _SLIPS / count)
+            if not is_legal or simulator.step(actions[step], rewards) == ENDED:
+                raise EnvError(faults.BAD_REWIND)
+    return random_fraction(simulator.rng)

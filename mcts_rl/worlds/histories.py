@@ -1,0 +1,216 @@
+"""Deals for an OpenSpiel game that cannot redraw its own, found from what one player has seen.
+
+The real history is read only for that player's views and actions, so nothing else can sway a plan.
+A local search over chance's moves and the others' finds a history that gives the same views.
+Metropolis steps then vary it, with the odds of a game in which the others move at random.
+"""
+
+import collections
+import itertools
+import math
+import random
+import time
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+_RECENT, _PATIENCE = 4, 300  # steps; changes with no gain
+
+
+class _Step(NamedTuple):
+    """A state of a history, with what led to it."""
+
+    state: Any
+    action: int
+    views: int  # how many of the player's it has given, less one
+    moves: int  # the player's own so far
+    log_odds: float
+
+
+class _Attempt(NamedTuple):
+    steps: list[_Step]
+    distance: float  # from the next view, if it is stuck; or 0
+    unplayed: list[int]  # the actions that would have followed
+
+    @property
+    def merit(self) -> tuple[int, float]:
+        return self.steps[-1].views + self.steps[-1].moves, -self.distance
+
+
+class Histories:
+    """One player's, kept from turn to turn. `game` takes turns; `inner` gives its real states."""
+
+    def __init__(self, game: Any, player: int, inner: Any) -> None:
+        self._game, self._player, self._inner = game, player, inner
+        kind = inner(game.new_initial_state()).get_game().get_type()
+        self._text = (
+            "information_state" if kind.provides_information_state_string else "observation"
+        )
+        self._tensor = "information_state" * kind.provides_information_state_tensor
+        self._tensor = "observation" if kind.provides_observation_tensor else self._tensor
+        self._has_text = kind.provides_information_state_string or kind.provides_observation_string
+        self._views: list[Any] = []
+        self._own: list[tuple[int, int]] = []  # each of the player's actions, after which view
+
+    def _view(self, state: Any) -> Any:
+        """Their legal actions tell them that it is their turn."""
+        inner, player = self._inner(state), self._player
+        legal = state.legal_actions() if state.current_player() == player else None
+        if self._has_text:
+            return getattr(inner, f"{self._text}_string")(player), legal
+        return getattr(inner, f"{self._tensor}_tensor")(player), legal
+
+    def _features(self, state: Any) -> Any:
+        """Of a view, to tell how near another is."""
+        if self._tensor:
+            return np.array(getattr(self._inner(state), f"{self._tensor}_tensor")(self._player))
+        lines = self._view(state)[0].splitlines()
+        return collections.Counter(
+            (number, *pair) for number, x in enumerate(lines) for pair in itertools.pairwise(x)
+        )
+
+    def _distance(self, state: Any, view: int) -> float:
+        own, wanted = self._features(state), self._targets[view]
+        if self._tensor:
+            return 1 + float(abs(own - wanted).sum())
+        return 1 + (own - wanted).total() + (wanted - own).total()
+
+    def look(self, states: Iterator[tuple[Any, int | None]]) -> None:
+        """Take in the real history: each state, and the action that was played there."""
+        views, own, self._targets, has_moved = list[Any](), list[Any](), list[Any](), True
+        for state, action in states:
+            view = self._view(state)
+            if has_moved or view != views[-1]:
+                views.append(view)
+                self._targets.append(self._features(state))
+            if has_moved := (view[1] is not None and action is not None):
+                own.append((len(views) - 1, action))
+        is_continued = (
+            views[: len(self._views)] == self._views and own[: len(self._own)] == self._own
+        )
+        if not (self._views and is_continued):
+            self._attempt = _Attempt([_Step(self._game.new_initial_state(), 0, 0, 0, 0.0)], 0, [])
+        self._views, self._own = views, own
+
+    def particles(self, chooser: random.Random, effort: int, deadline: float) -> list[Any]:
+        """States that agree with the views, from about `effort` steps. There may be none."""
+        self._chooser, self._effort, self._deadline = chooser, effort, deadline
+        self._attempt = self._repaired(self._follow(self._attempt.steps, self._attempt.unplayed))
+        if self._attempt.distance:
+            return []
+        self._effort, steps = min(self._effort, effort // 10), self._attempt.steps
+        drawn = [steps[-1].state]
+        while self._has_time() and (change := self._changed(steps, [], is_symmetric=True)):
+            other = self._replayed(*change)
+            if other and chooser.random() < math.exp(
+                min(0, other[-1].log_odds - steps[-1].log_odds)
+            ):
+                steps = other
+            drawn.append(steps[-1].state)
+        self._attempt = _Attempt(steps, 0, [])
+        return list(map(self._inner, drawn[len(drawn) // 5 :]))
+
+    def _has_time(self) -> bool:
+        self._effort -= 1
+        return self._effort > 0 and time.perf_counter() < self._deadline
+
+    # Playing a history.
+
+    def _options(self, state: Any) -> dict[int, float]:
+        if state.is_chance_node():
+            return {action: odds for action, odds in state.chance_outcomes() if odds > 0}
+        return dict.fromkeys(legal := state.legal_actions(), 1 / max(1, len(legal)))
+
+    def _is_own(self, step: _Step) -> bool:
+        return self._views[step.views][1] is not None
+
+    def _is_present(self, step: _Step) -> bool:
+        return step.views == len(self._views) - 1
+
+    def _after(self, step: _Step, action: int, odds: float) -> tuple[_Step | None, Any]:
+        """The next step if the player's views allow it, and its state either way."""
+        state, is_own = step.state.child(action), self._is_own(step)
+        view, self._effort = None if state.is_terminal() else self._view(state), self._effort - 1
+        is_new = view == self._views[step.views + 1]
+        if not is_new and (is_own or view != self._views[step.views]):
+            return None, state
+        log_odds = step.log_odds + math.log(odds)
+        return _Step(state, action, step.views + is_new, step.moves + is_own, log_odds), state
+
+    def _replayed(self, steps: list[_Step], script: Sequence[int]) -> list[_Step] | None:
+        """If exactly these actions lead to the present view."""
+        for action in script:
+            if self._is_present(step := steps[-1]):
+                return None
+            is_own = self._is_own(step)
+            options = {self._own[step.moves][1]: 1.0} if is_own else self._options(step.state)
+            if action not in options or not (
+                after := self._after(step, action, options[action])[0]
+            ):
+                return None
+            steps.append(after)
+        return steps if self._is_present(steps[-1]) else None
+
+    def _follow(self, start: list[_Step], script: Sequence[int]) -> _Attempt:
+        """Play on as far as the views allow, with the actions of `script` where they fit."""
+        steps, left = list(start), list(script)
+        while not self._is_present(step := steps[-1]):
+            wish, missed, after = left[:1], [], None
+            for action, odds in self._candidates(step, wish):
+                after, state = self._after(step, action, odds)
+                if after:
+                    break
+                missed.append(state)
+            if after is None or len(steps) > 20 * len(self._views) + 200:
+                near = [x for x in missed[:16] if not x.is_terminal()]
+                self._effort -= len(near)
+                distance = min((self._distance(x, step.views + 1) for x in near), default=math.inf)
+                return _Attempt(steps, distance, left)
+            steps.append(after)
+            del left[:1]
+        return _Attempt(steps, 0, [])
+
+    def _candidates(self, step: _Step, wish: list[int]) -> Iterator[tuple[int, float]]:
+        """The wished action, and then the others in a random order that follows their odds."""
+        if self._is_own(step):
+            yield self._own[step.moves][1], 1.0
+            return
+        options, draw = self._options(step.state), self._chooser.expovariate
+        yield from ((action, options.pop(action)) for action in wish if action in options)
+        self._effort -= len(options) // 16
+        yield from sorted(options.items(), key=lambda option: draw(option[1]))
+
+    # Changing a history.
+
+    def _changed(
+        self, steps: list[_Step], unplayed: list[int], is_symmetric: bool
+    ) -> tuple[list[_Step], list[int]] | None:
+        """Its start, and the actions from there with one replaced or two exchanged."""
+        chooser, script = self._chooser, [step.action for step in steps[1:]] + unplayed
+        places = [place for place, step in enumerate(steps[:-1]) if not self._is_own(step)]
+        if not places:
+            return None
+        is_recent = not is_symmetric and chooser.random() < 0.25
+        first = chooser.choice(places[-_RECENT:] if is_recent else places)
+        if chooser.random() < 0.5:
+            mover = steps[first].state.current_player()
+            second = chooser.choice([x for x in places if steps[x].state.current_player() == mover])
+            script[first], script[second] = script[second], script[first]
+            first = min(first, second)
+        else:
+            script[first] = chooser.choice(steps[first].state.legal_actions())
+        return steps[: first + 1], script[first:]
+
+    def _repaired(self, attempt: _Attempt) -> _Attempt:
+        """A change stands unless it fits less well. After many that gain nothing, it goes back."""
+        idle = 0
+        while attempt.distance and self._has_time():
+            change, idle = self._changed(attempt.steps, attempt.unplayed, False), idle + 1
+            if change is None:
+                break
+            if idle > _PATIENCE + 10 * len(attempt.steps):
+                attempt, idle = self._follow(change[0], []), 0
+            elif (other := self._follow(*change)).merit >= attempt.merit:
+                attempt, idle = other, idle * (other.merit == attempt.merit)
+        return attempt
