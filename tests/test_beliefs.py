@@ -160,6 +160,20 @@ def test_particles_are_refilled_and_a_failure_is_told():
         planner.plan(77, {})
 
 
+def test_copies_of_a_few_secrets_do_not_pass_for_a_belief():
+    class Last(Code):
+        def step(self, action):
+            if self.shown == 2:
+                return 6, float(action == self.digits[2]), True, False, {}
+            return super().step(action)
+
+    planner = Planner(env := Last(), "uct:belief=true,c=30,particles=150", simulations=900, seed=0)
+    planner.plan(*env.reset(seed=0))
+    planner.plan(*env.step(0)[::4])
+    values = planner.plan(*env.step(0)[::4]).values  # about four of the first resets fit
+    assert 0 < values.min() <= values.max() < 0.4
+
+
 def test_a_reward_is_evidence_too():
     class Paying(Tiger):
         def step(self, action):
@@ -212,7 +226,7 @@ def test_each_of_several_players_has_a_belief():
     [
         ("auto:belief=true", (), "from the observation"),
         ("auto:search=pbvi", (0, {}), "belief=true"),
-        ("auto:belief=true,threads=2", (0, {}), "one core|cannot"),
+        ("auto:belief=true,threads=2", (0, {}), "threads is not for belief"),
     ],
 )
 def test_what_cannot_work_is_refused(agent, arguments, words):

@@ -10,7 +10,7 @@ import pytest
 from gymnasium import spaces
 from open_spiel.python import policy
 from open_spiel.python.algorithms import exploitability
-from pettingzoo.utils import parallel_to_aec
+from pettingzoo.utils.conversions import parallel_to_aec, parallel_to_aec_wrapper
 from scipy import stats
 
 import mcts_rl
@@ -85,9 +85,9 @@ def test_simultaneous_games_are_evaluated(name):
 
 
 def test_a_round_that_cannot_be_taken_back_is_refused():
-    class Eager(type(parallel_to_aec(Matrix()))):
+    class Eager(parallel_to_aec_wrapper):
         def step(self, action):
-            self.unwrapped.trace = getattr(self.unwrapped, "trace", ()) + (action,)
+            self.unwrapped.trace = (*getattr(self.unwrapped, "trace", ()), action)
             super().step(action)
 
     (env := Eager(Matrix())).reset()

@@ -157,7 +157,7 @@ def test_a_full_report_rebuilds_the_tree():
     ("env", "agent", "words"),
     [
         ("FrozenLake-v1", "uct:workers=2,spread=leaves", "no chance"),
-        ("mcts_rl/Trajectory-v0", "auto:workers=2", "workers is not for a mission"),
+        ("mcts_rl/Trajectory-v0", "auto:workers=2", "workers is not for .* a mission"),
         ("mcts_rl/Mancala-v0", "uctmax:threads=2", "uctmax searches on one core"),
         ("mcts_rl/Mancala-v0", "gumbel:workers=2", "gumbel searches on one core"),
         ("mcts_rl/Mancala-v0", "uct:spread=leaves", "give workers"),

@@ -103,7 +103,7 @@ def test_a_deal_may_be_passed_in_and_null_must_meet_the_bid():
     )
     say(env := table()[0], "jump " * 9 + "36 pass pass hand null")
     assert env.action_masks().nonzero()[0].tolist() == [cards.OUVERT]
-    say(env := table()[0], "jump " * 20 + "66 pass pass hand")
+    say(env := table()[0], "jump " * cards.BIDS.tolist().index(66) + "66 pass pass hand")
     assert not env.action_masks()[PASS + NULL]
 
 

@@ -31,10 +31,8 @@ def play_skat(player: Player, seat: int, options: dict[str, Any], seed: int | No
             return typed.pop(0) if typed else None
         action = agent.plan(*episode.view, **episode.told()).action
         if action != cards.JUMP:
-            is_secret = state.phase == rules.DISCARDING
-            say(
-                f"{views.SEATS[mover]}: {'discards' if is_secret else views.action_name(state, action)}"
-            )
+            name = views.action_name(state, action)
+            say(f"{views.SEATS[mover]}: {'discards' if state.phase == rules.DISCARDING else name}")
         return action
 
     play_episode(episode, choose)

@@ -148,8 +148,8 @@ class IndependentSearch(Driver):
         if not traits.sendable:
             asked = "workers" if config.workers else "threads"
             raise SettingError(
-                f"{asked} is not for a mission, or a board game with a function or torch network "
-                "as prior or value; leave it out"
+                f"{asked} is not for belief=true, a mission, or a board game with a function or "
+                "torch network as prior or value; leave it out"
             )
         check_parallel(request)
         if config.spread != "trees" or config.exchanges != SearchConfig.exchanges:

@@ -94,7 +94,12 @@ class CompiledBeliefs(Believing, RulesWorld):
 
     def _arguments(self, states: Array, action: int, mover: int, legal: Array) -> tuple[Any, ...]:
         width = 1 if self._has_likelihood else self.layout.observation_size
-        space = self._listed, self._paid, np.zeros((len(states), width + 1))
+        space = (
+            self._listed,
+            self._paid,
+            np.zeros(len(states), int),
+            np.zeros((len(states), width + 1)),
+        )
         return self.compiled, *self._kernels_at, action, mover, legal, states, *space
 
     def candidates(self, states: Array | int, sight: Sight) -> Candidates:
@@ -109,7 +114,8 @@ class CompiledBeliefs(Believing, RulesWorld):
             [] if self._has_likelihood else as_numbers(sight.observation), sight.reward or 0
         )
         gaps = gaps_between(rows[:, self._has_likelihood :], real)
-        return Candidates(states[:count], gaps, rows[:, 0] if self._has_likelihood else None)
+        likelihoods = rows[:, 0] if self._has_likelihood else None
+        return Candidates(states[:count], given[-2][:count], gaps, likelihoods)
 
     def start_merging(self) -> tuple[None, int | None]:
         return None, self._steps_left()
@@ -132,12 +138,14 @@ def _advance(
     states: Array,
     listed: Array,
     paid: Array,
+    origins: Array,
     rows: Array,
 ) -> int:
     """Play each state on to the mover's next turn, with the others at random.
 
     Move those that get there with the `legal` actions to the front, and return how many they are.
-    Their `rows` hold what the kernel at `read_at` writes, and then the mover's reward.
+    `origins` says where each was. Their `rows` hold what the kernel at `read_at` writes, and then
+    the mover's reward.
     """
     kept, size = 0, states.shape[1]
     for index in range(len(states)):
@@ -161,5 +169,6 @@ def _advance(
             simulator.call(read_at, 0, address_of(rows[kept]))
             rows[kept, rows.shape[1] - 1] = reward
             copy_bytes(states[kept], simulator.board, size)
+            origins[kept] = index
             kept += 1
     return kept

@@ -17,8 +17,9 @@ from mcts_rl.errors import EnvError, SettingError, real_number
 from mcts_rl.search.protocols import NoBelief
 
 _FEWEST = 8  # particles that must explain a step
-_USUAL_PASSES, _NOISY_PASSES, _MOST_PASSES = 3, 3, 30  # through the particles, in one step
-_REFILL_PASSES, _NEAR, _DISTINCT = 150, 0.1, 8  # in all; a share of the candidates; numbers
+_USUAL_PASSES, _MOST_PASSES = 3, 30  # through the particles, in one step
+_REFILL_PASSES, _THIN = 100, 0.02  # in all; the share of the particles that calls for a refill
+_NEAR, _DISTINCT = 0.1, 8  # a share of the candidates; numbers
 _BATCH, _SHARE = 0.1, 0.4  # of the particles between looks at the clock; of a budget of time
 REMEDY = (
     "give more particles or seconds, or define `likelihood`. Plan at every turn of the mover, give "
@@ -40,6 +41,7 @@ class Candidates(NamedTuple):
     """Those that reached the player's turn, with the right legal actions."""
 
     states: Array
+    origins: Array  # which of the given states each came from; in a `Belief`, which reset
     gaps: Array  # float64 [N, D]: their observation's numbers and reward, less the real ones
     likelihoods: Array | None  # if the user gives them; `gaps` then holds only the reward's
 
@@ -61,10 +63,11 @@ def _joined(parts: list[Candidates]) -> Candidates:
     return Candidates(*(None if own[0] is None else np.concatenate(own) for own in columns))  # type: ignore[arg-type]
 
 
-def _weights(found: Candidates) -> tuple[Array, bool]:
-    """Each one's, and whether some numbers are too noisy to be matched exactly.
+def _weights(found: Candidates) -> Array:
+    """Each one's, from 0 to 1.
 
-    Those count by a Gaussian kernel, as in approximate Bayesian computation.
+    Numbers too noisy to be matched count by a Gaussian kernel, as in approximate Bayesian
+    computation.
     """
     gaps, is_noisy = found.gaps, np.zeros(found.gaps.shape[1], bool)
     for column in np.flatnonzero((gaps % 1 != 0).any(axis=0) & ((gaps == 0).mean(axis=0) < 0.005)):
@@ -80,14 +83,23 @@ def _weights(found: Candidates) -> tuple[Array, bool]:
         if not ((found.likelihoods >= 0) & (found.likelihoods < math.inf)).all():
             raise EnvError("`likelihood` must return a finite number from 0 up, not a logarithm")
         weights *= found.likelihoods / (found.likelihoods.max() or 1)
-    return weights, bool(is_noisy.any()) or found.likelihoods is not None
+    return weights
 
 
 def _effective(weights: Array) -> float:
     return weights.sum() ** 2 / (weights**2).sum() if weights.any() else 0
 
 
+def _only(found: Candidates, kept: Array) -> Candidates:
+    return Candidates(*(None if column is None else column[kept] for column in found))  # type: ignore[arg-type]
+
+
 class Belief:
+    """Where the reset draws a secret and steps only reveal it, copies of a particle stay equal.
+
+    It then counts the different resets that are left, and not the copies.
+    """
+
     def __init__(self) -> None:
         self.history: list[Sight] = []
         self.chosen: Any = None  # the last plan's action
@@ -95,8 +107,9 @@ class Belief:
         self.drop_particles()
 
     def drop_particles(self) -> None:
-        self._states: Any = None
-        self._done = 0  # the sights that they stand after
+        self._held: Candidates | None = None
+        self._done = self._resets = 0  # the sights that they stand after; all that were drawn
+        self._is_static = True  # whether a particle's reset alone has decided if it survives
 
     def see(self, sight: Sight, steps: int | None) -> None:
         """`steps` is what a time limit has counted, if that counts this player's."""
@@ -124,78 +137,122 @@ class Belief:
         """Of equal weight, after all that has been seen."""
         self._model, self._generator = model, generator
         self._deadline = time.perf_counter() + _SHARE * (seconds or math.inf)
+        self._count = count
         while self._done < len(self.history):
-            sight = self.history[self._done]
-            found, weights = self._step(self._states, sight, count, _MOST_PASSES)
+            sight, before = self.history[self._done], self._held
+            found, weights = self._step(before, sight, count, _MOST_PASSES)
             is_stuck = not len(found.states) and 0 < self._done == len(self.history) - 1
-            if is_stuck and (begun := self._begun(sight, count)) is not None:
-                return begun
-            if _effective(weights) < _FEWEST:
-                found, weights = self._refilled(found, weights, count)
-            self._states, self._done = self._drawn(found, weights, count), self._done + 1
-        if not len(self._states):
+            if is_stuck and before and len(before.states) and self._begins_anew(sight):
+                break
+            support = self._support(found, weights)
+            is_thin = self._is_static and before and support < len(np.unique(before.origins))
+            if support < max(_FEWEST, _THIN * count * bool(is_thin)):
+                found, weights = self._refilled(found, weights)
+            self._held, self._done = self._drawn(found, weights, count), self._done + 1
+        if not (self._held and len(self._held.states)):
             raise NoBelief(self.history[-1].legal, REMEDY)
-        return self._states
+        return self._held.states
 
-    def _begun(self, sight: Sight, count: int) -> Array | None:
+    def _begins_anew(self, sight: Sight) -> bool:
         """If no particle goes on, a new episode may explain the sight."""
-        if not len(self._states):
-            return None
         sight = sight._replace(action=None, reward=None)
-        found, weights = self._step(None, sight, count, _USUAL_PASSES)
+        found, weights = self._step(None, sight, self._count, _USUAL_PASSES)
         if _effective(weights) < _FEWEST:
-            return None
+            return False
+        self.drop_particles()
         self.history, self._is_lost, self._done = [sight], False, 1
-        self._states = self._drawn(found, weights, count)
-        return self._states
+        self._held = self._drawn(found, weights, self._count)
+        return True
 
-    def _drawn(self, found: Candidates, weights: Array, count: int) -> Array:
+    def _support(self, found: Candidates, weights: Array) -> float:
+        """How many particles they are worth."""
+        return (
+            len(np.unique(found.origins[weights > 0])) if self._is_static else _effective(weights)
+        )
+
+    def _drawn(self, found: Candidates, weights: Array, count: int) -> Candidates:
         if not weights.any():
-            return found.states[:0]
+            return _only(found, np.zeros(0, int))
         chosen = resampled(weights, count, self._generator.random())
-        return found.states[self._generator.permutation(chosen)]
+        return _only(found, self._generator.permutation(chosen))
 
-    def _step(self, states: Any, sight: Sight, count: int, passes: int) -> tuple[Candidates, Array]:
+    def _step(
+        self, held: Candidates | None, sight: Sight, count: int, passes: int
+    ) -> tuple[Candidates, Array]:
         """Step each particle in turn, and again while too few explain the sight."""
-        parts, size = list[Candidates](), max(_FEWEST, math.ceil(_BATCH * count))
-        if states is not None and not len(states):
-            return self._model.candidates(states, sight), np.zeros(0)
+        if held and not len(held.states):
+            return held, np.zeros(0)
+        parts, size = list[Candidates](), min(count, max(_FEWEST, math.ceil(_BATCH * count)))
         for tried in range(size, passes * count + size, size):
-            places = np.arange(tried - size, tried)
-            batch = size if states is None else states[places % len(states)]
-            parts.append(self._model.candidates(batch, sight))
+            if held:
+                places = np.arange(tried - size, tried) % len(held.states)
+                part = self._model.candidates(held.states[places], sight)
+                parts.append(part._replace(origins=held.origins[places[part.origins]]))
+            else:
+                part = self._model.candidates(size, sight)
+                parts.append(part._replace(origins=self._resets + part.origins))
+                self._resets += size
             is_late = time.perf_counter() > self._deadline
             if is_late or tried % count < size or tried >= passes * count:
                 found = _joined(parts)
-                weights, is_noisy = _weights(found) if len(found.states) else (np.zeros(0), False)
-                is_usual = tried >= (_NOISY_PASSES if is_noisy else _USUAL_PASSES) * count
+                weights = _weights(found) if len(found.states) else np.zeros(0)
+                is_usual = tried >= _USUAL_PASSES * count
                 wanted = _FEWEST if is_late else count / 10 if is_usual else count
                 if _effective(weights) >= wanted or (is_late and is_usual):
                     break
+        if held and self._is_static:
+            tries = held.origins[np.arange(tried) % len(held.states)]
+            survivors = found.origins[weights > 0]
+            is_even = not weights.any() or np.ptp(weights[weights > 0]) == 0
+            self._is_static = is_even and np.isin(tries, survivors).sum() == len(survivors)
         return found, weights
 
-    def _refilled(self, found: Candidates, weights: Array, count: int) -> tuple[Candidates, Array]:
+    def _refilled(self, found: Candidates, weights: Array) -> tuple[Candidates, Array]:
         """Play the whole history again from new resets. If that fails too, take the nearest."""
-        size = min(4 * count, _REFILL_PASSES * count // (_USUAL_PASSES * (self._done + 1)))
-        states = None
-        for sight in self.history[: self._done + 1] * (not self._is_lost):
-            fresh, own = self._step(states, sight, max(size, 10 * _FEWEST), 2 * _USUAL_PASSES)
-            states = self._drawn(fresh, own, max(size, 10 * _FEWEST))
-        if states is not None and _effective(own) > _effective(weights):
-            found, weights = fresh, own
-        if _effective(weights) >= _FEWEST or not len(found.states):
+        if not self._is_lost and self._is_static:
+            _, firsts = np.unique(found.origins[weights > 0], return_index=True)
+            more = self._by_rejection(_only(_only(found, weights > 0), firsts))
+            if len(more.states):
+                found, weights = more, np.ones(len(more.states))
+        if not self._is_lost and not (self._is_static and weights.any()):
+            fresh, own = self._by_filtering()
+            if _effective(own) > _effective(weights):
+                found, weights = fresh, own
+        if self._support(found, weights) >= _FEWEST or not len(found.states):
             return found, weights
         if not self._is_lost:
             warnings.warn(
                 f"the particles ran out at step {self._done + 1}, and refilling them failed, so "
-                f"plans now rest on states that may not fit the observations; {REMEDY}",
+                f"plans now rest on too few states, or on ones that only nearly fit; {REMEDY}",
                 stacklevel=1,
             )
         self._is_lost = True
+        if weights.any():
+            return found, weights
         distances = abs(found.gaps / (found.gaps.std(axis=0) + 1e-12)).sum(axis=1)
-        return found, weights if weights.any() else 1.0 * (
-            distances <= np.quantile(distances, _NEAR)
-        )
+        return found, 1.0 * (distances <= np.quantile(distances, _NEAR))
+
+    def _by_rejection(self, known: Candidates) -> Candidates:
+        """Add resets that explain every sight at the first try."""
+        parts, effort = [known], _REFILL_PASSES * max(self._count, 10 * _FEWEST)
+        while effort > 0 and time.perf_counter() < self._deadline:
+            held = None
+            for sight in self.history[: self._done + 1]:
+                effort -= (count := len(held.states) if held else self._count)
+                fresh, weights = self._step(held, sight, count, 1)
+                held = _only(fresh, self._generator.random(len(weights)) < weights)
+            parts += [held] if held else []
+            if sum(len(part.states) for part in parts) >= max(2 * _FEWEST, self._count / 5):
+                break
+        return _joined(parts)
+
+    def _by_filtering(self) -> tuple[Candidates, Array]:
+        most = _REFILL_PASSES * self._count // (_USUAL_PASSES * (self._done + 1))
+        size, held = max(min(4 * self._count, most), 10 * _FEWEST), None
+        for sight in self.history[: self._done + 1]:
+            fresh, weights = self._step(held, sight, size, 2 * _USUAL_PASSES)
+            held = self._drawn(fresh, weights, size)
+        return fresh, weights
 
 
 def gaps_between(numbers: Array, real: Array) -> Array:

@@ -58,9 +58,9 @@ class _SteppedModel:
         self._judge = next((x for x in layers if has_method(x, "likelihood", 1)), None)
 
     def candidates(self, states: Array | int, sight: Sight) -> Candidates:
-        simulator, kept, rows, likelihoods = self._simulator, [], [], []
+        simulator, kept, rows, likelihoods = self._simulator, {}, [], []
         real = self._numbers(sight.observation, sight.reward or 0)
-        for state in [None] * states if isinstance(states, int) else states:
+        for index, state in enumerate([None] * states if isinstance(states, int) else states):
             reward = self._play(state, sight)
             if simulator.player != sight.mover or not _are_equal(
                 simulator.legal_actions(), sight.legal
@@ -68,13 +68,13 @@ class _SteppedModel:
                 continue
             row = self._numbers(simulator.observation(), 0 if sight.reward is None else reward)
             if len(row) == len(real):
-                kept.append(simulator.stored())
+                kept[index] = simulator.stored()
                 rows.append(row)
                 likelihoods += [self._judge.likelihood(sight.observation)] if self._judge else []
         gaps = gaps_between(np.reshape(rows, (len(rows), len(real))), real)
-        found = np.fromiter(kept, object, len(kept))
+        found = np.fromiter(kept.values(), object, len(kept)), np.fromiter(kept, int, len(kept))
         return Candidates(
-            found, gaps, np.array(likelihoods, float).ravel() if self._judge else None
+            *found, gaps, np.array(likelihoods, float).ravel() if self._judge else None
         )
 
     def _numbers(self, observation: Any, reward: float) -> Array:
