@@ -6,7 +6,7 @@ from pathlib import Path
 import mcts_rl
 
 with tempfile.TemporaryDirectory() as folder:
-    for games, simplified in ((2400, False), (600, True)):
+    for games, simplified in ((1200, False), (300, True)):
         mcts_rl.self_play(
             "skat",
             agent="auto:prior=none",
@@ -14,7 +14,9 @@ with tempfile.TemporaryDirectory() as folder:
             simulations=1500,
             jobs=-1,
             seed=2**30 + games,
+            save=Path(folder, f"{games}.npz"),
             options={"simplified": simplified},
-        ).save(Path(folder, f"{games}.npz"))
+        )
     out = Path(__file__).parents[1] / "models" / "skat.safetensors"
+    out.unlink(missing_ok=True)
     print(mcts_rl.train_patterns("skat", records=folder, out=out))

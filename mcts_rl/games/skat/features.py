@@ -12,9 +12,13 @@ from mcts_rl.games.skat.cards import (
     FOLLOWING,
     GRAND,
     HAND,
+    JUMP,
     NULL,
+    OUVERT,
     PASS,
     POWERS,
+    SCHNEIDER,
+    SCHWARZ,
     TRUMPS,
     lowest,
     playable,
@@ -36,10 +40,12 @@ NAMES = (
     "strength to bid",
     "strength for hand",
     "strength to declare",
+    "rare call",  # a jump, null, Schneider, Schwarz or ouvert
 )
 _LEAD, _DEFENCE, _LENGTH, _TAKING, _LOSING, _GIVING, _IN_NULL, _DISCARD, _BID, _HAND, _GAME = range(
     11
 )
+_CALL, _RARE = 11, np.array([JUMP, PASS + NULL, SCHNEIDER, SCHWARZ, OUVERT])
 _WORTH = np.tile([1, 1, 1, 3, 3, 4, 5, 2], 4)
 
 
@@ -69,6 +75,9 @@ def features(observation: Any, out: Any) -> None:
         level = _level(hand, own, observation.bid[0])
         out[PASS + own, _BID if ahead == NOBODY else _GAME] = level
         out[BID, _BID], out[HAND, _HAND] = max(out[BID, _BID], level), max(out[HAND, _HAND], level)
+    out[JUMP, _BID] = out[BID, _BID]
+    for place in range(len(_RARE)):
+        out[_RARE[place], _CALL] = 1 + place
 
 
 def _of_cards(
