@@ -10,8 +10,6 @@ import warnings
 import gymnasium as gym
 import numpy as np
 import pyspiel
-from open_spiel.python import policy
-from open_spiel.python.algorithms import exploitability
 from suite import with_interval
 from timing import run_parts, seconds_of
 
@@ -40,6 +38,9 @@ def matrices():
 
 def kuhn():
     """A new planner for each information set, so that none gains from another's table."""
+    from open_spiel.python import policy  # these register more games
+    from open_spiel.python.algorithms import exploitability
+
     game = pyspiel.load_game("kuhn_poker")
     for simulations in (10_000, 100_000):
         table = policy.TabularPolicy(game)
@@ -74,6 +75,7 @@ def whole_game(name):
 
 
 def census():
+    """Of the games that `import pyspiel` registers. ONLY="NAME NAME" plays just those."""
     names = sorted(os.environ.get("ONLY", "").split() or pyspiel.registered_names())
     with jobs_from(-1) as jobs:
         faults = dict(zip(names, run_all(whole_game, names, jobs), strict=True))
@@ -212,4 +214,4 @@ def skat_speed():
 
 
 if __name__ == "__main__":
-    run_parts(matrices, kuhn, census, cards, skat, skat_against_openspiel, skat_speed)
+    run_parts(census, matrices, kuhn, cards, skat, skat_against_openspiel, skat_speed)

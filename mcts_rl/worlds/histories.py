@@ -15,7 +15,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-_RECENT, _PATIENCE = 4, 300  # steps; changes with no gain
+_RECENT, _PATIENCE = 4, 100  # steps; changes with no gain, for each step
+_LEAST_FREEDOM, _MEMORY, _IF_PLAYED = 0.01, 0.7, 0.05
 
 
 class _Step(NamedTuple):
@@ -52,6 +53,7 @@ class Histories:
         self._has_text = kind.provides_information_state_string or kind.provides_observation_string
         self._views: list[Any] = []
         self._own: list[tuple[int, int]] = []  # each of the player's actions, after which view
+        self._freedom: dict[int, float] = {}  # by step, the share of recent changes that stood
 
     def _view(self, state: Any) -> Any:
         """Their legal actions tell them that it is their turn."""
@@ -91,18 +93,21 @@ class Histories:
         )
         if not (self._views and is_continued):
             self._attempt = _Attempt([_Step(self._game.new_initial_state(), 0, 0, 0, 0.0)], 0, [])
+            self._freedom = {}
         self._views, self._own = views, own
 
-    def particles(self, chooser: random.Random, effort: int, deadline: float) -> list[Any]:
-        """States that agree with the views, from about `effort` steps. There may be none."""
-        self._chooser, self._effort, self._deadline = chooser, effort, deadline
+    def particles(
+        self, chooser: random.Random, finding: float, varying: float, deadline: float
+    ) -> list[Any]:
+        """States that agree with the views, or none. It may take so many steps for each part."""
+        self._chooser, self._effort, self._deadline = chooser, finding, deadline
         self._attempt = self._repaired(self._follow(self._attempt.steps, self._attempt.unplayed))
         if self._attempt.distance:
             return []
-        self._effort, steps = min(self._effort, effort // 10), self._attempt.steps
+        self._effort, steps = varying, self._attempt.steps
         drawn = [steps[-1].state]
         while self._has_time() and (change := self._changed(steps, [], is_symmetric=True)):
-            other = self._replayed(*change)
+            other = self._replayed(*change[:2])
             if other and chooser.random() < math.exp(
                 min(0, other[-1].log_odds - steps[-1].log_odds)
             ):
@@ -163,7 +168,7 @@ class Histories:
                     break
                 missed.append(state)
             if after is None or len(steps) > 20 * len(self._views) + 200:
-                near = [x for x in missed[:16] if not x.is_terminal()]
+                near = [x for x in missed[:32] if not x.is_terminal()]
                 self._effort -= len(near)
                 distance = min((self._distance(x, step.views + 1) for x in near), default=math.inf)
                 return _Attempt(steps, distance, left)
@@ -185,32 +190,58 @@ class Histories:
 
     def _changed(
         self, steps: list[_Step], unplayed: list[int], is_symmetric: bool
-    ) -> tuple[list[_Step], list[int]] | None:
-        """Its start, and the actions from there with one replaced or two exchanged."""
+    ) -> tuple[list[_Step], list[int], set[int]] | None:
+        """Its start, the actions from there with one replaced or two exchanged, and their places.
+
+        It favours steps that have been free to change, and cards that nobody has played.
+        """
         chooser, script = self._chooser, [step.action for step in steps[1:]] + unplayed
-        places = [place for place, step in enumerate(steps[:-1]) if not self._is_own(step)]
-        if not places:
+        movers = {
+            x: y.state.current_player() for x, y in enumerate(steps[:-1]) if not self._is_own(y)
+        }
+        if not movers:
             return None
-        is_recent = not is_symmetric and chooser.random() < 0.25
-        first = chooser.choice(places[-_RECENT:] if is_recent else places)
+        weights = {place: self._freedom.get(place, 1) + _LEAST_FREEDOM for place in movers}
+        if not is_symmetric:
+            played = {
+                x for place, x in enumerate(script[: len(steps) - 1]) if movers.get(place, 0) >= 0
+            }
+            weights |= {
+                x: _IF_PLAYED * weights[x] for x in movers if movers[x] < 0 and script[x] in played
+            }
+
+        def drawn(places: list[int]) -> int:
+            return chooser.choices(places, [weights[place] for place in places])[0]
+
+        is_recent = not is_symmetric and chooser.random() < 0.2
+        first = second = drawn(list(movers)[-_RECENT * is_recent :])
         if chooser.random() < 0.5:
-            mover = steps[first].state.current_player()
-            second = chooser.choice([x for x in places if steps[x].state.current_player() == mover])
+            second = drawn([place for place in movers if movers[place] == movers[first]])
             script[first], script[second] = script[second], script[first]
-            first = min(first, second)
         else:
             script[first] = chooser.choice(steps[first].state.legal_actions())
-        return steps[: first + 1], script[first:]
+        start = min(first, second)
+        return steps[: start + 1], script[start:], {first, second}
 
     def _repaired(self, attempt: _Attempt) -> _Attempt:
         """A change stands unless it fits less well. After many that gain nothing, it goes back."""
         idle = 0
         while attempt.distance and self._has_time():
-            change, idle = self._changed(attempt.steps, attempt.unplayed, False), idle + 1
-            if change is None:
+            if (change := self._changed(attempt.steps, attempt.unplayed, False)) is None:
                 break
-            if idle > _PATIENCE + 10 * len(attempt.steps):
-                attempt, idle = self._follow(change[0], []), 0
-            elif (other := self._follow(*change)).merit >= attempt.merit:
+            (start, script, places), idle = change, idle + 1
+            if idle > _PATIENCE * len(attempt.steps):
+                attempt, idle = self._follow(start, []), 0
+                continue
+            if script[0] == attempt.steps[len(start)].action:
+                continue
+            odds = self._options(start[-1].state).get(script[0])
+            fits = odds and self._after(start[-1], script[0], odds)[0]
+            other = self._follow(start, script) if fits else None
+            stands = other is not None and other.merit >= attempt.merit
+            for place in places if fits else [len(start) - 1]:
+                own = self._freedom.get(place, 1)
+                self._freedom[place] = _MEMORY * own + (1 - _MEMORY) * stands
+            if other and stands:
                 attempt, idle = other, idle * (other.merit == attempt.merit)
         return attempt

@@ -22,7 +22,8 @@ from mcts_rl.worlds.histories import Histories
 from mcts_rl.worlds.snapshots.layers import descends_from, episode_is_over
 from mcts_rl.worlds.world import Told, World
 
-_EFFORT, _LEAST_EFFORT = 300, 200_000  # steps to find deals: for each simulation, and in all
+_FINDING, _VARYING = 2000, 30  # steps for each simulation, to find a deal and then to vary it
+_FEWEST_SIMULATIONS = 150  # that those count
 
 
 def _check_supported(game: Any) -> None:
@@ -261,6 +262,9 @@ class OpenSpielWorld(World):
         simulator.first = max(0, self.env.current_player()) if told is None else told
         simulator.load((state, {}))
         self.player = simulator.player
+        if max(simulator.legal_actions()) >= self.traits.action_count:
+            name = state.get_game().get_type().short_name
+            raise EnvError(f"cannot search {name}: it has more actions than it declares")
         if self.traits.redraws_hidden and self.needs_roots:
             simulator.deals = self._dealer(state)
             simulator.redraw()
@@ -288,11 +292,10 @@ class OpenSpielWorld(World):
         if player not in self._histories:
             self._histories[player] = Histories(game, player, unwrapped)
         (histories := self._histories[player]).look(_retraced(state, game, player))
-        effort = max(_LEAST_EFFORT, _EFFORT * (getattr(self.config, "simulations", 0) or 0))
+        size = max(_FEWEST_SIMULATIONS, getattr(self.config, "simulations", 0) or 0)
+        efforts = [math.inf if self.seconds else size * each for each in (_FINDING, _VARYING)]
         deadline = time.perf_counter() + 0.6 * (self.seconds or math.inf)
-        if not (
-            found := histories.particles(chooser, 10**12 if self.seconds else effort, deadline)
-        ):
+        if not (found := histories.particles(chooser, efforts[0], efforts[1], deadline)):
             raise NoBelief(self.simulator.legal_actions(), "a larger budget may find one")
         return lambda: chooser.choice(found).clone()
 
