@@ -19,6 +19,7 @@ ADDED = {
     "SearchConfig": ["twin", "search", "policy", "vecnormalize", "features", "belief", "particles"],
     "Evaluation": ["sees_hidden", "seeds"],
     "Planner": ["policy"],
+    "plan": ["player", "last_action", "reward"],
     "load_prior": ["features", "afterstate"],
     "train_patterns": ["minutes", "features", "afterstate"],
     "Training": ["gain"],

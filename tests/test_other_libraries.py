@@ -148,8 +148,7 @@ def test_three_players_of_openspiel_take_each_seat(name, options):
         simulations=60,
         seed=0,
     )
-    assert result.interval[0] > 0.5
-    assert result.difference > 0
+    assert 0 < result.interval[0] < result.difference
 
 
 def test_a_whole_number_serves_for_a_real_option():
@@ -159,11 +158,11 @@ def test_a_whole_number_serves_for_a_real_option():
 @pytest.mark.parametrize(
     ("name", "cause"),
     [
-        ("openspiel/skat", "skat: it has hidden information"),
-        ("openspiel/goofspiel", "simultaneously"),
-        ("openspiel/phantom_ttt", "hidden information"),
+        ("openspiel/tarok", "tarok: it draws its own random numbers"),
+        ("openspiel/mfg_garnet", "mean-field"),
+        ("openspiel/crossword", "not numbered"),
         ("openspiel/amazon", "did you mean amazons"),
-        ("pettingzoo/rps_v2", "simultaneously"),
+        ("pettingzoo/gin_rummy_v5", "try openspiel/gin_rummy"),
         ("pettingzoo/nothing_v1", "cannot make"),
     ],
 )

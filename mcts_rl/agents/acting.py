@@ -53,7 +53,7 @@ def with_hooks(prior: Prior, features: Any, afterstate: Any = None) -> Prior:
     if reading is None or (features is not None and not reading["features"]):
         name = "afterstate" if features is None else "features"
         raise SettingError(f"{prior.source} was trained with no function `{name}`; leave it out")
-    return dataclasses.replace(prior, hooks=hooks)  # type: ignore[call-arg]
+    return dataclasses.replace(prior, hooks=hooks)  # type: ignore[arg-type]
 
 
 def acting(prior: Any) -> Any:

@@ -58,7 +58,7 @@ class MixedSearch(TreeSearch):
         )
         for _ in range(count):
             edges[:] = -1
-            self._run(1, budget_left)
+            self._simulate_unchecked(1, budget_left)
             if edges[-1] >= 0:  # the first few leave the tree amid the round
                 pairs = zip(self._places, actions[edges].tolist(), strict=True)
                 joint = tuple(places.get(action, -1) for places, action in pairs)

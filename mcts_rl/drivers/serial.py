@@ -181,11 +181,11 @@ class TreeSearch(Driver):
         return done if is_exact else int(self.tree.nodes[ROOT]["visits"]) - before
 
     def simulate(self, count: int, budget_left: int) -> tuple[int, bool]:
-        result = self._run(count, budget_left)
+        result = self._simulate_unchecked(count, budget_left)
         self._world.check_traits()
         return result
 
-    def _run(self, count: int, budget_left: int) -> tuple[int, bool]:
+    def _simulate_unchecked(self, count: int, budget_left: int) -> tuple[int, bool]:
         run = self._callable(phases.simulate)
         result = run(self.tree, self._world.simulator, self.evaluator, count, budget_left)
         self._note_result()

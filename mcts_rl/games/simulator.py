@@ -4,7 +4,7 @@ A `Game` is the case of two players with no parameters, chance or secrets, whose
 the board.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -87,7 +87,7 @@ class CompiledSimulator(NamedTuple):
 expose_methods(CompiledSimulator)
 
 
-def new_simulator(memory: Array, slots: int, rng: Record, **addresses: int) -> CompiledSimulator:
+def new_simulator(memory: Array, slots: int, rng: Record, **addresses: Any) -> CompiledSimulator:
     """One whose cursor is `memory`."""
     stored, nodes = np.empty((slots, len(memory)), np.uint8), padded_zeros(1, np.int64)
     roots = np.empty((0, len(memory)), np.uint8), padded_zeros(1, np.int64)

@@ -54,7 +54,7 @@ class Explorer:
                 self._world = None if restart.replaces_world else self._world
 
     def _take(self, prior: Any, model: Any, seed: int) -> None:
-        world = self._world or world_of(self._env)
+        world: Any = self._world or world_of(self._env)
         guide = world.load_prior(prior)
         world = world if world.can_compile(EvaluatorConfig(guide)) else world.in_python()
         if world is not self._world:

@@ -9,7 +9,7 @@ import time
 
 import numpy as np
 
-from mcts_rl.compile.jit import Array, address_of, copy_bytes, kernel, prepare
+from mcts_rl.compile.jit import Array, address_of, copy_bytes, inlined, kernel, prepare
 from mcts_rl.errors import EnvError
 from mcts_rl.games.rules import faults
 from mcts_rl.games.rules.layout import LONGEST_REWIND
@@ -57,6 +57,16 @@ class DealWeigher:
             simulator.root_count[0] = count
 
 
+@inlined
+def _log_odds(simulator: CompiledSimulator, guide: Calls, count: int, action: int) -> float:
+    """That the mover plays this one of the `count` actions in `guide.allowed`."""
+    guide.ask(simulator, count)
+    total = 0.0
+    for index in range(count):
+        total += math.exp(min(guide.logits[guide.allowed[index]] - guide.logits[action], 50.0))
+    return math.log((1 - _SLIPS) / total + _SLIPS / count)
+
+
 @kernel
 def _weigh(
     simulator: CompiledSimulator,
@@ -81,12 +91,7 @@ def _weigh(
             for index in range(count):
                 is_legal |= guide.allowed[index] == actions[step]
             if is_legal and count > 1 and simulator.board.player != mover:
-                guide.ask(simulator, count)
-                total = 0.0
-                for index in range(count):
-                    gap = guide.logits[guide.allowed[index]] - guide.logits[actions[step]]
-                    total += math.exp(min(gap, 50.0))
-                logs[deal] += math.log((1 - _SLIPS) / total + _SLIPS / count)
+                logs[deal] += _log_odds(simulator, guide, count, actions[step])
             if not is_legal or simulator.step(actions[step], rewards) == ENDED:
                 raise EnvError(faults.BAD_REWIND)
     return random_fraction(simulator.rng)

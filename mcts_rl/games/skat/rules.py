@@ -67,7 +67,7 @@ def draw_cards(cards: Any, count: Any, rng: Any) -> int:
     drawn, left = 0, size(cards)
     for taken in range(count):
         place = np.uint64(1 << int(rng.random() * (left - taken)))
-        drawn |= np.int64(deposit(place, np.uint64(cards & ~drawn)))
+        drawn |= np.int64(deposit(place, np.uint64(cards & ~drawn)))  # type: ignore[assignment]
     return drawn
 
 

@@ -125,9 +125,8 @@ class SteppedBeliefs(Believing, GymWorld):
 
     @property
     def traits(self) -> Traits:  # type: ignore[override]
-        own = {"hidden": True, "redraws_hidden": True, "believes": True}
-        lacking = dict.fromkeys(("mergeable", "factored", "sendable"), False)
-        return dataclasses.replace(super().traits, **own, **lacking)
+        own = dataclasses.replace(super().traits, hidden=True, redraws_hidden=True, believes=True)
+        return dataclasses.replace(own, mergeable=False, factored=False, sendable=False)
 
     def _usual_particles(self, simulations: int | None) -> int:
         return min(max(3 * (simulations or 1000), 500), 10_000)
