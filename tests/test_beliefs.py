@@ -131,6 +131,18 @@ def test_real_numbers_are_weighed(make):
     assert plan.values[2] == pytest.approx(1 / (1 + math.exp(-2 * 0.5)), abs=0.06)
 
 
+def test_readings_that_never_repeat_are_not_taken_as_exact():
+    (env := gym.wrappers.TimeLimit(Sonar(), 2)).reset(seed=0)
+    with pytest.raises(mcts_rl.Error, match="which repeat"):
+        Planner(env, "auto:belief=true,search=pbvi", simulations=5).plan(np.zeros(1), {})
+
+
+def test_a_report_names_the_side_that_sees_the_secret():
+    given = {"agent": "uct:belief=true,particles=200", "games": 2, "simulations": 6, "seed": 0}
+    assert "\nuct sees state" in str(mcts_rl.evaluate(Code(), **given))
+    assert "counts as known" in str(mcts_rl.evaluate(Code(), baseline="random", **given))
+
+
 class Code(gym.Env):
     """Each step shows one more digit of a secret in base 6. The last pays for naming it again."""
 
@@ -225,6 +237,8 @@ def test_each_of_several_players_has_a_belief():
     ("agent", "arguments", "words"),
     [
         ("auto:belief=true", (), "from the observation"),
+        ("auto:particles=50", (0, {}), "particles is for belief=true"),
+        ("belief=true", (0, {}), "as in 'auto:belief=true'"),
         ("auto:search=pbvi", (0, {}), "belief=true"),
         ("auto:belief=true,threads=2", (0, {}), "threads is not for belief"),
     ],

@@ -56,6 +56,7 @@ def test_a_matrix_game_gets_its_equilibrium_in_every_form(player):
         plans += [Planner(each, simulations=200, seed=0).plan() for each in (state, aec)]
     for plan in plans:
         assert plan.policy == pytest.approx(MIXTURES[player], abs=0.01)
+        assert plan.value == pytest.approx((1 - 2 * player) / 7, abs=0.01)
     assert [plan.visits.tolist() for plan in plans[2:4]] == [x.visits.tolist() for x in plans[4:]]
     plan = Planner(env, "mccfr", simulations=3000, seed=0).plan(*env.reset(), player=player)
     assert plan.policy == pytest.approx(MIXTURES[player], abs=0.07)

@@ -190,9 +190,11 @@ def test_a_person_sees_only_their_own_cards(command, monkeypatch):
     typed = ["nonsense", "19", "30", *["pass"] * 3]
     monkeypatch.setattr("sys.stdin", io.StringIO("\n".join(typed) + "\n"))
     shown = command("play", "skat", "--seat", 1, "--seed", 0, "--simulations", 50).out
-    assert "'19' is not legal" in shown
+    assert "'19' is not legal here. A bid is the value of some game: 18 20 22" in shown
     assert "bid of 3" in shown
     words = set(shown.replace("(", " ").replace(")", " ").split()) - {"CJ"}
     assert len({NUMBERS[x] for x in words & NUMBERS.keys()} - set(listed(env.state.hands[1]))) <= 2
     monkeypatch.setattr("sys.stdin", io.StringIO("\n".join(["pass", *NUMBERS] * 14)))
-    assert "Forehand +" in command("play", "skat", "--seed", 1, "--simulations", 50).out
+    shown = command("play", "skat", "--seed", 1, "--simulations", 50).out
+    for words in ("Forehand +", "takes the trick", "You must follow", "do not hold", "The game is"):
+        assert words in shown

@@ -59,6 +59,8 @@ def parse(agent: str | SearchConfig) -> Spec:
         return parse(f'prior:prior="{found[1]}",{found[2] or ""}')
     if name not in NAMES and FUNCTION.fullmatch(text):
         return Spec(POLICY, {"policy": text})
+    if name.partition("=")[0].strip() in _KEYS and "=" in name:
+        raise SettingError(f"an agent's keys follow its name, as in 'auto:{text}'")
     if name not in NAMES:
         raise unknown("agent", name, NAMES)
     if name == GTP:

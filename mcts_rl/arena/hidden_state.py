@@ -6,6 +6,7 @@ from typing import Any
 
 from mcts_rl.agents.specs import parse
 from mcts_rl.arena.players import Player
+from mcts_rl.errors import SettingError
 from mcts_rl.rng import private_generator, seed_or_any
 from mcts_rl.worlds.registry import rules_of, start_episode, world_of
 from mcts_rl.worlds.world import Restart, World
@@ -19,12 +20,25 @@ def sees_hidden(env: Any, players: Sequence[Player]) -> bool | None:
     return at_start(env, 0, lambda world: world.sees_hidden(), twins=False)
 
 
-def hidden_state_remark(sees: bool | None) -> str:
+def hidden_state_remark(sees: bool | None, specs: Sequence[str] = ()) -> str:
+    others = [spec for spec in specs if not _believes(spec)]
+    if len(others) < len(specs) and sees is False:
+        return "Beliefs rest on the observations alone. What reset does not draw counts as known"
+    if len(others) < len(specs):
+        verb = "sees" if sees else "may see"
+        return f"{others[0]} {verb} state that the observations hide; give it belief=true too"
     if sees is None:
         return "The planner may see more than the agent: a trial could not tell"
     if sees:
         return "The planner sees more than the agent: state that the observations hide"
     return "The planner sees no more than the agent, as far as a trial shows"
+
+
+def _believes(spec: str) -> bool:
+    try:
+        return parse(spec).believes
+    except SettingError:  # the name of a function
+        return False
 
 
 def at_start(

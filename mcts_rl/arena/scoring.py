@@ -80,7 +80,7 @@ class Evaluation(Printable):
         if 2 * self.distinct_games < self.games:
             remarks.append("Most games repeat another. Without chance, the interval is too narrow")
         if self.sees_hidden is not False or self.score is None:
-            remarks.append(hidden_state_remark(self.sees_hidden))
+            remarks.append(hidden_state_remark(self.sees_hidden, [x.spec for x in sides]))
         return Report(rows, remarks)
 
 

@@ -10,7 +10,7 @@ from mcts_rl.errors import SettingError
 
 _NAMES = ", ".join(SHORT_NAMES)
 AGENTS = (
-    "auto, uct, rave, puct, gumbel, uctmax, minimax, hybrid, prior, random, exact, ucb1, "
+    "auto, uct, rave, puct, gumbel, uctmax, minimax, hybrid, mccfr, prior, random, exact, ucb1, "
     "ucb1-tuned or thompson, then optionally :key=value,key=value; gtp:COMMAND; or a policy, as "
     "module:function or a .zip of Stable-Baselines3"
 )

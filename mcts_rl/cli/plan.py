@@ -80,7 +80,7 @@ def plan(
         else:
             found, position, planner = analyse(made, player, moves, board, seed)
         sees = sees_hidden(made, [player])
-        remark = [] if rules_of(made) else [hidden_state_remark(sees)]
+        remark = [] if rules_of(made) else [hidden_state_remark(sees, [spec])]
 
     if plays and json:
         say_json({"returns": returns, "sees_hidden": sees})
@@ -147,7 +147,7 @@ def check(
     if found.sees_hidden is False and not found.redraws_hidden:
         hidden = "none found"
     elif found.sees_hidden is not False:
-        hidden += "; if the observations hide anything, resample_hidden must redraw it"
+        hidden += "; if the observations hide anything, use belief=true or resample_hidden"
     twin = (
         ""
         if found.twin_step_seconds is None

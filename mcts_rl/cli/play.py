@@ -3,10 +3,11 @@
 import os
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Option
+from typer import Argument, Option
 
 from mcts_rl.cli import options as shared
 from mcts_rl.cli.output import say, working
+from mcts_rl.envs.registry import GAMES
 from mcts_rl.errors import SettingError, whole_number
 
 if TYPE_CHECKING:
@@ -17,7 +18,9 @@ _HELP = "Type a move, or hint, undo, resign or quit."
 
 
 def play(
-    env: shared.Game,
+    env: Annotated[
+        str, Argument(metavar="ENV", help=f"{', '.join(GAMES)}, skat, or your own game's id.")
+    ],
     agent: shared.Agent = "auto",
     simulations: Annotated[int | None, Option(metavar="N", help="Simulations a move.")] = None,
     seconds: Annotated[

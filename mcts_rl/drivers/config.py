@@ -144,6 +144,8 @@ class SearchConfig:
         for key in SWITCHES:
             if self._is_set(key) and not isinstance(getattr(self, key), bool):
                 raise SettingError(f"{key} must be true or false, not {getattr(self, key)!r}")
+        if self.particles is not None and not self.belief:
+            raise SettingError("particles is for belief=true; add that, or leave it out")
         for key in TEXTS:
             if not isinstance(getattr(self, key), str | os.PathLike | None):
                 raise SettingError(

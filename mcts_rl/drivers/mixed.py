@@ -67,15 +67,17 @@ class MixedSearch(TreeSearch):
         self._world.check_traits()
         return count, False
 
-    def _mixture(self) -> Array:
-        """For each of the root's edges."""
+    def _mixture(self) -> tuple[Array, Array]:
+        """The odds and the value of each of the root's edges."""
+        edges = edges_of(self.tree, ROOT)
         if self._game is None or (self._game.counts > 0).mean() < _LEAST_COVER:
-            return _mean_odds(self.tree)
-        places = [self._places[0][x] for x in edges_of(self.tree, ROOT)["action"].tolist()]
-        return self._game.first_mixture()[places]
+            return _mean_odds(self.tree), np.where(edges["visits"] > 0, edges["value"], math.nan)
+        places = [self._places[0][x] for x in edges["action"].tolist()]
+        odds, values = self._game.first_mixture()
+        return odds[places], values[places]
 
     def _chosen_path(self, best: Array, generator: np.random.Generator) -> Array:
-        self._odds = self._mixture()
+        self._odds, self._values = self._mixture()
         drawn = self.tree.nodes[ROOT]["first_edge"] + generator.choice(
             len(self._odds), p=self._odds
         )
@@ -83,8 +85,12 @@ class MixedSearch(TreeSearch):
 
     def _plan_of(self, path: Array, simulations: int, nodes: int | None) -> Plan:
         order = np.argsort(edges_of(self.tree, ROOT)["action"])
+        plan, value = (
+            super()._plan_of(path, simulations, nodes),
+            np.nansum(self._odds * self._values),
+        )
         return dataclasses.replace(
-            super()._plan_of(path, simulations, nodes), policy=self._odds[order]
+            plan, value=float(value), values=self._values[order], policy=self._odds[order]
         )
 
 

@@ -22,7 +22,8 @@ from mcts_rl.search.protocols import ENDED, Traits
 from mcts_rl.worlds.world import Restart, World
 
 MOST_STATES, _MOST_OBSERVATIONS = 64, 32  # at one step
-_LONGEST, _ENOUGH = 100, 5000  # steps ahead; samples of one action in one state
+_LONGEST = 100  # steps ahead
+_FEWEST, _ENOUGH = 8, 5000  # samples of one action in one state
 
 
 class _Samples:
@@ -31,6 +32,7 @@ class _Samples:
     def __init__(self) -> None:
         self.count, self.reward = 0, 0.0
         self.outcomes = collections.Counter[tuple[Hashable, int]]()  # observation and next state
+        self.observations = set[Hashable]()
 
 
 class PointBasedSearch(Driver):
@@ -41,7 +43,8 @@ class PointBasedSearch(Driver):
         if self._traits.hidden_outcomes:
             raise SettingError(
                 f"search=pbvi needs states that can be told apart, and at each step at most "
-                f"{MOST_STATES} of them and {_MOST_OBSERVATIONS} observations; leave it out"
+                f"{MOST_STATES} of them and {_MOST_OBSERVATIONS} observations, which repeat; "
+                "leave it out"
             )
         self._solving_seconds = 0.0
         self.forget()
@@ -102,7 +105,7 @@ class PointBasedSearch(Driver):
             pairs.sort(key=lambda pair: pair[2].count)
             for rank, (state, action, own) in enumerate(pairs):
                 share = (simulations + len(pairs) - 1 - rank) // len(pairs)
-                for _ in range(min(max(share, not own.count), _ENOUGH - own.count)):
+                for _ in range(min(max(share, _FEWEST * (not own.count)), _ENOUGH - own.count)):
                     self._sample(state, action, own)
             layers.append(tuple(sorted({x for *_, own in pairs for _, x in own.outcomes})))
         return layers
@@ -113,7 +116,10 @@ class PointBasedSearch(Driver):
         own.count, self._steps = own.count + 1, self._steps + 1
         own.reward += (simulator.advance(action)[0] - own.reward) / own.count
         if simulator.player != ENDED:
-            own.outcomes[simulator.information(), self._number()] += 1
+            own.outcomes[seen := simulator.information(), self._number()] += 1
+            own.observations.add(seen)
+            if len(own.observations) > _MOST_OBSERVATIONS:
+                self._give_up()
 
     def _stage(self, states: Sequence[int], following: Sequence[int]) -> Stage:
         places, shown = {state: place for place, state in enumerate(following)}, dict[Any, int]()
@@ -122,6 +128,8 @@ class PointBasedSearch(Driver):
         for row, state in enumerate(states):
             for action, own in self._states[state][1].items():
                 rewards[action, row], shown = own.reward, by_action[action]
+                if len(own.observations) == own.count >= _FEWEST:  # it would take them as exact
+                    self._give_up()
                 for (seen, after), count in own.outcomes.items():
                     place = action, shown.setdefault(seen, len(shown)), row, places[after]
                     entries.append((place, count / own.count))

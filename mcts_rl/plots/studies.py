@@ -67,7 +67,7 @@ def draw_curve(env: str, curve: Sequence[Any]) -> Figure:
         found = [getattr(row, f"{name}_loss") for row in curve]
         losses.plot([row.generation for row in curve], found, ".-", label=name)
     losses.set(xlabel="generation", title="Training loss", ylim=(0, None))
-    losses.xaxis.set_major_locator(MaxNLocator(integer=True))
+    losses.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     losses.legend()
 
     strength.set(xlabel="generation", title="Not measured")

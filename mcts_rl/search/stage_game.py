@@ -41,16 +41,19 @@ class StageGame:
         trust = is_seen * max(spread, 0) / (max(spread, 0) + noise + 1e-300)
         return additive + trust * (means - additive)
 
-    def first_mixture(self) -> Array:
-        """For two at zero sum it is an equilibrium."""
+    def first_mixture(self) -> tuple[Array, Array]:
+        """And each action's value against the others'. For two at zero sum, an equilibrium."""
         sizes, cells = self.counts.shape, math.prod(self.counts.shape)
         joints = np.indices(sizes).reshape(len(sizes), cells).T.copy()
         regrets, strategies, mixture = np.zeros((3, len(sizes), max(sizes)))
         work = regrets, strategies, mixture, np.array(sizes)
-        solve(self._payoffs().reshape(cells, -1), joints, *work)
+        solve((payoffs := self._payoffs()).reshape(cells, -1), joints, *work)
+        values = payoffs[..., 0]
+        for player in reversed(range(1, len(sizes))):
+            values = values @ strategies[player, : sizes[player]]
         first = mixture[0, : sizes[0]] / mixture[0, : sizes[0]].sum()
         first *= first > 1e-3
-        return first / first.sum()
+        return first / first.sum(), values
 
 
 @kernel

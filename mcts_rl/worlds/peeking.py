@@ -77,7 +77,10 @@ def verdict_for(searching: EnvSimulator, view: View) -> Verdict:
 
 def speak_of_secrets(verdict: Verdict, name: str, hook: str) -> None:
     """Where several play, to see what another hides is to cheat, so it never goes unsaid."""
-    remedy = f"give it {hook}, to redraw what the player to move has not seen, or use belief=true"
+    remedy = (
+        f"give it {hook}, to redraw what the player to move has not seen, or give belief=true to "
+        "each agent that searches, as in uct:belief=true"
+    )
     if verdict.hides_moves:
         raise EnvError(
             f"cannot search {name}: a player is not shown another's move, which search would see; "

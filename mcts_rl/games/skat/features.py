@@ -32,14 +32,14 @@ NAMES = (
     "declarer's lead",  # a plain card's worth from 1, a top plain card 6, a trump 7 to 10
     "defender's lead",
     "length of its suit",
-    "worth, to take the trick",  # 1 to 5; and 5 more if it is sure to hold
-    "worth, for the other side",  # 5 more for a trump
-    "worth, for the partner",  # 5 more if the partner's card is sure to hold
+    "worth to take the trick",  # 1 to 5; and 5 more if it is sure to hold
+    "worth for the other side",  # 5 more for a trump
+    "worth for the partner",  # 5 more if the partner's card is sure to hold
     "power in null",  # 9 if it takes the trick
     "discard",  # its worth; and 5 more if its suit's ace is held
-    "strength to bid",
-    "strength for hand",
-    "strength to declare",
+    "hand for the bid",
+    "hand without the skat",
+    "hand for the game",
     "rare call",  # a jump, null, Schneider, Schwarz or ouvert
 )
 _LEAD, _DEFENCE, _LENGTH, _TAKING, _LOSING, _GIVING, _IN_NULL, _DISCARD, _BID, _HAND, _GAME = range(

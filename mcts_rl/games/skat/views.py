@@ -113,5 +113,7 @@ def text(state: Any, seat: int) -> str:
         lines.append("All passed")
     else:
         buried = sum(POINTS[card] for card in range(32) if state.skat >> card & 1)
-        lines.append(f"The declarer has {state.points + buried} points, and tricks: {state.tricks}")
+        lines.append(
+            f"The declarer took {state.tricks} of the tricks, and {state.points + buried} points"
+        )
     return "\n".join(lines)

@@ -20,7 +20,7 @@ _FEWEST = 8  # particles that must explain a step
 _USUAL_PASSES, _MOST_PASSES = 3, 30  # through the particles, in one step
 _REFILL_PASSES, _THIN = 100, 0.02  # in all; the share of the particles that calls for a refill
 _NEAR, _DISTINCT = 0.1, 8  # a share of the candidates; numbers
-_BATCH, _SHARE = 0.1, 0.4  # of the particles between looks at the clock; of a budget of time
+_BATCH, _SHARE = 0.02, 0.4  # of the particles between looks at the clock; of a budget of time
 REMEDY = (
     "give more particles or seconds, or define `likelihood`. Plan at every turn of the mover, give "
     "last_action if it was not the plan's, and reset the planner with the environment"
@@ -81,7 +81,9 @@ def _weights(found: Candidates) -> Array:
         weights *= is_within * np.exp((squares[weights > 0].min() - squares).clip(max=0) / width)
     if found.likelihoods is not None:
         if not ((found.likelihoods >= 0) & (found.likelihoods < math.inf)).all():
-            raise EnvError("`likelihood` must return a finite number from 0 up, not a logarithm")
+            raise EnvError(
+                "`likelihood` must return a finite number from 0 up: not None, nor a logarithm"
+            )
         weights *= found.likelihoods / (found.likelihoods.max() or 1)
     return weights
 

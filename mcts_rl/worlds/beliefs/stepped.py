@@ -9,6 +9,7 @@ import contextlib
 import copy
 import dataclasses
 import functools
+import time
 from collections.abc import Iterator
 from typing import Any
 
@@ -31,6 +32,7 @@ from mcts_rl.worlds.snapshots.replica import Replica
 from mcts_rl.worlds.world import World
 
 _MOST_NUMBERS, _MOST_WAITING = 256, 1000  # of an observation; steps of the others
+_LEAST_SHARE = 0.3  # of a budget of time, that search gets
 
 
 def _private_copy(env: Any) -> Any:
@@ -55,7 +57,9 @@ class _SteppedModel:
     def __init__(self, simulator: EnvSimulator, start: Stored) -> None:
         self._simulator, self._start = simulator, start
         layers = simulator.replica.layers
-        self._judge = next((x for x in layers if has_method(x, "likelihood", 1)), None)
+        self._judge = next((x for x in layers if callable(getattr(type(x), "likelihood", 0))), None)
+        if self._judge and not has_method(self._judge, "likelihood", 1):
+            raise EnvError("`likelihood` must take only self and the observation; or rename it")
 
     def candidates(self, states: Array | int, sight: Sight) -> Candidates:
         simulator, kept, rows, likelihoods = self._simulator, {}, [], []
@@ -139,16 +143,21 @@ class SteppedBeliefs(Believing, GymWorld):
 
     @contextlib.contextmanager
     def visit(self, observation: Any, info: Any) -> Iterator[None]:
-        self.simulator.particles = ()
+        self.simulator.particles, was_too_large = (), self.hidden_outcomes
         try:
             with super().visit(observation, info):
                 yield
         except NoBelief:
             raise
-        except BaseException:  # what the particles shared may have changed
+        except BaseException:  # unless only the search changes, what they shared may have changed
             for belief in self._beliefs.values():
-                belief.drop_particles()
+                if was_too_large == self.hidden_outcomes:
+                    belief.drop_particles()
             raise
+
+    def deadline_after_trials(self, deadline: float | None) -> float | None:
+        """The particles and the trials together may have used up the budget."""
+        return deadline and max(deadline, time.perf_counter() + _LEAST_SHARE * (self.seconds or 0))
 
     def _read(self) -> Stored:
         return self.simulator.read_real(self.simulator.view_of(self._own, *self._own_view))

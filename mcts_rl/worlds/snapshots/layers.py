@@ -1,5 +1,6 @@
 """The layers of a Gymnasium or PettingZoo environment: its wrappers, then the environment."""
 
+import functools
 import inspect
 from typing import Any
 
@@ -40,7 +41,12 @@ _PLAIN_WRAPPERS = (gym.Wrapper, gym.ObservationWrapper, gym.RewardWrapper, gym.A
 
 def descends_from(thing: object, package: str, name: str) -> bool:
     """`isinstance`, for a class of a package that need not be installed."""
-    return any(_label(kind) == (package, name) for kind in type(thing).__mro__)
+    return (package, name) in _labels(type(thing))  # type: ignore[arg-type]
+
+
+@functools.lru_cache(256)
+def _labels(kind: type) -> frozenset[tuple[str, str]]:
+    return frozenset(map(_label, kind.__mro__))
 
 
 def has_method(layer: Any, name: str, arguments: int) -> bool:
