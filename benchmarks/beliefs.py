@@ -20,8 +20,9 @@ ROOT, GAMMA, STEPS = Path(__file__).parents[1], 0.95, 100
 ROCKS = "uct:gamma=0.95,heuristic=true,c=0.5"
 
 
-def imported(file, name):
-    return runpy.run_path(str(ROOT / file))[name]
+@functools.cache
+def names_in(file):
+    return runpy.run_path(str(ROOT / file))
 
 
 def tiger_regrets():
@@ -37,7 +38,7 @@ def tiger_regrets():
 
 
 def tiger_episode(seed):
-    env = gym.wrappers.TimeLimit(imported("tests/worlds.py", "Tiger")(), 10**6)
+    env = gym.wrappers.TimeLimit(names_in("tests/worlds.py")["Tiger"](), 10**6)
     view, (regrets, score), lead, total = env.reset(seed=seed), tiger_regrets(), 0, 0.0
     planner = mcts_rl.Planner(env, "auto:belief=true,gamma=0.95", seed=seed)
     for step in range(STEPS):
@@ -75,7 +76,7 @@ def rock_episode(size, agent, seconds, seed):
 
 @functools.cache
 def rock_env(size):
-    return mcts_rl.CompiledEnv(imported("envs/rock_sample.py", "RockSample")(size))
+    return mcts_rl.CompiledEnv(names_in("envs/rock_sample.py")["RockSample"](size))
 
 
 def rock_sample(agent=ROCKS, seconds=0.1, seeds=range(100)):
@@ -94,7 +95,7 @@ def speed():
     from pomdp_py.problems.rocksample import rocksample_problem as theirs
 
     for size in (7, 11):
-        rates, places = [], imported("envs/rock_sample.py", "LAYOUTS")[size]
+        rates, places = [], names_in("envs/rock_sample.py")["LAYOUTS"][size]
         for seed in range(5):
             start = theirs.State((0, size // 2), ("good",) * len(places), False)
             belief = theirs.init_particles_belief(len(places), 200, start)

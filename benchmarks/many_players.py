@@ -179,14 +179,14 @@ def skat_against_openspiel():
 
 def skat_speed():
     """Simulations a second at the first card, over 21 deals."""
-    env, rates = skat_table("real"), []
+    env, rates, ours = skat_table("real"), [], ("uct", "auto:prior=none", "auto")
     for seed in range(21):
         view, chooser = env.reset(seed=seed), random.Random(seed)
         for _ in range(3):
             view = env.step(
                 chooser.choice([x for x in view[1]["action_mask"].nonzero()[0] if x != 32])
             )[::4]
-        planners = (mcts_rl.Planner(env, x, simulations=10_000, seed=seed) for x in ("uct", "auto"))
+        planners = (mcts_rl.Planner(env, x, simulations=10_000, seed=seed) for x in ours)
         own = [10_000 / seconds_of(planner.plan, *view) for planner in planners]
         rollouts, state = (
             pyspiel.RandomRolloutEvaluator(1, seed),
@@ -208,7 +208,7 @@ def skat_speed():
             )
             own.append(10_000 / seconds_of(bot.step, state))
         rates.append(own)
-    names = "uct", "auto", "MCTSBot in Skat", "ISMCTSBot in Euchre", "ISMCTSBot in Oh Hell"
+    names = *ours, "MCTSBot in Skat", "ISMCTSBot in Euchre", "ISMCTSBot in Oh Hell"
     for name, own in zip(names, zip(*rates, strict=True), strict=True):
         print(f"{name}: {statistics.median(own):,.0f}")
 
