@@ -20,6 +20,7 @@ ADDED = {
     "Evaluation": ["sees_hidden", "seeds"],
     "Planner": ["policy"],
     "plan": ["player", "last_action", "reward"],
+    "plan_command": [],
     "load_prior": ["features", "afterstate"],
     "train_patterns": ["minutes", "features", "afterstate"],
     "Training": ["gain"],

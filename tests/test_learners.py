@@ -19,7 +19,11 @@ class Lawful(gym.Wrapper):
 
 @pytest.mark.parametrize("name", IDS)
 def test_maskable_ppo_trains_without_an_illegal_action(name):
-    model = MaskablePPO("MlpPolicy", Lawful(gym.make(name)), n_steps=64, n_epochs=1, device="cpu")
+    env = Lawful(gym.make(name))
+    policy = (
+        "MultiInputPolicy" if isinstance(env.observation_space, gym.spaces.Dict) else "MlpPolicy"
+    )
+    model = MaskablePPO(policy, env, n_steps=64, n_epochs=1, device="cpu")
     assert model.learn(128).num_timesteps == 128
 
 

@@ -97,6 +97,9 @@ def test_a_round_that_cannot_be_taken_back_is_refused():
         Planner(env).plan()
     with pytest.raises(mcts_rl.Error, match="unknown player"):
         Planner(env := Matrix()).plan(*env.reset(), player="colum")
+    env.metadata = {"name": "hanabi_v5"}
+    with pytest.raises(mcts_rl.Error, match=r"try openspiel/hanabi$"):
+        Planner(env)
 
 
 def test_kuhn_poker_is_played_near_its_equilibrium():

@@ -162,7 +162,6 @@ def test_a_whole_number_serves_for_a_real_option():
         ("openspiel/mfg_garnet", "mean-field"),
         ("openspiel/crossword", "not numbered"),
         ("openspiel/amazon", "did you mean amazons"),
-        ("pettingzoo/gin_rummy_v5", "try openspiel/gin_rummy"),
         ("pettingzoo/nothing_v1", "cannot make"),
     ],
 )

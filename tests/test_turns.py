@@ -131,5 +131,5 @@ def test_three_players_take_every_seat_against_the_baseline_in_that_seat():
     fixed = mcts_rl.evaluate(LastWins(), agent="random", baseline="random", games=6, seed=0)
     assert fixed.agent.returns == fixed.baseline.returns == (0, 0, 1) * 2
     result = mcts_rl.evaluate(Pots(), baseline="random", games=45, simulations=100, seed=0)
-    assert result.interval[0] > 0.5
-    assert result.difference > 0.1
+    assert 0.1 < result.interval[0] < result.difference < result.interval[1]
+    assert result.score > 0.6

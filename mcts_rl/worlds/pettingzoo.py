@@ -25,7 +25,7 @@ def _check_supported(env: Any) -> None:
     name = getattr(env, "metadata", {}).get("name", type(env).__name__)
     has_cards = descends_from(env.unwrapped, "pettingzoo", "RLCardBase") or "hanabi" in name
     if has_cards and not hidden_state(env):
-        own = "hanabi" if "hanabi" in name else "gin_rummy"
+        own = name.rpartition("_v")[0]
         raise EnvError(
             f"cannot search {name}: its hidden cards cannot be redrawn; try openspiel/{own}"
         )
