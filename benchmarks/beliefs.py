@@ -17,7 +17,7 @@ import mcts_rl
 from mcts_rl.parallel.jobs import jobs_from, run_all
 
 ROOT, GAMMA, STEPS = Path(__file__).parents[1], 0.95, 100
-ROCKS = "uct:gamma=0.95,heuristic=true,c=0.5"
+ROCKS = "uct:gamma=0.95,heuristic=true,c=0.15"
 
 
 @functools.cache
