@@ -24,7 +24,7 @@ MATRICES = {  # the row player's payoffs, and their mixture in equilibrium
     "a dominated row": ([[3, -1], [-2, 1], [-3, 0]], [3, 4, 0]),
 }
 DEALT_TO = np.repeat([0, 1, 2, 3, 0, 1, 2, 0, 1, 2], [3, 3, 3, 2, 4, 4, 4, 3, 3, 3])  # OpenSpiel's
-SKAT_SECONDS, LONGEST_GAME = 0.02, 120
+SKAT_SECONDS, LONGEST_GAME = 0.02, 180
 
 
 def matrices():
@@ -50,8 +50,8 @@ def kuhn():
         print(f"{simulations:,} simulations: {exploitability.exploitability(game, table):.4f}")
 
 
-def whole_game(name):
-    """What kept `auto` from playing every seat of a game to its end, if anything."""
+def whole_game(name, simulations=10):
+    """Whether `auto` plays every seat of a game to its end with no random move, or why not."""
     started = time.perf_counter()
     try:
         game = pyspiel.load_game(name)
@@ -62,16 +62,20 @@ def whole_game(name):
         warnings.filterwarnings("error", "no state was found")
         try:
             episode = start_episode(game, 0)
-            planner = mcts_rl.Planner(episode.subject, "auto:horizon=10", simulations=10, seed=0)
+            planner = mcts_rl.Planner(
+                episode.subject, "auto:horizon=10", simulations=simulations, seed=0
+            )
             while episode.player != mcts_rl.ENDED:
                 action = planner.plan(**episode.told()).action
                 assert action in (episode.subject.legal_actions(episode.player) or [0])
                 episode.play(action)
                 if time.perf_counter() - started > LONGEST_GAME:
                     return f"unfinished after {LONGEST_GAME} s"
-        except (mcts_rl.Error, UserWarning) as fault:
+        except UserWarning:
+            return whole_game(name, 1000) if simulations < 1000 else "it found no deal at some move"
+        except mcts_rl.Error as fault:
             return str(fault).replace(name, "it")
-    return ""
+    return f"played at {simulations} simulations"
 
 
 def census():
@@ -81,7 +85,7 @@ def census():
         faults = dict(zip(names, run_all(whole_game, names, jobs), strict=True))
     for fault in sorted(set(faults.values())):
         own = [name for name in names if faults[name] == fault]
-        print(f"{len(own)} of {len(names)}, {fault or 'played'}: {', '.join(own)}")
+        print(f"{len(own)} of {len(names)}, {fault}: {', '.join(own)}")
 
 
 def against(name, baseline, games, seconds, agent="auto", seed=0, **options):

@@ -169,6 +169,17 @@ def test_deals_that_openspiel_cannot_redraw_have_the_right_odds():
         assert plan.values[-1] == pytest.approx(4 / 6 - 2 / 6, abs=0.12)
 
 
+@pytest.mark.parametrize(("name", "moves"), [("hearts", 7), ("hearts", 55), ("euchre", 12)])
+def test_no_deal_breaks_the_rules(name, moves):
+    (planner := Planner(state := random_history(name, moves), simulations=5, seed=0)).plan()
+    for deal in (planner._world.simulator.deals() for _ in range(30)):
+        assert deal.information_state_string() == state.information_state_string()
+        replayed = after(name, ())
+        for action in deal.history():
+            assert action in replayed.legal_actions()
+            replayed.apply_action(action)
+
+
 def test_without_a_deal_it_warns_and_plays_at_random():
     state = random_history("spades", 40)
     with pytest.warns(UserWarning, match="this action is random"):

@@ -73,6 +73,8 @@ class Histories:
         )
 
     def _distance(self, state: Any, view: int) -> float:
+        if view not in self._targets:
+            self._targets[view] = self._features(self._shown[view])
         own, wanted = self._features(state), self._targets[view]
         if self._tensor:
             return 1 + float(abs(own - wanted).sum())
@@ -80,12 +82,13 @@ class Histories:
 
     def look(self, states: Iterator[tuple[Any, int | None]]) -> None:
         """Take in the real history: each state, and the action that was played there."""
-        views, own, self._targets, has_moved = list[Any](), list[Any](), list[Any](), True
+        views, own, self._shown, has_moved = list[Any](), list[Any](), list[Any](), True
+        self._targets: dict[int, Any] = {}  # the features of some views
         for state, action in states:
             view = self._view(state)
             if has_moved or view != views[-1]:
                 views.append(view)
-                self._targets.append(self._features(state))
+                self._shown.append(state.clone())
             if has_moved := (view[1] is not None and action is not None):
                 own.append((len(views) - 1, action))
         is_continued = (
@@ -95,6 +98,10 @@ class Histories:
             self._attempt = _Attempt([_Step(self._game.new_initial_state(), 0, 0, 0, 0.0)], 0, [])
             self._freedom = {}
         self._views, self._own = views, own
+
+    def start_from(self, script: list[int]) -> None:
+        """Drop the history so far for one that nearly fits."""
+        self._attempt = _Attempt(self._attempt.steps[:1], 0, script)
 
     def particles(
         self, chooser: random.Random, finding: float, varying: float, deadline: float

@@ -19,6 +19,7 @@ from mcts_rl.search.tree import NO_NODE, ROOT, Tree, children_of
 from mcts_rl.worlds.episode import Episode
 from mcts_rl.worlds.facts import facts_of, unwrapped
 from mcts_rl.worlds.histories import Histories
+from mcts_rl.worlds.resampling import Resampler, redraws_blindly
 from mcts_rl.worlds.snapshots.layers import descends_from, episode_is_over
 from mcts_rl.worlds.world import Told, World
 
@@ -87,16 +88,6 @@ def _retraced(state: Any, game: Any, player: int) -> Iterator[tuple[Any, int | N
         yield cursor, (action := cursor.legal_actions()[0])
         cursor.apply_action(action)
     yield cursor, None
-
-
-def _redraws_blindly(state: Any, player: int) -> bool:
-    """Whether OpenSpiel can redraw this state, in a way that owes nothing to what is hidden."""
-    try:
-        others = [state.resample_from_infostate(player, random.Random(x).random) for x in range(4)]
-        again = (x.resample_from_infostate(player, random.Random(0).random) for x in others)
-        return {str(x) for x in again} == {str(others[0])}
-    except (RuntimeError, AttributeError):
-        return False
 
 
 class OpenSpielSimulator(PythonSimulator):
@@ -284,14 +275,17 @@ class OpenSpielWorld(World):
 
     def _dealer(self, state: Any) -> Callable[[], Any]:
         chooser, player, game = self.simulator.random, self.player, state.get_game()
-        self._can_redraw = self._can_redraw and _redraws_blindly(state, player)
-        if self._can_redraw:
-            return lambda: state.resample_from_infostate(player, chooser.random)
+        self._can_redraw = self._can_redraw and redraws_blindly(state, player)
+        resampler = Resampler(state, player, chooser) if self._can_redraw else None
+        if resampler and resampler.legal:
+            return resampler
         if _is_simultaneous(game):
             game = importlib.import_module("pyspiel").convert_to_turn_based(game)
         if player not in self._histories:
             self._histories[player] = Histories(game, player, unwrapped)
         (histories := self._histories[player]).look(_retraced(state, game, player))
+        if resampler:
+            histories.start_from(resampler.faulty.history())
         size = max(_FEWEST_SIMULATIONS, getattr(self.config, "simulations", 0) or 0)
         efforts = [math.inf if self.seconds else size * each for each in (_FINDING, _VARYING)]
         deadline = time.perf_counter() + 0.6 * (self.seconds or math.inf)
