@@ -200,7 +200,8 @@ class Histories:
     ) -> tuple[list[_Step], list[int], set[int]] | None:
         """Its start, the actions from there with one replaced or two exchanged, and their places.
 
-        It favours steps that have been free to change, and cards that nobody has played.
+        It favours steps that have been free to change. Many games number a card alike when it is
+        dealt and played, so it also favours unplayed cards, and those of the player who is stuck.
         """
         chooser, script = self._chooser, [step.action for step in steps[1:]] + unplayed
         movers = {
@@ -220,9 +221,14 @@ class Histories:
         def drawn(places: list[int]) -> int:
             return chooser.choices(places, [weights[place] for place in places])[0]
 
+        stuck = steps[-1].state
+        in_hand = () if is_symmetric or stuck.is_chance_node() else stuck.legal_actions()
+        suspects = [x for x in movers if movers[x] < 0 and script[x] in in_hand]
+
         is_recent = not is_symmetric and chooser.random() < 0.2
-        first = second = drawn(list(movers)[-_RECENT * is_recent :])
-        if chooser.random() < 0.5:
+        is_suspect = bool(suspects) and chooser.random() < 0.6
+        first = second = drawn(suspects if is_suspect else list(movers)[-_RECENT * is_recent :])
+        if is_suspect or chooser.random() < 0.5:
             second = drawn([place for place in movers if movers[place] == movers[first]])
             script[first], script[second] = script[second], script[first]
         else:
