@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from mcts_rl.train.networks import train_network
     from mcts_rl.train.patterns import train_patterns
     from mcts_rl.train.prediction import predict
+    from mcts_rl.train.values import train_values
     from mcts_rl.worlds.snapshots.recording import Recorded
     from mcts_rl.worlds.twins.wrapper import Twinned
 
@@ -59,6 +60,7 @@ __all__ = [
     "tournament",
     "train_network",
     "train_patterns",
+    "train_values",
 ]
 
 # Each name loads its module, and with it Numba, when it is first used.
@@ -88,6 +90,7 @@ _HOMES = {
     "tournament": "arena.tournaments",
     "train_network": "train.networks",
     "train_patterns": "train.patterns",
+    "train_values": "train.values",
 }
 
 if not TYPE_CHECKING:

@@ -61,7 +61,7 @@ def acting(prior: Any) -> Any:
     if isinstance(prior, NetworkPrior):
         kind: Any = None if prior.architecture.is_for_board else ActingNetwork
     else:
-        kind = None if prior.observations is None else ActingPatterns
+        kind = None if getattr(prior, "observations", None) is None else ActingPatterns
     fields = {field.name: getattr(prior, field.name) for field in dataclasses.fields(prior)}
     return kind(**fields) if kind else prior
 

@@ -60,6 +60,9 @@ _GAME_C = {
 }
 
 _NETWORK_C = {"puct": 0.5, "gumbel": 0.3}  # in games
+# With a value network.
+_VALUES: dict[str, Any] = {"expand_after": 1, "lookahead": 2, "c": 0.5, "endgame": 0.5}
+_GAME_VALUES: dict[str, dict[str, Any]] = {}
 NETWORK_PAYS = ("othello",)  # so `auto` takes the shipped one
 
 SAMPLED_WIDENING = 0.5
@@ -85,6 +88,13 @@ def network_preset(name: str, is_board: bool, traits: Traits) -> dict[str, Any]:
     method = "puct" if name == "auto" else name
     tuned = {"c": _NETWORK_C[method]} if is_board and method in _NETWORK_C else {}
     return {"solver": name == "auto"} | _ANY_WORLD.get(method, {}) | tuned
+
+
+def value_preset(name: str, game: str) -> dict[str, Any]:
+    """What `name` stands for with a value network."""
+    if name != "auto":
+        return _ANY_WORLD.get(name, {})
+    return {"selection": "puct", "solver": True} | _VALUES | _GAME_VALUES.get(game, {})
 
 
 def tuned_c(selection: str, game: str | None) -> float:

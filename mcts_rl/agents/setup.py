@@ -7,7 +7,14 @@ from mcts_rl.agents.acting import with_hooks
 from mcts_rl.agents.auto import Choice, choose
 from mcts_rl.agents.budgets import DEFAULT_SIMULATIONS
 from mcts_rl.agents.policies import imported, policy_from
-from mcts_rl.agents.presets import NETWORK_PAYS, SAMPLED_WIDENING, network_preset, preset, tuned_c
+from mcts_rl.agents.presets import (
+    NETWORK_PAYS,
+    SAMPLED_WIDENING,
+    network_preset,
+    preset,
+    tuned_c,
+    value_preset,
+)
 from mcts_rl.agents.specs import CUSTOM, Spec
 from mcts_rl.drivers.config import BUDGETS, TREE_KEYS, SearchConfig
 from mcts_rl.drivers.driver import Request
@@ -23,6 +30,7 @@ from mcts_rl.priors.guide import Guide
 from mcts_rl.priors.loading import Prior, read_prior, shipped_network
 from mcts_rl.priors.networks import Network
 from mcts_rl.priors.patterns import PatternPrior, shipped_prior
+from mcts_rl.priors.value_network import ValueNetwork
 from mcts_rl.search.protocols import Traits
 from mcts_rl.worlds.policy import Policy
 from mcts_rl.worlds.world import World
@@ -147,6 +155,8 @@ class Setup:
         if isinstance(prior, Network):
             shape = prior.architecture
             settings = network_preset(name, shape.is_for_board, traits) | {"gamma": shape.gamma}
+        if isinstance(prior, ValueNetwork):
+            settings = value_preset(name, traits.rules.name)
         has_value = self._guidance.has_values(traits.zero_sum)
         if guide and self._value is None:
             has_value &= guide.prefers_values and is_tree and not (settings | given).get("merge")
@@ -183,6 +193,7 @@ class Setup:
             mix=float(config.mix),
             heuristic=config.heuristic,
             order=bool(config.order),
+            lookahead=config.lookahead,
             policy=self._guidance.policy,
         )
         if has_policy and config.merge:

@@ -17,7 +17,8 @@ from mcts_rl.cli.output import (
 from mcts_rl.errors import SettingError, unknown
 from mcts_rl.printing import counted
 
-_MODELS = ("patterns", "network")
+_MODELS = ("patterns", "network", "value")
+_FOR_VALUES = ("self_play", "minutes", "lookahead", "prior", "out", "seed", "options")
 Features = Annotated[
     str | None, Option(metavar="MODULE:FUNCTION", help="Gives a row of numbers for each action.")
 ]
@@ -30,7 +31,7 @@ def train(
     self_play: Annotated[
         int | None, Option(metavar="GAMES", help="Learn from this many games of self-play.")
     ] = None,
-    model: Annotated[str, Option(metavar="NAME", help="patterns or network.")] = "patterns",
+    model: Annotated[str, Option(metavar="NAME", help="patterns, network or value.")] = "patterns",
     prior: Annotated[
         str | None, Option(metavar="FILE", help="Go on from this prior, or from default.")
     ] = None,
@@ -70,6 +71,9 @@ def train(
     seed: shared.Seed = None,
     json: shared.Json = False,
     features: Features = None,
+    lookahead: Annotated[
+        int | None, Option(metavar="N", help="The depth of a value network's self-play; 2.")
+    ] = None,
 ) -> None:
     """Fit a prior to recorded games or to self-play."""
     if model not in _MODELS:
@@ -77,7 +81,7 @@ def train(
     neural = {"network": network, "epochs": epochs, "search": search}
     neural |= {"resume": resume or None, "curve": curve, "device": device}
     given: dict[str, Any] = {key: value for key, value in neural.items() if value is not None}
-    if given and model == "patterns":
+    if given and model != "network":
         raise SettingError(f"--{next(iter(given))} is for networks; add --model network")
     given |= {"records": records or None, "self_play": self_play, "prior": prior, "out": out}
     given |= {"generations": generations, "simulations": simulations, "jobs": jobs, "seed": seed}
@@ -86,6 +90,10 @@ def train(
         if model != "patterns":
             raise SettingError("--features is for a pattern prior; leave out --model")
         given["features"] = _function(features)
+    if model == "value":
+        return _train_values(env, given | {"lookahead": lookahead}, json)
+    if lookahead is not None:
+        raise SettingError("--lookahead is for a value network; add --model value")
     with working():
         result = (_train_patterns if model == "patterns" else _train_network)(env, given)
     warn_of_skipped(result.problems)
@@ -109,6 +117,24 @@ def _train_patterns(env: str, given: dict[str, Any]) -> Any:
     from mcts_rl.train.patterns import train_patterns
 
     return train_patterns(env, **given)
+
+
+def _train_values(env: str, given: dict[str, Any], json: bool) -> None:
+    from mcts_rl.train.values import train_values
+
+    given = {key: x for key, x in given.items() if x is not None and (key, x) != ("jobs", 1)}
+    if others := [key for key in given if key not in _FOR_VALUES]:
+        raise SettingError(
+            f"a value network learns from its own self-play on one core; leave out --{others[0]}"
+        )
+    with working():
+        result = train_values(env, **given)
+    if json:
+        return say_json(result)
+    say(
+        f"Learned from {counted(result.positions, 'position')} of {counted(result.games, 'game')} "
+        f"in {result.seconds:.1f} s, and wrote {given['out']}"
+    )
 
 
 def _train_network(env: str, given: dict[str, Any]) -> Any:

@@ -74,6 +74,15 @@ def pin(value: T, keeps: Any = None) -> T:
     return cast(T, _Pinned(value, keeps))
 
 
+def unpinned(pinned: T) -> T:
+    """The plain tuple, to be a field of another."""
+    return cast(Any, pinned)._value
+
+
+def kept_by(pinned: Any) -> Any:
+    return pinned._keeps
+
+
 def address_of_pinned(pinned: Any) -> int:
     """For a `loader`. It holds only as long as `pinned` lives."""
     return pinned._address

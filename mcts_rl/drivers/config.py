@@ -18,6 +18,7 @@ SWITCHES = ("settle", "solver", "prune", "reuse", "merge", "heuristic", "order",
 TREE_KEYS = {"nodes", "depth", "selection", "c", "order", "bias", "rave", "blend", "noise"}
 TREE_KEYS |= {"expand_after", "widen", "outcomes", "merge", "backup", "rollout", "heuristic", "mix"}
 TREE_KEYS |= {"sharpen", "rollouts", "solver", "prune", "traps", "final", "batch", "spread"}
+TREE_KEYS |= {"lookahead", "endgame"}
 TEXTS = ("prior", "policy", "vecnormalize", "features")
 BUDGETS = {"simulations", "seconds", "nodes", "depth"}
 
@@ -26,6 +27,7 @@ _COUNTS = {
     **dict.fromkeys(("threads", "workers"), (1, 1024)),
     "depth": (1, MOST_PLIES),
     "traps": (0, MOST_PLIES - 1),
+    "lookahead": (0, 12),
     "expand_after": (0, 2**31),
     "rollouts": (1, 10**6),
     "horizon": (1, 10**7),
@@ -38,6 +40,7 @@ _AMOUNTS = {
     **dict.fromkeys(("noise", "mix", "widen", "outcomes"), (0, 1)),
     "seconds": (1e-6, 1e9),
     "sharpen": (0, 3),
+    "endgame": (0, 0.9),
     "gamma": (1e-6, 1),
     "memory": (0.01, 10**5),
 }
@@ -69,6 +72,8 @@ class SearchConfig:
         merge, backup: whether equal states are one node; how returns are combined.
         rollout, rollouts, sharpen: the kind, the number for each leaf, and the prior's exponent.
         heuristic, mix: whether a game's heuristic values leaves; its share beside a rollout.
+        lookahead, endgame: in a board game, the moves that alpha-beta searches at each leaf, and
+            the share of the budget in which it may try to solve the game.
         gamma, horizon: the discount for each step, and the most steps from the root.
         solver, prune, traps: prove returns; drop costly paths; plies at which alpha-beta steps in.
         final, reuse: how the action to play is picked; whether the tree is kept for the next plan.
@@ -108,12 +113,14 @@ class SearchConfig:
     sharpen: float = 1.0
     rollouts: int = 1
     mix: float = 0.0
+    lookahead: int = 0
     gamma: float = 1.0
     horizon: int | None = None
 
     solver: bool = False
     prune: bool = False
     traps: int = 0
+    endgame: float = 0.0
     final: str = "visits"
     reuse: bool = True
     memory: float = 512.0

@@ -1,6 +1,7 @@
 """Planning with one tree, kept from move to move."""
 
 import contextlib
+import time
 from threading import Event
 from typing import Any
 
@@ -13,13 +14,16 @@ from mcts_rl.drivers.driver import (
     MemoryMeter,
     Request,
     compile_tree_kernels,
+    needs_board,
     needs_only_costs,
     needs_portable,
 )
+from mcts_rl.drivers.endgame import Endgame
 from mcts_rl.drivers.guided_tree import unless_no_evidence, with_rows
 from mcts_rl.drivers.plan import Plan, from_tree, read_node
 from mcts_rl.drivers.precompile import precompile_search
 from mcts_rl.errors import SettingError
+from mcts_rl.priors.game_evaluator import forget_searches
 from mcts_rl.priors.registry import evaluator_for
 from mcts_rl.rng import draw_seed
 from mcts_rl.search import phases
@@ -92,6 +96,7 @@ class TreeSearch(Driver):
                     compiled(phases.expand), empty_tree(), world.simulator, self.evaluator, 0, 0
                 )
             compile_tree_kernels(config.selection, not traits.compiled)
+            self._endgame = Endgame(traits.rules, request.evaluator) if config.endgame else None
         node_bytes = NODE.itemsize + 8 * max(2, traits.players) + traits.stochastic * SEEN.itemsize
         edge_bytes = EDGE.itemsize + MIXTURE.itemsize * (config.selection == "regret")
         node_bytes += state_bytes + traits.branching * edge_bytes
@@ -126,10 +131,20 @@ class TreeSearch(Driver):
             needs_only_costs(traits, "prune=true")
         if config.nodes:
             needs_portable(traits, "nodes")
+        for key in ("lookahead", "endgame"):
+            if getattr(config, key):
+                needs_board(traits, key)
+        if config.endgame and (config.gamma < 1 or config.horizon):
+            raise SettingError(
+                "endgame solves whole games; leave it out, or else gamma and horizon"
+            )
         return True
 
     def forget(self) -> None:
         self._clear()
+        forget_searches(self.evaluator)
+        if self._endgame:
+            self._endgame.forget()
 
     def _clear(self) -> None:
         self.tree.used["nodes"] = self.tree.used["edges"] = 0
@@ -146,14 +161,37 @@ class TreeSearch(Driver):
         if self._draw_roots:
             self._draw_roots(Budget(config.simulations, deadline))
         self.begin(generator)
-        if nodes is None:
+        solves = self._endgame and nodes is None
+        if solves:
+            done = self._grow_and_solve(Budget(config.simulations, deadline))
+        elif nodes is None:
             done = self.grow(config.simulations, deadline)
         else:
             done = self._spend_nodes(nodes, deadline)
         path = tree.moves[: best_line(tree, FINALS.index(config.final), tree.moves)]
         nodes = None if before is None else (self._nodes() or 0) - before
         plan = self._plan_of(self._chosen_path(path, generator), done, nodes)
+        plan = self._endgame.improved(plan) if self._endgame and solves else plan
         return with_rows(plan, self._world.simulator) if self._proposes else plan
+
+    def _grow_and_solve(self, budget: Budget) -> int:
+        """The tree goes first, as its favourite is the move most likely to settle the matter."""
+        assert self._endgame
+        tree, share, before = self.tree, self._config.endgame, self._nodes() or 0
+        whole = budget.deadline and budget.deadline - time.perf_counter()
+        done = self.grow(*budget.share(1 - share))
+        nodes = (
+            budget.simulations and int(((self._nodes() or 0) - before) * share / (1 - share)) + 1
+        )
+        best_line(tree, FINALS.index(self._config.final), tree.moves)
+        state, favourite = self._world.simulator.slots[ROOT], tree.edges[tree.moves[0]]["action"]
+        self._endgame.solve(state, favourite, nodes, whole and share * whole)
+        is_settled = self._config.settle and self._endgame.is_solved
+        return (
+            done
+            if is_settled or budget.less(done).is_spent
+            else done + self.grow(*budget.less(done))
+        )
 
     def _chosen_path(self, best: Array, generator: np.random.Generator) -> Array:
         if not self._policy:

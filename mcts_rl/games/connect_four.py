@@ -6,9 +6,17 @@ import re
 import numpy as np
 
 from mcts_rl.compile.bits import ONE, Bits, count_bits, lowest_index
-from mcts_rl.compile.jit import Array, Record, inlined, kernel
+from mcts_rl.compile.jit import Array, Record, as_int64, inlined, kernel
 from mcts_rl.compile.lanes import lanes, union
-from mcts_rl.games.game import FeatureGroup, Game, board_dtype, sided_bits
+from mcts_rl.games.game import (
+    LOST,
+    WON,
+    FeatureGroup,
+    Game,
+    board_dtype,
+    insert_by_rank,
+    sided_bits,
+)
 from mcts_rl.games.shapes import Shape, ShapeFeatures, cells_of, counted, line, read_shapes, window
 from mcts_rl.rng import random_bit
 
@@ -96,6 +104,28 @@ def promise(board: Record, actions: Array, count: int, weights: Array) -> None:
         weights[index] = 40 if move & wins else 20 if move & losses else 5 - abs(actions[index] - 3)
 
 
+@kernel
+def candidates(board: Record, actions: Array) -> int:
+    """Those that make the most threats come first, and among them the nearest to the centre."""
+    own, filled = board.own, board.own | board.other
+    empty, playable = _AREA & ~filled, _playable(filled)
+    wins, losses = _threats(own, empty) & playable, _threats(board.other, empty)
+    blocks = losses & playable
+    safe = (blocks or playable) & ~(losses >> 1)
+    if wins or not safe or blocks & (blocks - ONE):
+        actions[0] = lowest_index(wins or blocks or playable) >> 3
+        return WON if wins else LOST
+    count = as_int64(0)
+    for column in (3, 2, 4, 1, 5, 0, 6):
+        move = safe & (_COLUMN << 8 * column)
+        if move:
+            insert_by_rank(actions, count, column, count_bits(_threats(own | move, empty ^ move)))
+            count += 1
+    for index in range(count):
+        actions[index] &= 7
+    return count
+
+
 _SHAPES = (
     Shape("3x3 window", window),
     Shape("row", line(0, 1, 3)),
@@ -164,7 +194,7 @@ class ConnectFour(Game):
     name = "connect4"
     board = board_dtype(("own", np.uint64), ("other", np.uint64))
     legal, play, rollout = legal, play, rollout
-    heuristic, promise = heuristic, promise
+    heuristic, promise, _candidates = heuristic, promise, candidates
     features, feature_version = features, 1
     move_pattern = re.compile(r"\d")
     shape, action_count = (6, 7), 7

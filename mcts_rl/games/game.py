@@ -17,6 +17,14 @@ board, and its rules are these kernels:
         Optional. A guess at the mover's result, from -1 to 1.
     promise(board, actions, count, weights)
         Optional. Write a positive weight for each action. Alpha-beta tries the heaviest first.
+
+Some built-in games have two more, for `priors/lookahead`:
+
+    _candidates(board, actions) -> count
+        As `legal`, but the most promising first, and without those that are sure to lose. Where
+        the mover's result is certain, write one best move and return WON or LOST.
+    _margin(board) -> lead
+        At the end, by how much `player` has won, on a scale where 1 is a safe lead.
 """
 
 import functools
@@ -30,11 +38,13 @@ from typing import Any, ClassVar, NamedTuple
 import numba
 import numpy as np
 
-from mcts_rl.compile.jit import Array, Record, address, caller
+from mcts_rl.compile.jit import Array, Record, address, caller, inlined
 from mcts_rl.errors import SettingError
+from mcts_rl.games import cell_tuples
 from mcts_rl.rng import RNG
 
 NO_ACTION = -1
+WON, LOST = -1, -2
 
 HEADER = np.dtype([("player", np.int32), ("over", np.int32)])
 """The fields with which every board starts: all that other code knows of it."""
@@ -113,6 +123,7 @@ class Game(ABC):
     move_pattern: ClassVar[re.Pattern[str]] = re.compile(r"[a-z]\d")  # one move, in lower case
     may_pass: ClassVar[bool] = False  # by choice; otherwise a pass is forced, and goes unwritten
     drawing: ClassVar[str] = "cells"  # or stones on "points", "hexagons" or "pits"
+    _key_fields: ClassVar[tuple[str, ...]] = ()  # a run that with `player` fixes a position, or all
 
     shape: tuple[int, int]  # rows and columns
     action_count: int
@@ -149,6 +160,12 @@ class Game(ABC):
         """Orders of the cells, each with one of the actions, in which the game stays the same."""
         return [(np.arange(math.prod(self.shape)), np.arange(self.action_count))]
 
+    @property
+    def _cell_tuples(self) -> cell_tuples.CellTuples:
+        """What a new value network reads."""
+        shape = self.shape
+        return cell_tuples.of_pieces(shape, cell_tuples.lines(shape) + cell_tuples.windows(shape))
+
     @abstractmethod
     def cells(self, board: Record) -> Array:
         """int8 [rows, columns]: 1 for the mover's pieces, -1 for the opponent's, else 0."""
@@ -184,6 +201,24 @@ class Game(ABC):
 def first_bit(game: Game, field: str) -> int:
     fields: Any = game.board.fields
     return 8 * fields[field][1]
+
+
+@inlined
+def insert_by_rank(actions: Array, count: int, action: int, rank: int) -> None:
+    """Add one of 8 actions to a list that is sorted by falling rank, which lies above its bits."""
+    place = count
+    while place > 0 and actions[place - 1] >> 3 < rank:
+        actions[place] = actions[place - 1]
+        place -= 1
+    actions[place] = 8 * rank + action
+
+
+def key_span(game: Game) -> tuple[int, int]:
+    """The bytes of the board that, with `player`, tell one position from another."""
+    if not (names := game._key_fields):
+        return 0, game.board.itemsize
+    first, last = (first_bit(game, name) // 8 for name in (names[0], names[-1]))
+    return first, last + game.board[names[-1]].itemsize
 
 
 def sided_bits(game: Game, bit_of: Array) -> Array:
@@ -229,15 +264,17 @@ def _signatures(board: np.dtype[Any], tables: np.dtype[Any]) -> dict[str, Any]:
 _calls = map(caller, _signatures(HEADER, HEADER).values())
 call_legal, call_play, call_rollout, call_heuristic, call_promise, *_guided = _calls
 call_features, call_heavy_rollout = _guided
+_LIKE = {"rollout_features": "features", "surroundings": "features"}  # in their signatures
+_LIKE |= {"_candidates": "legal", "_margin": "heuristic"}
 
 
 def kernel_address(game: Game, name: str) -> int:
     """Compile one of the game's kernels, for the `call_` function of the same name. 0 if absent."""
     if (function := getattr(type(game), name, None)) is None:
         return 0
-    is_plain = name in ("legal", "play", "rollout", "heuristic", "promise")
+    kind = _LIKE.get(name, name)
+    is_plain = kind in ("legal", "play", "rollout", "heuristic", "promise")
     tables = HEADER if is_plain else game.tables.dtype
-    kind = "features" if name in ("rollout_features", "surroundings") else name
     return _kernel_address(function, kind, game.board, tables)
 
 

@@ -6,6 +6,7 @@ the board.
 
 from typing import Any, NamedTuple
 
+import numba
 import numpy as np
 
 from mcts_rl.compile.jit import (
@@ -17,14 +18,18 @@ from mcts_rl.compile.jit import (
     expose_methods,
     new_record,
     padded_zeros,
+    pointer_to,
 )
 from mcts_rl.compile.pinning import pin
-from mcts_rl.games.game import call_legal, call_play, header_of, kernel_address
+from mcts_rl.games.game import call_legal, call_play, header_of, kernel_address, key_span
 from mcts_rl.games.position import Position
 from mcts_rl.games.rules.kernels import call_rules
 from mcts_rl.rng import RNG, random_below
+from mcts_rl.search.hash_table import mixed
 from mcts_rl.search.protocols import ENDED, set_zero_sum
 from mcts_rl.search.tree import ROOT
+
+_words_at = pointer_to(numba.types.CPointer(numba.uint64))
 
 
 class CompiledSimulator(NamedTuple):
@@ -39,6 +44,7 @@ class CompiledSimulator(NamedTuple):
     root_count: Array  # int64 [1]. Unless it is 0, each simulation starts from one of so many
     legal_at: int
     step_at: int
+    key_span: tuple[int, int]  # the bytes that `hash` reads
     # These are 0 for a `Game`.
     params_at: int = 0
     space_at: int = 0
@@ -78,6 +84,16 @@ class CompiledSimulator(NamedTuple):
     def key(self, seen: Record) -> None:
         self.call(self.key_at, 0, address_of(seen))
 
+    def hash(self) -> Any:
+        """A uint64 that is equal for equal states."""
+        (start, stop), memory = self.key_span, self.memory
+        key, words = mixed(1, memory[0]), _words_at(address_of(memory) + start)
+        for index in range((stop - start) >> 3):
+            key = mixed(key, words[index])
+        for index in range(stop - ((stop - start) & 7), stop):
+            key = mixed(key, memory[index])
+        return key
+
     def call(self, at: int, number: int, out: int) -> int:
         """One of the kernels of `Rules`, at the cursor."""
         places = address_of(self.board), self.params_at, self.space_at
@@ -91,6 +107,7 @@ def new_simulator(memory: Array, slots: int, rng: Record, **addresses: Any) -> C
     """One whose cursor is `memory`."""
     stored, nodes = np.empty((slots, len(memory)), np.uint8), padded_zeros(1, np.int64)
     roots = np.empty((0, len(memory)), np.uint8), padded_zeros(1, np.int64)
+    addresses.setdefault("key_span", (0, len(memory)))
     return pin(
         CompiledSimulator(header_of(memory), memory, stored, rng, nodes, *roots, **addresses)
     )
@@ -98,7 +115,8 @@ def new_simulator(memory: Array, slots: int, rng: Record, **addresses: Any) -> C
 
 def game_simulator(cursor: Position, slots: int = 0) -> CompiledSimulator:
     legal, play = kernel_address(cursor.game, "legal"), kernel_address(cursor.game, "play")
-    return new_simulator(cursor.memory, slots, new_record(RNG), legal_at=legal, step_at=play)
+    fields = {"legal_at": legal, "step_at": play, "key_span": key_span(cursor.game)}
+    return new_simulator(cursor.memory, slots, new_record(RNG), **fields)
 
 
 def new_roots(count: int, simulator: CompiledSimulator) -> Array:

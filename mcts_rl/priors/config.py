@@ -7,6 +7,7 @@ from typing import Any, TypeAlias
 from mcts_rl.priors.guide import Advisor, Guide
 from mcts_rl.priors.networks import Network
 from mcts_rl.priors.patterns import PatternPrior
+from mcts_rl.priors.value_network import ValueNetwork
 from mcts_rl.search.protocols import Traits
 
 ROLLOUTS = ("random", "prior", "none")
@@ -19,7 +20,7 @@ Function: TypeAlias = Callable[[Any], Any]
 class EvaluatorConfig:
     """How moves are weighed and leaves are valued."""
 
-    prior: PatternPrior | Network | Guide | Function | None = None
+    prior: PatternPrior | Network | ValueNetwork | Guide | Function | None = None
     value: Function | None = None
     rollout: str = "random"
     sharpen: float = 1.0
@@ -28,10 +29,11 @@ class EvaluatorConfig:
     mix: float = 0.0
     heuristic: bool = False
     order: bool = False
+    lookahead: int = 0
     policy: Any = None  # a `worlds.policy.Policy`
 
     def has_values(self, zero_sum: bool) -> bool:
-        if self.value is not None or isinstance(self.prior, Network):
+        if self.value is not None or isinstance(self.prior, Network | ValueNetwork):
             return True
         return isinstance(self.prior, Guide) and self.prior.has_values(zero_sum)
 

@@ -1,6 +1,6 @@
-"""The `Evaluator` for compiled games: rollouts, patterns, heuristics and fast networks."""
+"""The `Evaluator` for compiled games: rollouts, patterns, heuristics and networks."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from mcts_rl.compile.jit import (
     new_record,
     padded_zeros,
 )
-from mcts_rl.compile.pinning import pin
+from mcts_rl.compile.pinning import address_of_pinned, kept_by, pin
 from mcts_rl.games.game import (
     HEADER,
     NO_ACTION,
@@ -39,13 +39,25 @@ from mcts_rl.priors.fast_network import (
     no_network,
     with_own_space,
 )
+from mcts_rl.priors.lookahead import (
+    BY_SEARCH,
+    BY_VALUE,
+    call_by_search,
+    call_by_value,
+    forget,
+    new_lookahead,
+    value_by_search,
+    weigh_by_value,
+)
 from mcts_rl.priors.networks import Network
 from mcts_rl.priors.patterns import PatternPrior, Weights, team_strength, weights_of, with_shapes_of
+from mcts_rl.priors.value_network import ValueNetwork
 from mcts_rl.rng import random_below, random_index
 from mcts_rl.search.batching import exponentials
 from mcts_rl.search.protocols import ENDED, Traits, roll_out, set_zero_sum
 
 _RANDOM, _PRIOR, _NONE = range(len(ROLLOUTS))
+_SHARPNESS, _TABLE_BITS = 4.0, 16
 _pair = local(np.dtype([("returns", np.float64, 2)]))
 
 
@@ -58,6 +70,10 @@ class GameEvaluator(NamedTuple):
     promise_at: int  # 0 unless it stands in for a prior
     judge_at: int  # 0 without a fast network
     network: FastNetwork
+    lookahead: int  # the address of one, or 0
+    depth: int  # to which it searches
+    by_search_at: int  # 0 unless it values the leaves
+    by_value_at: int  # 0 without a value network
     sharpen: float
     mix: float
     tables: Record
@@ -75,7 +91,8 @@ class GameEvaluator(NamedTuple):
     whole_game: Array  # int32 [the most moves of a game]
 
     def priors(self, simulator: CompiledSimulator, actions: Array, count: int, out: Array) -> None:
-        total = _weigh(self, simulator, self.weights, 1.0, actions, count, out)
+        power = self.sharpen if self.by_value_at else 1.0
+        total = _weigh(self, simulator, self.weights, power, actions, count, out)
         if self.promise_at:
             call_promise(self.promise_at, (simulator.board, actions, count, out))
             total = 0.0
@@ -127,6 +144,8 @@ expose_methods(GameEvaluator)
 
 @inlined
 def _estimate(own: GameEvaluator, game: CompiledSimulator) -> float:
+    if own.by_search_at:
+        return call_by_search(own.by_search_at, (own.lookahead, game.memory, own.depth, game.nodes))
     if own.heuristic_at:
         return call_heuristic(own.heuristic_at, (game.board,))
     return _judge(own, game, own.actions, game.legal(own.actions)) if own.judge_at else 0.0
@@ -169,6 +188,9 @@ def _weigh(
     out: Array,
 ) -> float:
     """Write the strength of each action and return their sum. `weights` already hold `power`."""
+    if own.by_value_at and count > 1:
+        arguments = own.lookahead, game.memory, actions, count, _SHARPNESS * power, out
+        return call_by_value(own.by_value_at, arguments)
     if own.judge_at and count > 1:
         _judge(own, game, actions, count)
         return exponentials(own.network.sums, actions, count, power, out)
@@ -202,6 +224,8 @@ def new_game_evaluator(rules: Game, config: EvaluatorConfig) -> GameEvaluator:
     if own_rollout == "heavy_rollout" and isinstance(game, ShapedGame):
         cheap = weights_of(prior, game.rollout_groups)
     is_ordered, groups = config.order and config.prior is None, len(weights.offsets)
+    values = config.prior if isinstance(config.prior, ValueNetwork) else None
+    search = new_lookahead(game, values, _TABLE_BITS) if values or config.lookahead else None
     evaluator = GameEvaluator(
         rollout_at=kernel_address(game, own_rollout) if own_rollout else 0,
         features_at=0 if prior is None else kernel_address(game, "features"),
@@ -209,8 +233,12 @@ def new_game_evaluator(rules: Game, config: EvaluatorConfig) -> GameEvaluator:
         promise_at=kernel_address(game, "promise") if is_ordered else 0,
         judge_at=address(judge_board, JUDGE) if network else 0,
         network=with_own_space(network or no_network()),
+        lookahead=address_of_pinned(search) if search else 0,
+        depth=config.lookahead,
+        by_search_at=address(value_by_search, BY_SEARCH) if search else 0,
+        by_value_at=address(weigh_by_value, BY_VALUE) if values else 0,
         sharpen=float(config.sharpen),
-        mix=config.mix if network or config.heuristic else 0.0,
+        mix=config.mix if network or values or config.heuristic else 0.0,
         tables=header_of(new_record(HEADER) if prior is None else game.tables),
         weights=weights,
         rollout_weights=cheap._replace(strengths=cheap.strengths ** float(config.sharpen)),
@@ -224,4 +252,10 @@ def new_game_evaluator(rules: Game, config: EvaluatorConfig) -> GameEvaluator:
         teams=padded_zeros(game.action_count * groups, np.int32).reshape(game.action_count, groups),
         whole_game=padded_zeros(game.max_moves, np.int32),
     )
-    return pin(evaluator)
+    return pin(evaluator, keeps=search)
+
+
+def forget_searches(evaluator: Any) -> None:
+    """Of any evaluator: drop what its lookahead has stored."""
+    if getattr(evaluator, "lookahead", 0):
+        forget(kept_by(evaluator))

@@ -17,6 +17,7 @@ from mcts_rl.files import PathLike, note_input, write_atomically
 FORMAT_VERSION = 1
 _KEY = "mcts_rl"
 _MODELS = {"patterns": "a pattern prior", "network": "a network", "checkpoint": "a checkpoint"}
+_MODELS["value"] = "a value network"
 
 
 def write(path: PathLike, header: dict[str, Any], tensors: dict[str, Array]) -> None:

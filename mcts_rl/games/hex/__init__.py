@@ -21,6 +21,7 @@ class Hex(ShapedGame):
     rollout_features, heavy_rollout = replies.features, replies.rollout
     move_pattern = re.compile(r"swap|[a-z]\d{1,2}")
     rings, shipped_sizes = _features.RINGS, (11,)
+    _key_fields = ("rows",)
 
     def __init__(self, size: int = 11, swap: bool = False) -> None:
         self.size = size = whole_number("Hex's size", size, 2, rules.LARGEST)

@@ -7,6 +7,7 @@ import numpy as np
 
 from mcts_rl.compile.jit import Array, Record
 from mcts_rl.errors import SettingError, whole_number
+from mcts_rl.games.cell_tuples import CellTuples
 from mcts_rl.games.game import FeatureGroup, Game, first_bit
 from mcts_rl.games.mancala import features as _features
 from mcts_rl.games.mancala import rules
@@ -16,7 +17,7 @@ class Mancala(Game):
     name, drawing = "mancala", "pits"
     board = rules.BOARD
     legal, play, rollout = rules.legal, rules.play, rules.rollout
-    heuristic, promise = rules.heuristic, rules.promise
+    heuristic, promise, _candidates = rules.heuristic, rules.promise, rules.candidates
     features, feature_version = _features.features, 1
     move_pattern = re.compile(r"\d")
 
@@ -45,6 +46,17 @@ class Mancala(Game):
             for side in ("own", "other")
         ]
         return np.array([np.array(sides)[:, None] + np.arange(8)[:, None]] * 2)
+
+    @property
+    def _cell_tuples(self) -> CellTuples:
+        """Each pit and store; the two stores; pits that face each other; and nearby pits."""
+        own, other = grid = np.arange(2 * self.pits + 2).reshape(self.shape)
+        near = [(x[i], x[i + gap]) for x in grid for gap in (1, 2) for i in range(self.pits - gap)]
+        pairs = [(own[-1], other[-1]), *zip(own[:-1], other[-2::-1], strict=True), *near]
+        codes = (grid.reshape(-1, 1, 1, 1) == grid[:, None]) << np.arange(8)[:, None]
+        codes, most = codes.reshape(grid.size, -1), self.most_observed
+        tuples = grid.reshape(-1, 1).tolist() + np.array(pairs).tolist()
+        return CellTuples(tuples, codes, most + 1, codes[grid[:, -1]].sum(axis=0), most)
 
     def cells(self, board: Record) -> Array:
         """The stones in the mover's pits and store, and below them the opponent's."""

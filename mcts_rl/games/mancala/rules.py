@@ -4,7 +4,7 @@ import numpy as np
 
 from mcts_rl.compile.bits import ONE, Bits, count_bits, lowest_index
 from mcts_rl.compile.jit import Array, Record, as_int64, inlined, kernel
-from mcts_rl.games.game import board_dtype
+from mcts_rl.games.game import LOST, WON, board_dtype, insert_by_rank
 from mcts_rl.rng import random_bit
 
 BOARD = board_dtype(
@@ -131,3 +131,23 @@ def promise(board: Record, actions: Array, count: int, weights: Array) -> None:
         _, _, _, captured, again = sow(board.own, board.other, as_int64(board.pits), pit)
         capture = 5 - 4 / (captured + pit / 8) if captured else 1 + pit / 8
         weights[index] = 6 + pit / 8 if again else capture
+
+
+@kernel
+def candidates(board: Record, actions: Array) -> int:
+    """Extra turns, then captures, then the rest, each from the pit nearest the store."""
+    if max(board.own_store, board.other_store) > board.half:
+        actions[0] = lowest_index(filled(board.own)) >> 3
+        return WON if board.own_store > board.half else LOST
+    pits, count = as_int64(board.pits), as_int64(0)
+    for pit in range(pits - 1, -1, -1):
+        stones = stones_in(board.own, pit)
+        if stones:
+            last = pit + stones
+            is_capture = last < pits and stones_in(board.own, last) == 0
+            captured = stones_in(board.other, pits - 1 - last) if is_capture else 0
+            insert_by_rank(actions, count, pit, 256 if last == pits else captured)
+            count += 1
+    for index in range(count):
+        actions[index] &= 7
+    return count

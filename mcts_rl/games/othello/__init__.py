@@ -5,6 +5,7 @@ from typing import Any
 
 from mcts_rl.compile.jit import Array, Record
 from mcts_rl.errors import SettingError
+from mcts_rl.games import cell_tuples
 from mcts_rl.games.game import FeatureGroup, Game, sided_bits, turnings
 from mcts_rl.games.othello import features as _features
 from mcts_rl.games.othello import rules
@@ -18,6 +19,7 @@ class Othello(Game):
     legal, play, rollout = rules.legal, rules.play, rules.rollout
     heuristic, promise = heuristic, promise
     features, feature_version = _features.features, 1
+    _margin, _key_fields = rules.margin, ("own", "other")
 
     def __init__(self, size: int = 8) -> None:
         if size not in (4, 6, 8):
@@ -47,6 +49,11 @@ class Othello(Game):
     @property
     def symmetries(self) -> list[tuple[Array, Array]]:
         return turnings(self)
+
+    @property
+    def _cell_tuples(self) -> cell_tuples.CellTuples:
+        shape = self.shape
+        return cell_tuples.of_pieces(shape, cell_tuples.lines(shape) + cell_tuples.corners(shape))
 
     def cells(self, board: Record) -> Array:
         return cells_of(board, self._bit_of)

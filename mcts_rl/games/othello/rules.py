@@ -64,6 +64,13 @@ def _result(own: Bits, other: Bits) -> float:
 
 
 @kernel
+def margin(board: Record) -> float:
+    """In rows of discs, and a little more for winning at all."""
+    lead = count_bits(board.own) - count_bits(board.other)
+    return (lead + 2 * np.sign(lead)) / board.size
+
+
+@kernel
 def find_moves(board: Record) -> None:
     """Bring `moves` and `over` up to date with the discs."""
     board.moves = moves_of(board.own, board.other, board.area)
