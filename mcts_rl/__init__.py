@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from mcts_rl.arena.self_play import self_play
     from mcts_rl.arena.sweeps import sweep
     from mcts_rl.arena.tournaments import tournament
+    from mcts_rl.arena.tuning import tune
     from mcts_rl.bandits.analysis import analyse_bandit
     from mcts_rl.drivers.config import SearchConfig
     from mcts_rl.drivers.plan import Plan
@@ -61,6 +62,7 @@ __all__ = [
     "train_network",
     "train_patterns",
     "train_values",
+    "tune",
 ]
 
 # Each name loads its module, and with it Numba, when it is first used.
@@ -91,6 +93,7 @@ _HOMES = {
     "train_network": "train.networks",
     "train_patterns": "train.patterns",
     "train_values": "train.values",
+    "tune": "arena.tuning",
 }
 
 if not TYPE_CHECKING:

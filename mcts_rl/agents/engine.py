@@ -1,4 +1,4 @@
-"""A Go program as a player."""
+"""A program that speaks GTP, as a player."""
 
 import collections
 import contextlib
@@ -18,6 +18,8 @@ import numpy as np
 from mcts_rl.drivers.plan import Plan, read_plan, without_search
 from mcts_rl.errors import EngineError, EnvError, SettingError, real_number
 from mcts_rl.games.go import Go
+from mcts_rl.games.hex import Hex
+from mcts_rl.games.othello import Othello
 from mcts_rl.games.position import Position
 from mcts_rl.worlds.game_wrappers import position_of
 from mcts_rl.worlds.registry import rules_of
@@ -144,12 +146,16 @@ class Engine:
     """It plans as a Planner does. The program starts when it is needed, and again after a fault."""
 
     def __init__(self, env: Any, command: str, timeout: float = DEFAULT_TIMEOUT) -> None:
-        if not isinstance(game := rules_of(env), Go):
-            raise EnvError("a gtp: agent plays only go; choose another agent")
+        if not isinstance(game := rules_of(env), Go | Hex | Othello):
+            raise EnvError("a gtp: agent plays only go, hex and othello; choose another agent")
+        if isinstance(game, Hex) and game.swap:
+            raise EnvError("a gtp: agent plays hex without the swap rule; leave out swap")
         split_command(command)
         self._env, self._game, self._command = env, game, command
         self._timeout = real_number("timeout", timeout, 0.001, 10**6)
         self._process: GtpProcess | None = None
+        # A plan keeps this. A method would keep the engine, and so its process, alive.
+        self._name = lambda action: "resign" if action == RESIGN else game.move_name(action)
         self.reset()
 
     def reset(self, *, seed: int | None = None) -> None:
@@ -159,23 +165,32 @@ class Engine:
         position = position_of(self._env)
         if position.over:
             raise EnvError("the game is over, so there is nothing to plan; reset the environment")
-        process, self._process = self._process, None  # it is kept only if all goes well
-        wanted, told = self._commands(position), self._told if process else []
-        process = process or GtpProcess(self._command, self._timeout)
-        for command in wanted[len(told) if wanted[: len(told)] == told else 0 :]:
-            process.ask(command)
-        colour, legal = "bw"[position.player], position.legal_actions()
-        reply = process.ask(f"genmove {colour}").lower()
-        action = (self._game.actions_by_name | {"resign": RESIGN}).get(reply)
-        if action is None or action not in (RESIGN, *legal.tolist()):
-            raise process.fault(
-                f"played an illegal move, {reply[:40]!r}, as move {len(position.moves) + 1}; "
-                "check that its rules forbid suicide and positional superko"
-            )
-        self._process, self._told = process, [*wanted, f"play {colour} {reply}"]
+        legal, game = position.legal_actions(), self._game
+        is_forced_pass = legal[0] == game.pass_action and not game.may_pass
+        action = game.pass_action if is_forced_pass else self._ask_for_move(position)
         plan = without_search(action, legal, (legal == action).astype(np.float64))
         self._last, self._player = plan._named([self._name]), position.player
         return self._last
+
+    def _ask_for_move(self, position: Position) -> int:
+        wanted = self._commands(position)
+        process, self._process = self._process, None  # it is kept only if all goes well
+        told = self._told if process else []
+        process = process or GtpProcess(self._command, self._timeout)
+        for command in wanted[len(told) if wanted[: len(told)] == told else 0 :]:
+            process.ask(command)
+        colour = "bw"[position.player]
+        reply = process.ask(f"genmove {colour}").lower()
+        action = (self._game.actions_by_name | {"resign": RESIGN}).get(reply)
+        if action is None or action not in (RESIGN, *position.legal_actions().tolist()):
+            rules = "forbid suicide and positional superko"
+            rules = rules if isinstance(self._game, Go) else f"are those of {self._game.title}"
+            raise process.fault(
+                f"played an illegal move, {reply[:40]!r}, as move {len(position.moves) + 1}; "
+                f"check that its rules {rules}"
+            )
+        self._process, self._told = process, [*wanted, f"play {colour} {reply}"]
+        return action
 
     def tree(self, depth: int, min_visits: int) -> dict[str, Any]:
         """As `Planner.tree`. An engine tells only its move."""
@@ -184,15 +199,21 @@ class Engine:
             entry["name"] = self._name(entry["action"])
         return root | {"players": 2, "zero_sum": True}
 
-    def _name(self, action: int) -> str:
-        return "resign" if action == RESIGN else self._game.move_name(action)
-
     def _commands(self, position: Position) -> list[str]:
         game, start = self._game, Position(self._game, position.origin)
         cells = game.cells(start.board).ravel()
+        if isinstance(game, Othello):
+            if position.origin is not None:
+                raise EnvError("a gtp: agent cannot start othello from a board; give the moves")
+            cells = np.zeros(0)
         stones = [
             (start.player + (cells[cell] < 0), cell) for cell in np.flatnonzero(cells).tolist()
         ]
         moves = [*stones, *enumerate(position.moves, start.player)]
-        plays = (f"play {'bw'[turn % 2]} {game.move_name(action)}" for turn, action in moves)
-        return [f"boardsize {game.size}", "clear_board", f"komi {game.komi:g}", *plays]
+        plays = [
+            f"play {'bw'[turn % 2]} {game.move_name(action)}"
+            for turn, action in moves
+            if action != game.pass_action or game.may_pass  # programs make forced passes themselves
+        ]
+        komi = [f"komi {game.komi:g}"] if isinstance(game, Go) else []
+        return [f"boardsize {game.size}", "clear_board", *komi, *plays]

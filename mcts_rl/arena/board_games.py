@@ -170,7 +170,8 @@ class BoardRunner:
         """The first player's result, and how SGF puts it if the rules alone do not tell."""
         position, has_switched = self._env.position, False
         # An engine leaves dead stones on the board.
-        episode = BoardEpisode(self._env, any(isinstance(agent, Engine) for agent, _ in seats))
+        has_engine = any(isinstance(agent, Engine) for agent, _ in seats)
+        episode = BoardEpisode(self._env, has_engine and self.game.may_pass)
 
         def choose(seat: int) -> int:
             nonlocal has_switched

@@ -6,7 +6,7 @@ import hashlib
 import json
 import os
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Generator, Iterator, Mapping, Sequence
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -19,6 +19,7 @@ from mcts_rl.envs.registry import EnvLike
 from mcts_rl.errors import FileError
 from mcts_rl.files import PathLike, claim_output, inputs_so_far, write_atomically
 from mcts_rl.parallel.cluster import ClusterLike
+from mcts_rl.parallel.jobs import Jobs
 from mcts_rl.rng import private_generator, seed_or_any
 
 _FORMAT, _VERSION = "mcts-rl journal", 1
@@ -110,6 +111,15 @@ class _Series:
         self._matches[self._open].runner.close()
 
 
+def play_series(matches: Sequence[Match], done: int, place: Jobs) -> Generator[Outcome, None, None]:
+    """The games of one match after another, but for the first so many."""
+    tasks = ((index, task) for index, match in enumerate(matches) for task in match.tasks)
+    series, left = _Series(matches), sum(match.count for match in matches) - done
+    played = play_all(series, islice(tasks, done, None), left, place, "Game")
+    with contextlib.closing(series), contextlib.closing(played):
+        yield from played
+
+
 @contextlib.contextmanager
 def played_series(
     env: EnvLike,
@@ -132,13 +142,7 @@ def played_series(
             for pair in zip(players[::2], players[1::2], strict=True)
         ]
         journal.check_inputs()
-        tasks = ((index, task) for index, match in enumerate(matches) for task in match.tasks)
-        done = len(journal.outcomes)
-        series = _Series(matches)
-        played = play_all(
-            series, islice(tasks, done, None), games * len(matches) - done, place, "Game"
-        )
-        with contextlib.closing(series), contextlib.closing(played):
+        with contextlib.closing(play_series(matches, len(journal.outcomes), place)) as played:
             journal.keep(played)
     yield [
         summarise(match, journal.outcomes[index * games : (index + 1) * games])

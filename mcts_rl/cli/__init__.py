@@ -57,6 +57,7 @@ for _run in (
     train.predict,
     evaluate.evaluate,
     sweep.sweep,
+    sweep.tune,
     sweep.tournament,
     traps.traps,
     mission.mission,

@@ -1,4 +1,4 @@
-"""`mcts-rl sweep` and `mcts-rl tournament`."""
+"""`mcts-rl sweep`, `mcts-rl tune` and `mcts-rl tournament`."""
 
 import contextlib
 from typing import Annotated, Any
@@ -60,6 +60,52 @@ def sweep(
     charts.save(studies.draw_sweep(env, agent, baseline, result), picture)
     if not json:
         say(f"Wrote {out} and {picture}")
+
+
+def tune(
+    env: shared.Env,
+    vary: Annotated[
+        list[str],
+        Option(metavar="KEY=LOW,HIGH", help="A key of the agent, with its range. May be repeated."),
+    ],
+    agent: shared.Agent = "auto",
+    baseline: Annotated[
+        str | None, Option(metavar="SPEC", help="The opponent. By default, the agent itself.")
+    ] = None,
+    games: Annotated[int, Option(metavar="N", help="Games to tune on.")] = 1000,
+    confirm: Annotated[int, Option(metavar="N", help="New games to test the result on.")] = 200,
+    simulations: shared.Simulations = None,
+    seconds: shared.Seconds = None,
+    out: Annotated[
+        str | None, Option(metavar="FILE", help="Write the result as CSV, and allow resuming.")
+    ] = None,
+    jobs: shared.Jobs = 1,
+    cluster: shared.Cluster = None,
+    set_: shared.Set = None,
+    seed: shared.Seed = None,
+    json: shared.Json = False,
+) -> None:
+    """Search for good values of several settings together, and test them on new games."""
+    from mcts_rl.arena import tuning
+
+    hint = resumable("The same command goes on from the games played.")
+    with reporting_unsaved(json), working(), hint if out else contextlib.nullcontext():
+        result = tuning.tune(
+            env,
+            vary=_values(vary),
+            agent=agent,
+            baseline=baseline,
+            games=games,
+            confirm=confirm,
+            simulations=simulations,
+            seconds=seconds,
+            out=out,
+            jobs=jobs,
+            cluster=cluster,
+            seed=seed,
+            options=shared.env_options(set_),
+        )
+    say_report(result, json)
 
 
 def _values(pairs: list[str]) -> dict[str, list[Any]]:

@@ -14,30 +14,42 @@ FINALS = ("visits", "mean", "ucb")
 BACKUPS = ("mean", "max", "minimax", "mixed")
 SEARCHES = ("tree", "sequence", "policy", "novelty", "pbvi")
 SPREADS = ("trees", "children", "leaves")
-SWITCHES = ("settle", "solver", "prune", "reuse", "merge", "heuristic", "order", "twin", "belief")
+SWITCHES: tuple[str, ...] = (
+    "settle",
+    "solver",
+    "prune",
+    "reuse",
+    "merge",
+    "heuristic",
+    "order",
+    "twin",
+    "belief",
+)
+SWITCHES += ("transpositions",)
 TREE_KEYS = {"nodes", "depth", "selection", "c", "order", "bias", "rave", "blend", "noise"}
 TREE_KEYS |= {"expand_after", "widen", "outcomes", "merge", "backup", "rollout", "heuristic", "mix"}
 TREE_KEYS |= {"sharpen", "rollouts", "solver", "prune", "traps", "final", "batch", "spread"}
-TREE_KEYS |= {"lookahead", "endgame"}
+TREE_KEYS |= {"lookahead", "endgame", "transpositions", "grave", "ngrams"}
 TEXTS = ("prior", "policy", "vecnormalize", "features")
 BUDGETS = {"simulations", "seconds", "nodes", "depth"}
 
-_COUNTS = {
+COUNTS = {
     **dict.fromkeys(("simulations", "nodes"), (1, 2**53)),
     **dict.fromkeys(("threads", "workers"), (1, 1024)),
     "depth": (1, MOST_PLIES),
     "traps": (0, MOST_PLIES - 1),
     "lookahead": (0, 12),
     "expand_after": (0, 2**31),
+    "grave": (0, 10**9),
     "rollouts": (1, 10**6),
     "horizon": (1, 10**7),
     "particles": (10, 10**6),
     "batch": (1, 4096),
     "exchanges": (0, 10**4),
 }
-_AMOUNTS = {
+AMOUNTS = {
     **dict.fromkeys(("c", "bias", "rave", "blend"), (0, 1e9)),
-    **dict.fromkeys(("noise", "mix", "widen", "outcomes"), (0, 1)),
+    **dict.fromkeys(("noise", "ngrams", "mix", "widen", "outcomes"), (0, 1)),
     "seconds": (1e-6, 1e9),
     "sharpen": (0, 3),
     "endgame": (0, 0.9),
@@ -66,10 +78,13 @@ class SearchConfig:
         selection, c: the rule that picks an action in the tree, and how much it explores.
         prior, order: a prior file or "default"; or else whether to try promising moves first.
         bias, rave, blend: the weights of progressive bias, of RAVE and of the prior, in visits.
+        grave: the visits below which a node borrows the RAVE statistics of an ancestor.
         noise: the share of the root's prior that is replaced by noise.
         expand_after: the visits that an action needs before a node follows it.
         widen, outcomes: the exponents of progressive widening over actions and over outcomes.
         merge, backup: whether equal states are one node; how returns are combined.
+        transpositions: whether equal states are one node of a compiled tree search.
+        ngrams: the share of a rollout's moves that follow what earlier simulations have shown.
         rollout, rollouts, sharpen: the kind, the number for each leaf, and the prior's exponent.
         heuristic, mix: whether a game's heuristic values leaves; its share beside a rollout.
         lookahead, endgame: in a board game, the moves that alpha-beta searches at each leaf, and
@@ -100,6 +115,7 @@ class SearchConfig:
     order: bool | None = None
     bias: float = 0.0
     rave: float = 0.0
+    grave: int = 0
     blend: float = 0.0
     noise: float = 0.0
 
@@ -107,8 +123,10 @@ class SearchConfig:
     widen: float = 0.0
     outcomes: float = 0.5
     merge: bool = False
+    transpositions: bool = False
     backup: str = "mean"
     rollout: str | None = None
+    ngrams: float = 0.0
     heuristic: bool = False
     sharpen: float = 1.0
     rollouts: int = 1
@@ -139,10 +157,10 @@ class SearchConfig:
     particles: int | None = None
 
     def __post_init__(self) -> None:
-        for key, (least, most) in _COUNTS.items():
+        for key, (least, most) in COUNTS.items():
             if self._is_set(key):
                 whole_number(key, getattr(self, key), least, most)
-        for key, (low, high) in _AMOUNTS.items():
+        for key, (low, high) in AMOUNTS.items():
             if self._is_set(key):
                 real_number(key, getattr(self, key), low, high)
         for key, words in _CHOICES.items():

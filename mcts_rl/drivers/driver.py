@@ -41,6 +41,9 @@ def compile_tree_kernels(selection: str, in_python: bool) -> None:
         prepare_for_python(tree)
 
 
+ONE_CORE_KEYS = ("nodes", "depth", "traps", "transpositions", "grave")
+
+
 class Request(NamedTuple):
     """All that the user asked for."""
 
@@ -174,7 +177,7 @@ def check_parallel(request: Request) -> None:
     """Refuse what threads and workers cannot do."""
     config, agent = request.config, request.agent
     serial = [f"the agent {agent}"] if agent in ("hybrid", "uctmax", "mccfr") else []
-    serial += [key for key in ("nodes", "depth", "traps") if getattr(config, key)]
+    serial += [key for key in ONE_CORE_KEYS if getattr(config, key)]
     serial += ["gumbel"] * (config.selection == "gumbel")
     serial += ["regret matching"] * (config.selection == "regret")
     serial += ["belief=true"] * config.belief

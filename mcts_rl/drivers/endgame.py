@@ -11,7 +11,6 @@ from mcts_rl.drivers.plan import Plan
 from mcts_rl.games.game import Game
 from mcts_rl.priors import lookahead
 from mcts_rl.priors.config import EvaluatorConfig
-from mcts_rl.priors.value_network import ValueNetwork
 from mcts_rl.search.budget import spend
 
 _TABLE_BITS = 19
@@ -21,8 +20,7 @@ _STAGES = ((1 / 16, 9), (1 / 4, 6), (1.0, 0))
 
 class Endgame:
     def __init__(self, game: Game, config: EvaluatorConfig) -> None:
-        values = config.prior if isinstance(config.prior, ValueNetwork) else None
-        self._search = search = lookahead.new_lookahead(game, values, _TABLE_BITS)
+        self._search = search = lookahead.new_lookahead(game, config.value_network, _TABLE_BITS)
         prepare(lookahead.start, search, 0, 0.0, 0.0)
         prepare(lookahead.advance, search, 0)
         self.nodes = 0

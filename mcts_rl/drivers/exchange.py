@@ -20,6 +20,7 @@ from mcts_rl.search.tree import NEVER, ROOT
 from mcts_rl.worlds.world import World
 
 _DETAIL = 256  # a report holds the edges that had one in so many of the round's simulations
+_NOISE, _LEAST = 1.0, 2
 _LAGS_A_ROUND = 20  # with less time than this, there are fewer exchanges
 
 
@@ -68,14 +69,17 @@ class TreeWorker:
             self._move(request.turn, request.member)
             self._read(request.updates)
         done = self._search.grow(request.simulations, deadline)
-        return done, self._sync.report(max(2, done // _DETAIL))
+        return done, self._sync.report(max(_LEAST, done // _DETAIL))
 
     def _read(self, updates: list[StatsUpdate]) -> None:
         for turn, rows, sign in updates:
             if turn == self._turn:
-                self._sync.absorb(rows, sign)
+                places = self._sync.absorb(rows, sign)
+                if sign > 0:
+                    self._sync.perturb(places, _NOISE)
 
     def _move(self, turn: _Turn, member: int) -> None:
+        self._sync.remove_noise()
         if turn.epoch != self._turn.epoch:
             self._search.forget()
         generator, self._turn = private_generator(turn.seed, member), turn

@@ -14,22 +14,23 @@ from mcts_rl.drivers.driver import (
     MemoryMeter,
     Request,
     compile_tree_kernels,
-    needs_board,
-    needs_only_costs,
-    needs_portable,
 )
 from mcts_rl.drivers.endgame import Endgame
 from mcts_rl.drivers.guided_tree import unless_no_evidence, with_rows
 from mcts_rl.drivers.plan import Plan, from_tree, read_node
 from mcts_rl.drivers.precompile import precompile_search
-from mcts_rl.errors import SettingError
+from mcts_rl.drivers.validation import check_tree_settings
 from mcts_rl.priors.game_evaluator import forget_searches
 from mcts_rl.priors.registry import evaluator_for
 from mcts_rl.rng import draw_seed
 from mcts_rl.search import phases
 from mcts_rl.search.budget import Budget, spend
 from mcts_rl.search.choice import best_line
+from mcts_rl.search.grave import keep_root_table
+from mcts_rl.search.hash_table import clear
+from mcts_rl.search.ngrams import draw
 from mcts_rl.search.protocols import Traits, player_bits
+from mcts_rl.search.transpositions import renumber
 from mcts_rl.search.tree import (
     EDGE,
     MIXTURE,
@@ -104,6 +105,13 @@ class TreeSearch(Driver):
         nodes = max(1, int(min(room / node_bytes, _MOST_EDGES / traits.branching)))
         sizes = nodes, nodes * traits.branching + traits.action_count, traits.action_count
         self.tree = new_tree(_settings(traits, config), *sizes, traits.players)
+        if config.transpositions:
+            prepare(renumber, self.tree, np.zeros(0, np.int64))
+            prepare(clear, self.tree.positions)
+        if config.grave:
+            prepare(keep_root_table, self.tree)
+        if config.ngrams and not traits.compiled:
+            prepare(draw, self.tree, 0, 0, 0, 0)
         world.allocate(nodes + spare_slots)
         self._meter = meter = MemoryMeter(world, room)
         if not traits.compiled:
@@ -120,34 +128,21 @@ class TreeSearch(Driver):
 
     @staticmethod
     def supports(traits: Traits, request: Request) -> bool:
-        config = request.config
-        if config.backup == "max" and traits.players > 1:
-            raise SettingError("backup=max is for one player; leave it out")
-        if config.backup in _MINIMAX_SHARES and not traits.zero_sum:
-            raise SettingError(f"backup={config.backup} is for zero-sum games of two; leave it out")
-        if config.selection == "gumbel" and config.simulations is None:
-            raise SettingError("gumbel shares out a known budget; give simulations")
-        if config.prune:
-            needs_only_costs(traits, "prune=true")
-        if config.nodes:
-            needs_portable(traits, "nodes")
-        for key in ("lookahead", "endgame"):
-            if getattr(config, key):
-                needs_board(traits, key)
-        if config.endgame and (config.gamma < 1 or config.horizon):
-            raise SettingError(
-                "endgame solves whole games; leave it out, or else gamma and horizon"
-            )
+        check_tree_settings(traits, request)
         return True
 
     def forget(self) -> None:
         self._clear()
+        self.tree.ngrams[:] = self.tree.tables[:1] = 0
         forget_searches(self.evaluator)
         if self._endgame:
             self._endgame.forget()
 
     def _clear(self) -> None:
         self.tree.used["nodes"] = self.tree.used["edges"] = 0
+        if self._config.transpositions:
+            clear(self.tree.positions)
+            self.tree.now["key"] = 0  # the root's
 
     def read(self, node: Any = None) -> dict[str, Any] | None:
         return None if self._proposes else read_node(self.tree, node or ROOT)
@@ -281,6 +276,10 @@ class TreeSearch(Driver):
             keep_subtree(tree, root, new_index)
             world.keep_states(kept := np.flatnonzero(new_index != NO_NODE))
             self._keep_only(len(kept))
+            if config.transpositions:
+                renumber(tree, kept)
+        if config.grave:
+            keep_root_table(tree)
 
     def _keep_only(self, states: int) -> None:
         if not self._traits.compiled and self._meter.keep(states):

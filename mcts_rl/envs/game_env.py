@@ -85,7 +85,8 @@ class GameEnv(gym.Env[Array, Any]):
             self.position.board["over"], reward = True, -1.0
         else:
             reward = self.position.play(action) - self._let_opponent_move()
-            if isinstance(self._planner, Engine) and self.position.board["passes"] == 2:
+            counts = isinstance(self._planner, Engine) and self.position.game.may_pass
+            if counts and self.position.board["passes"] == 2:
                 reward = count_area(self.position).result * (1 - 2 * self._seat) + 0.0
         observation, info = self._report()
         return observation, reward, self.position.over, False, info | {"illegal_action": illegal}

@@ -65,6 +65,9 @@ class MissionSimulator(NamedTuple):
     def key(self, seen: Record) -> None:
         """A mission has no chance."""
 
+    def hash(self) -> Any:
+        return np.uint64(0)  # a mission takes no transpositions
+
     def state_key(self) -> Any:
         """A flyby's cost depends on the arc before it, so a state is an arc and not a slot."""
         return rules.future_key(self.grid, self.flight)

@@ -38,6 +38,10 @@ class EvaluatorConfig:
         return isinstance(self.prior, Guide) and self.prior.has_values(zero_sum)
 
     @property
+    def value_network(self) -> ValueNetwork | None:
+        return self.prior if isinstance(self.prior, ValueNetwork) else None
+
+    @property
     def is_guided(self) -> bool:
         """Whether something can suggest an action: a user's policy, or a prior that was trained."""
         return self.policy is not None or isinstance(self.prior, Guide)

@@ -51,7 +51,6 @@ from mcts_rl.priors.lookahead import (
 )
 from mcts_rl.priors.networks import Network
 from mcts_rl.priors.patterns import PatternPrior, Weights, team_strength, weights_of, with_shapes_of
-from mcts_rl.priors.value_network import ValueNetwork
 from mcts_rl.rng import random_below, random_index
 from mcts_rl.search.batching import exponentials
 from mcts_rl.search.protocols import ENDED, Traits, roll_out, set_zero_sum
@@ -224,7 +223,7 @@ def new_game_evaluator(rules: Game, config: EvaluatorConfig) -> GameEvaluator:
     if own_rollout == "heavy_rollout" and isinstance(game, ShapedGame):
         cheap = weights_of(prior, game.rollout_groups)
     is_ordered, groups = config.order and config.prior is None, len(weights.offsets)
-    values = config.prior if isinstance(config.prior, ValueNetwork) else None
+    values = config.value_network
     search = new_lookahead(game, values, _TABLE_BITS) if values or config.lookahead else None
     evaluator = GameEvaluator(
         rollout_at=kernel_address(game, own_rollout) if own_rollout else 0,

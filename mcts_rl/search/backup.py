@@ -3,8 +3,10 @@
 import numpy as np
 
 from mcts_rl.compile.jit import Array, Record, inlined, kernel, outlined
+from mcts_rl.search.grave import credit_table
 from mcts_rl.search.regret import update_regrets
 from mcts_rl.search.solver import prove
+from mcts_rl.search.transpositions import recompute
 from mcts_rl.search.tree import NO_NODE, REGRET, UCB1_TUNED, Tree, edge_range
 
 
@@ -47,7 +49,9 @@ def back_up_to(tree: Tree, top: int, depth: int, ended: bool) -> None:
         node.visits += 1
         node.value += (value - node.value) / node.visits
         node.lowest, node.highest = min(node.lowest, value), max(node.highest, value)
-        if settings.minimax > 0:
+        if settings.transpositions:
+            recompute(tree, node)
+        elif settings.minimax > 0:
             _back_up_minimax(tree, node, edge)
 
 
@@ -128,6 +132,9 @@ def credit_rave(tree: Tree, depth: int, move_count: int) -> None:
         _discount(tree, level, tree.sample)
         value, own = tree.sample[node.player], stamp + node.player
         tree.first_played[tree.edges[step.edge].action] = own
+        if tree.settings.grave:
+            credit_table(tree, step.node, stamp)
+            continue
         for index in edge_range(node):
             edge = tree.edges[index]
             if tree.first_played[edge.action] == own:

@@ -4,15 +4,18 @@ A report is the top of a tree as rows, parents first. A row holds only what its 
 since the last report, so reports add up. `told` notes for each edge what is already passed on.
 """
 
+import math
+
 import numpy as np
 
 from mcts_rl.compile.jit import Array, Record, as_int64, inlined, kernel, prepare
+from mcts_rl.rng import random_fraction
 from mcts_rl.search.phases import expand
 from mcts_rl.search.protocols import Evaluator, Simulator
 from mcts_rl.search.tree import NO_NODE, ROOT, STEP, Tree, edge_range, has_room, note_rewards
 
 _NO_ROW = -1
-_TOLD = np.dtype([("visits", np.int64), ("total", np.float64)])
+_TOLD = np.dtype([("visits", np.int64), ("total", np.float64), ("noise", np.float64)])
 _ROW = np.dtype(
     [
         ("visits", np.int64),
@@ -36,11 +39,12 @@ class SyncState:
         self._touched = 0
         prepare(_report, tree, self._told, 0, rows)
         prepare(_absorb, tree, simulator, evaluator, self._told, rows, 0, False, tree.path)
+        prepare(_perturb, tree, self._told, tree.path, 0.0)
 
     def open(self, all_told: bool) -> None:
         """Start again at a new root. What the tree holds counts as `all_told`, or else as news."""
         edges = self._tree.edges[: self._tree.used["edges"] if all_told else 0]
-        self._told[len(edges) : self._touched] = 0
+        self._told[: self._touched] = 0
         self._told["visits"][: len(edges)] = edges["visits"]
         self._told["total"][: len(edges)] = edges["visits"] * edges["value"]
         self._touched = len(edges)
@@ -50,13 +54,29 @@ class SyncState:
         rows = np.empty(self._note_size(), _ROW)
         return rows[: _report(self._tree, self._told, least, rows)].copy()
 
-    def absorb(self, rows: Array, sign: int = 1, is_news: bool = False) -> None:
-        """Add a report to the tree, or with a `sign` of -1 take it away. News is passed on."""
+    def absorb(self, rows: Array, sign: int = 1, is_news: bool = False) -> Array:
+        """Add a report to the tree, or with a `sign` of -1 take it away. News is passed on.
+
+        Return the node and the edge of each row.
+        """
         rows, places = np.array(rows, _ROW), np.empty(len(rows), STEP)
         _absorb(
             self._tree, self._simulator, self._evaluator, self._told, rows, sign, is_news, places
         )
         self._note_size()
+        return places
+
+    def perturb(self, places: Array, size: float) -> None:
+        """Give these edges' means new noise, in place of the old. It is never passed on.
+
+        Workers that knew the same would all search the same lines. The noise is `size` times the
+        largest standard error that the mean can have, as in Thompson sampling.
+        """
+        _perturb(self._tree, self._told, places, size)
+
+    def remove_noise(self) -> None:
+        edges = self._tree.edges[: self._touched]
+        edges["value"] -= self._told["noise"][: self._touched] / np.maximum(edges["visits"], 1)
 
     def _note_size(self) -> int:
         self._touched = max(self._touched, size := int(self._tree.used["edges"]))
@@ -116,6 +136,17 @@ def _absorb(
                     edge.proof_length, node.lower = row.proof_length, max(node.lower, edge.lower)
             upper = max(upper, edge.upper)
         node.upper = upper
+
+
+@kernel
+def _perturb(tree: Tree, told: Array, places: Array, size: float) -> None:
+    for place in places:
+        if place.node != NO_NODE:
+            node, edge, known = tree.nodes[place.node], tree.edges[place.edge], told[place.edge]
+            span = node.highest - node.lowest if node.highest > node.lowest else 0.0
+            noise = size * span * math.sqrt(3 * edge.visits) * (random_fraction(tree.rng) - 0.5)
+            add_returns(edge, 0, noise - known.noise)
+            known.total, known.noise = known.total + noise - known.noise, noise
 
 
 @inlined

@@ -6,7 +6,7 @@ import numpy as np
 
 from mcts_rl.compile.jit import Array, inlined, kernel
 
-FULL = -1
+FULL = ABSENT = -1
 
 
 class Table(NamedTuple):
@@ -45,14 +45,26 @@ def clear(table: Table) -> None:
 
 
 @inlined
-def enter(table: Table, key: Any) -> tuple[int, bool]:
-    """The number of `key`'s entry, or FULL; and whether the key is new."""
+def find(table: Table, key: Any) -> int:
+    """The number of `key`'s entry, or ABSENT."""
+    return np.int64(table.places[_place(table, key)]) - 1
+
+
+@inlined
+def _place(table: Table, key: Any) -> int:
     mask = len(table.places) - 1
     place = np.int64(key >> 1) & mask
-    while table.places[place]:
-        if table.keys[table.places[place] - 1] == key:
-            return table.places[place] - 1, False
+    while table.places[place] and table.keys[table.places[place] - 1] != key:
         place = (place + 1) & mask
+    return place
+
+
+@inlined
+def enter(table: Table, key: Any) -> tuple[int, bool]:
+    """The number of `key`'s entry, or FULL; and whether the key is new."""
+    place = _place(table, key)
+    if table.places[place]:
+        return table.places[place] - 1, False
     entry = table.used[0]
     if entry == len(table.keys):
         return FULL, True

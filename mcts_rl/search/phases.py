@@ -6,10 +6,13 @@ Python with any other. They leave all work on the tree to kernels, which are com
 
 from mcts_rl.compile.jit import Array, inlined, kernel, prepare
 from mcts_rl.search.backup import back_up, credit_rave
+from mcts_rl.search.grave import borrow
+from mcts_rl.search.ngrams import credit_ngrams, roll_out_by_ngrams
 from mcts_rl.search.outcomes import find_outcome, note_outcome
 from mcts_rl.search.protocols import ENDED, Evaluator, Simulator
 from mcts_rl.search.selection import select
 from mcts_rl.search.solver import is_pruned
+from mcts_rl.search.transpositions import link
 from mcts_rl.search.tree import (
     NO_EDGE,
     NO_NODE,
@@ -69,6 +72,9 @@ def descend(
         if len(tree.seen) and player != ENDED:
             simulator.key(tree.now)
         node = _arrive(tree, depth, player)
+        if node < 0 and player != ENDED and tree.settings["transpositions"]:
+            found = link(tree, depth, player, simulator.hash())
+            node = node if found == NO_NODE else found
         if node == _EXPAND:
             node = expand(tree, simulator, evaluator, depth, player)
             node = NO_NODE if tree.settings["keeps_leaves"] else node
@@ -122,7 +128,9 @@ def evaluate(
         if rollout > 0:
             simulator.restore(tree.spare_slot)
         move_count = -1
-        if player != ENDED:
+        if player != ENDED and len(tree.ngrams):
+            move_count = roll_out_by_ngrams(tree, simulator, depth, player)
+        elif player != ENDED:
             move_count = evaluator.evaluate(simulator, player, steps_left, tree.moves, tree.sample)
         _add_sample(tree, depth, move_count, rollout, rollouts)
 
@@ -135,6 +143,8 @@ def _add_sample(tree: Tree, depth: int, move_count: int, rollout: int, rollouts:
         if rollout > 0:
             total = (tree.returns[player] + total) / (rollouts if rollout == rollouts - 1 else 1)
         tree.returns[player] = total
+    if len(tree.ngrams) and move_count > 0:
+        credit_ngrams(tree, depth, move_count)
     if tree.settings.rave > 0:
         credit_rave(tree, depth, move_count)
 
@@ -146,6 +156,8 @@ def _walk(tree: Tree, node: int, depth: int) -> tuple[int, int, int]:
     Return the last node, the action chosen there and the length of the path.
     """
     while True:
+        if tree.settings.grave:
+            borrow(tree, node, depth)
         step = tree.path[depth]
         step.node, step.edge = node, select(tree, tree.nodes[node], depth)
         if step.edge == NO_EDGE:  # no score is a number, or another thread is amid a proof

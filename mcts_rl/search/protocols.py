@@ -109,6 +109,9 @@ class Simulator(Protocol):
     def key(self, seen: Record) -> None:
         """Write what the player to move is shown, as a `tree.SEEN`. Only chance calls for it."""
 
+    def hash(self) -> Any:
+        """A uint64 that is equal for equal states. Only transpositions call for it."""
+
 
 class Evaluator(Protocol):
     """Priors and values for the state at a simulator's cursor."""
@@ -192,6 +195,9 @@ class PythonSimulator(ABC):
 
     def key(self, seen: Record) -> None:
         raise NotImplementedError("a stochastic world's simulator needs a key")
+
+    def hash(self) -> Any:
+        raise NotImplementedError("transpositions are for compiled worlds")
 
     def restart(self) -> None:
         """Move the cursor to the start of a new episode."""

@@ -63,11 +63,11 @@ def prove(tree: Tree, depth: int, ended: bool) -> None:
         if lower == node.lower and upper == node.upper and not tree.settings.prune:
             return  # only pruning learns from the rewards of new steps above
         node.lower, node.upper = lower, upper
-        length = _proof_length(tree, node)
+        length = proof_length(tree, node)
 
 
 @inlined
-def _proof_length(tree: Tree, node: Record) -> int:
+def proof_length(tree: Tree, node: Record) -> int:
     """Moves to the end if a winner hurries and anyone else delays."""
     shortest, longest = 2**31 - 1, 0
     for index in edge_range(node):

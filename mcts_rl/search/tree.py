@@ -17,13 +17,15 @@ from mcts_rl.compile.jit import Array, Record, copy_bytes, inlined, kernel, new_
 from mcts_rl.compile.locks import publish
 from mcts_rl.compile.pinning import pin
 from mcts_rl.rng import RNG, random_below
+from mcts_rl.search.hash_table import Table, enter, new_table
 
 ROOT = 0
 NO_NODE = -1
-NO_EDGE = -1
+NO_EDGE = NO_TABLE = -1
 NEVER = 2**62  # as `expand_after`, it keeps descents from adding nodes
 
 _BUCKETS = 2**15
+_GRAVE_ENTRIES, _NGRAM_ENTRIES = 2**22, 2**20  # at most
 _SHORT_LIST = 100  # of actions, which plain insertion sorts fastest
 
 NODE = np.dtype(
@@ -81,6 +83,8 @@ MIXTURE = np.dtype(
     ]
 )
 
+MEAN = np.dtype([("visits", np.float32), ("value", np.float32)])
+
 SEEN = np.dtype(
     [
         ("key", np.int64),  # a hash of all that the player to move is shown
@@ -108,6 +112,8 @@ SETTINGS = np.dtype(
         ("c", np.float64),
         ("bias", np.float64),
         ("rave", np.float64),
+        ("grave", np.int64),
+        ("ngrams", np.float64),
         ("blend", np.float64),
         ("widen", np.float64),
         ("gamma", np.float64),
@@ -118,6 +124,7 @@ SETTINGS = np.dtype(
         ("minimax", np.float64),  # the share of an edge's value that is minimax
         ("max_backup", np.bool_),
         ("keeps_leaves", np.bool_),  # a new node is its simulation's leaf
+        ("transpositions", np.bool_),
         ("solver", np.bool_),
         ("prune", np.bool_),
         ("settle", np.bool_),
@@ -136,7 +143,7 @@ SETTINGS = np.dtype(
 )
 
 _SEEN_BYTES = SEEN.itemsize
-_USED = np.dtype([("nodes", np.int64), ("edges", np.int64)])
+_USED = np.dtype([("nodes", np.int64), ("edges", np.int64), ("tables", np.int64)])
 
 
 class Tree(NamedTuple):
@@ -149,6 +156,11 @@ class Tree(NamedTuple):
     successors: Array  # int32 [E + P] with information sets; see `outcomes`
     buckets: Array  # int32, the same nodes by a hash
     mixtures: Array  # MIXTURE [E] under regret matching
+    positions: Table  # of N keys, with transpositions
+    plies: Array  # int32 [N] with them: each node's steps from the first root
+    tables: Array  # MEAN [tables, moves] with GRAVE
+    table_of: Array  # int32 [N] with it
+    ngrams: Array  # MEAN, a power of two of them
     used: Record
     settings: Record
     rng: Record
@@ -170,6 +182,10 @@ def new_tree(
     settings: Record, node_limit: int, edge_limit: int, action_count: int, players: int
 ) -> Tree:
     """An empty tree. The system provides its memory only as it fills."""
+    shared = node_limit if settings["transpositions"] else 0
+    moves, grave = action_count << int(settings["player_bits"]), int(settings["grave"])
+    tables = grave and 1 + min(node_limit, _GRAVE_ENTRIES // moves)
+    ngrams = min(1 << ((moves + 1) ** 2).bit_length(), _NGRAM_ENTRIES) if settings["ngrams"] else 0
     tree = Tree(
         nodes=np.empty(node_limit, NODE),
         edges=_on_cache_lines(edge_limit, EDGE),
@@ -178,6 +194,11 @@ def new_tree(
         successors=np.empty(edge_limit + players if settings["information_sets"] else 0, np.int32),
         buckets=np.empty(_BUCKETS if settings["information_sets"] else 0, np.int32),
         mixtures=np.zeros(edge_limit if settings["selection"] == REGRET else 0, MIXTURE),
+        positions=new_table(shared),
+        plies=np.zeros(shared, np.int32),
+        tables=np.zeros((tables, moves), MEAN),
+        table_of=np.zeros(grave and node_limit, np.int32),
+        ngrams=np.zeros(ngrams, MEAN),
         used=new_record(_USED),
         settings=settings,
         rng=new_record(RNG),
@@ -290,6 +311,11 @@ def add_node(tree: Tree, depth: int, player: int, count: int) -> int:
         if parent.visits > 0 and (sign == 1 or tree.settings.zero_sum):
             node.estimate = sign * (parent.value - reward_at(tree, depth - 1)) / tree.settings.gamma
 
+    if tree.settings.transpositions:
+        enter(tree.positions, np.uint64(tree.now.key))
+        tree.plies[index] = tree.plies[ROOT] + depth
+    if tree.settings.grave:
+        tree.table_of[index] = NO_TABLE
     if not tree.settings.ordered:
         _order_actions(tree, count)
     for rank in range(count):
@@ -333,6 +359,7 @@ def keep_subtree(tree: Tree, root: int, new_index: Array) -> None:
 
     `new_index` (int32, one for each node) arrives full of NO_NODE and leaves with each kept node's
     new place. Children are younger than their parents, so two passes in order do it in place.
+    Only a transposition leads to an older node, and such a link is cut unless that node is kept.
     """
     new_index[root] = ROOT
     tree.nodes[root].sibling = NO_NODE
@@ -343,7 +370,7 @@ def keep_subtree(tree: Tree, root: int, new_index: Array) -> None:
             kept += 1
             for edge_index in edge_range(tree.nodes[index]):
                 child = tree.edges[edge_index].child
-                while child != NO_NODE:
+                while child > index:
                     new_index[child] = ROOT  # marked; numbered when the pass reaches it
                     child = tree.nodes[child].sibling
 

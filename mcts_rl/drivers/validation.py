@@ -1,0 +1,56 @@
+"""Settings of a tree search that do not go together, or do not suit the world."""
+
+import dataclasses
+
+from mcts_rl.drivers.driver import Request, needs_board, needs_only_costs, needs_portable
+from mcts_rl.errors import SettingError
+from mcts_rl.search.protocols import Traits
+
+
+def check_tree_settings(traits: Traits, request: Request) -> None:
+    config = request.config
+    if config.backup == "max" and traits.players > 1:
+        raise SettingError("backup=max is for one player; leave it out")
+    if config.backup in ("minimax", "mixed") and not traits.zero_sum:
+        raise SettingError(f"backup={config.backup} is for zero-sum games of two; leave it out")
+    if config.selection == "gumbel" and config.simulations is None:
+        raise SettingError("gumbel shares out a known budget; give simulations")
+    if config.prune:
+        needs_only_costs(traits, "prune=true")
+    if config.nodes:
+        needs_portable(traits, "nodes")
+    _check_alpha_beta(traits, request)
+    _check_sharing(traits, request)
+
+
+def _check_alpha_beta(traits: Traits, request: Request) -> None:
+    config, evaluator = request.config, request.evaluator
+    for key in ("lookahead", "endgame"):
+        if getattr(config, key):
+            needs_board(traits, key)
+            if config.gamma < 1 or config.horizon:
+                raise SettingError(f"{key} takes no gamma or horizon; leave out one of them")
+    if config.lookahead and not (config.heuristic or evaluator.value_network):
+        raise SettingError("lookahead needs a value network as prior, or else heuristic=true")
+
+
+def _check_sharing(traits: Traits, request: Request) -> None:
+    """Of the techniques that carry statistics from one sequence of moves to another."""
+    config = request.config
+    asked = [key for key in ("transpositions", "grave", "ngrams") if getattr(config, key)]
+    if asked and (traits.sampled_actions or traits.only_costs or config.merge):
+        raise SettingError(
+            f"{asked[0]} needs listed actions, and is not for missions or merge=true; leave it out"
+        )
+    if config.transpositions:
+        portable = traits.portable and request.evaluator.is_compiled
+        needs_portable(dataclasses.replace(traits, portable=portable), "transpositions=true")
+        if traits.stochastic or not traits.zero_sum:
+            raise SettingError(
+                "transpositions=true is for one player or two at zero sum, with no chance or "
+                "hidden state; leave it out"
+            )
+    if config.grave and not config.rave:
+        raise SettingError("grave needs RAVE; add rave=100, or use the agent rave")
+    if config.ngrams and (config.rollout != "random" or config.mix):
+        raise SettingError("ngrams takes the place of random rollouts; add rollout=random, no mix")
