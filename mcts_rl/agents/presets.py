@@ -63,7 +63,10 @@ _NETWORK_C = {"puct": 0.5, "gumbel": 0.3}  # in games
 # With a value network.
 _VALUES: dict[str, Any] = {"expand_after": 1, "lookahead": 2, "c": 0.5, "endgame": 0.5}
 _GAME_VALUES: dict[str, dict[str, Any]] = {}
-NETWORK_PAYS = ("othello",)  # so `auto` takes the shipped one
+# With any of these keys `auto` keeps to patterns or, where it pays, the fast network.
+NOT_FOR_VALUES = {"rollout", "rollouts", "mix", "heuristic", "order", "rave", "ngrams", "spread"}
+NOT_FOR_VALUES |= {"nodes", "depth", "traps"}
+NETWORK_PAYS = ("othello",)
 
 SAMPLED_WIDENING = 0.5
 
@@ -90,11 +93,15 @@ def network_preset(name: str, is_board: bool, traits: Traits) -> dict[str, Any]:
     return {"solver": name == "auto"} | _ANY_WORLD.get(method, {}) | tuned
 
 
-def value_preset(name: str, game: str) -> dict[str, Any]:
-    """What `name` stands for with a value network."""
+def value_preset(name: str, game: str, given: dict[str, Any]) -> dict[str, Any]:
+    """What `name` stands for with a value network, less whatever the `given` keys rule out."""
     if name != "auto":
         return _ANY_WORLD.get(name, {})
-    return {"selection": "puct", "solver": True} | _VALUES | _GAME_VALUES.get(game, {})
+    settings = {"selection": "puct", "solver": True} | _VALUES | _GAME_VALUES.get(game, {})
+    left_out = ["transpositions", "backup"] * (given.get("threads", 1) > 1 or "workers" in given)
+    left_out += ["endgame"] * ("workers" in given or not given.get("solver", True))
+    left_out += ["endgame", "lookahead"] * (given.get("gamma", 1) < 1 or "horizon" in given)
+    return {key: value for key, value in settings.items() if key not in left_out}
 
 
 def tuned_c(selection: str, game: str | None) -> float:

@@ -9,6 +9,7 @@ from mcts_rl.agents.budgets import DEFAULT_SIMULATIONS
 from mcts_rl.agents.policies import imported, policy_from
 from mcts_rl.agents.presets import (
     NETWORK_PAYS,
+    NOT_FOR_VALUES,
     SAMPLED_WIDENING,
     network_preset,
     preset,
@@ -91,6 +92,9 @@ class Setup:
         """The prior that was given, or the one that ships."""
         name, rules = self.spec.name, world.traits.rules
         if given is None and rules and name in ("auto", "puct", "gumbel", "prior"):
+            is_free = world.traits.compiled and not self._given.keys() & NOT_FOR_VALUES
+            if name == "auto" and is_free and (values := shipped_network(rules, "value")):
+                return values
             network = (
                 shipped_network(rules) if name == "auto" and rules.name in NETWORK_PAYS else None
             )
@@ -156,7 +160,7 @@ class Setup:
             shape = prior.architecture
             settings = network_preset(name, shape.is_for_board, traits) | {"gamma": shape.gamma}
         if isinstance(prior, ValueNetwork):
-            settings = value_preset(name, traits.rules.name)
+            settings = value_preset(name, traits.rules.name, given)
         has_value = self._guidance.has_values(traits.zero_sum)
         if guide and self._value is None:
             has_value &= guide.prefers_values and is_tree and not (settings | given).get("merge")
@@ -212,6 +216,8 @@ def _check_evaluator(agent: str, config: EvaluatorConfig, traits: Traits) -> Non
     if prior is None and (agent == "prior" or (config.rollout == "prior" and not config.policy)):
         user = "the agent prior" if agent == "prior" else "rollout=prior"
         raise PriorError(f"{user} needs a prior; give one with prior=FILE")
+    if config.value_network and not config.is_compiled:
+        raise PriorError("a value network takes no function as value or policy; leave out one")
     if config.mix and not (config.heuristic or config.has_values(traits.zero_sum)):
         raise SettingError(
             "mix needs a heuristic, a network or a value function; give one, or leave it out"

@@ -236,7 +236,9 @@ class TreeSearch(Driver):
             nonlocal done
             spent = (self._nodes() or 0) - first
             most = config.rollouts * self._traits.horizon  # nodes that one simulation may take
-            if config.rollout == "none":
+            if config.lookahead:
+                most = nodes if done < _SAMPLE else _SAFETY * spent // done + _SAMPLE
+            elif config.rollout == "none":
                 most = 2 if config.expand_after else 1
             elif done >= _SAMPLE:
                 most = min(most, _SAFETY * spent // done + _SAMPLE)

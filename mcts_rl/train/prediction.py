@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from mcts_rl.envs.registry import EnvLike, opened
-from mcts_rl.errors import EnvError, FileError
+from mcts_rl.errors import EnvError, FileError, PriorError
 from mcts_rl.files import PathLike
 from mcts_rl.games.game import Game
 from mcts_rl.priors.bradley_terry import Batch
@@ -15,6 +15,7 @@ from mcts_rl.priors.loading import Prior, prior_for_env, prior_for_game
 from mcts_rl.priors.networks import Network
 from mcts_rl.priors.patterns import Weights, weights_of, with_shapes_of
 from mcts_rl.priors.reading import Hooks
+from mcts_rl.priors.value_network import ValueNetwork
 from mcts_rl.train.choices import read_choices
 from mcts_rl.train.data import RecordsLike, as_records, batches, count_positions
 from mcts_rl.train.neural.examples import of_games
@@ -70,6 +71,8 @@ def predict(
 
 def _predict_games(game: Game, given: PathLike | Prior, records: RecordsLike) -> Prediction:
     prior, data = prior_for_game(given, game), as_records(game, records)
+    if isinstance(prior, ValueNetwork):
+        raise PriorError("a value network does not learn players' moves; compare it with evaluate")
     if not (positions := count_positions(game, data)):
         raise FileError(
             "the records hold no move that a player chose; give games that players played"
