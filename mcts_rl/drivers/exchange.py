@@ -20,7 +20,7 @@ from mcts_rl.search.tree import NEVER, ROOT
 from mcts_rl.worlds.world import World
 
 _DETAIL = 256  # a report holds the edges that had one in so many of the round's simulations
-_NOISE, _LEAST = 1.0, 2
+_NOISE = 1.0
 _LAGS_A_ROUND = 20  # with less time than this, there are fewer exchanges
 
 
@@ -69,7 +69,7 @@ class TreeWorker:
             self._move(request.turn, request.member)
             self._read(request.updates)
         done = self._search.grow(request.simulations, deadline)
-        return done, self._sync.report(max(_LEAST, done // _DETAIL))
+        return done, self._sync.report(max(1, done // _DETAIL))
 
     def _read(self, updates: list[StatsUpdate]) -> None:
         for turn, rows, sign in updates:
