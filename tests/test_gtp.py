@@ -12,7 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import mcts_rl
-from mcts_rl.agents.engine import GtpProcess
+from mcts_rl.agents.engine import Engine, GtpProcess
 from mcts_rl.games.go import Go
 from mcts_rl.gtp.commands import Commands
 from mcts_rl.gtp.player import Clock, GoPlayer
@@ -191,7 +191,7 @@ def test_the_command_meets_no_shell(tmp_path):
     [
         ("go", "gtp:", "needs a command"),
         ("go", "gtp:no-such-engine", "no such program"),
-        ("hex", mock(), "only go"),
+        ("connect4", mock(), "only go, hex and othello"),
     ],
 )
 def test_an_engine_that_cannot_play_is_refused(env, spec, cause, command):
@@ -273,3 +273,25 @@ def test_every_kind_of_clock(script, black, white):
     serve(commands, io.BytesIO(script.replace("; ", "\n").encode()), io.BytesIO())
     seconds = [clock and clock.allowance(30) for clock in map(commands._clocks.get, (0, 1))]
     assert seconds == pytest.approx([x and 0.9 * x - 0.1 for x in (black, white)])
+
+
+def test_an_engine_plays_hex_and_is_told_no_komi():
+    env = gym.make("mcts_rl/Hex-v0", size=2, opponent=mock("b1"))
+    env.reset(seed=0)
+    assert env.step(0)[1] == 0
+    assert env.step(2)[1] == 1
+    assert env.unwrapped._planner._told == ["boardsize 2", "clear_board", "play b a1", "play w b1"]
+
+
+def test_an_engine_is_neither_told_nor_asked_a_forced_pass_in_othello():
+    env = gym.make("mcts_rl/Othello-v0", opponent=None)
+    env.reset(options={"moves": "d3 c3 b3 b2 f5 a3 a1 c1"})
+    engine = Engine(env, mock("e3").removeprefix("gtp:"))
+    assert engine.plan().action == 64
+    assert engine._process is None
+    env.step(64)
+    assert engine.plan().action == 20
+    assert engine._told[-2:] == ["play w c1", "play w e3"]
+    process = engine._process._process
+    del engine  # with no help from the garbage collector
+    assert process.poll() is not None

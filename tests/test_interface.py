@@ -16,7 +16,20 @@ from mcts_rl.cli import app
 # What was added to a function, result or command comes last, and has a line of its own.
 ADDED = {
     "Check": ["sees_hidden", "path", "reason", "twin_step_seconds", "auto_reason"],
-    "SearchConfig": ["twin", "search", "policy", "vecnormalize", "features", "belief", "particles"],
+    "SearchConfig": [
+        "twin",
+        "search",
+        "policy",
+        "vecnormalize",
+        "features",
+        "belief",
+        "particles",
+        "grave",
+        "ngrams",
+        "transpositions",
+        "lookahead",
+        "endgame",
+    ],
     "Evaluation": ["sees_hidden", "seeds"],
     "Planner": ["policy"],
     "plan": ["player", "last_action", "reward"],
@@ -27,7 +40,7 @@ ADDED = {
     "NetworkTraining": ["gain"],
     "GameRecord": ["policy", "values"],
     "agents": ["policy", "mccfr"],
-    "train": ["--features"],
+    "train": ["--features", "--lookahead"],
     "predict_command": ["--features"],
     "analyse_bandit": ["columns"],
     "BanditAnalysis": ["columns", "ignored"],
@@ -54,7 +67,7 @@ def result_lines(kind, seen):
     if not dataclasses.is_dataclass(kind):
         for part in typing.get_args(kind):
             yield from result_lines(part, seen)
-    elif kind not in seen and kind.__name__ not in ("PatternPrior", "NetworkPrior"):
+    elif kind not in seen and kind.__name__ not in ("PatternPrior", "NetworkPrior", "ValueNetwork"):
         seen.add(kind)
         fields = [field for field in dataclasses.fields(kind) if not field.name.startswith("_")]
         first, added = split(kind.__name__, [field.name for field in fields])

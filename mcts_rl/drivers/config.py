@@ -115,7 +115,6 @@ class SearchConfig:
     order: bool | None = None
     bias: float = 0.0
     rave: float = 0.0
-    grave: int = 0
     blend: float = 0.0
     noise: float = 0.0
 
@@ -123,22 +122,18 @@ class SearchConfig:
     widen: float = 0.0
     outcomes: float = 0.5
     merge: bool = False
-    transpositions: bool = False
     backup: str = "mean"
     rollout: str | None = None
-    ngrams: float = 0.0
     heuristic: bool = False
     sharpen: float = 1.0
     rollouts: int = 1
     mix: float = 0.0
-    lookahead: int = 0
     gamma: float = 1.0
     horizon: int | None = None
 
     solver: bool = False
     prune: bool = False
     traps: int = 0
-    endgame: float = 0.0
     final: str = "visits"
     reuse: bool = True
     memory: float = 512.0
@@ -155,6 +150,11 @@ class SearchConfig:
     features: str | None = None
     belief: bool = False
     particles: int | None = None
+    grave: int = 0
+    ngrams: float = 0.0
+    transpositions: bool = False
+    lookahead: int = 0
+    endgame: float = 0.0
 
     def __post_init__(self) -> None:
         for key, (least, most) in COUNTS.items():

@@ -177,6 +177,8 @@ def resolve(prior: PathLike | PatternPrior, game: Featured) -> PatternPrior:
     """The prior that a user names for `game`: a path, `default`, or one already loaded."""
     if isinstance(prior, PatternPrior):
         loaded = prior
+    elif hasattr(prior, "training"):
+        raise PriorError(f"{prior.source} is a network; give a pattern prior")  # type: ignore[union-attr]
     elif prior != "default":
         loaded = load_patterns(prior)
     elif shipped := shipped_prior(game):

@@ -60,7 +60,7 @@ class Layout:
                 f"a value network reads up to {_MOST_TUPLES} tuples of {_MOST_CONTENTS:,} contents "
                 f"each, and {game.title} needs more; use --model network"
             )
-        if not all(own and min(own) >= 0 and max(own) < cells for own in tuples):
+        if not tuples or not all(own and min(own) >= 0 and max(own) < cells for own in tuples):
             raise PriorError(f"the value network's tuples do not fit {game.title}; train it again")
         self._tuples, self._starts, self.row_of = self._share_rows(game, tuples)
 

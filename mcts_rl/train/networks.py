@@ -141,7 +141,8 @@ def train_network(
         )
         if earlier and not isinstance(earlier := getattr(earlier, "prior", None), NetworkPrior):
             raise SettingError(
-                f"{prior} is a pattern prior; a network can go on only from a network"
+                f"{prior} is a pattern prior or a value network; a network can go on only from a "
+                "network of its own kind"
             )
         if not game:
             shrinks = not is_module(earlier.module if earlier else network)

@@ -13,7 +13,7 @@ from mcts_rl.compile.jit import Array, new_record, prepare
 from mcts_rl.compile.pinning import pin
 from mcts_rl.envs.registry import EnvLike, opened
 from mcts_rl.errors import EnvError, PriorError, real_number, whole_number
-from mcts_rl.files import PathLike, claim_output, guarding_files
+from mcts_rl.files import PathLike, claim_output, guarding_files, is_same_file
 from mcts_rl.games.game import Game
 from mcts_rl.games.position import Position
 from mcts_rl.priors.loading import prior_for_game
@@ -69,14 +69,14 @@ def train_values(
         whole_number("self_play", self_play, 1, 10**12)
     if minutes is not None or self_play is None:
         minutes = real_number("minutes", 1 if minutes is None else minutes, 1e-6, 10**6)
+    if out is not None:
+        claim_output("out", out, resumes=is_same_file(prior, out))
     with opened(env, options) as made:
         if not (game := rules_of(made)):
             raise EnvError("a value network is for board games; train patterns or a network")
     earlier = None if prior is None else prior_for_game(prior, game)
     if not isinstance(earlier, ValueNetwork | None):
         raise PriorError("a value network can go on only from another; leave out prior")
-    if out is not None:
-        claim_output("out", out)
     depth = whole_number("lookahead", lookahead, 1, 12)
     learner = _Learner(game, earlier, depth, private_generator(seed), self_play)
     started = saved = time.perf_counter()
