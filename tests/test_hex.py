@@ -9,10 +9,12 @@ import pytest
 
 import mcts_rl
 from mcts_rl.compile.jit import new_record
-from mcts_rl.games.hex import Hex
+from mcts_rl.drivers.minimax import AlphaBeta
+from mcts_rl.games.hex import Hex, connections
 from mcts_rl.games.position import Position
 from mcts_rl.priors.patterns import shipped_prior, weights_of, with_shapes_of
 from mcts_rl.rng import RNG
+from mcts_rl.search.protocols import LOST, WON
 
 
 @pytest.mark.parametrize(("size", "games"), [(2, 20), (4, 100), (19, 10)])
@@ -82,3 +84,48 @@ def test_auto_swaps_only_a_strong_opening(opening, swaps):
         *env.reset(options={"moves": opening})
     )
     assert (plan.action == 25) == swaps
+
+
+def foresee(position):
+    actions = np.zeros(position.game.action_count, np.int32)
+    count = connections.candidates(position.board, actions)
+    return count, actions[: max(count, 1)].tolist()
+
+
+def test_virtual_connections_agree_with_exhaustive_search():
+    rules, generator, kinds = Hex(4), np.random.default_rng(0), set()
+    textbook = AlphaBeta(rules)
+
+    def wins(position, action):
+        after = Position(rules)
+        after.memory[:] = position.memory
+        return after.play(action) == 1 or textbook.search(after, 16, None, None).proven == -1
+
+    for _ in range(150):
+        position = Position(rules)
+        for _ in range(6):
+            position.play(generator.choice(position.legal_actions()))
+        legal, (count, listed) = position.legal_actions().tolist(), foresee(position)
+        kinds.add(count if count < 0 else count < len(legal))
+        if count == WON:
+            assert wins(position, listed[0])
+        else:
+            assert not any(wins(position, x) for x in legal if count == LOST or x not in listed)
+    assert kinds >= {WON, LOST, True}
+
+
+@pytest.mark.parametrize(("size", "middle"), [(3, 4), (5, 12)])
+def test_edge_templates_connect_a_central_stone(size, middle):
+    """On 5x5, it takes a template of three rows to either edge."""
+    position = Position(Hex(size))
+    position.play(middle)
+    assert foresee(position)[0] == LOST
+
+
+@pytest.mark.parametrize("opening", ["c4", "d3"])
+def test_knowledge_proves_benzenes_results(opening, data):
+    winner = json.loads((data / "hex-6x6-openings.json").read_text())["winner"][opening]
+    env = gym.make("mcts_rl/Hex-v0", size=6, opponent=None)
+    planner = mcts_rl.Planner(env, "auto:knowledge=8,settle=true", simulations=200_000, seed=0)
+    plan = planner.plan(*env.reset(options={"moves": opening}))
+    assert plan.proven == (1 if winner == "white" else -1)

@@ -29,6 +29,7 @@ ADDED = {
         "transpositions",
         "lookahead",
         "endgame",
+        "knowledge",
     ],
     "Evaluation": ["sees_hidden", "seeds"],
     "Planner": ["policy"],

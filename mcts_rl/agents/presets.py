@@ -64,6 +64,7 @@ _NETWORK_C = {"puct": 0.5, "gumbel": 0.3}  # in games
 _VALUES: dict[str, Any] = {"expand_after": 1, "lookahead": 2, "c": 0.5, "endgame": 0.5}
 _GAME_VALUES: dict[str, dict[str, Any]] = {
     "connect4": {"backup": "mixed", "c": 0.34, "sharpen": 0.65, "lookahead": 1},
+    "mancala": {"c": 0.43, "sharpen": 0.35, "lookahead": 1},
 }
 # With any of these keys `auto` keeps to patterns or, where it pays, the fast network.
 NOT_FOR_VALUES = {"rollout", "rollouts", "mix", "heuristic", "order", "rave", "ngrams", "spread"}

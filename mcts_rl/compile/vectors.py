@@ -1,6 +1,7 @@
 """Short rows of numbers that compiled code keeps in vector registers.
 
-They support +, - and *, entry by entry; the right side may be a number. No bounds are checked.
+They support +, -, * and for integers & and |, entry by entry. The right side may be a number.
+No bounds are checked.
 """
 
 import operator
@@ -94,6 +95,17 @@ def total(_: Any, vector: Any) -> Any:
     return vector.entry(vector), generate
 
 
+@intrinsic
+def is_zero(_: Any, vector: Any) -> Any:
+    """Whether all its integers are."""
+
+    def generate(_: Any, builder: Any, __: Any, values: Any) -> Any:
+        bits = builder.bitcast(values[0], ir.IntType(vector.count * vector.entry.bitwidth))
+        return builder.icmp_unsigned("==", bits, ir.Constant(bits.type, 0))
+
+    return numba.boolean(vector), generate
+
+
 def _define(symbol: Any, instruction: str) -> None:
     @intrinsic
     def apply(_: Any, a: Any, b: Any) -> Any:
@@ -115,3 +127,5 @@ def _define(symbol: Any, instruction: str) -> None:
 _define(operator.add, "add")
 _define(operator.sub, "sub")
 _define(operator.mul, "mul")
+_define(operator.and_, "and_")
+_define(operator.or_, "or_")

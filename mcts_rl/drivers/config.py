@@ -29,7 +29,7 @@ SWITCHES += ("transpositions",)
 TREE_KEYS = {"nodes", "depth", "selection", "c", "order", "bias", "rave", "blend", "noise"}
 TREE_KEYS |= {"expand_after", "widen", "outcomes", "merge", "backup", "rollout", "heuristic", "mix"}
 TREE_KEYS |= {"sharpen", "rollouts", "solver", "prune", "traps", "final", "batch", "spread"}
-TREE_KEYS |= {"lookahead", "endgame", "transpositions", "grave", "ngrams"}
+TREE_KEYS |= {"lookahead", "endgame", "transpositions", "grave", "ngrams", "knowledge"}
 TEXTS = ("prior", "policy", "vecnormalize", "features")
 BUDGETS = {"simulations", "seconds", "nodes", "depth"}
 
@@ -40,7 +40,7 @@ COUNTS = {
     "traps": (0, MOST_PLIES - 1),
     "lookahead": (0, 12),
     "expand_after": (0, 2**31),
-    "grave": (0, 10**9),
+    **dict.fromkeys(("grave", "knowledge"), (0, 10**9)),
     "rollouts": (1, 10**6),
     "horizon": (1, 10**7),
     "particles": (10, 10**6),
@@ -89,6 +89,7 @@ class SearchConfig:
         heuristic, mix: whether a game's heuristic values leaves; its share beside a rollout.
         lookahead, endgame: in a board game, the moves that alpha-beta searches at each leaf, and
             the share of the budget in which it may try to solve the game.
+        knowledge: the visits at which a node is checked for what the game can tell for certain.
         gamma, horizon: the discount for each step, and the most steps from the root.
         solver, prune, traps: prove returns; drop costly paths; plies at which alpha-beta steps in.
         final, reuse: how the action to play is picked; whether the tree is kept for the next plan.
@@ -155,6 +156,7 @@ class SearchConfig:
     transpositions: bool = False
     lookahead: int = 0
     endgame: float = 0.0
+    knowledge: int = 0
 
     def __post_init__(self) -> None:
         for key, (least, most) in COUNTS.items():

@@ -41,7 +41,7 @@ def compile_tree_kernels(selection: str, in_python: bool) -> None:
         prepare_for_python(tree)
 
 
-ONE_CORE_KEYS = ("nodes", "depth", "traps", "transpositions", "grave")
+ONE_CORE_KEYS = ("nodes", "depth", "traps", "transpositions", "grave", "knowledge")
 
 
 class Request(NamedTuple):

@@ -49,7 +49,7 @@ class Endgame:
 
         for share, ply in _STAGES:
             left = nodes and max(1, math.ceil(share * nodes) - self.nodes)
-            spend(run, left, seconds and started + share * seconds, first_batch=256)
+            spend(run, left, seconds and started + share * seconds, first_batch=8)
             if self._result or search.state["highest"] > ply:
                 return
 

@@ -20,6 +20,7 @@ from mcts_rl.drivers.guided_tree import unless_no_evidence, with_rows
 from mcts_rl.drivers.plan import Plan, from_tree, read_node
 from mcts_rl.drivers.precompile import precompile_search
 from mcts_rl.drivers.validation import check_tree_settings
+from mcts_rl.games.game import kernel_address
 from mcts_rl.priors.game_evaluator import forget_searches
 from mcts_rl.priors.registry import evaluator_for
 from mcts_rl.rng import draw_seed
@@ -71,6 +72,7 @@ def _settings(traits: Traits, config: SearchConfig) -> Record:
         "zero_sum": traits.zero_sum,
         "hidden": traits.hidden,
         "information_sets": traits.hidden and traits.players > 1,
+        "knowledge_at": config.knowledge and kernel_address(traits.rules, "_candidates"),
         "player_bits": player_bits(traits.players),
         "ordered": traits.sampled_actions,
         "max_return": traits.max_return,

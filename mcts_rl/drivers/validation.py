@@ -25,11 +25,15 @@ def check_tree_settings(traits: Traits, request: Request) -> None:
 
 def _check_alpha_beta(traits: Traits, request: Request) -> None:
     config, evaluator = request.config, request.evaluator
-    for key in ("lookahead", "endgame"):
+    for key in ("lookahead", "endgame", "knowledge"):
         if getattr(config, key):
             needs_board(traits, key)
             if config.gamma < 1 or config.horizon:
                 raise SettingError(f"{key} takes no gamma or horizon; leave out one of them")
+    if config.knowledge and not hasattr(traits.rules, "_candidates"):
+        raise SettingError("knowledge is for hex, connect4 and mancala; leave it out")
+    if config.knowledge and not (config.solver and evaluator.is_compiled):
+        raise SettingError("knowledge needs solver=true and no torch network; or leave it out")
     if config.lookahead and not (config.heuristic or evaluator.value_network):
         raise SettingError("lookahead needs a value network as prior, or else heuristic=true")
 

@@ -9,8 +9,6 @@ from mcts_rl.compile.bits import ONE, Bits, count_bits, lowest_index
 from mcts_rl.compile.jit import Array, Record, as_int64, inlined, kernel
 from mcts_rl.compile.lanes import lanes, union
 from mcts_rl.games.game import (
-    LOST,
-    WON,
     FeatureGroup,
     Game,
     board_dtype,
@@ -19,6 +17,7 @@ from mcts_rl.games.game import (
 )
 from mcts_rl.games.shapes import Shape, ShapeFeatures, cells_of, counted, line, read_shapes, window
 from mcts_rl.rng import random_bit
+from mcts_rl.search.protocols import LOST, WON
 
 _BIT_OF = np.array([[8 * column + 5 - row for column in range(7)] for row in range(6)])
 _BOTTOM, _COLUMN = np.uint64(0x01010101010101), np.uint64(0x3F)

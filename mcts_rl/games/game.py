@@ -18,7 +18,7 @@ board, and its rules are these kernels:
     promise(board, actions, count, weights)
         Optional. Write a positive weight for each action. Alpha-beta tries the heaviest first.
 
-Some built-in games have two more, for `priors/lookahead`:
+Some built-in games have two more, for `priors/lookahead` and `search/knowledge`:
 
     _candidates(board, actions) -> count
         As `legal`, but the most promising first, and without those that are sure to lose. Where
@@ -44,7 +44,6 @@ from mcts_rl.games import cell_tuples
 from mcts_rl.rng import RNG
 
 NO_ACTION = -1
-WON, LOST = -1, -2
 
 HEADER = np.dtype([("player", np.int32), ("over", np.int32)])
 """The fields with which every board starts: all that other code knows of it."""

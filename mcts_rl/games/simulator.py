@@ -94,6 +94,9 @@ class CompiledSimulator(NamedTuple):
             key = mixed(key, memory[index])
         return key
 
+    def foresee(self, at: int, actions: Array) -> int:
+        return call_legal(at, (self.board, actions))
+
     def call(self, at: int, number: int, out: int) -> int:
         """One of the kernels of `Rules`, at the cursor."""
         places = address_of(self.board), self.params_at, self.space_at

@@ -68,6 +68,9 @@ class MissionSimulator(NamedTuple):
     def hash(self) -> Any:
         return np.uint64(0)  # a mission takes no transpositions
 
+    def foresee(self, at: int, actions: Array) -> int:
+        return 0  # nor knowledge
+
     def state_key(self) -> Any:
         """A flyby's cost depends on the arc before it, so a state is an arc and not a slot."""
         return rules.future_key(self.grid, self.flight)

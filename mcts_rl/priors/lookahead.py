@@ -25,7 +25,6 @@ from mcts_rl.compile.jit import (
 from mcts_rl.compile.pinning import address_of_pinned, loader, pin, unpinned
 from mcts_rl.games.game import (
     NO_ACTION,
-    WON,
     Game,
     call_heuristic,
     call_legal,
@@ -36,7 +35,7 @@ from mcts_rl.games.simulator import CompiledSimulator, game_simulator, new_simul
 from mcts_rl.priors.value_kernels import judge_value
 from mcts_rl.priors.value_network import ValueNetwork, pinned_tables
 from mcts_rl.rng import RNG
-from mcts_rl.search.protocols import ENDED
+from mcts_rl.search.protocols import ENDED, WON
 
 WIN = 64.0
 TO_THE_END = 255  # as a depth

@@ -7,6 +7,7 @@ Python with any other. They leave all work on the tree to kernels, which are com
 from mcts_rl.compile.jit import Array, inlined, kernel, prepare
 from mcts_rl.search.backup import back_up, credit_rave
 from mcts_rl.search.grave import borrow
+from mcts_rl.search.knowledge import consult
 from mcts_rl.search.ngrams import credit_ngrams, roll_out_by_ngrams
 from mcts_rl.search.outcomes import find_outcome, note_outcome
 from mcts_rl.search.protocols import ENDED, Evaluator, Simulator
@@ -36,6 +37,8 @@ def simulate(
         depth, player = descend(tree, simulator, evaluator, ROOT, 0)
         evaluate(tree, simulator, evaluator, depth, player)
         back_up(tree, depth, player == ENDED)
+        if tree.settings["knowledge"]:
+            consult(tree, simulator, depth)
         if tree.settings["settle"] and is_settled(tree, budget_left - done):
             return done, True
     return count, False

@@ -17,6 +17,9 @@ from mcts_rl.compile.jit import Array, Record, inlined
 ENDED = -1
 """The player to move once the episode is over."""
 
+WON, LOST = -1, -2
+"""In place of a number of moves, where the mover's result is certain."""
+
 
 class Survey(NamedTuple):
     """What a few hundred random steps have shown. The defaults stand for a world not surveyed."""
@@ -112,6 +115,9 @@ class Simulator(Protocol):
     def hash(self) -> Any:
         """A uint64 that is equal for equal states. Only transpositions call for it."""
 
+    def foresee(self, at: int, actions: Array) -> int:
+        """Call a game's `_candidates`, which lies at this address."""
+
 
 class Evaluator(Protocol):
     """Priors and values for the state at a simulator's cursor."""
@@ -198,6 +204,9 @@ class PythonSimulator(ABC):
 
     def hash(self) -> Any:
         raise NotImplementedError("transpositions are for compiled worlds")
+
+    def foresee(self, at: int, actions: Array) -> int:
+        raise NotImplementedError("knowledge is for compiled games")
 
     def restart(self) -> None:
         """Move the cursor to the start of a new episode."""

@@ -9,7 +9,7 @@ bound: a path is dropped once it has cost as much as the best complete one.
 
 import numpy as np
 
-from mcts_rl.compile.jit import Record, inlined, kernel
+from mcts_rl.compile.jit import Record, as_int64, inlined, kernel
 from mcts_rl.search.tree import ROOT, Tree, edge_range, reward_at
 
 
@@ -46,13 +46,20 @@ def prove(tree: Tree, depth: int, ended: bool) -> None:
     leaf = tree.edges[tree.path[depth - 1].edge]
     if leaf.proof_length > 0 and leaf.lower == leaf.upper and not tree.settings.prune:
         return  # this ending has been met before
-    lower, upper, length = 0.0 if ended else -np.inf, 0.0, 0
     owner = tree.nodes[tree.path[depth - 1].node].player
+    carry_up(tree, depth, owner, 0.0 if ended else -np.inf, 0.0, as_int64(0))
+
+
+@inlined
+def carry_up(tree: Tree, depth: int, owner: int, lower: float, upper: float, length: int) -> None:
+    """Take up the path the bounds on what `owner` gets after its first `depth` steps."""
     for level in range(depth - 1, -1, -1):
         step = tree.path[level]
         node, edge = tree.nodes[step.node], tree.edges[step.edge]
         if node.player != owner:
             lower, upper, owner = -upper, -lower, node.player
+        if tree.settings.knowledge and edge.lower == edge.upper:
+            return  # the tree below may know less
         edge.lower = reward_at(tree, level) + tree.settings.gamma * lower
         edge.upper = reward_at(tree, level) + tree.settings.gamma * upper
         edge.proof_length = length + 1

@@ -113,6 +113,7 @@ SETTINGS = np.dtype(
         ("bias", np.float64),
         ("rave", np.float64),
         ("grave", np.int64),
+        ("knowledge", np.int64),
         ("ngrams", np.float64),
         ("blend", np.float64),
         ("widen", np.float64),
@@ -135,6 +136,7 @@ SETTINGS = np.dtype(
         ("zero_sum", np.bool_),
         ("hidden", np.bool_),  # no state is stored below the root
         ("information_sets", np.bool_),  # players do not see each other's moves, only observations
+        ("knowledge_at", np.int64),  # the address of the game's kernel
         ("player_bits", np.int64),
         ("ordered", np.bool_),  # actions are listed in the order in which to try them
         ("max_return", np.float64),  # no return lies further from 0; infinite if unknown

@@ -8,8 +8,8 @@ import numpy as np
 from mcts_rl.compile.jit import Array, Record
 from mcts_rl.errors import SettingError, whole_number
 from mcts_rl.games.game import FeatureGroup, coloured_bits, turnings
+from mcts_rl.games.hex import connections, replies, rules
 from mcts_rl.games.hex import features as _features
-from mcts_rl.games.hex import replies, rules
 from mcts_rl.games.shaped import ShapedGame
 
 
@@ -21,7 +21,7 @@ class Hex(ShapedGame):
     rollout_features, heavy_rollout = replies.features, replies.rollout
     move_pattern = re.compile(r"swap|[a-z]\d{1,2}")
     rings, shipped_sizes = _features.RINGS, (11,)
-    _key_fields = ("rows",)
+    _candidates, _key_fields = connections.candidates, ("rows",)
 
     def __init__(self, size: int = 11, swap: bool = False) -> None:
         self.size = size = whole_number("Hex's size", size, 2, rules.LARGEST)

@@ -4,8 +4,9 @@ import numpy as np
 
 from mcts_rl.compile.bits import ONE, Bits, count_bits, lowest_index
 from mcts_rl.compile.jit import Array, Record, as_int64, inlined, kernel
-from mcts_rl.games.game import LOST, WON, board_dtype, insert_by_rank
+from mcts_rl.games.game import board_dtype, insert_by_rank
 from mcts_rl.rng import random_bit
+from mcts_rl.search.protocols import LOST, WON
 
 BOARD = board_dtype(
     ("own", np.uint64),  # the pits of the player to move
