@@ -43,7 +43,8 @@ def vector_loader(count: int) -> Callable[[Any, int], Any]:
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         vector = context.get_value_type(signature.return_type)
-        return builder.load(_place(context, builder, signature.args[0], *values, vector), align=1)
+        place = _place(context, builder, signature.args[0], values[0], values[1], vector)
+        return builder.load(place, align=1)
 
     return intrinsic(
         lambda _, array, start: (_VectorType(array.dtype, count)(array, numba.intp), generate)

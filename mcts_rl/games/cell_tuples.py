@@ -24,7 +24,9 @@ def of_pieces(shape: tuple[int, int], cells: Iterable[Array]) -> CellTuples:
     """For a board whose cells are empty, or hold a piece of either player."""
     count = shape[0] * shape[1]
     codes = np.hstack([np.eye(count, dtype=int), 2 * np.eye(count, dtype=int)])
-    return CellTuples([x.ravel().tolist() for x in cells], codes, 3, codes.any(axis=0) * 1, count)
+    return CellTuples(
+        [x.ravel().tolist() for x in cells], codes, 3, codes.sum(axis=0).clip(max=1), count
+    )
 
 
 def numbered(shape: tuple[int, int]) -> Array:

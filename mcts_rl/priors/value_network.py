@@ -104,8 +104,8 @@ class Layout:
         for mover, entry in np.ndindex(movers, len(by_bit)):
             place, bit = divmod(int(self._bits[mover, entry]), 8)
             is_set = np.arange(256) >> bit & 1 == 1
-            own = by_byte[mover, :, np.searchsorted(places, place)]
-            own[:, is_set] += by_bit[entry].reshape(blocks, 1, BLOCK)
+            by_value = by_byte[mover, :, np.searchsorted(places, place)]
+            by_value[:, is_set] += by_bit[entry].reshape(blocks, 1, BLOCK)
         stages = np.arange(reading.most_progress + 1) * STAGES // (reading.most_progress + 1)
         tables = ValueTables(
             places=places.astype(np.int32),

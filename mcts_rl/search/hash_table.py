@@ -45,13 +45,13 @@ def clear(table: Table) -> None:
 
 
 @inlined
-def find(table: Table, key: Any) -> int:
+def find(table: Table, key: Any) -> Any:
     """The number of `key`'s entry, or ABSENT."""
     return np.int64(table.places[_place(table, key)]) - 1
 
 
 @inlined
-def _place(table: Table, key: Any) -> int:
+def _place(table: Table, key: Any) -> Any:
     mask = len(table.places) - 1
     place = np.int64(key >> 1) & mask
     while table.places[place] and table.keys[table.places[place] - 1] != key:
