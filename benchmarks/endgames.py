@@ -1,9 +1,12 @@
-"""How `auto` does on solved positions, at one second each.
+"""How `auto` does on solved positions: `python benchmarks/endgames.py DATA_FOLDER [SOLVER]`.
 
-Usage: python benchmarks/endgames.py DATA_FOLDER
+Late positions get up to a second each. Early ones of Connect Four get 0.1 s, and need SOLVER: a
+command like Pascal Pons's, which reads lines of columns, and prints each with its score.
 """
 
 import re
+import shlex
+import subprocess
 import sys
 from pathlib import Path
 
@@ -16,7 +19,7 @@ import mcts_rl
 def analyse(name, starts):
     env = gym.make(name, opponent=None)
     for seed, options in enumerate(starts):
-        planner = mcts_rl.Planner(env, "auto:prior=default", seconds=0.05, seed=seed)
+        planner = mcts_rl.Planner(env, "auto", seconds=0.05, seed=seed)
         state = env.reset(options=options)
         for _ in range(20):  # the tree is kept, so this is one search that stops at a proof
             if (plan := planner.plan(*state)).proven is not None:
@@ -34,6 +37,24 @@ def connect_four(path):
     rows = [line.split() for line in path.read_text().splitlines()]
     plans = list(analyse("mcts_rl/ConnectFour-v0", ({"moves": moves} for moves, _ in rows)))
     report(path.name, plans, [np.sign(int(score)) for _, score in rows])
+
+
+def early_connect_four(path, solver):
+    """A lost position has no result to keep, so it is left out."""
+    rows = [line.split() for line in path.read_text().splitlines()]
+    rows = [(moves, np.sign(int(score))) for moves, score in rows if int(score) >= 0]
+    env, results, unfinished = gym.make("mcts_rl/ConnectFour-v0", opponent=None), {}, []
+    planner = mcts_rl.Planner(env, seconds=0.1, seed=0)
+    for moves, _ in rows:
+        planner.reset()
+        action = planner.plan(*env.reset(options={"moves": moves})).action
+        _, results[moves], is_over, *_ = env.step(action)
+        unfinished += [f"{moves}{action + 1}"] * (not is_over)
+    solved = subprocess.check_output(shlex.split(solver), input="\n".join(unfinished), text=True)
+    for moves, score in map(str.split, solved.splitlines()):
+        results[moves[:-1]] = -np.sign(int(score))
+    kept = sum(results[moves] == result for moves, result in rows)
+    print(f"{path.name}: the move keeps the result in {kept} of {len(rows)} that are not lost")
 
 
 def othello(path):
@@ -54,3 +75,5 @@ def othello(path):
 if __name__ == "__main__":
     connect_four(Path(sys.argv[1], "connect4", "Test_L3_R1"))
     othello(Path(sys.argv[1], "othello-ffo-1-19.obf"))
+    if sys.argv[2:]:
+        early_connect_four(Path(sys.argv[1], "connect4", "Test_L1_R1"), sys.argv[2])

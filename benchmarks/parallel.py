@@ -109,7 +109,8 @@ def exchanging():
     """Seed 1 chose the number of exchanges."""
     eight, how = f"uct:workers=8,simulations={8 * EACH}", {"options": SIX, "seed": 2, "jobs": 2}
     match("othello", eight, f"uct:simulations={EACH}", games=200, **how)
-    match("othello", eight, f"{eight},exchanges=0", games=800, **how)
+    match("othello", eight, f"{eight},exchanges=0", games=400, **how)
+    match("othello", f"uct:workers=32,simulations={32 * EACH}", eight, games=300, **how)
 
 
 def scaling():

@@ -8,9 +8,10 @@ import gymnasium as gym
 import numpy as np
 import pytest
 from scipy import stats
-from worlds import END, Table, bandit, first_plan, gamble
+from worlds import END, Table, Tiger, Tour, bandit, first_plan, gamble
 
 import mcts_rl
+from mcts_rl.search import budget
 
 # ruff: noqa: NPY002
 
@@ -381,3 +382,26 @@ def test_a_fickle_passenger_is_expected_as_often_as_they_come():
     never, usual, always = worth(0), worth(0.3), worth(1)
     assert never == 15 > always
     assert usual == pytest.approx(0.7 * never + 0.3 * always, abs=0.3)
+
+
+@pytest.mark.parametrize(
+    ("make", "agent"),
+    [
+        (lambda: gym.wrappers.TimeLimit(Tiger(), 4), "auto:belief=true"),
+        (lambda: gym.wrappers.TimeLimit(Tiger(), 4), "uct:belief=true"),
+        (lambda: gym.make("FrozenLake-v1"), "auto"),
+        (lambda: gym.make("FrozenLake-v1"), "auto:search=policy"),
+        (lambda: Tour(7), "auto"),
+        (lambda: Tour(7), "auto:search=novelty"),
+        (lambda: gym.make("mcts_rl/ConnectFour-v0"), "auto"),
+        (lambda: gym.make("mcts_rl/Mancala-v0"), "minimax"),
+    ],
+)
+def test_a_seeded_plan_does_not_depend_on_the_machines_speed(make, agent, monkeypatch):
+    found = []
+    for batch_seconds in (1e3, 0):
+        monkeypatch.setattr(budget, "_BATCH_SECONDS", batch_seconds)
+        state = (env := make()).reset(seed=0)
+        plan = mcts_rl.Planner(env, agent, simulations=150, seed=0).plan(*state)
+        found.append((plan.action, plan.value, plan.visits.tolist()))
+    assert found[0] == found[1]

@@ -132,6 +132,7 @@ def test_after_an_exchange_every_tree_counts_each_simulation_once():
     plan, search = planner.plan(), planner._driver
     for index, member in enumerate(search._actors._members):
         member._read(search._pending[index])
+        member._sync.remove_noise()
         edges = np.sort(edges_of(member._search.tree, ROOT), order="action")
         assert edges["visits"].tolist() == plan.visits.tolist()
         assert edges["value"] == pytest.approx(plan.values)

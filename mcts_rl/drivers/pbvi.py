@@ -74,7 +74,9 @@ class PointBasedSearch(Driver):
             self._layers(count)
             return count, self._steps == before
 
-        done = spend(run, config.simulations, deadline and deadline - self._solving_seconds)
+        # The order of the samples depends on the batches, so without a deadline there is only one.
+        end, batch = deadline and deadline - self._solving_seconds, config.simulations or 1
+        done = spend(run, config.simulations, end, first_batch=1 if deadline else batch)
         started, layers = time.perf_counter(), self._layers(0)
         stages = {pair: self._stage(*pair) for pair in set(itertools.pairwise(layers))}
         ordered = [stages[pair] for pair in itertools.pairwise(layers)]

@@ -108,12 +108,16 @@ expose_methods(CompiledSimulator)
 
 def new_simulator(memory: Array, slots: int, rng: Record, **addresses: Any) -> CompiledSimulator:
     """One whose cursor is `memory`."""
+    return pin(unpinned_simulator(memory, slots, rng, **addresses))
+
+
+def unpinned_simulator(
+    memory: Array, slots: int, rng: Record, **addresses: Any
+) -> CompiledSimulator:
     stored, nodes = np.empty((slots, len(memory)), np.uint8), padded_zeros(1, np.int64)
     roots = np.empty((0, len(memory)), np.uint8), padded_zeros(1, np.int64)
     addresses.setdefault("key_span", (0, len(memory)))
-    return pin(
-        CompiledSimulator(header_of(memory), memory, stored, rng, nodes, *roots, **addresses)
-    )
+    return CompiledSimulator(header_of(memory), memory, stored, rng, nodes, *roots, **addresses)
 
 
 def game_simulator(cursor: Position, slots: int = 0) -> CompiledSimulator:

@@ -31,7 +31,7 @@ from mcts_rl.games.game import (
     kernel_address,
 )
 from mcts_rl.games.position import Position
-from mcts_rl.games.simulator import CompiledSimulator, game_simulator, new_simulator
+from mcts_rl.games.simulator import CompiledSimulator, game_simulator, unpinned_simulator
 from mcts_rl.priors.value_kernels import judge_value
 from mcts_rl.priors.value_network import ValueNetwork, pinned_tables
 from mcts_rl.rng import RNG
@@ -292,8 +292,8 @@ def _close(search: Lookahead, frame: Record) -> None:
 
 
 def _example() -> Lookahead:
-    game = new_simulator(np.zeros(8, np.uint8), 0, new_record(RNG), legal_at=0, step_at=0)
-    return Lookahead(unpinned(game), 0, 0, 0, 0, 0, **_space(0, 1, 0))
+    game = unpinned_simulator(np.zeros(8, np.uint8), 0, new_record(RNG), legal_at=0, step_at=0)
+    return Lookahead(game, 0, 0, 0, 0, 0, **_space(0, 1, 0))
 
 
 _search_at = loader(_example())
