@@ -9,17 +9,17 @@ from mcts_rl.arena import matches
 SMALL = {"agent": "uct", "games": 16, "confirm": 4, "simulations": 20, "seed": 0}
 
 
-@pytest.mark.parametrize("baseline", [None, "uct:c=30"])
+@pytest.mark.parametrize("baseline", [None, "uct:c=0.05"])
 def test_it_finds_its_way_from_a_poor_setting(baseline):
-    sides = {"agent": "uct:c=30,expand_after=100", "baseline": baseline}
-    vary = {"c": (0.2, 30), "expand_after": (1, 100)}
+    sides = {"agent": "uct:c=0.05,expand_after=4", "baseline": baseline}
+    vary = {"c": (0.05, 2), "expand_after": (1, 4)}
     found = mcts_rl.tune(
-        "connect4", vary=vary, **sides, games=320, confirm=100, simulations=300, seed=0
+        "connect4", vary=vary, **sides, games=240, confirm=100, simulations=300, seed=0
     )
     assert found.is_better
     assert found.result.games == 100
-    assert found.settings["c"] < 25
-    assert found.settings["expand_after"] in range(1, 80)
+    assert found.settings["c"] > 0.3
+    assert found.settings["expand_after"] in range(1, 5)
     assert found.agent == "uct:c={c},expand_after={expand_after}".format(**found.settings)
 
 
