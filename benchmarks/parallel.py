@@ -17,8 +17,8 @@ from mcts_rl.charts import new_chart, save
 from mcts_rl.envs.registry import GAMES
 from mcts_rl.parallel.cluster import Cluster
 
-SIX = {"size": 6}
-EACH, WORKERS = 500, (1, 2, 8, 32, 128)
+SIX, NETWORK = {"size": 6}, "auto:prior=network"
+EACH, WORKERS = 500, (1, 2, 8, 32)
 
 
 def match(env, agent, baseline="uct", seed=1, **how):
@@ -47,12 +47,13 @@ def threads():
 
 def two_against_one():
     match("go", "uct:threads=2", seconds=0.02, games=400)
-    match("othello", "auto:threads=2", "auto", seconds=0.02, games=200)
+    match("othello", f"{NETWORK},threads=2", NETWORK, seconds=0.02, games=200)
 
 
 def shared_or_merged():
-    for game, name in (("connect4", "uct"), ("hex", "uct"), ("othello", "auto"), ("go", "uct")):
-        match(game, f"{name}:threads=2", f"{name}:workers=2", seconds=0.02, games=100)
+    for game in ("connect4", "hex", "othello", "go"):
+        name = f"{NETWORK}," if game == "othello" else "uct:"
+        match(game, f"{name}threads=2", f"{name}workers=2", seconds=0.02, games=100)
 
 
 def compare_rates(one, two, runs):
@@ -110,7 +111,7 @@ def exchanging():
     eight, how = f"uct:workers=8,simulations={8 * EACH}", {"options": SIX, "seed": 2, "jobs": 2}
     match("othello", eight, f"uct:simulations={EACH}", games=200, **how)
     match("othello", eight, f"{eight},exchanges=0", games=400, **how)
-    match("othello", f"uct:workers=32,simulations={32 * EACH}", eight, games=300, **how)
+    match("othello", f"uct:workers=32,simulations={32 * EACH}", eight, games=160, **how)
 
 
 def scaling():
