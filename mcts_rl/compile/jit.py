@@ -32,13 +32,19 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 _CACHE_LINES = 128  # bytes that a processor fetches together
 
-OPTIONS = {"_nrt": False, "error_model": "numpy", "forceinline": True, "pipeline_class": Compiler}
+OPTIONS = {
+    "_nrt": False,
+    "error_model": "numpy",
+    "forceinline": True,
+    "no_cfunc_wrapper": True,
+    "pipeline_class": Compiler,
+}
 
 
 def kernel(function: F) -> F:
     """Compile `function` for calls from Python and from other kernels, with a disk cache."""
     with jit_enabled():
-        dispatcher = numba.njit(function, nogil=True, no_cfunc_wrapper=True, **OPTIONS)
+        dispatcher = numba.njit(function, nogil=True, **OPTIONS)
     enable_caching(dispatcher)
     return dispatcher
 
