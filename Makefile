@@ -10,7 +10,7 @@ demo: .venv/installed
 # checks no array bounds, so they turn the checks on. With both cores busy, torch's threads would
 # only wait for each other.
 FIRST := $(patsubst %,tests/test_%.py,auto bradley_terry extending games go gtp hex honesty mancala \
-	minimax missions orbits parallel_search peeking records search sgf shapes trajectory twins \
+	minimax flights missions orbits parallel_search peeking records search sgf shapes trajectory twins \
 	snapshots startup network_training rules beliefs)
 PYTEST := NUMBA_BOUNDSCHECK=1 OMP_NUM_THREADS=1 $(BIN)/pytest -q
 

@@ -15,9 +15,10 @@ import numpy as np
 
 import mcts_rl
 from mcts_rl.arena.statistics import mean_interval
-from mcts_rl.missions import accounts, rules
-from mcts_rl.missions.arcs import new_arcs
-from mcts_rl.missions.generating import random_mission
+from mcts_rl.compile.jit import compiled
+from mcts_rl.missions import accounts
+from mcts_rl.missions.flight import cost_of, new_flight
+from mcts_rl.missions.generating import random_mission, widened
 from mcts_rl.missions.grid import lay_out
 from mcts_rl.missions.mission_file import read_mission
 from mcts_rl.missions.rounds import DEFAULT_ROUNDS, Rounds
@@ -34,13 +35,16 @@ AGENTS = ("auto", "auto:prior=none", "exact")
 MOST_SOLVES = 1_000_000  # for pygmo
 
 
-def trace(mission, agent, seed, goal=0.0, rounds=DEFAULT_ROUNDS, seconds=None):
+def trace(mission, agent, seed, goal=0.0, rounds=DEFAULT_ROUNDS, seconds=math.inf):
     """The cost, solves and seconds at each refined flight, until one reaches `goal`."""
     search, points = Rounds(mission, agent), []
     started = time.perf_counter()
-    for flight in search.run(private_generator(seed), rounds, seconds):
-        points.append((float(flight["spent"]), search.solves, time.perf_counter() - started))
-        if flight["spent"] <= goal:
+    for number in range(rounds):
+        for flight in search.run(seed, number, started + seconds):
+            points.append((cost_of(flight), search.solves, time.perf_counter() - started))
+            if cost_of(flight) <= goal:
+                return points
+        if time.perf_counter() > started + seconds:
             break
     return points
 
@@ -81,7 +85,7 @@ def fixed(seeds):
 def free(seeds):
     mission = read_mission("saturn-free-sequence")
     for agent in AGENTS:
-        runs = [trace(mission, agent, seed, FREE_GOAL, None, 60) for seed in seeds[:20]]
+        runs = [trace(mission, agent, seed, FREE_GOAL, 100, 60) for seed in seeds[:20]]
         print("free", agent, summary([reached(run, FREE_GOAL) for run in runs]), flush=True)
     plans = [mcts_rl.plan_mission("saturn-free-sequence", seed=seed) for seed in seeds[:20]]
     costs, seconds = [p.delta_v for p in plans], statistics.median(p.seconds for p in plans)
@@ -90,12 +94,12 @@ def free(seeds):
 
 def grid(seeds):
     """Cassini's slots alone, without refinement: finding their optimum, and proving it."""
+    mission = dataclasses.replace(read_mission("cassini"), revolutions=0, resonances=False)
     for agent in AGENTS:
         found, proven = [], []
         for seed in seeds[:20]:
-            search = Rounds(read_mission("cassini"), agent)
-            world, generator, best = search.world, private_generator(seed), -math.inf
-            world.shift_slots(generator)
+            search = Rounds(mission, agent)
+            generator, best = search.start(seed, 0), -math.inf
             started = time.perf_counter()
             if agent == "exact":
                 search._search.plan(generator, None)
@@ -117,6 +121,7 @@ def prior(seeds):
     solves, wins = {agent: [] for agent in AGENTS}, dict.fromkeys(AGENTS, 0)
     for seed in seeds:
         mission = random_mission(private_generator(seed, 0, 0), free=seed % 7 == 0)
+        mission = widened(private_generator(seed, 0, 1), mission, manoeuvres=0)
         mission = dataclasses.replace(mission, resolution=22.5) if seed % 7 == 0 else mission
         runs = {agent: trace(mission, agent, seed) for agent in AGENTS}
         goal = 1.01 * min(cost for run in runs.values() for cost, *_ in run) + 1
@@ -138,11 +143,11 @@ class Problem:
 
     def __init__(self, name):
         self.stops = (mission := read_mission(name)).stops
-        self.grid, self.arcs, self.goal = lay_out(mission), new_arcs(0), 1.01 * BEST[name]
-        self.flight, size = rules.new_flight(self.grid), len(self.stops)
-        self.flight["last"], self.flight["stops"][:size] = size - 1, range(size)
-        self.flight["bodies"][:size] = [stop.body for stop in self.stops]
-        self.account, self.solves = accounts.new_account(self.flight), math.inf
+        self.grid, self.goal = lay_out(mission), 1.01 * BEST[name]
+        self.flight, size = new_flight(self.grid), len(self.stops)
+        self.flight["last"], self.encounters = size - 1, self.flight["encounters"][:size]
+        self.encounters["stop"], self.encounters["body"] = range(size), [s.body for s in self.stops]
+        self.accounts, self.used, self.solves = accounts.new_accounts(self.flight), 0, math.inf
 
     def __deepcopy__(self, _):
         return self
@@ -151,10 +156,11 @@ class Problem:
         return tuple(zip(self.stops[0].stay, *(stop.days for stop in self.stops[1:]), strict=True))
 
     def fitness(self, x):
-        self.flight["arrivals"][: len(x)] = self.flight["departures"][: len(x)] = np.cumsum(x)
-        cost = accounts.itemise(self.grid, self.arcs, self.flight, self.account)
+        self.encounters["arrival"] = self.encounters["departure"] = np.cumsum(x)
+        cost = compiled(accounts.itemise)(self.grid, self.flight, self.accounts)[0]
+        self.used += len(x) - 1
         if cost <= self.goal:
-            self.solves = min(self.solves, int(self.arcs.solves[0]))
+            self.solves = min(self.solves, self.used)
         return [min(cost, 1e9)]
 
 
@@ -167,7 +173,7 @@ def pygmo(seeds):
             solves = []
             for seed in seeds[:20]:
                 problem, generator = Problem(name), private_generator(seed)
-                while problem.solves == math.inf and problem.arcs.solves[0] < MOST_SOLVES:
+                while problem.solves == math.inf and problem.used < MOST_SOLVES:
                     first, second = generator.integers(2**31, size=2).tolist()
                     population = pg.population(problem, size, seed=first)
                     pg.algorithm(pg.sade(1500, ftol=1.0, seed=second)).evolve(population)

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from mcts_rl.envs.game_env import GameEnv
     from mcts_rl.games.game import FeatureGroup, Game
     from mcts_rl.games.rules.base import Rules
-    from mcts_rl.missions.planning import plan_mission
+    from mcts_rl.missions.planning import mission_front, plan_mission
     from mcts_rl.priors.batched import Batched
     from mcts_rl.search.protocols import ENDED
     from mcts_rl.train.data import read_records
@@ -53,6 +53,7 @@ __all__ = [
     "check",
     "evaluate",
     "load_prior",
+    "mission_front",
     "plan_mission",
     "predict",
     "read_records",
@@ -84,6 +85,7 @@ _HOMES = {
     "check": "arena.checking",
     "evaluate": "arena.evaluation",
     "load_prior": "agents.acting",
+    "mission_front": "missions.planning",
     "plan_mission": "missions.planning",
     "predict": "train.prediction",
     "read_records": "train.data",

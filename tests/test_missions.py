@@ -1,5 +1,6 @@
 """`plan_mission`, its command, and the slot prior."""
 
+import dataclasses
 import itertools
 import json
 
@@ -8,8 +9,10 @@ import pytest
 
 import mcts_rl
 from mcts_rl.files import shipped_missions
-from mcts_rl.missions.generating import random_mission
+from mcts_rl.missions.features import SlotFeatures
+from mcts_rl.missions.generating import random_mission, widened
 from mcts_rl.missions.rounds import Rounds
+from mcts_rl.priors.patterns import resolve
 
 # The least that differential evolution finds on pykep's model.
 BEST = {
@@ -18,7 +21,7 @@ BEST = {
     "earth-mars-jupiter": 8235.24,
     "voyager-2": 9413.13,
 }
-LEAST = {"cassini": 2500}  # it misses a narrow valley, where Venus is met after two of its years
+LEAST = {"cassini": 2500}  # it misses a resonant return to Venus
 
 
 @pytest.fixture
@@ -69,9 +72,12 @@ def test_refined_flights_stay_within_their_limits():
     generator = np.random.default_rng(1)
     for number in range(24):
         mission = random_mission(generator, free=number % 4 == 0)
-        for flight in Rounds(mission, "auto:simulations=2000").run(generator, 1, None):
-            places = np.flatnonzero(flight["stops"][: flight["last"] + 1] >= 0)
-            arrivals, departures = flight["arrivals"][places], flight["departures"][places]
+        run = Rounds(widened(generator, mission), "auto:simulations=2000").run(number, 0)
+        for flight in itertools.islice(run, 25):
+            stops = flight["encounters"][: flight["last"] + 1]
+            if flight["spent"] == np.inf:
+                continue
+            arrivals, departures = (stops[x][stops["stop"] >= 0] for x in ("arrival", "departure"))
             spans = [*(departures - arrivals), *(arrivals[1:] - departures[:-1])]
             limits = [s.stay for s in mission.stops] + [s.days for s in mission.stops[1:]]
             for span, (fewest, most) in zip(spans, limits, strict=True):
@@ -88,10 +94,10 @@ def test_fixed_dates_are_kept(edited):
 def test_a_seed_repeats_and_every_solve_is_counted():
     one, two = (mcts_rl.plan_mission("cassini", rounds=2, seed=3) for _ in range(2))
     assert (one.epochs, one.lambert_solves) == (two.epochs, two.lambert_solves)
-    rounds = Rounds(one._mission, "exact")
-    counts = [rounds.solves for _ in rounds.run(np.random.default_rng(0), 1, None)]
+    rounds = Rounds(dataclasses.replace(one._mission, revolutions=0, resonances=False), "exact")
+    counts = [rounds.solves for _ in rounds.run(0, 0)]
     assert 10_000 < counts[0] < 13_000
-    assert min(np.diff(counts)) >= 15  # five arcs, and two more for each date but the ends
+    assert min(np.diff(counts)) >= 30  # five arcs, and five nudged copies of each
 
 
 def test_the_command_prints_dates_and_burns(command):
@@ -134,6 +140,11 @@ def test_the_picture_keeps_the_name_as_text(command, edited, tmp_path, name):
         (["--seconds", "-1"], "seconds"),
         (["--resolution", "1000"], "resolution"),
         (["--plot", "a.gif"], "cannot draw"),
+        (["--front", "cost"], "unknown front"),
+        (["--front", "days", "--oem", "a.oem"], "for one flight"),
+        (["--points", "3"], "needs --front"),
+        (["--porkchop", "2"], "needs a picture"),
+        (["--csv", "a.csv", "--oem", "a.csv"], "would both write"),
     ],
 )
 def test_bad_options(command, words, cause):
@@ -168,3 +179,12 @@ def test_a_trained_prior_guides_other_missions(tmp_path):
         mcts_rl.train_patterns("trajectory", self_play=1, simulations=5)
     with pytest.raises(mcts_rl.Error, match="is for trajectory"):
         mcts_rl.evaluate("othello", agent=agent)
+
+
+def test_a_prior_with_only_the_earliest_features_still_guides(command, tmp_path):
+    shipped = resolve("default", SlotFeatures())
+    early = dataclasses.replace(shipped, groups=dict(list(shipped.groups.items())[:8]))
+    early.save(path := tmp_path / "early.safetensors")
+    plan = mcts_rl.plan_mission("voyager-2", agent=f'auto:prior="{path}"', rounds=2, seed=0)
+    assert plan.delta_v == pytest.approx(BEST["voyager-2"], abs=1)
+    assert "Hohmann" in command("inspect", path).out

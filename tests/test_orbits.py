@@ -10,14 +10,31 @@ from hypothesis import strategies as st
 from scipy.integrate import solve_ivp
 
 from mcts_rl.compile.jit import kernel
-from mcts_rl.missions import accounts, rules
-from mcts_rl.missions.arcs import new_arcs
+from mcts_rl.missions.flight import new_flight
 from mcts_rl.missions.grid import lay_out
+from mcts_rl.missions.itinerary import accounts_of
 from mcts_rl.missions.mission_file import read_mission
-from mcts_rl.missions.orbits import burns, lambert, paths, planets
-from mcts_rl.missions.orbits.planets import AU, DAY, NAMES, SUN_MU
+from mcts_rl.missions.orbits import bodies, burns, kepler, lambert, paths
+from mcts_rl.missions.orbits.bodies import SmallBody, body_table
+from mcts_rl.missions.orbits.kepler import AU, DAY, SUN_MU
+from mcts_rl.missions.orbits.planets import NAMES
 
-state, solve, flyby_parts = map(kernel, (planets.state, lambert.solve, burns.flyby_parts))
+PLANETS, solve = body_table(), kernel(lambert.solve)
+
+
+def state(body, epoch):
+    return bodies.state(PLANETS[body], epoch)
+
+
+def flyby_parts(body, *velocities):
+    return burns.flyby_parts(PLANETS[body], *velocities)
+
+
+def integrated(start, seconds):
+    def slope(_, y):
+        return [*y[3:], *(-SUN_MU * y[:3] / math.hypot(*y[:3]) ** 3)]
+
+    return solve_ivp(slope, (0, seconds), np.ravel(start), "DOP853", rtol=1e-12).y.T
 
 
 @pytest.fixture(params=["sample", "all"])
@@ -61,16 +78,16 @@ def test_flybys(rows):
 
 def test_whole_cassini_flights(rows):
     mission = read_mission("cassini")
-    flight = rules.new_flight(grid := lay_out(mission))
-    flight["last"], flight["stops"][:6] = 5, range(6)
-    flight["bodies"][:6] = [stop.body for stop in mission.stops]
+    flight = new_flight(grid := lay_out(mission))
+    flight["last"], encounters = 5, flight["encounters"][:6]
+    encounters["stop"], encounters["body"] = range(6), [stop.body for stop in mission.stops]
     for row in rows("cassini1_mga"):
         days = [float(row[name]) for name in ("t0", "T1", "T2", "T3", "T4", "T5")]
-        flight["arrivals"][:6] = flight["departures"][:6] = np.cumsum(days)
-        total = accounts.itemise(grid, new_arcs(0), flight, account := accounts.new_account(flight))
-        parts = account[:, accounts.LEAVING_BURN] + account[:, accounts.STOPPING_BURN]
+        encounters["arrival"] = encounters["departure"] = np.cumsum(days)
+        found = accounts_of(grid, flight)
+        parts = [*found["leaving"][1:], found["stopping"][-1]]
         expected = [float(value) for name, value in row.items() if name.startswith("dv_")]
-        assert total == pytest.approx(expected.pop(), rel=1e-6)
+        assert sum(parts) == pytest.approx(expected.pop(), rel=1e-6)
         assert parts == pytest.approx(expected, abs=1e-3)
 
 
@@ -105,12 +122,38 @@ def test_an_arc_reaches_its_end_when_integrated(first, second, epoch, days, bran
     if not exists:
         assert branch > 0
         return
-    drawn = paths.arc((first, second), (epoch, epoch + days), branch)
+    drawn = paths.arc((start, leaving), end, days * DAY)
     assert miss(drawn[-1] * AU, end) < 1e-6
     if np.linalg.norm(drawn, axis=1).min() > 0.1:  # nearer the Sun, integration itself drifts
-
-        def slope(_, y):
-            return [*y[3:], *(-SUN_MU * y[:3] / math.hypot(*y[:3]) ** 3)]
-
-        flown = solve_ivp(slope, (0, days * DAY), [*start, *leaving], "DOP853", rtol=1e-11).y[:, -1]
+        flown = integrated((start, leaving), days * DAY)[-1]
         assert max(miss(flown[:3], end), miss(flown[3:], arriving)) < 1e-5
+
+
+@given(st.floats(0.5, 2.5), st.floats(-1, 1), st.floats(1, 3000), st.sampled_from([-1, 1]))
+def test_every_conic_is_propagated_as_it_is_integrated(speed, climb, days, way):
+    start = (AU, 0.0, 0.0), tuple(29_785 * speed * np.array([np.sin(climb), np.cos(climb), 0.1]))
+    path, end = integrated(start, way * days * DAY), kepler.propagate(start, way * days * DAY)
+    assert max(miss(path[-1, :3], end[0]), miss(path[-1, 3:], end[1])) < 1e-5
+    nearest = kepler.nearest_to_sun(*(start, end)[::way], days * DAY)
+    assert 0.97 < nearest / np.linalg.norm(path[:, :3], axis=1).min() < 1 + 1e-6
+
+
+@pytest.mark.parametrize("e", [0.0, 0.6, 0.99999, 1.0, 1.2])
+def test_a_small_body_has_the_orbit_of_its_elements(e):
+    body = body_table([SmallBody("x", 0.8, e, 130.0, 50.0, 20.0, 100.0)])[-1]
+    position, velocity = np.array(bodies.state(body, 321.0))
+    momentum = np.cross(position, velocity)
+    assert np.degrees(np.arccos(momentum[2] / np.linalg.norm(momentum))) == pytest.approx(130)
+    assert np.degrees(np.arctan2(momentum[0], -momentum[1])) == pytest.approx(50)
+    assert momentum @ momentum / SUN_MU == pytest.approx(0.8 * AU * (1 + e))
+    assert np.linalg.norm(integrated((position, velocity), -221 * DAY)[-1, :3]) == pytest.approx(
+        0.8 * AU
+    )
+
+
+@pytest.mark.parametrize("body", range(8))
+def test_the_two_tables_agree_within_their_stated_errors(body):
+    seconds = (60, 80, 80, 170, 1100, 1700, 2200, 500)[body]  # of arc, summed over both
+    for epoch in np.linspace(-73_000, 18_000, 40):
+        long = bodies.state(body_table(is_long=True)[body], epoch)[0]
+        assert miss(np.array(long), state(body, epoch)[0]) < np.radians(seconds / 3600)

@@ -9,10 +9,12 @@ import pytest
 from gymnasium.utils.env_checker import check_env
 
 import mcts_rl
+from mcts_rl.compile.jit import compiled
 from mcts_rl.files import shipped_missions
 from mcts_rl.missions import rules
 from mcts_rl.missions.features import GROUPS, features
-from mcts_rl.missions.generating import random_mission
+from mcts_rl.missions.flight import is_over
+from mcts_rl.missions.generating import random_mission, random_tour, widened
 from mcts_rl.missions.itinerary import events_of
 from mcts_rl.missions.world import MissionWorld
 
@@ -24,6 +26,8 @@ SMALL = {
     "free": LAUNCH + '[[leg]]\nto = "mars"\ndays = [200, 450]\nvia = ["venus", "earth"]\n',
     "revolutions": "revolutions = 1\n" + LAUNCH + TOUR,
     "tight": "budget = 9000\n" + LAUNCH + TOUR,
+    "limits": "max_days = 400\nmin_sun_distance = 0.6\n" + LAUNCH + "max_vinf = 9000\n" + TOUR,
+    "manoeuvres": LAUNCH + TOUR + "manoeuvres = 1\n",
     "hopeless": "budget = 2500\n" + LAUNCH + TOUR,
 }
 
@@ -110,7 +114,7 @@ def test_random_flights_keep_the_rules(small):
             assert observation in env.observation_space
             assert not truncated
             total += reward
-        events = events_of(env._grid, env.flight)
+        events = events_of(env.mission, env._grid, env.flight)
         assert sum(event.delta_v for event in events) == pytest.approx(info["delta_v"])
         assert [e.epoch for e in events] == sorted(e.epoch for e in events)
         assert (total >= -budget) == info["is_success"]
@@ -122,16 +126,17 @@ def test_generated_missions_have_features_within_their_groups():
     generator = np.random.default_rng(0)
     for number in range(200):
         mission = random_mission(generator, free=number % 4 == 0)
+        mission = widened(generator, mission) if number % 20 else random_tour(generator, 100)
         world = MissionWorld(None, dataclasses.replace(mission, resolution=45))
-        simulator, flight = world.simulator, world.present
+        rules_of = *world.simulator[:3], world.present
         actions = np.zeros(world.traits.action_count, np.int32)
         teams = np.zeros((len(actions), len(GROUPS)), np.int32)
-        while flight["phase"] < rules.COMPLETE:
-            count = rules.legal(simulator.grid, flight, actions)
-            features(simulator.grid, flight, actions, count, teams)
+        while not is_over(world.present):
+            count = compiled(rules.legal)(*rules_of, actions)
+            compiled(features)(*rules_of, actions, count, teams)
             assert ((teams[:count] >= 0) & (teams[:count] < [g.size for g in GROUPS])).all()
             action = int(generator.choice(actions[:count]))
-            rules.play(simulator.grid, simulator.arcs, flight, action)
+            compiled(rules.play)(*rules_of, action)
 
 
 @pytest.mark.parametrize("action", [-1, 10**30, 45])

@@ -13,7 +13,11 @@ from typing import Any
 import numba
 from numba.core.caching import IndexDataCacheFile
 
-_COMPILES = re.compile(rb"@kernel|@inlined|@outlined|expose_methods|\.inlined|scope import")
+from mcts_rl.compile.linking import callees_in, link
+
+_COMPILES = re.compile(
+    rb"@kernel|@inlined|@outlined|@separate|expose_methods|\.inlined|scope import"
+)
 
 
 def enable_caching(dispatcher: Any, is_named_by_contents: bool = False) -> None:
@@ -34,7 +38,7 @@ class _CheckedFiles(IndexDataCacheFile):
     """Numba would run damaged code. So each entry holds a checksum, and the key that it is for."""
 
     def save(self, key: Any, data: Any) -> None:
-        contents = self._dump((key, data))
+        contents = self._dump((key, data, callees_in(self._dump(data))))
         try:
             super().save(key, (hashlib.sha256(contents).digest(), contents))
         except OSError as error:
@@ -44,7 +48,9 @@ class _CheckedFiles(IndexDataCacheFile):
         with contextlib.suppress(Exception):
             digest, contents = super().load(key)
             if hashlib.sha256(contents).digest() == digest:
-                stored_key, data = pickle.loads(contents)
+                stored_key, data, callees = pickle.loads(contents)
+                for callee in callees:
+                    link(callee)
                 return data if stored_key == key else None
         return None
 

@@ -1,4 +1,4 @@
-"""How the project uses Numba: three decorators, a disk cache, and calls through addresses.
+"""How the project uses Numba: four decorators, a disk cache, and calls through addresses.
 
 Compiled code runs without Numba's reference counting, so it cannot allocate: Python allocates and
 validates, and kernels loop. An index never counts from the end. Nothing is compiled before its
@@ -21,6 +21,7 @@ from numba.core.typing.templates import infer_getattr, make_overload_method_temp
 from numba.extending import intrinsic, overload, register_jitable
 from numpy.typing import NDArray
 
+from mcts_rl.compile import linking
 from mcts_rl.compile.cache import enable_caching
 from mcts_rl.compile.pipeline import Compiler, jit_enabled
 
@@ -81,6 +82,17 @@ def inlined(function: F) -> F:
 def outlined(function: F) -> F:
     """`inlined` for a long function with several callers, which share one copy of its code."""
     return register_jitable(**OPTIONS | {"forceinline": False})(function)
+
+
+def separate(function: F) -> F:
+    """`outlined` for a module's long function. It is compiled once, and has its own disk cache."""
+    twin = types.FunctionType(function.__code__, function.__globals__)
+    twin.__qualname__ += "_linked"  # or it would share the cache of `compiled(function)`
+    with jit_enabled():
+        dispatcher = numba.njit(twin, **OPTIONS | {"no_cpython_wrapper": True})
+    enable_caching(dispatcher)
+    linking.register(function, dispatcher)
+    return function
 
 
 def expose_methods(kind: type) -> None:

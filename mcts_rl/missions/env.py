@@ -1,34 +1,27 @@
 """The time-slot problem as a Gymnasium environment."""
 
+import dataclasses
 import itertools
-import math
 from typing import Any
 
 import gymnasium as gym
 import numpy as np
 
-from mcts_rl.compile.jit import Array, Record, as_int64, inlined, kernel
+from mcts_rl.compile.jit import Array, compiled
 from mcts_rl.envs.conventions import METADATA, action_number, check_render_mode
 from mcts_rl.errors import EnvError, SettingError
 from mcts_rl.files import PathLike
 from mcts_rl.missions import rules
 from mcts_rl.missions.arcs import new_arcs
-from mcts_rl.missions.grid import PLANETS, Grid, action_count, epoch_at, lay_out
+from mcts_rl.missions.flight import COMPLETE, is_over, new_flight
+from mcts_rl.missions.grid import action_count, lay_out
 from mcts_rl.missions.itinerary import events_of, path_between, timetable
-from mcts_rl.missions.mission import FLYBY
+from mcts_rl.missions.mission import ANY
 from mcts_rl.missions.mission_file import read_mission
+from mcts_rl.missions.observations import OBSERVATION_SIZE, observe
 from mcts_rl.missions.orbits import paths
-from mcts_rl.missions.orbits.planets import NAMES, hohmann_days, longitude, state
-from mcts_rl.missions.orbits.vectors import cross, dot, length, scaled, vector
-from mcts_rl.missions.rules import (
-    ARRIVAL,
-    COMPLETE,
-    DEPARTURE,
-    destination,
-    kind_at,
-    leg_start,
-    open_slots,
-)
+from mcts_rl.missions.orbits.kepler import AU
+from mcts_rl.missions.targets import new_targets
 from mcts_rl.missions.training import fit_missions
 from mcts_rl.missions.world import MissionWorld
 from mcts_rl.worlds.registry import WORLDS
@@ -36,7 +29,14 @@ from mcts_rl.worlds.registry import WORLDS
 _SIDE = 480  # pixels
 _SPACE, _ORBIT, _PATH = (12, 14, 28), (70, 80, 110), (255, 140, 60)
 _SUN, _PLANET = (255, 220, 90), (150, 200, 255)
-_NEXT = ("Choose when to leave", "Choose a planet", "Choose when to arrive", "Complete", "Failed")
+_NEXT = (
+    "Choose when to leave",
+    "Choose a planet",
+    "Choose when to arrive",
+    "Complete",
+    "Failed",
+    "Choose a body",
+)
 
 WORLDS.insert(0, MissionWorld)
 
@@ -55,9 +55,13 @@ class TrajectoryEnv(gym.Env[Array, Any]):
         render_mode: str | None = None,
     ) -> None:
         self.render_mode = check_render_mode(render_mode)
-        self.mission = read_mission(mission, resolution)
-        self._grid, self._arcs = lay_out(self.mission), new_arcs(0)
-        self._flights = np.array([rules.new_flight(self._grid)])
+        read = read_mission(mission, resolution)
+        self.mission = dataclasses.replace(
+            read, revolutions=read.revolutions or 0, resonances=False
+        )
+        self._grid = lay_out(self.mission)
+        self._rules = self._grid, new_arcs(0), new_targets(self.mission, 16)
+        self._flights = np.array([new_flight(self._grid)])
         self.action_space = gym.spaces.Discrete(action_count(self.mission))
         self.observation_space = gym.spaces.Box(-1, 1, (OBSERVATION_SIZE,), np.float32)
 
@@ -71,7 +75,7 @@ class TrajectoryEnv(gym.Env[Array, Any]):
         if options:
             raise SettingError(f"a mission takes no reset options, not {options!r}")
         super().reset(seed=seed)
-        self._flights[0] = rules.new_flight(self._grid)
+        self._flights[0] = new_flight(self._grid)
         return self._report()
 
     def step(self, action: Any) -> tuple[Array, float, bool, bool, dict[str, Any]]:
@@ -79,9 +83,9 @@ class TrajectoryEnv(gym.Env[Array, Any]):
             raise EnvError("the mission is over; reset the environment")
         action, mask = action_number(action), self.action_masks()
         if illegal := not (0 <= action < len(mask) and mask[action]):
-            reward = rules.fail(self._grid, self.flight)
+            reward = compiled(rules.fail)(self._grid, self.flight)
         else:
-            reward = rules.play(self._grid, self._arcs, self.flight, action)
+            reward = compiled(rules.play)(*self._rules, self.flight, action)
         observation, info = self._report()
         return observation, reward + 0.0, self._is_over(), False, info | {"illegal_action": illegal}
 
@@ -90,7 +94,7 @@ class TrajectoryEnv(gym.Env[Array, Any]):
         mask = np.zeros(self.action_space.n, np.int8)  # type: ignore[attr-defined]
         if not self._is_over():
             actions = np.empty(len(mask), np.int32)
-            mask[actions[: rules.legal(self._grid, self.flight, actions)]] = 1
+            mask[actions[: compiled(rules.legal)(*self._rules, self.flight, actions)]] = 1
         return mask
 
     def get_state(self) -> bytes:
@@ -102,13 +106,17 @@ class TrajectoryEnv(gym.Env[Array, Any]):
     def render(self) -> Any:
         if self.render_mode == "rgb_array":
             return self._picture()
-        lines = [*timetable(events_of(self._grid, self.flight)), _NEXT[self.flight["phase"]], ""]
+        lines = [
+            *timetable(events_of(self.mission, self._grid, self.flight)),
+            _NEXT[self.flight["phase"]],
+            "",
+        ]
         if self.render_mode == "human":
             print("\n".join(lines))
         return "\n".join(lines) if self.render_mode == "ansi" else None
 
     def _is_over(self) -> bool:
-        return bool(self.flight["phase"] >= rules.COMPLETE)
+        return bool(is_over(self.flight))
 
     def _report(self) -> tuple[Array, dict[str, Any]]:
         if self.render_mode == "human":
@@ -119,15 +127,20 @@ class TrajectoryEnv(gym.Env[Array, Any]):
             "action_mask": self.action_masks(),
             "to_play": 0,
             "delta_v": float(self.flight["spent"]),
-            "is_success": bool(self.flight["phase"] == rules.COMPLETE),
+            "is_success": bool(self.flight["phase"] == COMPLETE),
         }
 
     def _picture(self) -> Array:
         """uint8 [height, width, 3]: the flight so far, from the north."""
-        stops, events = self.mission.stops, events_of(self._grid, self.flight)
-        bodies = {body for stop in stops for body in (stop.body, *stop.via)}
-        orbits = np.concatenate([paths.orbit(body, stops[0].stay[0]) for body in bodies])
-        picture, reach = np.full((_SIDE, _SIDE, 3), _SPACE, np.uint8), 1.1 * abs(orbits).max()
+        stops, events = self.mission.stops, events_of(self.mission, self._grid, self.flight)
+        bodies = {body for stop in stops for body in (stop.body, *stop.via)} - {ANY}
+        orbits = np.concatenate(
+            [paths.orbit(self.mission.bodies[body], stops[0].stay[0]) for body in bodies]
+        )
+        picture, reach = (
+            np.full((_SIDE, _SIDE, 3), _SPACE, np.uint8),
+            1.1 * max(abs(orbits).max(), 2 * bool(self.mission.catalogued)),
+        )
 
         def dots(points: Array, radius: int, colour: tuple[int, int, int]) -> None:
             disc = np.argwhere(np.hypot(*np.indices((2 * radius + 1,) * 2) - radius) < radius + 0.5)
@@ -140,51 +153,5 @@ class TrajectoryEnv(gym.Env[Array, Any]):
         for start, end in itertools.pairwise(events):
             dots(path_between(start, end), 1, _PATH)
         for event in events:
-            dots(paths.place(NAMES.index(event.body), event.epoch)[None], 3, _PLANET)
+            dots(np.array([event.position]) / AU, 3, _PLANET)
         return picture
-
-
-_PHASE, _PROGRESS, _FUEL, _VELOCITY, _SLOTS, _HERE = 0, 3, 7, 9, 12, 15
-_THERE, _ANGLES = _HERE + PLANETS, _HERE + 2 * PLANETS
-OBSERVATION_SIZE = _ANGLES + 2 * PLANETS
-_BRISK = 10_000.0  # m/s
-
-
-@inlined
-def _squashed(ratio: float) -> float:
-    return ratio / (1 + abs(ratio))
-
-
-@kernel
-def observe(grid: Grid, flight: Record, out: Array) -> None:
-    """Write to `out`, which arrives full of zeros."""
-    here, now = as_int64(flight.bodies[flight.last]), flight.departures[flight.last]
-    opening, span = grid.stops[0].stay[0], 0.0
-    for stop in grid.stops:
-        span += stop.days[1] + stop.stay[1]
-    now = max(now, opening)
-    out[_HERE + here] = 1
-    out[_PROGRESS] = (flight.stop - 1) / (len(grid.stops) - 1)
-    out[_PROGRESS + 1] = min((now - opening) / (span - opening), 1.0)
-    out[_FUEL], out[_FUEL + 1] = _squashed(flight.spent / _BRISK), 1 - flight.spent / grid.budget
-    for body in range(PLANETS):
-        angle = 2 * math.pi * (longitude(body, now) - (body != here) * longitude(here, now))
-        out[_ANGLES + 2 * body], out[_ANGLES + 2 * body + 1] = math.cos(angle), math.sin(angle)
-    if flight.phase >= COMPLETE:
-        return
-
-    stop, there = grid.stops[flight.stop], destination(grid, flight)
-    out[_PHASE + flight.phase] = out[_THERE + there] = 1
-    out[_PROGRESS + 2] = (now - leg_start(flight)) / stop.days[1] if flight.flybys else 0.0
-    out[_PROGRESS + 3] = (stop.max_flybys - flight.flybys) / max(stop.max_flybys, 1)
-    if kind_at(grid, flight, flight.last) == FLYBY:
-        position, velocity = state(here, now)
-        outward, normal = scaled(1 / length(position), position), cross(position, velocity)
-        normal = scaled(1 / length(normal), normal)
-        for index, axis in enumerate((outward, cross(normal, outward), normal)):
-            out[_VELOCITY + index] = _squashed(dot(vector(flight.arriving), axis) / _BRISK)
-    if flight.phase in (DEPARTURE, ARRIVAL):
-        slots, usual = open_slots(grid, flight), hohmann_days(here, there)
-        out[_SLOTS] = _squashed((epoch_at(slots, 0) - now) / usual)
-        out[_SLOTS + 1] = _squashed((epoch_at(slots, slots.size - 1) - now) / usual)
-        out[_SLOTS + 2] = _squashed(slots.days / usual)

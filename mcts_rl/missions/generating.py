@@ -1,10 +1,13 @@
 """Random missions, for training a prior and for testing one."""
 
+import dataclasses
 import itertools
 
 import numpy as np
 
-from mcts_rl.missions.mission import FLYBY, LAUNCH, ORBIT, RENDEZVOUS, Mission, Stop
+from mcts_rl.missions.mission import ANY, FLYBY, LAUNCH, ORBIT, RENDEZVOUS, Mission, Stop
+from mcts_rl.missions.orbits import bodies
+from mcts_rl.missions.orbits.bodies import SmallBody
 from mcts_rl.missions.orbits.planets import (
     AXES,
     EARTH,
@@ -13,12 +16,12 @@ from mcts_rl.missions.orbits.planets import (
     NAMES,
     PERIODS,
     RADII,
-    hohmann_days,
 )
 
 _VENUS, _MARS, _JUPITER = (NAMES.index(name) for name in ("venus", "mars", "jupiter"))
 _TARGETS = np.array([2, 1, 0, 2, 5, 4, 2, 1]) / 17  # how often each planet is the goal
 _HELPERS = {_VENUS: 0.45, EARTH: 0.4, _MARS: 0.15}  # and an inner flyby
+_PLANETS = bodies.body_table()
 
 
 def random_mission(generator: np.random.Generator, free: bool = False) -> Mission:
@@ -31,8 +34,8 @@ def random_mission(generator: np.random.Generator, free: bool = False) -> Missio
         stay = (30.0, float(generator.integers(100, 700)))
         legs = [visit._replace(stay=stay), _arriving(generator, _leg(generator, target, EARTH))]
     else:
-        bodies = [EARTH, *_flybys(generator, target), target]
-        legs = [_leg(generator, *pair) for pair in itertools.pairwise(bodies)]
+        route = [EARTH, *_flybys(generator, target), target]
+        legs = [_leg(generator, *pair) for pair in itertools.pairwise(route)]
         legs[-1] = _arriving(generator, legs[-1])
 
     window = float(
@@ -43,7 +46,75 @@ def random_mission(generator: np.random.Generator, free: bool = False) -> Missio
     free_vinf = float(generator.choice([0, 0, 2000, 3000, 4000]))
     launch = Stop(EARTH, LAUNCH, stay=(opening, opening + round(window)), free_vinf=free_vinf)
     revolutions = int(not free and generator.random() < 0.08)
-    return Mission("generated", (launch, *legs), revolutions=revolutions)
+    return Mission("generated", (launch, *legs), revolutions=revolutions, resonances=False)
+
+
+def widened(generator: np.random.Generator, mission: Mission, manoeuvres: float = 0.35) -> Mission:
+    """With its turns and returns left open. It may get manoeuvres, and a small body as its goal."""
+    stops, small = list(mission.stops), ()
+    if generator.random() < manoeuvres:
+        stops[1:] = [stop._replace(manoeuvres=1) for stop in stops[1:]]
+    if _MARS <= stops[-1].body <= _JUPITER and generator.random() < 0.25:
+        nearest, e = generator.uniform(0.9, 2.6), generator.uniform(0.05, 0.65)
+        small = (
+            _small_body(generator, "target", nearest, e, generator.rayleigh(6), stops[0].stay[0]),
+        )
+        stops[-1] = stops[-1]._replace(body=len(NAMES), kind=min(stops[-1].kind, RENDEZVOUS))
+    return dataclasses.replace(
+        mission, stops=tuple(stops), revolutions=None, resonances=True, small_bodies=small
+    )
+
+
+def random_catalogue(generator: np.random.Generator, size: int, epoch: float) -> list[SmallBody]:
+    """Near-Earth orbits: each perihelion is under 1.3 au."""
+    found: list[SmallBody] = []
+    while len(found) < size:
+        axis, e = np.exp(generator.normal(0.4, 0.35)), generator.beta(2.5, 3.5)
+        if 0.2 < axis * (1 - e) < 1.3:
+            tilt = min(generator.gamma(1.6, 7), 80)
+            found.append(
+                _small_body(generator, f"NEA {len(found) + 1}", axis * (1 - e), e, tilt, epoch)
+            )
+    return found
+
+
+def _small_body(
+    generator: np.random.Generator, name: str, nearest: float, e: float, tilt: float, epoch: float
+) -> SmallBody:
+    node, argument, mean = generator.uniform(0, 360, 3).tolist()
+    passage = bodies.perihelion_epoch(nearest / (1 - e), mean, epoch)
+    return SmallBody(name, float(nearest), float(e), float(tilt), node, argument, float(passage))
+
+
+def random_tour(generator: np.random.Generator, size: int) -> Mission:
+    """As many flybys or rendezvous as possible, among `size` near-Earth orbits."""
+    opening, days = float(generator.integers(9000, 12000)), float(generator.integers(1200, 3600))
+    if generator.random() < 0.5:
+        stay = (20.0, float(generator.integers(20, 80)))
+        leg, budget = (
+            Stop(ANY, RENDEZVOUS, (60.0, float(generator.integers(300, 600))), stay=stay),
+            8 * days,
+        )
+    else:
+        leg, budget, days = (
+            Stop(ANY, FLYBY, (20.0, float(generator.integers(150, 300)))),
+            2 * days,
+            days / 2,
+        )
+    launch = Stop(
+        EARTH,
+        LAUNCH,
+        stay=(opening, opening + float(generator.integers(20, 300))),
+        free_vinf=3000.0,
+    )
+    return Mission(
+        "generated",
+        (launch, leg._replace(visits=(1, 63))),
+        budget=float(budget * generator.uniform(0.6, 1.4)),
+        max_days=days,
+        small_bodies=tuple(random_catalogue(generator, size, opening)),
+        catalogued=size,
+    )
 
 
 def _flybys(generator: np.random.Generator, target: int) -> list[int]:
@@ -54,7 +125,7 @@ def _flybys(generator: np.random.Generator, target: int) -> list[int]:
 
 
 def _leg(generator: np.random.Generator, start: int, end: int) -> Stop:
-    usual = hohmann_days(start, end)
+    usual = bodies.hohmann_days(_PLANETS[start], _PLANETS[end])
     if start == end:
         days = PERIODS[start] * generator.uniform((0.3, 1.2), (1.0, 3.2))
     elif max(start, end) <= _MARS:

@@ -10,31 +10,43 @@ from typing import Any
 
 from mcts_rl.errors import FileError, SettingError, real_number, unknown, whole_number
 from mcts_rl.files import PathLike, note_input, shipped_missions
+from mcts_rl.missions.catalogue import from_elements, read_catalogue
+from mcts_rl.missions.grid import fewest_days
 from mcts_rl.missions.mission import (
+    ANY,
     FLYBY,
     KINDS,
     LAUNCH,
     MAX_ENCOUNTERS,
+    MAX_REVOLUTIONS,
     MAX_SLOTS,
     ORBIT,
     Mission,
     Stop,
-    date_of,
     epoch_of,
 )
-from mcts_rl.missions.orbits.planets import FIRST_EPOCH, LAST_EPOCH, NAMES, RADII
+from mcts_rl.missions.orbits import planets
+from mcts_rl.missions.orbits.bodies import SmallBody
+from mcts_rl.missions.orbits.planets import EARTH, NAMES, PLANETS, RADII
 from mcts_rl.records.text import decode
 
 _MOST_BYTES = 2**16
-_ALL_DAYS = LAST_EPOCH - FIRST_EPOCH
-_COVERED = "the planets' positions are known from 1800-01-01 to 2050-01-01"
+_MOST_FLYBYS = 14
+_ALL_DAYS = planets.LAST_EPOCH - planets.FIRST_EPOCH
+_COVERED = "the planets' positions are known from 1000-01-01 to 3000-01-01"
+_MISSION_KEYS = (
+    "name budget resolution revolutions body catalogue max_days min_altitude min_sun_distance "
+    "isp mass"
+)
+_LEG_KEYS = "via max_flybys arrive stay periapsis eccentricity manoeuvres max_vinf visits"
+_ANY, _MOST = "any", "most"
 
 
 def read_mission(source: PathLike, resolution: float | None = None) -> Mission:
     """The mission in a file, or the shipped one of that name. `resolution` overrules its own."""
     path = _find(source)
     try:
-        mission = _mission(_load(path), path.stem)
+        mission = _mission(_load(path), path)
         if resolution is None:
             _check_grid(mission)
     except SettingError as error:
@@ -99,30 +111,69 @@ def _table(where: str, given: Any, needed: str, optional: str) -> dict[str, Any]
     return table
 
 
-def _mission(document: dict[str, Any], stem: str) -> Mission:
-    top = _table("the mission", document, "launch leg", "name budget resolution revolutions")
-    if not isinstance(name := top.get("name", stem), str):
+def _mission(document: dict[str, Any], path: Path) -> Mission:
+    top = _table("the mission", document, "launch leg", _MISSION_KEYS)
+    if not isinstance(name := top.get("name", path.stem), str):
         raise SettingError(f"name must be text in quotes, not {name!r}")
     legs = [top["leg"]] if isinstance(top["leg"], dict) else top["leg"]
     if not isinstance(legs, list) or not legs:
         raise SettingError("leg must be one or more [[leg]] tables")
-    stops = [_launch(top["launch"])]
-    latest = stops[0].stay[1]
+    if ("isp" in top) != ("mass" in top):
+        raise SettingError("isp (s) and mass (kg at launch) go together; give both")
+    bodies = _Bodies(top.get("body", {}), top.get("catalogue"), path.parent)
+    stops = [_launch(top["launch"], bodies)]
     for number, leg in enumerate(legs, 1):
-        stops.append(stop := _leg(f"leg {number}", leg, is_last=number == len(legs)))
-        for key, (_, most) in (("days", stop.days), ("stay", stop.stay)):
-            if (latest := latest + most) > LAST_EPOCH:
-                raise SettingError(
-                    f"leg {number}: {key} can reach {date_of(latest)}, but {_COVERED}; "
-                    "allow fewer days, or launch earlier"
-                )
+        stops.append(_leg(f"leg {number}", leg, bodies, is_last=number == len(legs)))
+    ranges = {
+        "budget": (1, 1e6),
+        "max_days": (1, _ALL_DAYS),
+        "min_sun_distance": (0, 30),
+        "isp": (1, 1e6),
+        "mass": (1e-3, 1e9),
+    }
+    given: dict[str, Any] = {
+        key: real_number(key, top[key], *ranges[key]) for key in ranges if key in top
+    }
+    if "revolutions" in top:
+        given["revolutions"] = whole_number("revolutions", top["revolutions"], 0, MAX_REVOLUTIONS)
     mission = Mission(
-        name.strip() or stem,
+        name.strip() or path.stem,
         tuple(stops),
-        real_number("budget", top["budget"], 1, 1e6) if "budget" in top else None,
-        _resolution(top.get("resolution", Mission.resolution)),
-        whole_number("revolutions", top.get("revolutions", 0), 0, 10),
+        resolution=_resolution(top.get("resolution", Mission.resolution)),
+        min_altitudes=_altitudes(top.get("min_altitude", {})),
+        small_bodies=tuple(bodies.small),
+        catalogued=bodies.catalogued,
+        **given,
     )
+    return _with_ephemeris(_with_tours(mission))
+
+
+def _with_tours(mission: Mission) -> Mission:
+    """Check the count of encounters and of days, and give an open tour what is left of both."""
+    if (needed := fewest_days(mission, 0)) > mission.max_days:
+        raise SettingError(
+            f"max_days is {mission.max_days:g}, but the legs' fewest days and stays make "
+            f"{needed:g}; allow at least that"
+        )
+    tours = [number for number, stop in enumerate(mission.stops) if stop.visits[1] == 0]
+    if len(tours) > 1:
+        raise SettingError(f'only one leg may have visits = "{_MOST}"; give the others a number')
+    stops, visits = list(mission.stops), sum(s.visits[1] for s in mission.stops if s.body == ANY)
+    for number in tours:
+        if mission.budget is None:
+            raise SettingError(f'leg {number}: visits = "{_MOST}" needs a budget; add one')
+        stop = stops[number]
+        most = min(
+            (MAX_ENCOUNTERS - mission.max_encounters) // (1 + stop.max_flybys),
+            1 + (min(mission.max_days, _ALL_DAYS) - needed) // (stop.days[0] + stop.stay[0]),
+            mission.catalogued - visits,
+        )
+        stops[number] = stop._replace(visits=(1, max(int(most), 1)))
+    mission = dataclasses.replace(mission, stops=tuple(stops))
+    if (visits := sum(stop.visits[1] for stop in stops if stop.body == ANY)) > mission.catalogued:
+        raise SettingError(
+            f"the legs visit {visits} bodies of a catalogue of {mission.catalogued}; ask for fewer"
+        )
     if mission.max_encounters > MAX_ENCOUNTERS:
         raise SettingError(
             f"the launch, the legs and their max_flybys make {mission.max_encounters} encounters, "
@@ -131,42 +182,155 @@ def _mission(document: dict[str, Any], stem: str) -> Mission:
     return mission
 
 
-def _launch(given: Any) -> Stop:
-    table = _table("launch", given, "body window", "free_vinf")
+def _with_ephemeris(mission: Mission) -> Mission:
+    """One table serves the whole mission, so that no planet jumps."""
+    if (past := mission.last_epoch - planets.LONG_LAST_EPOCH) > 0:
+        raise SettingError(
+            f"the legs' days and stays can reach {past:,.0f} days too far, since {_COVERED}; "
+            "allow fewer days, or launch earlier"
+        )
+    is_short = (
+        mission.stops[0].stay[0] >= planets.FIRST_EPOCH and mission.last_epoch <= planets.LAST_EPOCH
+    )
+    return dataclasses.replace(mission, long_ephemeris=not is_short)
+
+
+class _Bodies:
+    """The bodies that a file may name. Its own come before the catalogue's of the same name."""
+
+    def __init__(self, tables: Any, catalogue: Any, folder: Path) -> None:
+        if not isinstance(tables, dict) or not all(isinstance(x, dict) for x in tables.values()):
+            raise SettingError("a small body needs a table with its name, such as [body.eros]")
+        self.small = [_small_body(name, table) for name, table in tables.items()]
+        self._own = [*NAMES, *(_plain(body.name) for body in self.small)]
+        for name in self._own[PLANETS:]:
+            if name in ("", _ANY) or self._own.count(name) > 1:
+                raise SettingError(f"body: the name {name!r} is taken; choose another")
+        if not isinstance(catalogue, str | None):
+            raise SettingError(f"catalogue must be a CSV file's path in quotes, not {catalogue!r}")
+        listed: list[SmallBody] = []
+        self._listed: dict[str, list[int]] = {}
+        if catalogue is not None:
+            try:
+                listed, self._listed = read_catalogue(folder / os.path.expanduser(catalogue))
+            except FileError as error:
+                raise SettingError(f"catalogue: {error}") from None
+        self.small, self.catalogued = [*self.small, *listed], len(listed)
+
+    def number(self, where: str, given: Any) -> int:
+        word = _plain(str(given))
+        if word in self._own:
+            return self._own.index(word)
+        if word == _ANY and not self.catalogued:
+            raise SettingError(f'{where}: "{_ANY}" needs a catalogue to choose from; add one')
+        if word == _ANY:
+            return ANY
+        found = [len(self._own) + place for place in self._listed.get(word, [])]
+        if len(found) > 1:
+            names = " and ".join(self.small[body - PLANETS].name for body in found[:2])
+            raise SettingError(f"{where}: {given!r} may mean {names}; give the full name")
+        if not found:
+            more = "a name or number in the catalogue" if self.catalogued else "add a [body.NAME]"
+            kind = "body" if self.small else "planet"
+            raise SettingError(f"{where}: {unknown(kind, given, self._own)}, or {more}")
+        return found[0]
+
+
+def _plain(name: str) -> str:
+    return " ".join(name.lower().split())
+
+
+def _small_body(name: str, given: Any) -> SmallBody:
+    where = f"body.{name}"
+    table = _table(where, given, "a e i node periapsis mean_anomaly epoch", "")
+
+    def number(key: str, low: float = -1e6, high: float = 1e6) -> float:
+        return real_number(key, table[key], low, high)
+
+    try:
+        angles = number("i", 0, 180), number("node", -360, 360), number("periapsis", -360, 360)
+        orbit = number("a"), number("e", 0, 100), angles, number("mean_anomaly")
+        return from_elements(name, *orbit, _epoch("epoch", table["epoch"]))
+    except SettingError as error:
+        raise SettingError(f"{where}: {error}") from None
+
+
+def _altitudes(given: Any) -> tuple[tuple[int, float], ...]:
+    table = _table("min_altitude", given, "", " ".join(NAMES))
+    for name, metres in table.items():
+        if 0 < real_number(f"min_altitude: {name}", metres, 0, 1e11) < 10_000:
+            raise SettingError(
+                f"min_altitude: {name} is in metres; for {metres:g} km, write {metres:g}e3"
+            )
+    return tuple(sorted((NAMES.index(name), float(metres)) for name, metres in table.items()))
+
+
+def _launch(given: Any, bodies: _Bodies) -> Stop:
+    table = _table("launch", given, "body window", "free_vinf max_vinf max_declination")
     first, last = (
         _epoch("launch: window", end) for end in _ends("launch: window", table["window"])
     )
     if first > last:
         raise SettingError("launch: window ends before it begins; put the earlier date first")
-    free = real_number("launch: free_vinf", table.get("free_vinf", 0), 0, 1e6)
-    return Stop(_word("launch: body", table["body"]), LAUNCH, stay=(first, last), free_vinf=free)
+    if (body := bodies.number("launch: body", table["body"])) == ANY:
+        raise SettingError("launch: body must be one body; name it")
+    if "max_declination" in table and body != EARTH:
+        raise SettingError("launch: max_declination is from Earth's equator; leave it out")
+    ranges = {"free_vinf": 1e6, "max_vinf": 1e6, "max_declination": 90}
+    limits: dict[str, Any] = {
+        key: real_number(f"launch: {key}", table[key], 0, ranges[key])
+        for key in ranges
+        if key in table
+    }
+    return Stop(body, LAUNCH, stay=(first, last), **limits)
 
 
-def _leg(where: str, given: Any, is_last: bool) -> Stop:
-    table = _table(where, given, "to days", "via max_flybys arrive stay periapsis eccentricity")
+def _leg(where: str, given: Any, bodies: _Bodies, is_last: bool) -> Stop:
+    table = _table(where, given, "to days", _LEG_KEYS)
     kind = FLYBY + _word(f"{where}: arrive", table.get("arrive", "flyby"), "arrival", KINDS[FLYBY:])
-    stop = Stop(_word(f"{where}: to", table["to"]), kind, _days(f"{where}: days", table["days"], 1))
+    stop = Stop(
+        bodies.number(f"{where}: to", table["to"]),
+        kind,
+        _days(f"{where}: days", table["days"], 1),
+        manoeuvres=whole_number(f"{where}: manoeuvres", table.get("manoeuvres", 0), 0, 1),
+    )
+    if "max_vinf" in table:
+        stop = stop._replace(max_vinf=real_number(f"{where}: max_vinf", table["max_vinf"], 0, 1e6))
+    if "visits" in table:
+        if stop.body != ANY:
+            raise SettingError(f'{where}: visits needs to = "{_ANY}", and a catalogue')
+        stop = stop._replace(visits=_visits(where, table["visits"]))
+    if kind == ORBIT and not 0 <= stop.body < PLANETS:
+        raise SettingError(f'{where}: a small body has no mass to orbit; use arrive = "rendezvous"')
 
     via = [table["via"]] if isinstance(table.get("via"), str) else table.get("via", [])
     if not isinstance(via, list):
         raise SettingError(f'{where}: via must list planets, as in ["venus"], not {via!r}')
-    bodies = tuple(sorted({_word(f"{where}: via", name) for name in via}))
-    most = table.get("max_flybys", len(bodies))
-    most = whole_number(f"{where}: max_flybys", most, 0, MAX_ENCOUNTERS - 2)
-    if most and not bodies:
+    helpers = tuple(sorted({_word(f"{where}: via", name) for name in via}))
+    most = table.get("max_flybys", len(helpers))
+    most = whole_number(f"{where}: max_flybys", most, 0, _MOST_FLYBYS)
+    if most and not helpers:
         raise SettingError(f"{where}: max_flybys needs via, the planets to choose among; add it")
-    stop = stop._replace(via=bodies if most else (), max_flybys=most)
+    stop = stop._replace(via=helpers if most else (), max_flybys=most)
 
     if "stay" in table:
         if kind == FLYBY:
             raise SettingError(f'{where}: stay needs arrive = "orbit" or "rendezvous"; add it')
-        if is_last:
+        if is_last and stop.visits == (1, 1):
             raise SettingError(f"{where}: stay needs a leg after it; add one, or leave stay out")
         stop = stop._replace(stay=_days(f"{where}: stay", table["stay"], 0))
     for key in ("periapsis", "eccentricity"):
         if (key in table) != (kind == ORBIT):
             raise SettingError(f'{where}: {key} and arrive = "orbit" go together; give both')
     return _with_orbit(where, stop, table) if kind == ORBIT else stop
+
+
+def _visits(where: str, given: Any) -> tuple[int, int]:
+    """An open tour's most is 0 until the other legs are known."""
+    if isinstance(given, str) and _plain(given) == _MOST:
+        return 1, 0
+    count = whole_number(f'{where}: visits, if not "{_MOST}",', given, 1, MAX_ENCOUNTERS - 1)
+    return count, count
 
 
 def _with_orbit(where: str, stop: Stop, table: dict[str, Any]) -> Stop:
@@ -208,7 +372,7 @@ def _epoch(where: str, given: Any) -> float:
         raise SettingError(f"{where} takes dates such as 2020-07-30, not {given!r}") from None
     offset = (moment.utcoffset() or datetime.timedelta()) / datetime.timedelta(days=1)
     epoch = epoch_of(moment.replace(tzinfo=None)) - offset
-    if not FIRST_EPOCH <= epoch <= LAST_EPOCH:
+    if not planets.LONG_FIRST_EPOCH <= epoch <= planets.LONG_LAST_EPOCH:
         raise SettingError(
             f"{where} has {moment.date()}, but {_COVERED}; choose a date within them"
         )
@@ -222,7 +386,9 @@ def _resolution(given: Any) -> float:
 def _check_grid(mission: Mission) -> None:
     for number, stop in enumerate(mission.stops):
         fields = (f"leg {number}: days", f"leg {number}: stay" if number else "launch: window")
-        for field, count in zip(fields, mission.most_slots(stop), strict=True):
+        arrivals, departures = mission.most_slots(stop)
+        counts = arrivals * (2 * (mission.revolutions or 0) + 1), departures
+        for field, count in zip(fields, counts, strict=True):
             if count > MAX_SLOTS:
                 raise SettingError(
                     f"{field} offers {count:,} slots at resolution {mission.resolution:g}, and "

@@ -4,86 +4,195 @@ A coarse grid misjudges every flight by chance, and by more than the gaps betwee
 each round shifts the slots. A few coarse grids cost far fewer arcs than one fine one.
 """
 
-import dataclasses
-import itertools
+import math
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from typing import Any
 
 import numpy as np
 
 from mcts_rl.agents.setup import Setup
 from mcts_rl.agents.specs import GTP, parse
-from mcts_rl.compile.jit import Record, prepare
+from mcts_rl.compile.jit import Record, compiled, new_record, prepare
 from mcts_rl.drivers.config import SearchConfig
+from mcts_rl.drivers.exact import EXACT
 from mcts_rl.drivers.registry import driver_for
 from mcts_rl.drivers.serial import TreeSearch
 from mcts_rl.errors import SettingError
-from mcts_rl.missions.mission import Mission
-from mcts_rl.missions.refining import compile_refinement, refine
+from mcts_rl.missions.beam import beam_search
+from mcts_rl.missions.flight import cost_of, is_over, new_flight
+from mcts_rl.missions.mission import ANY, FLYBY, Mission
+from mcts_rl.missions.refining import EXACTLY, ROUGHLY, Refiner
+from mcts_rl.missions.rules import follow
 from mcts_rl.missions.shortlist import listed, new_shortlist, offer
+from mcts_rl.missions.steering import new_spans, perturb, steer
 from mcts_rl.missions.world import MissionWorld
-from mcts_rl.progress import track
+from mcts_rl.rng import RNG, draw_seed, private_generator
 from mcts_rl.search.budget import spend
 from mcts_rl.search.tree import ROOT
 
 DEFAULT_ROUNDS = 10
+KEPT = 16  # flights
 
 _ANY_COST = 1e12  # m/s: search ignores the budget, so that it always has a cheapest flight
+_STRICTNESS = 2.0  # and refinement may yet bring a flight within its limits
 _FIRST_ROUND, _GROWTH = 6000, 1.25  # simulations, and as many again for each free flyby
 _FIRST_PAUSE = 200  # simulations; the wait then doubles
-_REFINED_AT_PAUSE, _REFINED_AT_END, _KEPT = 3, 10, 16  # flights
-_PATIENCE = 30
-_POLISHED = 5, 2, 1  # the best flights that are refined again at the end, and again
+_REFINED_AT_PAUSE, _REFINED_AT_END = 3, 10  # flights
+_FIRST_HOPS = 100
+_FIRST_ENDINGS, _ENDING_LENGTH = 60, 8  # searches, and simulations in each
+_TARGET_EFFORT = 100  # searching a catalogue takes long, so a round has this many times fewer
+# Times the budget, for a tour on slots, since refinement saves some.
+_ALLOWANCE, _FLYBY_ALLOWANCE = (1.0, 1.3), (1.2, 2.2)
+_FIRST_WIDTH = 20  # of the beam search with which `auto` starts a round of a tour
+_offer = compiled(offer)
 
 
 class Rounds:
-    """`refined` is a shortlist of the results so far."""
+    """`refined` is a shortlist of the latest round's results. A pickled copy starts afresh."""
 
     def __init__(self, mission: Mission, agent: str | SearchConfig) -> None:
-        spec = parse(agent)
+        spec, self.mission, self._agent = parse(agent), mission, agent
         if not spec.searches or spec.name == GTP:
             raise SettingError(f"the agent {spec.name} cannot plan a mission; try auto or exact")
-        self.world = world = MissionWorld(None, dataclasses.replace(mission, budget=_ANY_COST))
+        if spec.name == EXACT and sum(s.visits[1] for s in mission.stops if s.body == ANY) > 3:
+            raise SettingError("exact search can choose at most 3 bodies of a catalogue; use auto")
+        self.world = world = MissionWorld(None, mission)
+        self.grid, self.refined = world.simulator.grid, new_shortlist(KEPT)
+        self.grid.settings["strictness"], self.grid.settings["budget"] = _STRICTNESS, _ANY_COST
         request = Setup(spec, world, {}).complete(world.traits)
-        self.refined, self._fixed_length = new_shortlist(_KEPT), spec.settings.get("simulations")
+        self._adds_beam = spec.name == "auto" and mission.has_open_tour
+        self._fixed_length = spec.settings.get("simulations")
         self._first_length = _FIRST_ROUND * (1 + sum(stop.max_flybys for stop in mission.stops))
+        if any(stop.body == ANY for stop in mission.stops):
+            self._first_length //= _TARGET_EFFORT
         self._search = driver_for(world.traits, request)(world, request)
-        compile_refinement(world.simulator.grid, world.present)
-        prepare(offer, self.refined, world.present)
+        self._refiner = Refiner(self.grid, mission.max_encounters, world.simulator.arcs.solves)
+        self._rng, self._spans = new_record(RNG), new_spans(mission.max_encounters)
+        self._deadline = math.inf
+        prepare(_offer, self.grid.bodies, self.refined, world.present)
+        if mission.has_open_tour:
+            prepare(follow, self.grid, world.simulator.arcs, world.present, world.present, 0)
+        if mission.has_manoeuvres:
+            prepare(steer, self.grid, world.present, self._rng)
+            prepare(perturb, self.grid, world.present, self._spans, self._rng)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Rounds, (self.mission, self._agent)
 
     @property
     def solves(self) -> int:
         return int(self.world.simulator.arcs.solves[0])
 
-    def run(
-        self, generator: np.random.Generator, rounds: int | None, seconds: float | None
-    ) -> Iterator[Record]:
-        """Yield each flight as it is refined, until either budget is spent."""
-        deadline = None if seconds is None else time.perf_counter() + seconds
-        for number in track(itertools.islice(itertools.count(), rounds), "Round", rounds):
-            self.world.reset(generator)
-            self.world.shift_slots(generator)
-            tried = set()
-            for count in self._pauses(generator, number, deadline):
-                for flight in listed(self.world.simulator.shortlist)[:count]:
-                    if flight["spent"] not in tried:
-                        tried.add(flight["spent"])
-                        yield self._refine(flight, _PATIENCE)
-            if _has_passed(deadline):
-                break
-        for count in _POLISHED:
-            for flight in listed(self.refined)[:count]:
-                yield self._refine(flight, 10 * _PATIENCE)
+    def start(self, seed: int, number: int, deadline: float = math.inf) -> np.random.Generator:
+        """Lay out a round's grid."""
+        generator, self._deadline = private_generator(seed, number), deadline
+        self._rng["state"], self.refined["spent"] = draw_seed(generator), np.inf
+        self.world.reset(generator)
+        self.world.shift_slots(generator)
+        self.world.present = new_flight(self.grid)
+        self._allow(generator)
+        return generator
 
-    def _refine(self, flight: Record, patience: int) -> Record:
-        simulator = self.world.simulator
-        better = refine(simulator.grid, simulator.arcs.solves, flight, patience)
-        offer(self.refined, better)
+    def _allow(self, generator: np.random.Generator) -> None:
+        """Set what the rest of an open tour may cost on slots."""
+        if self.mission.has_open_tour:
+            passes = any(s.kind == FLYBY and s.visits[0] < s.visits[1] for s in self.mission.stops)
+            share, spent = (
+                generator.uniform(*_FLYBY_ALLOWANCE if passes else _ALLOWANCE),
+                self.world.present["spent"],
+            )
+            self.grid.settings["budget"] = spent + share * ((self.mission.budget or 0) - spent)
+
+    def run(self, seed: int, number: int, deadline: float = math.inf) -> Iterator[Record]:
+        """Yield each flight of one round as it is refined."""
+        generator, growth = self.start(seed, number, deadline), _GROWTH ** min(number, 100)
+        if self._adds_beam:
+            beam_search(self.world, int(_FIRST_WIDTH * growth), self._deadline)
+        yield from self._searched(
+            generator, self._fixed_length or int(self._first_length * growth), _REFINED_AT_END
+        )
+        if self.mission.has_manoeuvres:
+            yield from self._hop(generator, int(_FIRST_HOPS * growth))
+        elif self.mission.has_open_tour:
+            yield from self._search_endings(generator, int(_FIRST_ENDINGS * growth))
+
+    def _searched(
+        self, generator: np.random.Generator, simulations: int, refined: int
+    ) -> Iterator[Record]:
+        tried = set()
+        for count in self._pauses(generator, simulations, refined):
+            for flight in listed(self.world.simulator.shortlist)[:count]:
+                if cost_of(flight) not in tried:
+                    tried.add(cost_of(flight))
+                    yield self.refine(flight)
+
+    def _search_endings(self, generator: np.random.Generator, count: int) -> Iterator[Record]:
+        """Keep the start of a refined tour, whose costs are now exact, and search for the rest."""
+        world = self.world
+        for _ in range(count):
+            if self._is_late() or not len(best := listed(self.refined)):
+                return
+            source = best[int(len(best) * generator.random() ** 6)]
+            world.present, self.grid.settings["budget"] = new_flight(self.grid), _ANY_COST
+            follow(
+                self.grid,
+                world.simulator.arcs,
+                world.present,
+                source,
+                int(generator.integers(source["last"])) + 1,
+            )
+            if not is_over(world.present):
+                self._allow(generator)
+                world.shift_slots(generator)
+                yield from self._searched(generator, _ENDING_LENGTH, _REFINED_AT_PAUSE)
+
+    def adopt(self, flight: Record) -> Record:
+        """Refine a flight of a wider mission."""
+        return self._within_budget(self._refiner.refine(flight))
+
+    def polish(self, flights: Iterable[Record]) -> list[Record]:
+        """The best of these, no two alike, refined to the end."""
+        flights, self.refined["spent"] = list(flights), np.inf
+        for flight in flights:
+            _offer(self.grid.bodies, self.refined, flight)
+        best, self.refined["spent"] = listed(self.refined), np.inf
+        for flight in best:
+            _offer(self.grid.bodies, self.refined, self._refiner.refine(flight, EXACTLY))
+        return list(listed(self.refined))
+
+    def refine(self, flight: Record, useless: float = math.inf) -> Record:
+        if self.mission.has_manoeuvres:
+            steer(self.grid, flight, self._rng)
+        better = self._within_budget(self._refiner.refine(flight, ROUGHLY, useless))
+        _offer(self.grid.bodies, self.refined, better)
         return better
 
-    def _pauses(
-        self, generator: np.random.Generator, number: int, deadline: float | None
-    ) -> Iterator[int]:
+    def _within_budget(self, flight: Record) -> Record:
+        """Drop an open tour's last visits until it fits."""
+        for number, stop in enumerate(self.mission.stops):
+            while stop.visits[0] < stop.visits[1] and np.inf > flight["spent"] > (
+                self.mission.budget or 0
+            ):
+                encounters = flight["encounters"][: flight["last"] + 1]
+                if len(visits := np.flatnonzero(encounters["stop"] == number)) == stop.visits[0]:
+                    break
+                rest = encounters[visits[-1] + 1 :].copy()
+                encounters[visits[-2] + 1 :][: len(rest)] = rest
+                flight["last"] = visits[-2] + len(rest)
+                flight = self._refiner.refine(flight)
+        return flight
+
+    def _hop(self, generator: np.random.Generator, hops: int) -> Iterator[Record]:
+        """Basin hopping: change one of the best flights at random, and refine it again."""
+        for _ in range(hops):
+            if self._is_late() or not len(best := listed(self.refined)):
+                return
+            flight = best[int(len(best) * generator.random() ** 3)]
+            if perturb(self.grid, flight, self._spans, self._rng):
+                yield self.refine(flight, cost_of(best[-1]))
+
+    def _pauses(self, generator: np.random.Generator, left: int, at_end: int) -> Iterator[int]:
         """Search one grid. At each pause, yield how many of its best flights to refine."""
         with self.world.visit(None, None):
             if isinstance(search := self._search, TreeSearch):
@@ -92,15 +201,14 @@ class Rounds:
             else:
                 search.plan(generator, None)
         if isinstance(search, TreeSearch):
-            left = self._fixed_length or int(self._first_length * _GROWTH ** min(number, 100))
             root, wait = search.tree.nodes[ROOT], _FIRST_PAUSE
+            deadline = self._deadline if self._deadline < math.inf else None
             while True:
                 left, wait = left - spend(search.simulate, min(wait, left), deadline), 2 * wait
-                if left == 0 or root["lower"] == root["upper"] or _has_passed(deadline):
+                if left == 0 or root["lower"] == root["upper"] or self._is_late():
                     break
                 yield _REFINED_AT_PAUSE
-        yield _REFINED_AT_END
+        yield at_end
 
-
-def _has_passed(deadline: float | None) -> bool:
-    return deadline is not None and time.perf_counter() >= deadline
+    def _is_late(self) -> bool:
+        return time.perf_counter() >= self._deadline

@@ -1,206 +1,237 @@
 """A flight, one choice at a time: when to leave, where to go, and when to arrive.
 
 An action is a slot, counted from the earliest that is open; with several branches, it is
-slot * branches + branch. At a choice of planet it is the planet to fly by, or ONWARD.
+slot * branches + branch. Resonant returns come after those. At a choice of planet it is the planet
+to fly by, or ONWARD. At a choice from a catalogue it is a place in the list of targets, or NO_MORE.
 """
 
 from typing import Any
 
-import numpy as np
-
-from mcts_rl.compile.jit import Array, Record, inlined, kernel, new_record, outlined
-from mcts_rl.missions.arcs import Arcs, arc_key, arc_to
-from mcts_rl.missions.grid import ONWARD, PLANETS, Grid, Slots, epoch_at, slots_within
-from mcts_rl.missions.mission import FLYBY, LAUNCH, LONGEST_HOP, MAX_ENCOUNTERS, ORBIT, SHORTEST_HOP
-from mcts_rl.missions.orbits.burns import burn, capture, flyby_parts
+from mcts_rl.compile.jit import Array, Record, copy_bytes, inlined, kernel, local, separate
+from mcts_rl.missions import returns
+from mcts_rl.missions.accounts import ACCOUNT, TRAILING, add_up, price
+from mcts_rl.missions.arcs import Arcs, arc_key, arc_to, return_epoch
+from mcts_rl.missions.flight import (
+    ARRIVAL,
+    CHOSEN,
+    COMPLETE,
+    DEPARTURE,
+    ENCOUNTER,
+    FAILED,
+    PLANET,
+    TARGET,
+    cost_of,
+    is_over,
+    kind_at,
+    latest,
+)
+from mcts_rl.missions.grid import ONWARD, TARGETS, Grid, epoch_at
+from mcts_rl.missions.mission import ANY, FLYBY, QUICKEST_TURN
+from mcts_rl.missions.orbits.bodies import hohmann_days
 from mcts_rl.missions.orbits.lambert import revolutions_of
-from mcts_rl.missions.orbits.planets import PERIODS, hohmann_days
-from mcts_rl.missions.orbits.vectors import Vector, length, store, vector
+from mcts_rl.missions.orbits.planets import PLANETS
+from mcts_rl.missions.orbits.vectors import store, vector
+from mcts_rl.missions.targets import Targets, targets_from
+from mcts_rl.missions.windows import destination, flyby_window, leg_start, open_slots, window
 from mcts_rl.search.hash_table import mixed, with_epoch
 
-PHASES = ("departure", "planet", "arrival", "complete", "failed")
-DEPARTURE, PLANET, ARRIVAL, COMPLETE, FAILED = range(5)
-CHOSEN = -1  # in place of a stop's number, at a flyby that the planner chose
-_SLOWEST_FLYBY = 100.0  # m/s
-
-FLIGHT = np.dtype(
-    [
-        ("phase", np.int64),
-        ("stop", np.int64),  # the next one
-        ("heading", np.int64),  # the planet of the next flyby, or ONWARD
-        ("flybys", np.int64),  # since the last stop
-        ("last", np.int64),  # the latest encounter
-        ("spent", np.float64),  # m/s
-        ("arriving", np.float64, 3),  # the excess velocity there
-        # One entry for each encounter:
-        ("arrivals", np.float64, MAX_ENCOUNTERS),
-        ("departures", np.float64, MAX_ENCOUNTERS),
-        ("bodies", np.int8, MAX_ENCOUNTERS),
-        ("stops", np.int8, MAX_ENCOUNTERS),
-        ("branches", np.int8, MAX_ENCOUNTERS),  # of the arc that led there
-    ],
-    align=True,
-)
+NO_MORE = TARGETS
+_ENCOUNTER_BYTES = ENCOUNTER.itemsize
+_new_account = local(ACCOUNT)
 
 
-def new_flight(grid: Grid) -> Record:
-    flight = new_record(FLIGHT, stop=1, heading=ONWARD)
-    flight["bodies"][0] = grid.stops[0]["body"]
-    return flight
-
-
-@inlined
-def kind_at(grid: Grid, flight: Record, index: int) -> int:
-    return FLYBY if flight.stops[index] == CHOSEN else grid.stops[flight.stops[index]].kind
-
-
-@inlined
-def destination(grid: Grid, flight: Record) -> int:
-    return grid.stops[flight.stop].body if flight.heading == ONWARD else flight.heading
-
-
-@inlined
-def leg_start(flight: Record) -> float:
-    return flight.departures[flight.last - flight.flybys]
-
-
-@inlined
-def _flyby_window(grid: Grid, flight: Record, body: int) -> tuple[float, float]:
-    now, end = flight.departures[flight.last], leg_start(flight) + grid.stops[flight.stop].days[1]
-    longest = LONGEST_HOP * hohmann_days(flight.bodies[flight.last], body)
-    # A quicker arc back to the same planet would be that planet's own orbit.
-    shortest = PERIODS[body] if body == flight.bodies[flight.last] else SHORTEST_HOP
-    return now + shortest, min(now + longest, end - SHORTEST_HOP)
-
-
-@outlined
-def open_slots(grid: Grid, flight: Record) -> Slots:
-    """The slots of a departure or an arrival."""
-    if flight.phase == DEPARTURE:
-        stop, now = grid.stops[flight.stop - 1], flight.arrivals[flight.last]
-        origin, days = stop.departures[0], stop.departures[1]
-        return slots_within(origin, days, now + stop.stay[0], now + stop.stay[1])
-    stop = grid.stops[flight.stop]
-    earliest, latest = leg_start(flight) + stop.days[0], leg_start(flight) + stop.days[1]
-    if flight.heading != ONWARD:
-        earliest, latest = _flyby_window(grid, flight, flight.heading)
-    elif flight.flybys > 0:
-        earliest = max(earliest, flight.departures[flight.last] + SHORTEST_HOP)
-    origin, days = stop.arrivals[flight.heading, 0], stop.arrivals[flight.heading, 1]
-    return slots_within(origin, days, earliest, latest)
-
-
-@kernel
-def legal(grid: Grid, flight: Record, actions: Array) -> int:
+@separate
+def legal(grid: Grid, arcs: Arcs, targets: Targets, flight: Record, actions: Array) -> int:
     """Write the legal actions in rising order, and return how many. There is always one."""
-    count = 0
+    if flight.phase == TARGET:
+        return _legal_targets(
+            grid, flight, targets.lists[targets_from(grid, arcs, targets, flight)], actions
+        )
+    count, here, settings = 0, latest(flight), grid.settings
     if flight.phase == PLANET:
         for body in range(PLANETS):
-            earliest, latest = _flyby_window(grid, flight, body)
-            if grid.stops[flight.stop].via >> body & 1 and earliest <= latest:
-                actions[count], count = body, count + 1
+            if grid.stops[flight.stop].via >> body & 1:
+                earliest, last = flyby_window(grid, flight, body)
+                actions[count], count = body, count + (earliest <= last)
         actions[count] = ONWARD
         return count + 1
-    slots, branches = open_slots(grid, flight), grid.branches if flight.phase == ARRIVAL else 1
+    slots = open_slots(grid, flight)
+    if flight.phase == DEPARTURE:
+        for slot in range(slots.size):
+            actions[slot] = slot
+        return slots.size
+
+    goal = destination(grid, flight)
+    start, end = grid.bodies[here.body], grid.bodies[goal]
     # No orbit that reaches a planet has a period under a quarter of the planet's.
-    start, end = flight.bodies[flight.last], destination(grid, flight)
-    shortest_year = max(PERIODS[start], PERIODS[end]) / 4
+    quickest = max(start.period, end.period) / 4
+    if settings.chooses_turns:
+        quickest = QUICKEST_TURN * hohmann_days(start, end)
     for slot in range(slots.size):
-        days = epoch_at(slots, slot) - flight.departures[flight.last]
-        for branch in range(branches):
-            if branch == 0 or days > revolutions_of(branch) * shortest_year:
-                actions[count], count = slot * branches + branch, count + 1
+        days = epoch_at(slots, slot) - here.departure
+        for branch in range(settings.branches):
+            if branch == 0 or days > revolutions_of(branch) * quickest:
+                actions[count], count = slot * settings.branches + branch, count + 1
+    if settings.first_return and goal == here.body and goal < PLANETS:
+        earliest, last = window(grid, flight)
+        if flight.heading != ONWARD:
+            earliest = here.departure  # a return does not trail its planet
+        count = returns.list_returns(grid, here, earliest, last, actions, count)
     return count
 
 
 @inlined
-def fly_to(arcs: Arcs, flight: Record, index: int) -> tuple[bool, Vector, Vector]:
-    """`arc_to`, but trailing a planet is no flyby: that would be a free wait past any window."""
-    exists, leaving, arriving = arc_to(arcs, flight, index)
-    trails = flight.stops[index] == CHOSEN and length(arriving) < _SLOWEST_FLYBY
-    return exists and not trails, leaving, arriving
+def _legal_targets(grid: Grid, flight: Record, found: Array, actions: Array) -> int:
+    count = 0
+    for place in range(TARGETS):
+        is_open = cost_of(flight) + found[place].cost <= grid.settings.budget
+        for index in range(flight.last):
+            is_open &= flight.encounters[index].body != found[place].body
+        actions[count], count = place, count + is_open
+    goes_on = flight.stop + 1 < len(grid.stops) and _may_end_tour(grid, flight)
+    actions[count] = NO_MORE
+    return count + (count == 0 or goes_on)
 
 
 @inlined
-def leaving_parts(
-    grid: Grid, flight: Record, index: int, arriving: Vector, leaving: Vector
-) -> tuple[float, float]:
-    """The parts of the `burn` with which the spacecraft leaves an encounter."""
-    kind = kind_at(grid, flight, index)
-    if kind == FLYBY:
-        return flyby_parts(flight.bodies[index], arriving, leaving)
-    if kind == LAUNCH:
-        return 0.0, length(leaving) - grid.stops[0].free_vinf
-    return 0.0, stopping_cost(grid, flight, index, leaving)
+def _may_end_tour(grid: Grid, flight: Record) -> bool:
+    return flight.flybys == 0 and flight.visits >= grid.stops[flight.stop].visits[0]
 
 
-@inlined
-def stopping_cost(grid: Grid, flight: Record, index: int, velocity: Vector) -> float:
-    """The burn between an excess velocity and a stay, which is the same in both directions."""
-    kind = kind_at(grid, flight, index)
-    if kind == ORBIT:
-        stop = grid.stops[flight.stops[index]]
-        return capture(stop.body, length(velocity), stop.periapsis, stop.eccentricity)
-    return 0.0 if kind == FLYBY else length(velocity)
+@separate
+def play(grid: Grid, arcs: Arcs, targets: Targets, flight: Record, action: int) -> float:
+    """Take a legal action. Return its reward: minus the km/s that it costs."""
+    here, settings = latest(flight), grid.settings
+    if flight.phase == PLANET:
+        flight.heading = action
+        flight.phase = TARGET if destination(grid, flight) == ANY else ARRIVAL
+        return 0.0
+    if flight.phase == DEPARTURE:
+        here.departure = epoch_at(open_slots(grid, flight), action)
+        _set_out(grid, flight)
+        return 0.0
+    if flight.phase == TARGET and action == NO_MORE:
+        return _end_tour(grid, flight) if _may_end_tour(grid, flight) else fail(grid, flight)
+
+    there = flight.encounters[flight.last + 1]
+    there.body, there.halves, there.is_steered = destination(grid, flight), 0, False
+    there.stop, there.leg = flight.stop if flight.heading == ONWARD else CHOSEN, flight.stop
+    if flight.phase == TARGET:
+        target = targets.lists[targets_from(grid, arcs, targets, flight)][action]
+        there.body, there.arrival, there.branch = target.body, target.arrival, target.branch
+    elif 0 < settings.first_return <= action:
+        halves, there.branch, is_south = returns.decoded(grid, action)
+        there.halves = halves
+        there.arrival = return_epoch(grid.bodies[here.body], here.departure, halves)
+        returns.aim_return(grid, arcs, flight, there, is_south)
+    else:
+        there.arrival = epoch_at(open_slots(grid, flight), action // settings.branches)
+        there.branch = action % settings.branches
+    there.departure = there.arrival
+    return _fly_on(grid, arcs, flight)
 
 
 @kernel
-def play(grid: Grid, arcs: Arcs, flight: Record, action: int) -> float:
-    """Take a legal action. Return its reward: minus the km/s that it costs."""
-    if flight.phase == PLANET:
-        flight.heading, flight.phase = action, ARRIVAL
-        return 0.0
-    slots, last = open_slots(grid, flight), flight.last
-    if flight.phase == DEPARTURE:
-        flight.departures[last] = epoch_at(slots, action)
-        _set_out(grid, flight)
-        return 0.0
+def follow(grid: Grid, arcs: Arcs, flight: Record, source: Record, count: int) -> None:
+    """Take a new flight through the first `count` arcs of `source`, on its dates."""
+    for index in range(1, count + 1):
+        latest(flight).departure = source.encounters[index - 1].departure
+        there = flight.encounters[index]
+        copy_bytes(there, source.encounters[index], _ENCOUNTER_BYTES)
+        there.departure, flight.heading = (
+            there.arrival,
+            there.body if there.stop == CHOSEN else ONWARD,
+        )
+        if there.leg != flight.stop:
+            flight.stop, flight.visits = there.leg, 0
+        _fly_on(grid, arcs, flight)
+        if is_over(flight):
+            return
 
-    index = last + 1
-    flight.arrivals[index] = flight.departures[index] = epoch_at(slots, action // grid.branches)
-    flight.bodies[index], flight.branches[index] = destination(grid, flight), action % grid.branches
-    flight.stops[index] = flight.stop if flight.heading == ONWARD else CHOSEN
-    exists, leaving, arriving = fly_to(arcs, flight, index)
-    if not exists:
+
+@separate
+def _fly_on(grid: Grid, arcs: Arcs, flight: Record) -> float:
+    here, there, account = latest(flight), flight.encounters[flight.last + 1], _new_account()
+    arc = arc_to(grid.bodies, arcs, here, there)
+    if not arc.exists:
         return fail(grid, flight)
-    signed, excess = leaving_parts(grid, flight, last, vector(flight.arriving), leaving)
-    cost = burn(signed, excess) + stopping_cost(grid, flight, index, arriving)
-    if flight.spent + cost > grid.budget:
+    if returns.is_free(here) and kind_at(grid, here) == FLYBY and not returns.is_free(there):
+        returns.arrive_facing(grid, flight, vector(arc.leaving))
+    price(grid, here, there, vector(flight.arriving), arc, account)
+    cost, passed = add_up(grid, flight, flight.last + 1, account)
+    penalty = grid.settings.strictness * passed
+    if account.parts[TRAILING] > 0 or not cost_of(flight) + cost + penalty <= grid.settings.budget:
         return fail(grid, flight)
 
-    flight.last, flight.spent = index, flight.spent + cost
-    store(flight.arriving, arriving)
+    flight.last, flight.spent = flight.last + 1, flight.spent + cost
+    flight.penalty += penalty
+    store(flight.arriving, vector(arc.arriving))
+    stop = grid.stops[flight.stop]
     if flight.heading != ONWARD:
         flight.flybys += 1
     else:
-        flight.stop, flight.flybys = flight.stop + 1, 0
-    if flight.stop == len(grid.stops):
-        flight.phase = COMPLETE
-    elif flight.flybys == 0 and grid.stops[flight.stop - 1].stay[1] > 0:
+        flight.visits, flight.flybys = flight.visits + 1, 0
+        if flight.visits == stop.visits[1]:
+            flight.stop, flight.visits = flight.stop + 1, 0
+    if flight.stop < len(grid.stops) and flight.flybys == 0 and stop.stay[1] > 0:
         flight.phase = DEPARTURE
-    else:
-        _set_out(grid, flight)
-    return -cost / 1000
+        return -(cost + penalty) / 1000
+    return _set_out(grid, flight) - (cost + penalty) / 1000
 
 
 @inlined
-def _set_out(grid: Grid, flight: Record) -> None:
-    may_choose = flight.flybys < grid.stops[flight.stop].max_flybys
-    flight.phase, flight.heading = PLANET if may_choose else ARRIVAL, ONWARD
+def _end_tour(grid: Grid, flight: Record) -> float:
+    flight.stop, flight.visits = flight.stop + 1, 0
+    return _set_out(grid, flight)
 
 
-@kernel
+@separate
+def _set_out(grid: Grid, flight: Record) -> float:
+    """Go on to the next arc or, at the end, pay for the visits left out."""
+    flight.heading = ONWARD
+    if flight.stop == len(grid.stops):
+        flight.phase, latest(flight).departure = COMPLETE, latest(flight).arrival
+        flight.penalty += forfeit(grid, flight)
+        return -forfeit(grid, flight) / 1000
+    stop = grid.stops[flight.stop]
+    may_choose = flight.flybys < stop.max_flybys
+    flight.phase = PLANET if may_choose else TARGET if stop.body == ANY else ARRIVAL
+    return 0.0
+
+
+@separate
+def forfeit(grid: Grid, flight: Record) -> float:
+    """The worth of the visits that the mission's tours could have made besides."""
+    missed = 0
+    for stop in grid.stops:
+        missed += stop.visits[1] * (stop.visits[1] > 1)
+    for index in range(flight.last + 1):
+        number = flight.encounters[index].stop
+        missed -= number != CHOSEN and grid.stops[number].visits[1] > 1
+    return missed * grid.settings.visit_worth
+
+
+@separate
 def fail(grid: Grid, flight: Record) -> float:
     """End the flight. It forfeits what is left, and a whole budget for each stop missed."""
-    flight.phase = FAILED
-    return (flight.spent - grid.budget * (1 + len(grid.stops) - flight.stop)) / 1000
+    flight.phase, budgets = FAILED, 1 + len(grid.stops) - flight.stop
+    return (cost_of(flight) - grid.settings.budget * budgets - forfeit(grid, flight)) / 1000
 
 
 @inlined
 def future_key(grid: Grid, flight: Record) -> Any:
     """Flights with equal keys have the same choices ahead, at the same costs."""
-    key = mixed(1, flight.phase + 8 * (flight.heading + 16 * (flight.flybys + 32 * flight.stop)))
-    key = with_epoch(key, leg_start(flight))
-    if kind_at(grid, flight, flight.last) == FLYBY:
-        return mixed(key, arc_key(flight, flight.last))
-    return key
+    key = mixed(1, flight.phase + 8 * (flight.heading + 16 * (flight.flybys + 64 * flight.stop)))
+    key, here = with_epoch(key, leg_start(flight)), latest(flight)
+    if grid.settings.max_days < 1e9:
+        key = with_epoch(key, flight.encounters[0].departure)
+    if grid.settings.first_target < len(grid.bodies):
+        for index in range(flight.last + 1):
+            key = mixed(key, flight.encounters[index].body)
+    if kind_at(grid, here) != FLYBY:
+        return key
+    for index in range(3 * (here.halves > 0)):
+        key = with_epoch(key, flight.arriving[index])
+    for index in range(4 * returns.is_free(here)):
+        key = with_epoch(key, flight.freedom[index])
+    return mixed(key, arc_key(flight.encounters[flight.last - 1], here))

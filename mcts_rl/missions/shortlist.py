@@ -2,12 +2,10 @@
 
 import numpy as np
 
-from mcts_rl.compile.jit import Array, Record, copy_bytes, kernel
-from mcts_rl.missions.orbits.planets import PERIODS
-from mcts_rl.missions.rules import FLIGHT
+from mcts_rl.compile.jit import Array, Record, copy_bytes, separate
+from mcts_rl.missions.flight import FLIGHT, bytes_for, cost_of
 
-_ALIKE = 1 / 8  # of each planet's period
-_BYTES = FLIGHT.itemsize
+_ALIKE = 1 / 8  # of each body's period
 
 
 def new_shortlist(size: int) -> Array:
@@ -19,37 +17,38 @@ def new_shortlist(size: int) -> Array:
 
 def listed(flights: Array) -> Array:
     """A copy of the entries, cheapest first."""
-    order = np.argsort(flights["spent"], kind="stable")
+    order = np.argsort(cost_of(flights), kind="stable")
     return flights[order[: np.isfinite(flights["spent"]).sum()]]
 
 
-@kernel
-def are_alike(one: Record, other: Record) -> bool:
-    """Whether they meet the same planets on the same branches, at nearly the same places."""
+@separate
+def _are_alike(bodies: Array, one: Record, other: Record) -> bool:
+    """Whether they meet the same bodies on the same branches, at nearly the same places."""
     if one.last != other.last:
         return False
     for index in range(one.last + 1):
-        if one.bodies[index] != other.bodies[index] or one.branches[index] != other.branches[index]:
+        a, b = one.encounters[index], other.encounters[index]
+        apart = max(abs(a.arrival - b.arrival), abs(a.departure - b.departure))
+        if a.body != b.body or apart > _ALIKE * bodies[a.body].period:
             return False
-        early = abs(one.arrivals[index] - other.arrivals[index])
-        late = abs(one.departures[index] - other.departures[index])
-        if max(early, late) > _ALIKE * PERIODS[one.bodies[index]]:
+        # Lambert's arcs come as close as they like to a resonant return.
+        if a.branch != b.branch and a.halves == b.halves:
             return False
     return True
 
 
-@kernel
-def offer(flights: Array, flight: Record) -> None:
+@separate
+def offer(bodies: Array, flights: Array, flight: Record) -> None:
     """Enter `flight` in place of the dearer ones like it, or of the dearest of all."""
-    place = 0
+    place, cost = 0, cost_of(flight)
     for index in range(len(flights)):
-        place = index if flights[index].spent > flights[place].spent else place
-    if flight.spent >= flights[place].spent:
+        place = index if cost_of(flights[index]) > cost_of(flights[place]) else place
+    if not cost < cost_of(flights[place]):
         return
-    for index in range(len(flights)):
-        if flights[index].spent <= flight.spent and are_alike(flights[index], flight):
+    for other in flights:
+        if cost_of(other) <= cost and _are_alike(bodies, other, flight):
             return
     for index in range(len(flights)):
-        if flights[index].spent < np.inf and are_alike(flights[index], flight):
+        if flights[index].spent < np.inf and _are_alike(bodies, flights[index], flight):
             place, flights[index].spent = index, np.inf
-    copy_bytes(flights[place], flight, _BYTES)
+    copy_bytes(flights[place], flight, bytes_for(flight.last + 1))

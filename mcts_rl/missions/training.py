@@ -1,17 +1,20 @@
-"""Fitting the slot prior to the exact solutions of generated missions."""
+"""Fitting the slot prior to the best flights of generated missions."""
 
 import dataclasses
 import functools
+from collections.abc import Sequence
 
 import numpy as np
 
+from mcts_rl.compile.jit import compiled
 from mcts_rl.drivers.config import SearchConfig
 from mcts_rl.drivers.driver import Request
 from mcts_rl.drivers.exact import EXACT, ExactSearch
 from mcts_rl.errors import SettingError
 from mcts_rl.missions import rules
+from mcts_rl.missions.beam import beam_search
 from mcts_rl.missions.features import GROUPS, SlotFeatures, features
-from mcts_rl.missions.generating import random_mission
+from mcts_rl.missions.generating import random_mission, random_tour, widened
 from mcts_rl.missions.world import MissionWorld
 from mcts_rl.parallel.jobs import Jobs, run_all
 from mcts_rl.priors.bradley_terry import Batch
@@ -20,8 +23,10 @@ from mcts_rl.priors.patterns import PatternPrior, fit_groups, from_fit
 from mcts_rl.progress import track
 from mcts_rl.rng import draw_seed, private_generator
 
-_FREE_SHARE = 0.15
-_FREE_RESOLUTION = 22.5  # finer slots would make a free sequence take seconds
+_TOUR_SHARE, _FREE_SHARE, _WIDE_SHARE = 0.03, 0.15, 0.6
+_CATALOGUE_SIZES, _WIDTH = (500, 3000), 60  # of a tour, and of the beam that searches it
+_FREE_RESOLUTION, _WIDE_RESOLUTION = 22.5, 16.0  # finer slots would take seconds
+_MEMORY = 4.0  # MB for exact search
 _CHUNK = 50  # missions in one task, and so in one batch of contests
 
 
@@ -42,25 +47,37 @@ def _solve_chunk(seed: int, numbers: range) -> list[Batch]:
 
 
 def _solve(generator: np.random.Generator) -> Batch:
-    is_free = generator.random() < _FREE_SHARE
-    mission = random_mission(generator, is_free)
-    resolution = _FREE_RESOLUTION if is_free else mission.resolution
-    world = MissionWorld(None, dataclasses.replace(mission, resolution=resolution))
+    """Exactly, but for a tour."""
+    is_tour, is_free, is_wide = generator.random(3) < (_TOUR_SHARE, _FREE_SHARE, _WIDE_SHARE)
+    if is_tour:
+        mission = random_tour(generator, int(generator.integers(*_CATALOGUE_SIZES)))
+    else:
+        mission = random_mission(generator, is_free)
+        if is_wide:
+            mission = dataclasses.replace(widened(generator, mission), resolution=_WIDE_RESOLUTION)
+        mission = dataclasses.replace(mission, resolution=_FREE_RESOLUTION) if is_free else mission
+    world = MissionWorld(None, mission)
     world.shift_slots(generator)
-    search = ExactSearch(world, Request(EXACT, SearchConfig(), EvaluatorConfig()))
+    if is_tour:
+        return _contests(world, beam_search(world, _WIDTH))
+    search = ExactSearch(world, Request(EXACT, SearchConfig(memory=_MEMORY), EvaluatorConfig()))
     try:
-        line = search.plan(generator, None).line
+        return _contests(world, search.plan(generator, None).line)
     except SettingError:  # too large to solve
         return _solve(generator)
-    simulator, flight, contests = world.simulator, world.present, []
+
+
+def _contests(world: MissionWorld, line: Sequence[int]) -> Batch:
+    rules_of = (*world.simulator[:3], world.present)
     actions = np.empty(world.traits.action_count, np.int32)
     teams = np.zeros((len(actions), len(GROUPS)), np.int32)
+    contests = [Batch(teams[:0].astype(np.int16), np.zeros(0, int), np.zeros(0, int))]
     for action in line:
-        if (count := rules.legal(simulator.grid, flight, actions)) > 1:
-            features(simulator.grid, flight, actions, count, teams)
+        if (count := compiled(rules.legal)(*rules_of, actions)) > 1:
+            compiled(features)(*rules_of, actions, count, teams)
             winner = np.flatnonzero(actions[:count] == action)
             contests.append(Batch(teams[:count].astype(np.int16), np.array([count]), winner))
-        rules.play(simulator.grid, simulator.arcs, flight, action)
+        compiled(rules.play)(*rules_of, action)
     return _joined(contests)
 
 

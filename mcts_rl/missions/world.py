@@ -18,10 +18,12 @@ from mcts_rl.compile.jit import (
 from mcts_rl.missions import rules
 from mcts_rl.missions.arcs import Arcs, new_arcs
 from mcts_rl.missions.features import SlotFeatures, features
-from mcts_rl.missions.grid import PLANETS, Grid, action_count, lay_out
+from mcts_rl.missions.flight import COMPLETE, FLIGHT, bytes_for, is_over, new_flight
+from mcts_rl.missions.grid import Grid, action_count, lay_out
 from mcts_rl.missions.mission import Mission
-from mcts_rl.missions.rules import COMPLETE, FAILED, FLIGHT, new_flight
+from mcts_rl.missions.orbits.planets import PLANETS
 from mcts_rl.missions.shortlist import new_shortlist, offer
+from mcts_rl.missions.targets import Targets, new_targets
 from mcts_rl.priors.patterns import resolve
 from mcts_rl.rng import RNG
 from mcts_rl.search.hash_table import clear
@@ -31,36 +33,35 @@ from mcts_rl.worlds.gymnasium import GymWorld
 from mcts_rl.worlds.snapshots.layers import active_layers, check_running, episode_is_over
 from mcts_rl.worlds.world import CompiledWorld, World
 
-_BYTES = FLIGHT.itemsize
-
 
 class MissionSimulator(NamedTuple):
     """Its methods run only in compiled code."""
 
     grid: Grid
     arcs: Arcs
+    targets: Targets
     flight: Record  # the cursor
-    slots: Array  # FLIGHT
+    slots: Array  # uint8: the start of a FLIGHT in each row
     shortlist: Array  # FLIGHT; every complete flight is offered to it
     rng: Record  # for rollouts
 
     def save(self, slot: int) -> None:
-        copy_bytes(self.slots[slot], self.flight, _BYTES)
+        copy_bytes(self.slots[slot], self.flight, bytes_for(self.flight.last + 1))
 
     def restore(self, slot: int) -> None:
-        copy_bytes(self.flight, self.slots[slot], _BYTES)
+        copy_bytes(self.flight, self.slots[slot], self.slots.shape[1])
 
     def sample_root(self) -> None:
         self.restore(ROOT)
 
     def legal(self, actions: Array) -> int:
-        return rules.legal(self.grid, self.flight, actions)
+        return rules.legal(self.grid, self.arcs, self.targets, self.flight, actions)
 
     def step(self, action: int, rewards: Array) -> int:
-        rewards[0] = rules.play(self.grid, self.arcs, self.flight, as_int64(action))
+        rewards[0] = rules.play(self.grid, self.arcs, self.targets, self.flight, as_int64(action))
         if self.flight.phase == COMPLETE:
-            offer(self.shortlist, self.flight)
-        return ENDED if self.flight.phase in (COMPLETE, FAILED) else 0
+            offer(self.grid.bodies, self.shortlist, self.flight)
+        return ENDED if is_over(self.flight) else 0
 
     def key(self, seen: Record) -> None:
         """A mission has no chance."""
@@ -76,13 +77,13 @@ class MissionSimulator(NamedTuple):
         return rules.future_key(self.grid, self.flight)
 
     def features(self, actions: Array, count: int, teams: Array) -> None:
-        features(self.grid, self.flight, actions, count, teams)
+        features(self.grid, self.arcs, self.targets, self.flight, actions, count, teams)
 
 
 expose_methods(MissionSimulator)
 
 
-_CACHED_ARCS = 2**22
+_CACHED_ARCS, _CACHED_TARGETS = 2**22, 2**17
 _SHORTLIST = 16
 
 
@@ -99,8 +100,9 @@ class MissionWorld(CompiledWorld):
         self.compiled = MissionSimulator(
             grid=grid,
             arcs=new_arcs(_CACHED_ARCS),
+            targets=new_targets(mission, _CACHED_TARGETS),
             flight=self._cursor[0],
-            slots=np.zeros(2, FLIGHT),
+            slots=np.zeros((2, bytes_for(mission.max_encounters)), np.uint8),
             shortlist=new_shortlist(_SHORTLIST),
             rng=new_record(RNG),
         )
@@ -108,7 +110,7 @@ class MissionWorld(CompiledWorld):
             method="compiled",
             action_count=action_count(mission),
             branching=min(action_count(mission), 32),
-            horizon=3 * mission.max_encounters,
+            horizon=3 * mission.max_encounters + len(mission.stops),
             only_costs=True,
             compiled=True,
             rules=SlotFeatures(),
@@ -128,7 +130,7 @@ class MissionWorld(CompiledWorld):
         if self.env is not None:
             check_running(self.env)
             self.present = self.env.unwrapped.flight.copy()
-        if self.present["phase"] in (COMPLETE, FAILED):
+        if is_over(self.present):
             raise episode_is_over()
         self._cursor[0] = self.present
         yield
@@ -136,10 +138,11 @@ class MissionWorld(CompiledWorld):
     def reset(self, generator: np.random.Generator) -> None:
         super().reset(generator)
         clear(self.compiled.arcs.table)
+        clear(self.compiled.targets.table)
 
     def shift_slots(self, generator: np.random.Generator) -> None:
         """Move each planet's slots by a random share of one, and start a new shortlist."""
-        self.compiled.grid.stops[:] = lay_out(self._mission, generator.random(PLANETS)).stops
+        self.compiled.grid.stops[:] = lay_out(self._mission, generator.random(PLANETS + 1)).stops
         self.compiled.shortlist["spent"] = np.inf
 
     def in_python(self) -> World:
@@ -150,7 +153,8 @@ class MissionWorld(CompiledWorld):
 
     def find_present(self, tree: Tree) -> int:
         nodes = np.array([ROOT, *children_of(tree, ROOT)])
-        same = nodes[self.compiled.slots[nodes] == self.present]
+        used = np.frombuffer(self.present.tobytes(), np.uint8, bytes_for(self.present["last"] + 1))
+        same = nodes[(self.compiled.slots[nodes, : len(used)] == used).all(axis=1)]
         return int(same[0]) if len(same) else NO_NODE
 
     def costs(self) -> tuple[float, float]:

@@ -113,8 +113,7 @@ def from_fit(
 ) -> PatternPrior:
     groups = {}
     for group, fit in zip(all_groups(game), fits, strict=True):
-        if earlier is not None:
-            known = earlier.groups[group.name]
+        if earlier is not None and (known := earlier.groups.get(group.name)):
             fit.seen[known.features] += known.seen
             fit.wins[known.features] += known.played
         met = np.flatnonzero(fit.seen).astype(np.int32)
@@ -198,7 +197,8 @@ def check_fits(prior: PatternPrior, game: Featured) -> None:
             "train one for this game"
         )
     sizes = {group.name: group.size for group in all_groups(with_shapes_of(prior, game))}
-    if (prior.feature_version, list(prior.groups)) != (game.feature_version, list(sizes)):
+    feature_sets = list(sizes), list(sizes)[: getattr(game, "first_groups", None)]
+    if prior.feature_version != game.feature_version or list(prior.groups) not in feature_sets:
         raise PriorError(
             f"{prior.source} uses another feature set (version {prior.feature_version}) than "
             f"{game.title} has here (version {game.feature_version}); upgrade mcts-rl or retrain"
@@ -215,8 +215,8 @@ def weights_of(prior: PatternPrior | None, groups: Sequence[FeatureGroup]) -> We
     offsets = np.cumsum([0, *(group.size for group in groups)], dtype=np.int32)
     strengths = np.ones(offsets[-1], np.float32)
     for offset, group in zip(offsets, groups, strict=False):
-        learned = prior.groups[group.name]
-        strengths[offset + learned.features] = learned.strengths
+        if learned := prior.groups.get(group.name):
+            strengths[offset + learned.features] = learned.strengths
     return Weights(strengths, offsets[:-1])
 
 

@@ -41,7 +41,7 @@ def extremes(
     game = with_shapes_of(prior, game)
     groups = [group for group in all_groups(game) if group.name == only]
     groups = groups or [g for g in game.feature_groups if g.pattern(g.size - 1).diagram]
-    groups = groups or list(game.feature_groups)
+    groups = groups or [group for group in game.feature_groups if group.name in prior.groups]
     learned = [prior.groups[group.name] for group in groups]
     owners = np.repeat(np.arange(len(groups)), [len(group.features) for group in learned])
     features, strengths, seen, played = map(np.concatenate, zip(*learned, strict=True))

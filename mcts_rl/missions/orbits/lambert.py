@@ -9,12 +9,20 @@ with the smaller and the larger x.
 
 import math
 
-from mcts_rl.compile.jit import inlined, outlined
-from mcts_rl.missions.orbits.planets import SUN_MU
-from mcts_rl.missions.orbits.vectors import Vector, combined, cross, length, minus, scaled
+from mcts_rl.compile.jit import inlined, outlined, separate
+from mcts_rl.missions.orbits.kepler import SUN_MU
+from mcts_rl.missions.orbits.vectors import (
+    ZERO,
+    Vector,
+    combined,
+    cross,
+    length,
+    minus,
+    scaled,
+    unit,
+)
 
 _IN_LINE = 1e-12  # the sine of a transfer angle that leaves the arc's plane undefined
-_NOWHERE = (0.0, 0.0, 0.0)
 
 
 @inlined
@@ -22,25 +30,34 @@ def revolutions_of(branch: int) -> int:
     return (branch + 1) // 2
 
 
-@outlined
+@inlined
 def solve(start: Vector, end: Vector, seconds: float, branch: int) -> tuple[bool, Vector, Vector]:
     """Whether the arc exists, and its velocities at both ends."""
-    r1, r2, chord = length(start), length(end), length(minus(end, start))
-    out1, out2 = scaled(1 / r1, start), scaled(1 / r2, end)
-    normal = cross(out1, out2)
-    if not (length(normal) > _IN_LINE and seconds > 0):
-        return False, _NOWHERE, _NOWHERE
+    normal = cross(unit(start), unit(end))
+    if not length(normal) > _IN_LINE:
+        return False, ZERO, ZERO
     way = -1.0 if normal[2] < 0 else 1.0  # a prograde arc then goes the long way round
-    normal, half = scaled(way / length(normal), normal), (r1 + r2 + chord) / 2
+    return solve_in_plane(start, end, seconds, branch, scaled(way / length(normal), normal), way)
+
+
+@separate
+def solve_in_plane(
+    start: Vector, end: Vector, seconds: float, branch: int, normal: Vector, way: float
+) -> tuple[bool, Vector, Vector]:
+    """`solve` about a unit `normal`. `way` is 1 for up to half a turn, and -1 for more."""
+    if not seconds > 0:
+        return False, ZERO, ZERO
+    r1, r2, chord = length(start), length(end), length(minus(end, start))
+    out1, out2, half = scaled(1 / r1, start), scaled(1 / r2, end), (r1 + r2 + chord) / 2
     # Half-angle forms, which keep their digits near 180° and near 0°.
     lam = way * math.sqrt(r1 * r2) * length(combined(1.0, out1, 1.0, out2)) / (2 * half)
     rho, sigma = (r1 - r2) / chord, math.sqrt(r1 * r2) * length(minus(out1, out2)) / chord
 
     x = _find_x(lam, seconds * math.sqrt(2 * SUN_MU / half**3), branch)
     if not math.isfinite(x):
-        return False, _NOWHERE, _NOWHERE
-    y, unit = _y(lam, x), math.sqrt(SUN_MU * half / 2)
-    odd, even, along = unit * (lam * y - x), unit * (lam * y + x), unit * sigma * (y + lam * x)
+        return False, ZERO, ZERO
+    y, speed = _y(lam, x), math.sqrt(SUN_MU * half / 2)
+    odd, even, along = speed * (lam * y - x), speed * (lam * y + x), speed * sigma * (y + lam * x)
     leaving = combined((odd - rho * even) / r1, out1, along / r1, cross(normal, out1))
     arriving = combined(-(odd + rho * even) / r2, out2, along / r2, cross(normal, out2))
     return True, leaving, arriving

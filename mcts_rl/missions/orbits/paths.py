@@ -2,42 +2,35 @@
 
 import numpy as np
 
-from mcts_rl.compile.jit import Array
-from mcts_rl.missions.orbits import lambert
-from mcts_rl.missions.orbits.planets import AU, DAY, PERIODS, SUN_MU, state
+from mcts_rl.compile.jit import Array, Record
+from mcts_rl.missions.orbits.bodies import state
+from mcts_rl.missions.orbits.kepler import AU, SUN_MU, period
+from mcts_rl.missions.orbits.vectors import State, Vector
 
-_POINTS = 720  # in each turn
-
-
-def place(body: int, epoch: float) -> Array:
-    return np.array(state(body, epoch)[0]) / AU
+_POINTS = 720
+_FARTHEST = 200 * AU  # of an open orbit
 
 
-def orbit(body: int, epoch: float) -> Array:
-    position, velocity = np.array(state(body, epoch))
-    return _conic(position, velocity, 2 * np.pi)
+def orbit(body: Record, epoch: float) -> Array:
+    return _conic(state(body, epoch), 2 * np.pi)
 
 
-def stay(body: int, arrival: float, departure: float) -> Array:
-    last = min(departure, arrival + PERIODS[body])
-    return np.array([place(body, epoch) for epoch in np.linspace(arrival, last, _POINTS // 4)])
+def arc(start: State, end: Vector, seconds: float) -> Array:
+    """Several turns look like one."""
+    normal = np.cross(*start)
+    sine, cosine = np.cross(start[0], end) @ normal / np.linalg.norm(normal), np.dot(start[0], end)
+    turns = seconds / period(start)
+    return _conic(start, np.arctan2(sine, cosine) % (2 * np.pi) + 2 * np.pi * (turns > 0.9999))
 
 
-def arc(bodies: tuple[int, int], epochs: tuple[float, float], branch: int) -> Array:
-    start, end = (state(body, epoch)[0] for body, epoch in zip(bodies, epochs, strict=True))
-    velocity = lambert.solve(start, end, (epochs[1] - epochs[0]) * DAY, branch)[1]
-    normal = np.cross(start, velocity)
-    sine, cosine = np.cross(start, end) @ normal / np.linalg.norm(normal), np.dot(start, end)
-    sweep = np.arctan2(sine, cosine) % (2 * np.pi) + 2 * np.pi * lambert.revolutions_of(branch)
-    return _conic(np.array(start), np.array(velocity), sweep)
-
-
-def _conic(position: Array, velocity: Array, sweep: float) -> Array:
+def _conic(start: State, sweep: float) -> Array:
     """The two-body path through `sweep` radians: r = p / (1 + e · direction)."""
+    position, velocity = np.array(start)
     momentum, outward = np.cross(position, velocity), position / np.linalg.norm(position)
     eccentricity = np.cross(velocity, momentum) / SUN_MU - outward
     onward = np.cross(momentum / np.linalg.norm(momentum), outward)
     angles = np.linspace(0, sweep, _POINTS * (1 + int(sweep / (2 * np.pi))))[:, None]
     directions = np.cos(angles) * outward + np.sin(angles) * onward
-    radii = momentum @ momentum / SUN_MU / (1 + directions @ eccentricity)
+    latus = momentum @ momentum / SUN_MU
+    radii = latus / np.maximum(1 + directions @ eccentricity, latus / _FARTHEST)
     return directions * radii[:, None] / AU

@@ -1,21 +1,18 @@
-"""Where the planets are, by JPL's approximate Keplerian elements for 1800 to 2050.
+"""JPL's approximate Keplerian elements (Standish and Williams), in both of their tables.
 
-Positions are heliocentric, in the J2000 ecliptic frame. Earth is the Earth-Moon barycentre.
+They are heliocentric, in the J2000 ecliptic frame. Earth is the Earth-Moon barycentre.
 Gravitational parameters and radii are those that pykep uses.
 """
 
-import math
-
 import numpy as np
 
-from mcts_rl.compile.jit import inlined, outlined
-from mcts_rl.missions.orbits.vectors import Vector, combined
+from mcts_rl.missions.orbits.kepler import AU, DAY, SUN_MU
 
 NAMES = ("mercury", "venus", "earth", "mars", "jupiter", "saturn", "uranus", "neptune")
-EARTH = NAMES.index("earth")
+EARTH, PLANETS = NAMES.index("earth"), len(NAMES)
 
-AU, DAY, SUN_MU = 149_597_870_700.0, 86_400.0, 1.3271244004127942e20
 FIRST_EPOCH, LAST_EPOCH = -73_048.0, 18_263.0  # 1800-01-01 and 2050-01-01
+LONG_FIRST_EPOCH, LONG_LAST_EPOCH = -365_242.0, 365_243.0  # 1000-01-01 and 3000-01-01
 
 MU = 1e9 * np.array([22032, 324859, 398600.4418, 42828, 126686534, 37931187, 5793939, 6836529])
 RADII = 1e3 * np.array([2440, 6052, 6378, 3397, 71492, 60330, 25362, 24622])
@@ -23,7 +20,7 @@ SAFE_RADII = RADII * np.array([1.1, 1.1, 1.1, 1.1, 9, 1.1, 1.1, 1.1])  # Jupiter
 
 # Semi-major axis (au), eccentricity and, in degrees: inclination, mean longitude, and the
 # longitudes of the perihelion and of the ascending node.
-_ELEMENTS = np.array(
+ELEMENTS = np.array(
     [
         [0.38709927, 0.20563593, 7.00497902, 252.2503235, 77.45779628, 48.33076593],
         [0.72333566, 0.00677672, 3.39467605, 181.9790995, 131.60246718, 76.67984255],
@@ -35,7 +32,7 @@ _ELEMENTS = np.array(
         [30.06992276, 0.00859048, 1.77004347, -55.12002969, 44.96476227, 131.78422574],
     ]
 )
-_PER_CENTURY = np.array(
+PER_CENTURY = np.array(
     [
         [0.00000037, 0.00001906, -0.00594749, 149472.67411175, 0.16047689, -0.12534081],
         [0.0000039, -0.00004107, -0.0007889, 58517.81538729, 0.00268329, -0.27769418],
@@ -48,46 +45,41 @@ _PER_CENTURY = np.array(
     ]
 )
 
-AXES = AU * _ELEMENTS[:, 0]
+# The same for 3000 BC to AD 3000.
+LONG_ELEMENTS = np.array(
+    [
+        [0.38709843, 0.20563661, 7.00559432, 252.25166724, 77.45771895, 48.33961819],
+        [0.72332102, 0.00676399, 3.39777545, 181.9797085, 131.76755713, 76.67261496],
+        [1.00000018, 0.01673163, -0.00054346, 100.46691572, 102.93005885, -5.11260389],
+        [1.52371243, 0.09336511, 1.85181869, -4.56813164, -23.91744784, 49.71320984],
+        [5.20248019, 0.0485359, 1.29861416, 34.33479152, 14.27495244, 100.29282654],
+        [9.54149883, 0.05550825, 2.49424102, 50.07571329, 92.86136063, 113.63998702],
+        [19.18797948, 0.0468574, 0.77298127, 314.20276625, 172.43404441, 73.96250215],
+        [30.06952752, 0.00895439, 1.7700552, 304.22289287, 46.68158724, 131.78635853],
+    ]
+)
+LONG_PER_CENTURY = np.array(
+    [
+        [0.0, 0.00002123, -0.00590158, 149472.67486623, 0.15940013, -0.12214182],
+        [-0.00000026, -0.00005107, 0.00043494, 58517.8156026, 0.05679648, -0.27274174],
+        [-0.00000003, -0.00003661, -0.01337178, 35999.37306329, 0.3179526, -0.24123856],
+        [0.00000097, 0.00009149, -0.00724757, 19140.29934243, 0.45223625, -0.26852431],
+        [-0.00002864, 0.00018026, -0.00322699, 3034.90371757, 0.18199196, 0.13024619],
+        [-0.00003065, -0.00032044, 0.00451969, 1222.11494724, 0.54179478, -0.25015002],
+        [-0.00020455, -0.0000155, -0.00180155, 428.49512595, 0.09266985, 0.05739699],
+        [0.00006447, 0.00000818, 0.000224, 218.46515314, 0.01009938, -0.00606302],
+    ]
+)
+# There the giants' mean anomalies gain b T² + c cos f T + s sin f T degrees in T centuries.
+LONG_TERMS = np.array(
+    [
+        *([0.0] * 4 for _ in range(4)),
+        [-0.00012452, 0.0606406, -0.35635438, 38.35125],
+        [0.00025899, -0.13434469, 0.87320147, 38.35125],
+        [0.00058331, -0.97731848, 0.17689245, 7.67025],
+        [-0.00041348, 0.68346318, -0.10162547, 7.67025],
+    ]
+)
+
+AXES = AU * ELEMENTS[:, 0]
 PERIODS = 2 * np.pi * np.sqrt(AXES**3 / SUN_MU) / DAY
-
-
-@inlined
-def _element(body: int, index: int, epoch: float) -> float:
-    return _ELEMENTS[body, index] + _PER_CENTURY[body, index] * ((epoch - 0.5) / 36_525)
-
-
-@outlined
-def state(body: int, epoch: float) -> tuple[Vector, Vector]:
-    """Position and velocity on the two-body orbit that has the elements of this epoch."""
-    a, e = AU * _element(body, 0, epoch), _element(body, 1, epoch)
-    perihelion, node = _element(body, 4, epoch), _element(body, 5, epoch)
-    mean = math.radians((_element(body, 3, epoch) - perihelion) % 360)
-    anomaly = mean + e * math.sin(mean)
-    for _ in range(4):  # Newton's method on Kepler's equation; enough for Mercury
-        anomaly -= (anomaly - e * math.sin(anomaly) - mean) / (1 - e * math.cos(anomaly))
-
-    tilt, turn = math.radians(_element(body, 2, epoch)), math.radians(perihelion - node)
-    to_node = math.cos(math.radians(node)), math.sin(math.radians(node)), 0.0
-    across = -to_node[1] * math.cos(tilt), to_node[0] * math.cos(tilt), math.sin(tilt)
-    major = combined(math.cos(turn), to_node, math.sin(turn), across)
-    minor = combined(-math.sin(turn), to_node, math.cos(turn), across)
-
-    cos, sin, squash = math.cos(anomaly), math.sin(anomaly), math.sqrt(1 - e * e)
-    speed = math.sqrt(SUN_MU / a) / (1 - e * cos)
-    position = combined(a * (cos - e), major, a * squash * sin, minor)
-    return position, combined(-speed * sin, major, speed * squash * cos, minor)
-
-
-@inlined
-def longitude(body: int, epoch: float) -> float:
-    """The planet's angle round the Sun in turns, to first order in its eccentricity."""
-    mean = _element(body, 3, epoch)
-    swing = 2 * _ELEMENTS[body, 1] * math.sin(math.radians(mean - _ELEMENTS[body, 4]))
-    return (mean + math.degrees(swing)) / 360
-
-
-@inlined
-def hohmann_days(start: int, end: int) -> float:
-    """Half the period of the ellipse that touches both orbits."""
-    return math.pi * math.sqrt(((AXES[start] + AXES[end]) / 2) ** 3 / SUN_MU) / DAY

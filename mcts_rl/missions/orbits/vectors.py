@@ -6,6 +6,10 @@ from typing import TypeAlias
 from mcts_rl.compile.jit import Array, inlined
 
 Vector: TypeAlias = tuple[float, float, float]
+Axes: TypeAlias = tuple[Vector, Vector, Vector]
+State: TypeAlias = tuple[Vector, Vector]  # a position and a velocity
+
+ZERO = (0.0, 0.0, 0.0)
 
 
 @inlined
@@ -47,3 +51,24 @@ def cross(a: Vector, b: Vector) -> Vector:
 @inlined
 def length(a: Vector) -> float:
     return math.sqrt(dot(a, a))
+
+
+@inlined
+def plus(a: Vector, b: Vector) -> Vector:
+    return a[0] + b[0], a[1] + b[1], a[2] + b[2]
+
+
+@inlined
+def unit(a: Vector) -> Vector:
+    return scaled(1 / length(a), a)
+
+
+@inlined
+def components(a: Vector, axes: Axes) -> Vector:
+    return dot(a, axes[0]), dot(a, axes[1]), dot(a, axes[2])
+
+
+@inlined
+def assembled(parts: Vector, axes: Axes) -> Vector:
+    """The vector that has these `components`."""
+    return plus(combined(parts[0], axes[0], parts[1], axes[1]), scaled(parts[2], axes[2]))

@@ -1,0 +1,122 @@
+"""Reading small bodies from the CSV that JPL's Small-Body Database exports."""
+
+import csv
+import datetime
+import io
+import math
+import re
+from collections.abc import Mapping
+from pathlib import Path
+
+from mcts_rl.errors import SettingError, real_number
+from mcts_rl.files import read_limited
+from mcts_rl.missions.mission import epoch_of
+from mcts_rl.missions.orbits.bodies import SmallBody, perihelion_epoch
+from mcts_rl.records.text import decode
+
+MAX_BODIES = 50_000
+_MOST_BYTES = 2**26
+_JULIAN_ZERO, _MODIFIED_ZERO = 2_451_544.5, 51_544.0  # epoch 0 in each count of days
+_NAMES, _EPOCHS = ("full_name", "name", "pdes", "spkid"), ("epoch", "epoch_mjd", "epoch_cal")
+_NEEDED = "full_name, epoch, e, a, i, om, w and ma"
+
+
+def from_elements(
+    name: str, axis: float, e: float, angles: tuple[float, float, float], mean: float, epoch: float
+) -> SmallBody:
+    """`angles` are the inclination, the node and the argument of perihelion."""
+    if not 0.001 <= axis * (1 - e) <= 1000:
+        raise SettingError(
+            f"a = {axis:g} and e = {e:g} give a perihelion of {axis * (1 - e):g} au; give a in au, "
+            "and negative if e is over 1"
+        )
+    return SmallBody(name, axis * (1 - e), e, *angles, perihelion_epoch(axis, mean, epoch))
+
+
+def read_catalogue(path: Path) -> tuple[list[SmallBody], dict[str, list[int]]]:
+    """Its bodies, and those that go by each name or number, in lower case."""
+    reader = csv.reader(
+        io.StringIO(decode(read_limited(path, _MOST_BYTES)), newline=None),
+        skipinitialspace=True,
+        strict=True,
+    )
+    rows = (row for row in reader if any(cell.strip() for cell in row))
+    bodies: dict[SmallBody, int] = {}
+    known: dict[str, list[int]] = {}
+    try:
+        header = _header(next(rows, []))
+        for row in rows:
+            if len(row) < len(header) or any(cell.strip() for cell in row[len(header) :]):
+                raise SettingError(f"it has {len(row)} values, and the header has {len(header)}")
+            if len(bodies) == MAX_BODIES:
+                raise SettingError(f"the limit is {MAX_BODIES:,} bodies; export fewer")
+            cells = {key: " ".join(cell.split()) for key, cell in zip(header, row, strict=False)}
+            count, body = len(bodies), _body(cells)
+            for alias in _aliases(cells) if bodies.setdefault(body, count) == count else ():
+                known.setdefault(alias, []).append(count)
+    except (SettingError, csv.Error) as error:
+        raise SettingError(f"{path}, line {reader.line_num}: {error}") from None
+    if not bodies:
+        raise SettingError(f"{path} lists no bodies")
+    return list(bodies), known
+
+
+def _header(row: list[str]) -> list[str]:
+    header = [cell.strip().lower().replace(".", "_") for cell in row]
+    while header and not header[-1]:
+        header.pop()
+    timed = ("ma", "tp") if "q" in header else ("ma",)
+    for choices in (_NAMES, ("e",), ("a", "q"), ("i",), ("om",), ("w",), timed):
+        if not set(choices) & set(header):
+            raise SettingError(
+                f"there is no column {choices[0]}; export {_NEEDED}, with commas between them"
+            )
+    if twice := {name for name in header if name and header.count(name) > 1}:
+        raise SettingError(f"the column {min(twice)} is there twice; keep one")
+    return header
+
+
+def _body(cells: Mapping[str, str]) -> SmallBody:
+    def number(key: str, low: float = -1e9, high: float = 1e9) -> float:
+        try:
+            return real_number(key, float(cells.get(key, "")), low, high)
+        except ValueError as error:
+            if isinstance(error, SettingError):
+                raise
+            raise SettingError(f"{key} must be a number, not {cells.get(key, '')!r}") from None
+
+    if not (name := next((cells[key] for key in _NAMES if cells.get(key)), "")):
+        raise SettingError("the body has no name")
+    if cells.get("equinox", "J2000").upper() != "J2000":
+        raise SettingError(f"the equinox must be J2000, not {cells['equinox']!r}")
+    e, angles = number("e", 0, 100), (number("i", 0, 180), number("om"), number("w"))
+    if cells.get("q") and cells.get("tp") and (e > 0.9 or not cells.get("ma")):  # more exact there
+        return SmallBody(
+            name, number("q", 0.001, 1000), e, *angles, number("tp", 1e6, 4e6) - _JULIAN_ZERO
+        )
+    if cells.get("epoch"):
+        epoch = number("epoch", 1e6, 4e6) - _JULIAN_ZERO
+    elif cells.get("epoch_mjd"):
+        epoch = number("epoch_mjd", -1e6, 1e6) - _MODIFIED_ZERO
+    else:
+        epoch = _calendar_epoch(cells.get("epoch_cal", ""))
+    axis = number("a") if cells.get("a") or "q" not in cells else number("q") / (1 - e or math.nan)
+    return from_elements(name, axis, e, angles, number("ma"), epoch)
+
+
+def _calendar_epoch(text: str) -> float:
+    day, _, fraction = text.partition(".")
+    try:
+        return epoch_of(datetime.datetime.fromisoformat(day)) + float(f"0.{fraction}")
+    except ValueError:
+        raise SettingError(
+            f"it has no {', '.join(_EPOCHS[:2])} or {_EPOCHS[2]} that can be read"
+        ) from None
+
+
+def _aliases(cells: Mapping[str, str]) -> set[str]:
+    """433 Eros (A898 PA) also goes by each of its three parts, and 67P/Name by both of its."""
+    full = cells.get("full_name", "")
+    plain = re.sub(r" ?\(.*", "", full)
+    pieces = [plain, *re.findall(r"\((.*)\)", full), *re.split("[ /]", plain, maxsplit=1)]
+    return {word.lower() for word in (*pieces, *(cells.get(key) for key in _NAMES)) if word}
