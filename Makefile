@@ -26,7 +26,7 @@ test-second:
 # The tests again, with the lowest version that pyproject.toml allows of each dependency.
 test-lowest:
 	$(PYTHON) -m venv .venv-lowest
-	.venv-lowest/bin/pip install --quiet --editable '.[test]' $$($(PYTHON) .ci/lowest.py)
+	MCTS_RL_COMPILE=0 .venv-lowest/bin/pip install --quiet --editable '.[test]' $$($(PYTHON) .ci/lowest.py)
 	@$(MAKE) --no-print-directory --jobs 2 --keep-going BIN=.venv-lowest/bin test-first test-second
 
 lint: .venv/installed-for-tests
@@ -42,9 +42,10 @@ $(BIN)/pip:
 	$(PYTHON) -m venv .venv
 
 .venv/installed: pyproject.toml | $(BIN)/pip
+	@echo 'Installing, and compiling the search for this machine. This takes a few minutes.'
 	$(BIN)/pip install --quiet --editable .
 	@touch $@
 
 .venv/installed-for-tests: pyproject.toml | $(BIN)/pip
-	$(BIN)/pip install --quiet --no-compile --editable '.[test]'
-	@touch $@ .venv/installed
+	MCTS_RL_COMPILE=0 $(BIN)/pip install --quiet --no-compile --editable '.[test]'
+	@touch $@

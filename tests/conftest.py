@@ -7,6 +7,7 @@ from hypothesis import settings
 
 from mcts_rl.cli import main
 
+os.environ.setdefault("NUMBA_BOUNDSCHECK", "1")  # our compiled code checks none by itself
 settings.register_profile("quick", max_examples=60, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")
 

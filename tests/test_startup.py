@@ -33,7 +33,7 @@ main(["evaluate", "--help"])
 def test_importing_compiles_nothing(tmp_path):
     program = "import mcts_rl; print(len([getattr(mcts_rl, name) for name in mcts_rl.__all__]))"
     assert int(python(program, NUMBA_CACHE_DIR=str(tmp_path))[0]) > 5
-    assert not list(tmp_path.rglob("*.nbc"))
+    assert not list(tmp_path.rglob("*.code"))
 
 
 def test_a_second_process_starts_from_the_cache_and_any_processor_agrees(tmp_path):
@@ -41,3 +41,17 @@ def test_a_second_process_starts_from_the_cache_and_any_processor_agrees(tmp_pat
     first, second, native = python(SEARCH, **portable), python(SEARCH, **portable), python(SEARCH)
     assert "Compiling" in first[0]
     assert first[1:] == second == native[-1:]
+
+
+def test_pruning_deletes_only_other_versions(tmp_path):
+    program = "from mcts_rl.compile.cache import *; cache_folder().mkdir(); print(prune())"
+    for name in ("0123456789abcdef", "notes"):
+        (tmp_path / "mcts-rl" / name).mkdir(parents=True)
+    assert python(program, NUMBA_CACHE_DIR=str(tmp_path)) == ["1"]
+    assert len(list(tmp_path.glob("mcts-rl/*"))) == 2
+    assert (tmp_path / "mcts-rl" / "notes").exists()
+
+
+def test_compile_takes_any_environment(command):
+    assert "The cache is" in command("compile", "tictactoe", "Taxi-v4", "--jobs", 1).out
+    assert "name one" in command("compile", "--agent", "uct").err

@@ -23,7 +23,8 @@ print(gymnasium.make("mcts_rl/2048-v0").action_space)
 """
 
 
-def test_the_wheel_carries_its_data_and_leaves_a_users_modules_alone(tmp_path):
+def test_the_wheel_carries_its_data_and_leaves_a_users_modules_alone(tmp_path, monkeypatch):
+    monkeypatch.setenv("MCTS_RL_COMPILE", "0")
     (wheel,) = WheelBuilder(str(ROOT)).build(directory=str(tmp_path), versions=["standard"])
     with zipfile.ZipFile(wheel) as archive:
         assert {name.split("/")[0].split("-")[0] for name in archive.namelist()} == {"mcts_rl"}

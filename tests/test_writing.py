@@ -220,15 +220,14 @@ def test_an_environments_own_error_is_not_taken_for_the_users_leaving(run, monke
         run("plan CartPole-v1")
 
 
-@pytest.mark.parametrize("suffix", ["nbi", "nbc"])
-def test_a_damaged_cache_is_compiled_again(tmp_path, suffix):
+def test_a_damaged_cache_is_compiled_again(tmp_path):
     script = "from mcts_rl.games import tictactoe as t, position as p"
     words = [sys.executable, "-c", f"{script}; print(p.Position(t.TicTacToe()).legal_actions())"]
     variables = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
     first = subprocess.run(words, env=variables, capture_output=True, check=True)
-    for path in tmp_path.rglob(f"*.{suffix}"):
+    for path in tmp_path.rglob("*.code"):
         data = path.read_bytes()
-        path.write_bytes(data[:1000] + bytes(500) + data[1500:] if suffix == "nbc" else b"")
+        path.write_bytes(data[:1000] + bytes(500) + data[1500:])
     runs = [subprocess.run(words, env=variables, capture_output=True, check=True) for _ in "ab"]
     assert [(x.stdout, b"Compiling" in x.stderr) for x in runs] == [
         (first.stdout, x) for x in (1, 0)

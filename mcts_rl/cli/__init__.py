@@ -16,6 +16,7 @@ import typer
 
 from mcts_rl.cli import (
     bandit,
+    compile,
     demo,
     evaluate,
     gtp,
@@ -65,6 +66,7 @@ for _run in (
     bandit.regret,
     inspect.inspect,
     gtp.gtp,
+    compile.compile,
 ):
     app.command()(_errors_escape()(_run))
 

@@ -1,4 +1,8 @@
-"""The disk cache of machine code. Whatever is damaged, or cannot be kept, is compiled again."""
+"""The disk cache of machine code. Whatever is damaged, or cannot be kept, is compiled again.
+
+Each entry is one file, named after all that its code depends on. So processes can fill a cache
+together, and what was compiled while the package was built serves wherever it is installed.
+"""
 
 import contextlib
 import functools
@@ -7,62 +11,86 @@ import logging
 import os
 import pickle
 import re
+import secrets
+import shutil
+import sys
 from pathlib import Path
 from typing import Any
 
 import numba
-from numba.core.caching import IndexDataCacheFile
+import platformdirs
+from numba.core import serialize
+from numba.core.caching import NullCache
+from numba.core.compiler import CompileResult
 
 from mcts_rl.compile.linking import callees_in, link
 
+_PACKAGE = Path(__file__).parents[1]
+_BUILT = _PACKAGE / "machine_code"  # hatch_build.py fills it
 _COMPILES = re.compile(
     rb"@kernel|@inlined|@outlined|@separate|expose_methods|\.inlined|scope import"
 )
+_DIGEST_BYTES = 32
 
 
-def enable_caching(dispatcher: Any, is_named_by_contents: bool = False) -> None:
-    """Numba cannot tell two closures of one function alike, unless it `is_named_by_contents`."""
-    users_folder = numba.config.CACHE_DIR
-    numba.config.CACHE_DIR = str(_cache_folder())
-    try:
-        with contextlib.suppress(RuntimeError):  # nowhere to write: compile in every process
-            dispatcher.enable_caching()
-            dispatcher._cache._cache_file.__class__ = _CheckedFiles
-            if is_named_by_contents:
-                dispatcher._cache._index_key = lambda _, codegen: codegen.magic_tuple()
-    finally:
-        numba.config.CACHE_DIR = users_folder
+def enable_caching(dispatcher: Any) -> None:
+    dispatcher._cache = _DiskCache(dispatcher.py_func)
 
 
-class _CheckedFiles(IndexDataCacheFile):
-    """Numba would run damaged code. So each entry holds a checksum, and the key that it is for."""
+class _DiskCache(NullCache):
+    """Numba would run damaged code. So each entry holds a checksum, and the types that it is for.
 
-    def save(self, key: Any, data: Any) -> None:
-        contents = self._dump((key, data, callees_in(self._dump(data))))
-        try:
-            super().save(key, (hashlib.sha256(contents).digest(), contents))
-        except OSError as error:
-            _say_once(f"Cannot write the cache ({error.strerror}), so the next run compiles again.")
+    A function's name must tell it from any other. A closure's holds a fingerprint for that.
+    """
 
-    def load(self, key: Any) -> Any:
-        with contextlib.suppress(Exception):
-            digest, contents = super().load(key)
-            if hashlib.sha256(contents).digest() == digest:
-                stored_key, data, callees = pickle.loads(contents)
-                for callee in callees:
-                    link(callee)
-                return data if stored_key == key else None
+    def __init__(self, function: Any) -> None:
+        self._function = function
+
+    def _file_name(self, signature: Any, context: Any) -> str:
+        own, source = self._function, Path(self._function.__code__.co_filename)
+        is_ours = source.is_relative_to(_PACKAGE)
+        parts = own.__module__, own.__qualname__, signature, context.codegen().magic_tuple()
+        digest = hashlib.sha256(repr(parts).encode() + (b"" if is_ours else _contents(source)))
+        return f"{own.__name__}-{digest.hexdigest()[:32]}.code"
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        name = self._file_name(signature, context)
+        for folder in (_BUILT / _version(), cache_folder()):
+            data = _contents(folder / name)
+            if hashlib.sha256(data[_DIGEST_BYTES:]).digest() == data[:_DIGEST_BYTES]:
+                with contextlib.suppress(Exception):
+                    stored, code, callees = pickle.loads(data[_DIGEST_BYTES:])
+                    if stored == signature:
+                        for callee in callees:
+                            link(callee)
+                        if b"NRT_" in data:  # to load all of Numba's library takes half a second
+                            context.refresh()
+                        return CompileResult._rebuild(context, *code)
         return None
 
-    def _load_index(self) -> dict[Any, str]:
+    def save_overload(self, signature: Any, result: Any) -> None:
+        if result.library.has_dynamic_globals:
+            return
+        code = result._reduce()
+        data = serialize.dumps((signature, code, callees_in(serialize.dumps(code))))
+        path = cache_folder() / self._file_name(signature, result.target_context)
+        draft = path.with_suffix(f".{secrets.token_hex(4)}")
         try:
-            index = super()._load_index()
-            return {key: name for key, name in index.items() if self._is_data_name(name)}
-        except Exception:
-            return {}
+            path.parent.mkdir(parents=True, exist_ok=True)
+            draft.write_bytes(hashlib.sha256(data).digest() + data)
+            draft.replace(path)
+        except OSError as error:
+            _say_once(
+                f"Cannot write the cache ({error.strerror}), so the next run compiles again. "
+                "Set NUMBA_CACHE_DIR to a folder that can be written."
+            )
 
-    def _is_data_name(self, name: str) -> bool:
-        return name == self._data_name(int(name.split(".")[-2]))
+
+def _contents(path: Path) -> bytes:
+    try:
+        return path.read_bytes()
+    except OSError:
+        return b""
 
 
 @functools.cache
@@ -71,12 +99,32 @@ def _say_once(message: str) -> None:
 
 
 @functools.cache
-def _cache_folder() -> Path:
-    """A folder named after every compiled source, as Numba misses edits to a callee's file."""
-    digest = hashlib.sha256(f"{numba.__version__} {numba.config.BOUNDSCHECK}".encode())
-    for path in sorted(Path(__file__).parents[1].rglob("*.py")):
+def _version() -> str:
+    """It depends on every compiled source, as a function's code includes that of its callees."""
+    tools = numba.__version__, numba.config.BOUNDSCHECK, sys.implementation.cache_tag
+    digest = hashlib.sha256(repr(tools).encode())
+    for path in sorted(_PACKAGE.rglob("*.py")):
         source = path.read_bytes()
         if path.parent.name == "compile" or _COMPILES.search(source):
             digest.update(source)
-    home = numba.config.CACHE_DIR or os.environ.get("XDG_CACHE_HOME") or "~/.cache"
-    return Path(os.path.expanduser(home), "mcts-rl", digest.hexdigest()[:16])
+    return digest.hexdigest()[:16]
+
+
+def cache_folder() -> Path:
+    given = os.path.expanduser(numba.config.CACHE_DIR)
+    home = Path(given, "mcts-rl") if given else platformdirs.user_cache_path("mcts-rl")
+    return home / _version()
+
+
+def is_cached(function: Any) -> bool:
+    """For any types."""
+    folders = _BUILT / _version(), cache_folder()
+    return any(any(folder.glob(f"{function.__name__}-*.code")) for folder in folders)
+
+
+def prune() -> int:
+    """Delete the caches of other versions, and return how many there were."""
+    old = [x for x in cache_folder().parent.glob("[0-9a-f]" * 16) if x != cache_folder()]
+    for folder in old:
+        shutil.rmtree(folder, ignore_errors=True)
+    return sum(not folder.exists() for folder in old)

@@ -123,7 +123,7 @@ class Program:
 
     def address(self, function: Any, signature: Any) -> int:
         """`jit.address` for an `inlined` function, through the cache."""
-        enable_caching(function, is_named_by_contents=True)
+        enable_caching(function)
         with explaining(), jit_enabled(), warnings.catch_warnings():
             warnings.simplefilter("ignore", errors.NumbaWarning)
             return address(function, signature)

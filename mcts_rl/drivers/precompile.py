@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from mcts_rl.compile.cache import is_cached
 from mcts_rl.compile.jit import compiled, prepare
 from mcts_rl.games.tictactoe import TicTacToe
 from mcts_rl.parallel.processes import core_count, python_process
@@ -35,10 +36,8 @@ def precompile_search(traits: Traits) -> Iterator[None]:
 
 def _would_help() -> bool:
     search: Any = compiled(simulate)
-    if search.signatures or not (folder := search.stats.cache_path):
-        return False
     is_python = Path(sys.executable or "").name.lower().startswith("python")
-    return is_python and not any(Path(folder).glob("phases.simulate-*.nbi")) and core_count() > 1
+    return is_python and not (search.signatures or is_cached(simulate)) and core_count() > 1
 
 
 if __name__ == "__main__":
