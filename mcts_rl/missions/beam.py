@@ -1,4 +1,4 @@
-"""Beam search for a tour. It teaches the slot prior, and gives tree search tours to improve."""
+"""Beam search. It teaches the slot prior about tours, and finds long flights that a tree misses."""
 
 import math
 import time
@@ -13,6 +13,7 @@ from mcts_rl.missions.targets import day_price
 from mcts_rl.missions.world import MissionWorld
 from mcts_rl.search.hash_table import mixed, with_epoch
 
+_MOST_CHILDREN = 2**23
 _CHILD = np.dtype([("rank", "f8"), ("key", "u8"), ("parent", "i8"), ("action", "i8")])
 
 
@@ -21,6 +22,7 @@ def beam_search(world: MissionWorld, width: int, deadline: float = math.inf) -> 
 
     It ranks by the delta-v and the `day_price` spent, and keeps one flight for each place and time.
     """
+    width = min(width, max(1, _MOST_CHILDREN // world.traits.action_count))
     simulator, size = world.simulator, world.simulator.slots.shape[1]
     beam = np.frombuffer(world.present.tobytes(), np.uint8, size)[None].copy()
     lines, best, actions = (

@@ -44,7 +44,8 @@ _FIRST_ENDINGS, _ENDING_LENGTH = 60, 8  # searches, and simulations in each
 _TARGET_EFFORT = 100  # searching a catalogue takes long, so a round has this many times fewer
 # Times the budget, for a tour on slots, since refinement saves some.
 _ALLOWANCE, _FLYBY_ALLOWANCE = (1.0, 1.3), (1.2, 2.2)
-_FIRST_WIDTH = 20  # of the beam search with which `auto` starts a round of a tour
+# Where flights are long, `auto` adds a beam search. More rounds then beat longer ones.
+_WIDTH, _TOUR_WIDTH, _GROWING_ROUNDS = 60, 20, 8
 _offer = compiled(offer)
 
 
@@ -61,7 +62,10 @@ class Rounds:
         self.grid, self.refined = world.simulator.grid, new_shortlist(KEPT)
         self.grid.settings["strictness"], self.grid.settings["budget"] = _STRICTNESS, _ANY_COST
         request = Setup(spec, world, {}).complete(world.traits)
-        self._adds_beam = spec.name == "auto" and mission.has_open_tour
+        width = _TOUR_WIDTH if mission.has_open_tour else _WIDTH * mission.has_manoeuvres
+        self._first_width = width * (spec.name == "auto")
+        if self._first_width:
+            beam_search(world, 1)  # which compiles it
         self._fixed_length = spec.settings.get("simulations")
         self._first_length = _FIRST_ROUND * (1 + sum(stop.max_flybys for stop in mission.stops))
         if any(stop.body == ANY for stop in mission.stops):
@@ -106,12 +110,14 @@ class Rounds:
 
     def run(self, seed: int, number: int, deadline: float = math.inf) -> Iterator[Record]:
         """Yield each flight of one round as it is refined."""
-        generator, growth = self.start(seed, number, deadline), _GROWTH ** min(number, 100)
-        if self._adds_beam:
-            beam_search(self.world, int(_FIRST_WIDTH * growth), self._deadline)
-        yield from self._searched(
-            generator, self._fixed_length or int(self._first_length * growth), _REFINED_AT_END
-        )
+        generator = self.start(seed, number, deadline)
+        growth = _GROWTH ** min(number, _GROWING_ROUNDS if self._first_width else 100)
+        simulations = self._fixed_length or int(self._first_length * growth)
+        yield from self._searched(generator, simulations, _REFINED_AT_END)
+        if self._first_width and not self._is_late():
+            self.world.simulator.shortlist["spent"] = np.inf
+            beam_search(self.world, int(self._first_width * growth), self._deadline)
+            yield from map(self.refine, listed(self.world.simulator.shortlist))
         if self.mission.has_manoeuvres:
             yield from self._hop(generator, int(_FIRST_HOPS * growth))
         elif self.mission.has_open_tour:

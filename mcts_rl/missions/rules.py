@@ -213,9 +213,12 @@ def forfeit(grid: Grid, flight: Record) -> float:
 
 @separate
 def fail(grid: Grid, flight: Record) -> float:
-    """End the flight. It forfeits what is left, and a whole budget for each stop missed."""
+    """End the flight. It forfeits what is left, every visit, and a budget for each stop missed."""
     flight.phase, budgets = FAILED, 1 + len(grid.stops) - flight.stop
-    return (cost_of(flight) - grid.settings.budget * budgets - forfeit(grid, flight)) / 1000
+    lost = grid.settings.budget * budgets
+    for stop in grid.stops:
+        lost += grid.settings.visit_worth * stop.visits[1] * (stop.visits[1] > 1)
+    return (cost_of(flight) - lost) / 1000
 
 
 @inlined
