@@ -5,6 +5,7 @@ import pytest
 
 import mcts_rl
 from mcts_rl.cli import demo
+from mcts_rl.files import shipped_folder
 
 
 def test_plan_episodes(command):
@@ -92,3 +93,12 @@ def test_bad_input_is_one_line_and_status_2(words, cause, command):
     outcome = command(*words.split())
     assert (outcome.status, outcome.out, outcome.err.count("\n")) == (2, "", 1)
     assert cause in outcome.err
+
+
+@pytest.mark.parametrize(
+    ("stem", "kind"), [("go-9-network", "convolutional:3x32"), ("othello-8-value", "value")]
+)
+def test_inspect_describes_a_network(command, stem, kind):
+    path = shipped_folder("models") / f"{stem}.safetensors"
+    assert command("inspect", path, "--json").json["network"] == kind
+    assert "Training: " in command("inspect", path).out

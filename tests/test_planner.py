@@ -23,9 +23,11 @@ def test_a_plan_lines_up_with_the_legal_actions():
     assert not any(replay.step(action)[4]["illegal_action"] for action in plan.line)
 
 
-@pytest.mark.parametrize("name", ["mcts_rl/Go-v0", "CartPole-v1", "FrozenLake-v1"])
+@pytest.mark.parametrize(
+    "name", ["mcts_rl/Go-v0", "mcts_rl/Hex-v0", "CartPole-v1", "FrozenLake-v1"]
+)
 def test_a_seed_repeats_the_plan(name):
-    env = gym.make(name)
+    env = gym.make(name, **{"size": 7} if "Hex" in name else {})  # the patterns, which roll out
     first, again, other = (first_plan(env, seed=seed, simulations=200) for seed in (3, 3, 4))
     assert first.visits.tolist() == again.visits.tolist() != other.visits.tolist()
     planner = Planner(env, simulations=200)

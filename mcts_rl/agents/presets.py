@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from mcts_rl.priors.loading import shipped_network
 from mcts_rl.search.protocols import Traits
 
 _UCTMAX: dict[str, Any] = {
@@ -61,7 +62,7 @@ _GAME_C = {
 
 _NETWORK_C = {"puct": 0.5, "gumbel": 0.3}  # in games
 # A small network misjudges life and death in Go, which rollouts play out.
-_GO_CONVOLUTION = _GAMES["go"]["puct"] | {"c": 0.8, "mix": 0.25}
+_GO_CONVOLUTION = _GAMES["go"]["puct"] | {"c": _GAME_C["go"]["puct"], "mix": 0.25}
 # With a value network.
 _VALUES: dict[str, Any] = {"expand_after": 1, "lookahead": 2, "c": 0.5, "endgame": 0.5}
 _GAME_VALUES: dict[str, dict[str, Any]] = {
@@ -69,11 +70,11 @@ _GAME_VALUES: dict[str, dict[str, Any]] = {
     "mancala": {"c": 0.43, "sharpen": 0.35, "lookahead": 1},
 }
 # With any of these keys `auto` keeps to patterns or, where it pays, the fast network.
-NOT_FOR_VALUES = {"rollout", "rollouts", "mix", "heuristic", "order", "rave", "ngrams", "spread"}
-NOT_FOR_VALUES |= {"grave", "nodes", "depth", "traps"}
-NETWORK_PAYS = ("othello",)
+_NOT_FOR_VALUES = {"rollout", "rollouts", "mix", "heuristic", "order", "rave", "ngrams", "spread"}
+_NOT_FOR_VALUES |= {"grave", "nodes", "depth", "traps"}
+_NETWORK_PAYS = ("othello",)
 # Where `auto` takes a shipped convolutional network. Of the komis, only 7.5 was measured.
-CONVOLUTION_PAYS: dict[str, list[dict[str, Any]]] = {
+_CONVOLUTION_PAYS: dict[str, list[dict[str, Any]]] = {
     "go": [{"size": 9, "komi": komi} for komi in (5.5, 6, 6.5, 7, 7.5)],
     "hex": [{"size": 11, "swap": False}],
 }
@@ -92,6 +93,17 @@ def preset(name: str, traits: Traits, has_prior: bool) -> dict[str, Any]:
         return _BEST_PATH | {"rollout": "prior" if has_prior else "random"}
     method = "puct" if has_prior else "rave" if game in _RAVE_PAYS else "uct"
     return preset(method, traits, has_prior) | {"solver": traits.zero_sum}
+
+
+def default_network(traits: Traits, given: dict[str, Any]) -> Any:
+    """The shipped network that `auto` takes in a game, or None where it keeps to the patterns."""
+    rules, others = traits.rules, given.keys() & _NOT_FOR_VALUES
+    if traits.compiled and not others and (values := shipped_network(rules, "value")):
+        return values
+    may_convolve = traits.compiled and (not others or "mix" in others)
+    if may_convolve and rules.options in _CONVOLUTION_PAYS.get(rules.name, ()):
+        return shipped_network(rules)
+    return shipped_network(rules) if rules.name in _NETWORK_PAYS else None
 
 
 def network_preset(name: str, is_board: bool, traits: Traits) -> dict[str, Any]:

@@ -8,11 +8,9 @@ from mcts_rl.agents.auto import Choice, choose
 from mcts_rl.agents.budgets import DEFAULT_SIMULATIONS
 from mcts_rl.agents.policies import imported, policy_from
 from mcts_rl.agents.presets import (
-    CONVOLUTION_PAYS,
-    NETWORK_PAYS,
-    NOT_FOR_VALUES,
     SAMPLED_WIDENING,
     convolution_preset,
+    default_network,
     network_preset,
     preset,
     tuned_c,
@@ -30,7 +28,7 @@ from mcts_rl.printing import counted
 from mcts_rl.priors.config import EvaluatorConfig, Function
 from mcts_rl.priors.gain import is_worth_using
 from mcts_rl.priors.guide import Guide
-from mcts_rl.priors.loading import Prior, read_prior, shipped_network
+from mcts_rl.priors.loading import Prior, read_prior
 from mcts_rl.priors.networks import Network
 from mcts_rl.priors.patterns import PatternPrior, shipped_prior
 from mcts_rl.priors.value_network import ValueNetwork
@@ -94,14 +92,7 @@ class Setup:
         """The prior that was given, or the one that ships."""
         name, rules = self.spec.name, world.traits.rules
         if given is None and rules and name in ("auto", "puct", "gumbel", "prior"):
-            others = self._given.keys() & NOT_FOR_VALUES
-            is_free = world.traits.compiled and not others
-            if name == "auto" and is_free and (values := shipped_network(rules, "value")):
-                return values
-            pays = rules.options in CONVOLUTION_PAYS.get(rules.name, ())
-            pays &= world.traits.compiled and (not others or "mix" in others)
-            pays = name == "auto" and (pays or rules.name in NETWORK_PAYS)
-            network = shipped_network(rules) if pays else None
+            network = default_network(world.traits, self._given) if name == "auto" else None
             return world.load_prior(network) if network else shipped_prior(rules)
         if (
             given is None

@@ -40,17 +40,20 @@ def inspect(
     env: Annotated[str | None, Option(metavar="ID", help="The id of a game of your own.")] = None,
     json: shared.Json = False,
 ) -> None:
-    """Draw a prior's strongest and weakest patterns."""
+    """Draw a prior's strongest and weakest patterns, or describe a network."""
     from mcts_rl.envs.lookup import game_of
     from mcts_rl.missions.features import SlotFeatures
+    from mcts_rl.priors.loading import read_prior
     from mcts_rl.priors.observations import features_of
-    from mcts_rl.priors.patterns import Featured, check_fits, load_patterns, resolve
+    from mcts_rl.priors.patterns import Featured, PatternPrior, check_fits, resolve
     from mcts_rl.priors.ranking import extremes, legend
 
     def featured(name: str, options: Any = None) -> Any:
         return SlotFeatures() if name == SlotFeatures.name else game_of(name, options)
 
-    loaded = resolve("default", featured(prior)) if prior in SHORT_NAMES else load_patterns(prior)
+    loaded = resolve("default", featured(prior)) if prior in SHORT_NAMES else read_prior(prior)
+    if not isinstance(loaded, PatternPrior):
+        return _show_network(loaded, out, json)
     game: Featured
     if loaded.observations is not None:
         game = features_of(loaded)
@@ -86,6 +89,21 @@ def inspect(
         say(*textwrap.wrap(key, _ACROSS * _WIDTH))
     say("", "Strongest", *_side_by_side(strongest, drawing == "hexagons"))
     say("Weakest", *_side_by_side(weakest, drawing == "hexagons"))
+
+
+def _show_network(prior: Any, out: str | None, json: bool) -> None:
+    if out is not None:
+        raise PriorError(f"{prior.source} is a network, with no patterns to draw; leave out --out")
+    if shape := getattr(prior, "architecture", None):
+        kind = f"{shape.kind}:{'x'.join(map(str, shape.sizes))}".rstrip(":")
+        weights = sum(tensor.size for tensor in prior.tensors.values())
+    else:
+        kind, weights = "value", prior.rows.size + prior.dense.size
+    about = {"env": prior.env, "options": prior.options, "training": prior.training}
+    if json:
+        return say_json(about | {"network": kind, "weights": weights})
+    say(f"A network for {prior.env} {_in_words(prior.options)}".rstrip())
+    say(f"{kind}, with {weights:,} weights", *_training_lines(prior.training))
 
 
 def _show_tuples(prior: Any, tuples: dict[str, Any], out: str | None, json: bool) -> None:
