@@ -25,12 +25,15 @@ if TYPE_CHECKING:
     from mcts_rl.games.rules.base import Rules
     from mcts_rl.missions.planning import mission_front, plan_mission
     from mcts_rl.priors.batched import Batched
+    from mcts_rl.reviews.reviewing import review
     from mcts_rl.search.protocols import ENDED
     from mcts_rl.train.data import read_records
     from mcts_rl.train.networks import train_network
     from mcts_rl.train.patterns import train_patterns
     from mcts_rl.train.prediction import predict
     from mcts_rl.train.values import train_values
+    from mcts_rl.viewer.explorer import explore
+    from mcts_rl.viewer.watching import watch
     from mcts_rl.worlds.snapshots.recording import Recorded
     from mcts_rl.worlds.twins.wrapper import Twinned
 
@@ -52,11 +55,13 @@ __all__ = [
     "analyse_bandit",
     "check",
     "evaluate",
+    "explore",
     "load_prior",
     "mission_front",
     "plan_mission",
     "predict",
     "read_records",
+    "review",
     "self_play",
     "sweep",
     "tournament",
@@ -64,6 +69,7 @@ __all__ = [
     "train_patterns",
     "train_values",
     "tune",
+    "watch",
 ]
 
 # Each name loads its module, and with it Numba, when it is first used.
@@ -84,11 +90,13 @@ _HOMES = {
     "analyse_bandit": "bandits.analysis",
     "check": "arena.checking",
     "evaluate": "arena.evaluation",
+    "explore": "viewer.explorer",
     "load_prior": "agents.acting",
     "mission_front": "missions.planning",
     "plan_mission": "missions.planning",
     "predict": "train.prediction",
     "read_records": "train.data",
+    "review": "reviews.reviewing",
     "self_play": "arena.self_play",
     "sweep": "arena.sweeps",
     "tournament": "arena.tournaments",
@@ -96,6 +104,7 @@ _HOMES = {
     "train_patterns": "train.patterns",
     "train_values": "train.values",
     "tune": "arena.tuning",
+    "watch": "viewer.watching",
 }
 
 if not TYPE_CHECKING:

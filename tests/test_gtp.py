@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 import mcts_rl
 from mcts_rl.agents.engine import Engine, GtpProcess
 from mcts_rl.games.go import Go
-from mcts_rl.gtp.commands import Commands
+from mcts_rl.gtp.analysing import AnalysingCommands
 from mcts_rl.gtp.player import Clock, GoPlayer
 from mcts_rl.gtp.server import serve
 
@@ -27,7 +27,10 @@ WALLS = "".join(f"play b d{row}; play w e{row}; " for row in range(1, 8))
 
 
 def talk(script, agent="auto", simulations=300, resigns=True):
-    replies, commands = io.BytesIO(), Commands(GoPlayer(agent, simulations, None, 0), resigns)
+    replies, commands = (
+        io.BytesIO(),
+        AnalysingCommands(GoPlayer(agent, simulations, None, 0), resigns),
+    )
     serve(commands, io.BytesIO(script.replace("; ", "\n").encode()), replies)
     assert replies.getvalue().endswith(b"\n\n")
     return [reply.strip() for reply in replies.getvalue().decode().split("\n\n")[:-1]]
@@ -269,7 +272,7 @@ def test_loadsgf_counts_the_files_own_moves(tmp_path, text, number, stones, move
     ],
 )
 def test_every_kind_of_clock(script, black, white):
-    commands = Commands(GoPlayer("random", None, None, 0), True)
+    commands = AnalysingCommands(GoPlayer("random", None, None, 0), True)
     serve(commands, io.BytesIO(script.replace("; ", "\n").encode()), io.BytesIO())
     seconds = [clock and clock.allowance(30) for clock in map(commands._clocks.get, (0, 1))]
     assert seconds == pytest.approx([x and 0.9 * x - 0.1 for x in (black, white)])

@@ -2,6 +2,7 @@
 
 import io
 import pickle
+import re
 from xml.etree import ElementTree
 
 import gymnasium as gym
@@ -16,7 +17,7 @@ from mcts_rl.plots.trees import branches_of
 @pytest.fixture
 def play(command, monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("mcts_rl.arena.human_game._HINT_SECONDS", 0.01)
+    monkeypatch.setattr("mcts_rl.arena.human_game.HINT_SECONDS", 0.01)
 
     def run(words, typed):
         monkeypatch.setattr("sys.stdin", io.StringIO(typed.replace(" ", "\n")))
@@ -98,3 +99,21 @@ def test_the_picture_shows_the_tree_from_the_movers_side():
     )
     assert sum(reply.visits for reply in best.below) < best.visits
     assert all(reply.value > 0 and reply.player == 1 for reply in best.below)
+
+
+def test_any_world_with_listed_actions_can_be_played(play):
+    words = "FrozenLake-v1 --set is_slippery=false --save e.npz"
+    said = play(words, "7 2 undo 1 hint quit").out
+    for part in ("'7' is not among the legal actions", "Best: ", "SFFF", "is in e.npz"):
+        assert part in said
+    assert "Your return is 1" in play(words, "1 2 1 2 2").out
+    assert "not one unfinished episode" in play(words, "1").err
+    assert "can be listed" in play("Pendulum-v1", "").err
+
+
+def test_a_person_sees_only_their_own_part_of_a_hidden_state(play):
+    said = play("Blackjack-v1", "hint 0").out
+    assert re.search(r"^\(\d+, \d+, [01]\)$", said, re.M)
+    assert "It is over" in said
+    said = play("openspiel/matrix_rps --seat 1", "paper").out
+    assert "Player 0: moves" in said.partition("Your move")[0]

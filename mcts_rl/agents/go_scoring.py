@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mcts_rl.compile.jit import Array, kernel, new_record
+from mcts_rl.compile.jit import Array, Record, kernel, new_record
 from mcts_rl.games.go import Go
 from mcts_rl.games.go.board import BLACK, EDGE, EMPTY, WHITE, find_owners
 from mcts_rl.games.position import Position
@@ -72,15 +72,21 @@ def _rollout_weights(game: Go) -> Weights:
 
 
 def _play_out(game: Go, position: Position, count: int) -> tuple[Array, Array]:
-    """Each rollout's owner of every point, and Black's lead. The players take turns to start."""
-    weights = _rollout_weights(game)
-    trial, rng, moves = Position(game), new_record(RNG), np.empty(game.max_moves, np.int32)
-    board, tables = trial.board, game.tables
-    owners, leads = np.empty((count, len(board["colours"])), np.int8), np.empty(count)
+    """The players take turns to start."""
+    fresh, rng, results = Position(game), new_record(RNG), []
+    fresh.memory[:], board = position.memory, fresh.board
+    board["over"] = board["passes"] = board["moves"] = board["last"] = board["ko"] = 0
     for number in range(count):
-        trial.memory[:] = position.memory
         board["player"] = number % 2
-        board["over"] = board["passes"] = board["moves"] = board["last"] = board["ko"] = 0
-        Go.heavy_rollout(board, tables, *weights, rng, moves)
-        leads[number] = _find_owners(board, owners[number])
-    return owners, leads
+        results.append(roll_out(fresh, rng))
+    owners, leads = zip(*results, strict=True)
+    return np.array(owners), np.array(leads)
+
+
+def roll_out(position: Position, rng: Record) -> tuple[Array, float]:
+    """The owner of every point after one heavy rollout, and Black's lead before the komi."""
+    game, board = position.game, position.memory.copy().view(position.game.board)[0]
+    assert isinstance(game, Go)
+    moves, owners = np.empty(game.max_moves, np.int32), np.empty(len(board["colours"]), np.int8)
+    Go.heavy_rollout(board, game.tables, *_rollout_weights(game), rng, moves)
+    return owners, _find_owners(board, owners)

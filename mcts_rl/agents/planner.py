@@ -1,11 +1,12 @@
 """The Planner."""
 
-import collections
 import dataclasses
 import itertools
+import math
 import time
 import warnings
 import weakref
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ import numpy as np
 from mcts_rl.agents.budgets import warn_of_untried
 from mcts_rl.agents.setup import Setup
 from mcts_rl.agents.specs import GTP, parse
+from mcts_rl.agents.tree_data import tree_data
 from mcts_rl.drivers.config import SearchConfig
 from mcts_rl.drivers.driver import Driver
 from mcts_rl.drivers.factored import compile_for_python
@@ -25,7 +27,6 @@ from mcts_rl.files import PathLike
 from mcts_rl.parallel.cluster import Cluster, ClusterLike
 from mcts_rl.parallel.process_actors import Processes
 from mcts_rl.parallel.threads import OneAtATime
-from mcts_rl.printing import plain_data
 from mcts_rl.priors.config import Function
 from mcts_rl.priors.loading import Prior
 from mcts_rl.rng import private_generator
@@ -101,6 +102,8 @@ class Planner:
         self._arguments, self._value, self._processes = arguments, value, Processes()
         weakref.finalize(self, self._processes.close)
         self._has_warned = False
+        self._stop_at = math.inf  # a reading of `time.perf_counter`, which cuts any plan short
+        self._allowed: Sequence[int] | None = None
         self._generator, self._turn = private_generator(seed), OneAtATime()
         self._take(world)
         self.reset()
@@ -218,6 +221,7 @@ class Planner:
                     self._player = world.player
                     if told.player is not None and world.told_player() != world.player:
                         raise SettingError(f"player {told.player!r} has no move; leave out player")
+                    self._driver.allowed = self._allowed
                     found = self._driver.plan(self._generator, deadline)
             except Restart as restart:
                 if not self._is_provisional:
@@ -233,7 +237,7 @@ class Planner:
                 raise
         self._last, line = found, tuple(map(world.action, found.line))
         world.note_choice(found.action)
-        if self._searches and not self._has_warned:
+        if self._searches and not self._has_warned and self._stop_at == math.inf:
             self._has_warned = warn_of_untried(found, world.traits, self._request)
         actions = world.actions(found.actions)
         plan = dataclasses.replace(found, action=line[0], line=line, actions=actions)
@@ -253,15 +257,30 @@ class Planner:
         return without_search(self._world.action(index), self._world.actions(legal), even)
 
     def _deadline(self) -> float | None:
-        seconds = self._request.config.seconds
-        return None if seconds is None else time.perf_counter() + seconds
+        seconds = self._request.config.seconds or math.inf
+        deadline = min(time.perf_counter() + seconds, self._stop_at)
+        return None if deadline == math.inf else deadline
+
+    def _plan_briefly(self, seconds: float, *view: Any, **told: Any) -> Plan:
+        self._stop_at = time.perf_counter() + seconds
+        try:
+            return self.plan(*view, **told)
+        finally:
+            self._stop_at = math.inf
+
+    def _restrict(self, allowed: Sequence[int] | None) -> None:
+        """From now on, let a driver that `restricts` try only these indices at the root."""
+        if allowed != self._allowed and self._driver:
+            self._driver.forget()
+        self._allowed = allowed
 
     def tree(self, depth: int | None = 2, min_visits: int = 1) -> dict[str, Any]:
         """The last search as nested plain data, which `json.dumps` takes.
 
         A node has `player`, `visits`, `value`, `proven` and `actions`, the most visited first. An
         action has `action`, `name`, `visits`, `value`, `prior`, `proven` and `children`, a node for
-        each outcome. Values are returns of the node's player, in reward units, or None if unknown.
+        each outcome. Under RAVE it also has `rave_visits` and `rave_value`. Values are returns of
+        the node's player, in reward units, or None if unknown.
 
         Args:
             depth: the levels of actions to list, from 0 to 150. None stands for 150.
@@ -274,23 +293,10 @@ class Planner:
         with self._turn:
             return self._tree(deepest, whole_number("min_visits", min_visits, 0))
 
-    def _tree(self, deepest: int, least: int) -> dict[str, Any]:
+    def _tree(self, deepest: int, least: int, most_nodes: float = math.inf) -> dict[str, Any]:
         if self._last is None or self._driver is None:
             raise SettingError("there is no search to show; call plan first")
-        traits = self._world.traits
         root = self._driver.read() or read_plan(self._last, self._player)
-        waiting, listed = collections.deque[Any]([(root, ())]), set()
-        while waiting:
-            node, path = waiting.popleft()
-            *_, name = self._world.names_along(path)
-            is_open = len(path) < deepest and node.get("state", -1) not in listed
-            listed |= {node["state"]} if "state" in node else set()
-            actions = [entry for entry in node["actions"] if is_open and entry["visits"] >= least]
-            node["actions"] = sorted(actions, key=lambda entry: -entry["visits"])
-            for entry in node["actions"]:
-                below = *path, entry["action"]
-                entry["action"] = self._world.action(entry["action"])
-                entry["name"] = (name or self._last._name)(entry["action"])
-                entry["children"] = [self._driver.read(child) for child in entry.pop("children")]
-                waiting += [(child, below) for child in entry["children"]]
-        return plain_data({"players": traits.players, "zero_sum": traits.zero_sum} | root)
+        return tree_data(
+            self._world, self._driver, root, self._last._name, deepest, least, most_nodes
+        )

@@ -20,6 +20,7 @@ class Analysis(NamedTuple):
     plan: Plan
     position: Position | None  # of a board game
     planner: AnyPlanner
+    view: tuple[Any, Any] = None, None
 
 
 def analyse(
@@ -53,4 +54,4 @@ def analyse(
     play_episode(episode, next_move)
     if episode.player == ENDED:
         raise SettingError(f"the episode ends at move {len(played)}; give fewer moves")
-    return Analysis(planner.plan(*episode.view, **episode.told()), None, planner)
+    return Analysis(planner.plan(*episode.view, **episode.told()), None, planner, episode.view)

@@ -22,8 +22,9 @@ from mcts_rl.games.shaped import ShapedGame
 from mcts_rl.records import formats
 from mcts_rl.records.game_file import GameFile
 from mcts_rl.records.record import GameRecord
+from mcts_rl.search.protocols import ENDED
 
-_HINT_SECONDS = 1.0
+HINT_SECONDS = 1.0
 
 
 class HumanGame(BoardEpisode):
@@ -34,16 +35,41 @@ class HumanGame(BoardEpisode):
     ) -> None:
         self.game, self.seat, self.path = game, seat, path or _claim_new_name(game)
         self._file = GameFile(self.path, game)
-        self._names = ["person", player.name][:: 1 - 2 * seat]
+        self.names = ["person", player.name][:: 1 - 2 * seat]
         super().__init__(GameEnv(game, opponent=None), isinstance(game, Go))
         self.subject.reset()
         if record := self._file.record:
-            self._replay(record.board, record.moves)
-        self.opponent = player.planner(self.subject, seed)
+            self.take_up(record)
+        self._seed = seed
+        self.set_opponent(player)
+
+    def set_opponent(self, player: Player) -> None:
+        self._opponent = player.planner(self.subject, self._seed)
+
+    def take_up(self, record: GameRecord) -> None:
+        """Go on from a record. If that has a result, the game is over."""
+        self._replay(record.board, record.moves)
+        stated = (record.details.get(side) for side in ("black", "white"))
+        self.names = [str(name or usual) for name, usual in zip(stated, self.names, strict=True)]
+        self.result, self.score = record.result, record.details.get("result") or ""
+        if self.position.over and self.result is None:
+            self._replay(record.board, record.moves[:-1])
+            super().play(record.moves[-1])
+
+    def reply(self) -> int:
+        return self._opponent.plan().action
+
+    @property
+    def verdict(self) -> str:
+        if self.player != ENDED:
+            return ""
+        words = {1: "You win", 0: "A draw", -1: "You lose"}[int(self.returns_of(2)[self.seat])]
+        return f"{words}: {self.score}" if self.score else words
 
     def _replay(self, board: str | None, moves: tuple[int, ...] | list[int]) -> list[bool]:
         """Return for each move whether the person had a choice."""
         self.subject.position, chosen = Position(self.game, board), []
+        self.result, self.score = None, ""
         for action in moves:
             chosen.append(self.position.player == self.seat and not self.must_pass)
             self.position.play(action)
@@ -65,7 +91,7 @@ class HumanGame(BoardEpisode):
 
     @functools.cached_property
     def _adviser(self) -> Planner:
-        return Planner(self.subject, "auto:settle=true", seconds=_HINT_SECONDS)
+        return Planner(self.subject, "auto:settle=true", seconds=HINT_SECONDS)
 
     def play(self, action: int) -> None:
         super().play(action)
@@ -74,18 +100,22 @@ class HumanGame(BoardEpisode):
     def undo(self) -> None:
         """Go back to the person's last choice."""
         board, moves = self.position.origin, self.position.moves
-        choices = np.flatnonzero(self._replay(board, moves))
+        ending, choices = (self.result, self.score), np.flatnonzero(self._replay(board, moves))
         if not len(choices):
+            self.result, self.score = ending
             raise SettingError("you have made no move to take back")
         self._replay(board, moves[: choices[-1]])
         self._save()
 
-    def _save(self) -> None:
-        details = dict(zip(("black", "white"), self._names, strict=True))
+    @property
+    def record(self) -> GameRecord:
+        details = dict(zip(("black", "white"), self.names, strict=True))
         details |= {"result": self.score} if self.score else {}
         moves = tuple(self.position.moves)
-        record = GameRecord(moves, self.result, 0, self.position.origin, details)
-        self._file.save(record)
+        return GameRecord(moves, self.result, 0, self.position.origin, details)
+
+    def _save(self) -> None:
+        self._file.save(self.record)
 
 
 def _claim_new_name(game: Game) -> str:

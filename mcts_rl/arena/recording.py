@@ -2,17 +2,21 @@
 
 import copy
 import functools
-from collections.abc import Callable
-from typing import Any
+import math
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from mcts_rl.arena.episodes import play_episode
 from mcts_rl.arena.players import Player
+from mcts_rl.compile.jit import Array
 from mcts_rl.drivers.plan import Plan
 from mcts_rl.priors.batched import stacked
 from mcts_rl.records.record import EpisodeRecord
 from mcts_rl.search.protocols import ENDED
+from mcts_rl.worlds.actions import Actions
+from mcts_rl.worlds.episode import Episode
 from mcts_rl.worlds.facts import facts_of
 from mcts_rl.worlds.registry import start_episode
 
@@ -41,23 +45,47 @@ class Recorder:
         def choose(mover: int) -> Any:
             if len(steps) == most_steps > 0:
                 return None
-            (seen, mask), allowed = episode.shown(), np.zeros(actions.head_sizes.sum(), bool)
-            allowed[actions.outputs(actions.legal(mask))] = True
+            seen, mask = episode.shown()
             plan = self._planner.plan(*episode.view, **episode.told())
             action = stray(plan, seen, mask, mover) if stray else plan.action
-            policy = plan.policy @ actions.shares(actions.rows_of(plan.actions))
-            steps.append((copy.deepcopy(seen), action, allowed, mover, policy, plan.value))
+            steps.append(step_of(actions, seen, mask, mover, action, plan))
             return action
 
         play_episode(episode, choose)
-        seen, taken, masks, movers, policy, values = zip(*steps, strict=True)
-        return EpisodeRecord(
-            observations=stacked(seen),
-            actions=np.array(taken),
-            action_masks=np.array(masks) if actions.parts.sizes.any() else None,
-            players=np.array(movers) * (self._seats > 1),
-            rewards=np.array(episode.rewards_of(self._seats)),
-            policy=np.array(policy, np.float32),
-            values=np.array(values),
-            terminated=bool(episode.terminated and episode.player == ENDED),
-        )
+        return record_of(episode, actions, steps, self._seats, seed)
+
+
+class Step(NamedTuple):
+    observation: Any
+    action: Any
+    allowed: Array
+    mover: int
+    policy: Array
+    value: float
+
+
+def step_of(
+    actions: Actions, seen: Any, mask: Any, mover: int, action: Any, plan: Plan | None = None
+) -> Step:
+    allowed = np.zeros(actions.head_sizes.sum(), bool)
+    allowed[actions.outputs(actions.legal(mask))] = True
+    shares = actions.shares(actions.rows_of(plan.actions if plan else action))
+    policy, value = (plan.policy @ shares, plan.value) if plan else (shares[0], math.nan)
+    return Step(copy.deepcopy(seen), action, allowed, mover, policy, value)
+
+
+def record_of(
+    episode: Episode, actions: Actions, steps: Sequence[Step], seats: int, seed: int
+) -> EpisodeRecord:
+    seen, taken, masks, movers, policy, values = zip(*steps, strict=True)
+    return EpisodeRecord(
+        observations=stacked(seen),
+        actions=np.array(taken),
+        action_masks=np.array(masks) if actions.parts.sizes.any() else None,
+        players=np.array(movers) * (seats > 1),
+        rewards=np.array(episode.rewards_of(seats)),
+        policy=np.array(policy, np.float32),
+        values=np.array(values),
+        terminated=bool(episode.terminated and episode.player == ENDED),
+        seed=seed,
+    )

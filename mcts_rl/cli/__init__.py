@@ -24,16 +24,16 @@ from mcts_rl.cli import (
     mission,
     plan,
     play,
+    review,
     sweep,
     train,
     traps,
 )
-from mcts_rl.cli.output import failures, warn
+from mcts_rl.cli.output import COLOUR, failures, warn
 from mcts_rl.errors import Error
 from mcts_rl.files import guarding_files
 
 _MODULE_AND_ID = re.compile(r"(?!gtp:)[\w.]+:[^=]+$|(?!gtp:).*policy=|--\w+=[\w.]+:[^=]+$")
-_COLOUR = re.compile(r"\x1b\[\d+m")  # as in Gymnasium's warnings
 
 
 class _Escaping(Exception):
@@ -67,6 +67,7 @@ for _run in (
     inspect.inspect,
     gtp.gtp,
     compile.compile,
+    review.review,
 ):
     app.command()(_errors_escape()(_run))
 
@@ -132,7 +133,7 @@ def _interrupted_by_signals() -> Iterator[None]:
 
 
 def _show_warning(message: Warning | str, *_: object, **__: object) -> None:
-    warn(f"warning: {_COLOUR.sub('', str(message))}")
+    warn(f"warning: {COLOUR.sub('', str(message))}")
 
 
 def _repeat_records(arguments: Sequence[str]) -> list[str]:

@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import re
 import sys
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -11,13 +12,14 @@ from mcts_rl import progress
 from mcts_rl.errors import FileError
 from mcts_rl.printing import plain_data
 
+COLOUR = re.compile(r"\x1b\[[\d;]*m")  # as in Gymnasium's warnings and text
 _PROBLEMS_SHOWN = 10
 _HARMLESS = "\u00a0\u2009\u200c\u200d\u202f\u3000"  # other spaces, and joiners
 
 failures: list[str] = []  # that did not stop the command, and are told when it ends
 
 
-def _printable(line: str, stream: Any) -> str:
+def printable(line: str, stream: Any = None) -> str:
     """Control characters in a file's name or contents must not reach the terminal."""
     text = "".join(c if c.isprintable() or c in _HARMLESS else ascii(c)[1:-1] for c in line)
     encoding = getattr(stream, "encoding", None) or "utf-8"
@@ -27,7 +29,7 @@ def _printable(line: str, stream: Any) -> str:
 def say(*lines: str) -> None:
     """If standard output cannot be written, the results go to standard error."""
     try:
-        print(*(_printable(line, sys.stdout) for line in lines), sep="\n", flush=True)
+        print(*(printable(line, sys.stdout) for line in lines), sep="\n", flush=True)
     except OSError as error:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # for what is buffered
         if isinstance(error, BrokenPipeError):  # the reader has seen enough
@@ -39,7 +41,7 @@ def say(*lines: str) -> None:
 
 def warn(line: str) -> None:
     with contextlib.suppress(OSError):  # the terminal may be gone
-        print(_printable(line, sys.stderr), file=sys.stderr)
+        print(printable(line, sys.stderr), file=sys.stderr)
 
 
 def warn_of_skipped(problems: Sequence[str]) -> None:

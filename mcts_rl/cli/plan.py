@@ -32,12 +32,16 @@ def plan(
         str | None, Option(metavar="FILE", help="Draw the prior and visits to .png, .svg or .pdf.")
     ] = None,
     tree: Annotated[
-        str | None, Option(metavar="FILE", help="Draw the search tree to .png, .svg or .pdf.")
+        str | None,
+        Option(metavar="FILE", help="Explore the tree in .html, or draw it to .png, .svg or .pdf."),
     ] = None,
     cluster: shared.Cluster = None,
     set_: shared.Set = None,
     seed: shared.Seed = None,
     json: shared.Json = False,
+    watch: Annotated[
+        str | None, Option(metavar="FILE", help="Play an episode, and write it as a page: .html.")
+    ] = None,
 ) -> None:
     """Play episodes, or analyse one state.
 
@@ -57,28 +61,43 @@ def plan(
         options, board, moves = _from_sgf(env, options, sgf, at, moves)
     elif (sgf, at) != (None, None):
         raise SettingError("--at needs --sgf, which takes the place of --board")
+    page = tree if str(tree).lower().endswith((".html", ".htm")) else None
+    tree = None if page else tree
+    if pages := [x for x in (("tree", page), ("watch", watch)) if x[1] is not None]:
+        from mcts_rl.viewer import explorer, watching
+        from mcts_rl.viewer.pages import claim_page
+
+        for option, path in pages:
+            claim_page(option, path or "")
     if pictures := [x for x in (("heatmap", heatmap), ("tree", tree)) if x[1] is not None]:
         from mcts_rl import charts
         from mcts_rl.plots import heat_map, trees
 
         for option, path in pictures:
             charts.claim_picture(option, path or "")
-    has_state = bool(pictures) or (moves, board) != (None, None)
+    has_state = bool(pictures or page) or (moves, board) != (None, None)
+    if watch is not None and (has_state or episodes not in (None, 1)):
+        raise SettingError("--watch plays one episode from the start; leave out the other flags")
     if episodes is not None and has_state:
         raise SettingError("--episodes plays from the start; leave it out to analyse one state")
     with working(), opened(env, options) as made:
         if heatmap is not None and not rules_of(made):
             raise SettingError("only a board game has a heat map; leave out --heatmap")
-        plays = episodes is not None or not (has_state or rules_of(made))
-        unset = plays and (agent, simulations, seconds) == (None, None, None)
+        plays = (episodes, watch) != (None, None) or not (has_state or rules_of(made))
+        unset = plays and watch is None and (agent, simulations, seconds) == (None, None, None)
         spec = "auto:settle=true" if unset else "auto" if agent is None else agent
         player = player_for(spec, simulations, seconds)
         if cluster is not None:
             player.arguments["cluster"] = cluster
-        if plays:
+        if watch is not None:
+            shown = watching.episode_page(made, player, seed)
+            returns = shown.returns[:1]
+        elif plays:
             returns = play_episodes(made, player, 1 if episodes is None else episodes, seed)
         else:
-            found, position, planner = analyse(made, player, moves, board, seed)
+            found, position, planner, view = analyse(made, player, moves, board, seed)
+            if page:
+                shown = explorer.tree_page(planner, found, *view)
         sees = sees_hidden(made, [player])
         remark = [] if rules_of(made) else [hidden_state_remark(sees, [spec])]
 
@@ -96,6 +115,8 @@ def plan(
         say(*(rendering.text(position).splitlines() if position else ()), *found._report().lines)
     if remark and not json:
         say(*remark)
+    if pages:
+        shown.save(watch or page or "")
     if heatmap is not None and position:
         charts.save(heat_map.draw(position, found), heatmap)
     if tree is not None:

@@ -1,16 +1,19 @@
 """`mcts-rl play`."""
 
+import contextlib
 import os
-from typing import TYPE_CHECKING, Annotated
+import sys
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Argument, Option
+from typer import Option
 
 from mcts_rl.cli import options as shared
-from mcts_rl.cli.output import say, working
-from mcts_rl.envs.registry import GAMES
+from mcts_rl.cli.output import COLOUR, printable, say, working
 from mcts_rl.errors import SettingError, whole_number
 
 if TYPE_CHECKING:
+    from mcts_rl.arena.human_episode import HumanEpisode
     from mcts_rl.arena.human_game import HumanGame
 
 _SECONDS, _MOVES_LISTED = 1.0, 20
@@ -18,95 +21,141 @@ _HELP = "Type a move, or hint, undo, resign or quit."
 
 
 def play(
-    env: Annotated[
-        str, Argument(metavar="ENV", help=f"{', '.join(GAMES)}, skat, or your own game's id.")
-    ],
+    env: shared.Env,
     agent: shared.Agent = "auto",
     simulations: Annotated[int | None, Option(metavar="N", help="Simulations a move.")] = None,
     seconds: Annotated[
         float | None, Option(metavar="S", help="Seconds a move; 1 if there is no budget.")
     ] = None,
-    seat: Annotated[
-        int, Option(metavar="N", help="0 to move first, 1 second; in skat, 0 to 2.")
-    ] = 0,
+    seat: Annotated[int, Option(metavar="N", help="Your place in the order of play, from 0.")] = 0,
     save: Annotated[
         str | None,
         Option(metavar="FILE", help="Keep the game here, or go on with the one that is."),
     ] = None,
     set_: shared.Set = None,
     seed: shared.Seed = None,
+    browser: Annotated[bool, Option("--browser", help="Play in a web browser.")] = False,
+    port: Annotated[int, Option(metavar="N", help="The browser's port; 0 for any free one.")] = 0,
 ) -> None:
-    """Play a board game, or skat, against an agent."""
-    from mcts_rl.arena.episodes import play_episode
-    from mcts_rl.arena.human_game import HumanGame
+    """Play a board game, or any environment with listed actions, against an agent."""
+    from mcts_rl.arena.human_seats import Match
     from mcts_rl.arena.players import player_for
-    from mcts_rl.envs.lookup import game_of
-    from mcts_rl.envs.rendering import text
-    from mcts_rl.records.game_file import stated_options
 
     seconds = _SECONDS if (simulations, seconds) == (None, None) else seconds
-    if env.lower() in ("skat", "mcts_rl/skat-v0"):
+    player, options = player_for(agent, simulations, seconds), shared.env_options(set_)
+    match = Match(env, options, player, seat, save, seed)
+    if browser:
+        from mcts_rl.viewer.server import serve
+
+        return serve(match, whole_number("port", port, 0, 65535), say)
+    if port:
+        raise SettingError("--port is for --browser; give both, or neither")
+    if env.lower() in ("skat", "mcts_rl/skat-v0") and save is None:
         from mcts_rl.cli.skat import play_skat
 
-        if save is not None:
-            raise SettingError("a deal of Skat cannot be saved; give --seed to play it again")
-        return play_skat(
-            player_for(agent, simulations, seconds), seat, shared.env_options(set_), seed
-        )
+        return play_skat(player, seat, options, seed)
     with working():
-        game = game_of(env, options := shared.env_options(set_))
-        if save is not None and (stated := stated_options(save, game)):
-            game = game_of(env, stated | options)
-        player = player_for(agent, simulations, seconds)
-        session = HumanGame(game, player, whole_number("seat", seat, 0, 1), save, seed)
-    say(f"{game.title}: you are {'XO'[seat]}. {_HELP}")
-
-    def choose(mover: int) -> int | None:
-        if mover != seat:
-            plan = session.opponent.plan()
-            say(f"{'OX'[seat]}: {plan._name(plan.action)}")
-            return plan.action
-        if session.must_pass:
-            say("You have no move, and pass")
-            return game.pass_action
-        return _ask(session)
-
+        session: Any = match.start(as_text=True)
     try:
-        play_episode(session, choose)
-        if session.result is None:
-            return
-        verdict = {1: "You win", 0: "A draw", -1: "You lose"}[int(session.result) * (1 - 2 * seat)]
-        board = text(session.position, marks_last=True).splitlines()[:-1]
-        say("", *board, f"{verdict}{f': {session.score}' if session.score else ''}")
+        (_play_board if hasattr(session, "position") else _play_any)(session)
     finally:
-        if os.path.exists(os.path.expanduser(session.path)):
-            again = "; give it as --save to go on" if session.result is None else ""
+        if session.path and os.path.exists(os.path.expanduser(session.path)):
+            again = "" if session.verdict else "; give it as --save to go on"
             say(f"The game is in {session.path}{again}")
 
 
-def _ask(session: "HumanGame") -> int | None:
-    """The person's move, or None if they leave."""
+def _play_board(session: "HumanGame") -> None:
     from mcts_rl.agents.engine import RESIGN
+    from mcts_rl.arena.episodes import play_episode
     from mcts_rl.envs.rendering import text
 
-    say("", *text(session.position, marks_last=True).splitlines())
-    legal = [session.game.move_name(action) for action in sorted(session.position.legal_actions())]
-    listed = " ".join(legal) if len(legal) <= _MOVES_LISTED else f"such as {legal[len(legal) // 2]}"
+    game, seat = session.game, session.seat
+    say(f"{game.title}: you are {'XO'[seat]}. {_HELP}")
+
+    def show() -> str:
+        say("", *text(session.position, marks_last=True).splitlines())
+        return _listed([game.move_name(x) for x in sorted(session.position.legal_actions())])
+
+    def choose(mover: int) -> int | None:
+        if mover != seat:
+            action = session.reply()
+            say(f"{'OX'[seat]}: {'resign' if action == RESIGN else game.move_name(action)}")
+            return action
+        if session.must_pass:
+            say("You have no move, and pass")
+            return game.pass_action
+        return _ask(
+            session, show, lambda x: RESIGN if x == "resign" else session.action_named(x), _HELP
+        )
+
+    play_episode(session, choose)
+    if session.verdict:
+        say("", *text(session.position, marks_last=True).splitlines()[:-1], session.verdict)
+
+
+def _play_any(session: "HumanEpisode") -> None:
+    from mcts_rl.arena.episodes import play_episode
+
+    usage, told = _HELP.replace("resign ", "").replace("undo,", "undo"), [len(session.log)]
+    say(f"{session.title}: {f'you are player {session.seat}. ' * (session.players > 1)}{usage}")
+
+    def show() -> str:
+        news, told[0] = session.log[told[0] :], len(session.log)
+        with contextlib.redirect_stdout(sys.stderr):
+            lines = COLOUR.sub("", str(session.look())).splitlines()
+        say(*(line for line in news if not line.startswith("You")), "", *lines)
+        say(f"Your return so far: {session.returns_of(session.players)[session.seat]:g}")
+        return _listed(list(session.choices()))
+
+    def action_named(word: str) -> Any:
+        choices = session.choices()
+        words = {_squeezed(str(x)): x for x in choices.values()} | {
+            _squeezed(k): x for k, x in choices.items()
+        }
+        if word not in words:
+            raise SettingError(f"{word!r} is not among the legal actions: {', '.join(choices)}")
+        return words[word]
+
+    def choose(mover: int) -> Any:
+        return (
+            _ask(session, show, action_named, usage) if mover == session.seat else session.reply()
+        )
+
+    play_episode(session, choose)
+    if session.verdict:
+        show()
+        say(session.verdict)
+
+
+def _listed(names: list[str]) -> str:
+    gap = ", " if any(" " in name for name in names) else " "
+    return gap.join(names) if len(names) <= _MOVES_LISTED else f"such as {names[len(names) // 2]}"
+
+
+def _squeezed(text: str) -> str:
+    return "".join(text.lower().split())
+
+
+def _ask(
+    session: Any, show: Callable[[], str], action_named: Callable[[str], Any], usage: str
+) -> Any:
+    """The person's move, or None if they leave. `show` prints the state, and lists the moves."""
+    listed = show()
     while True:
         word = ""
         try:
-            word = "".join(input(f"Your move ({listed}): ").lower().split())
+            word = _squeezed(input(f"Your move ({printable(listed)}): "))
             if word in ("quit", "exit", "q"):
                 return None
             if word == "hint":
                 say(*session.hint()._report(5).lines)
-                continue
-            if word == "undo":
+            elif word == "undo":
                 session.undo()
-                return _ask(session)
-            return RESIGN if word == "resign" else session.action_named(word)
+                listed = show()
+            else:
+                return action_named(word)
         except (SettingError, UnicodeDecodeError) as error:
-            say(_HELP if word in ("", "help", "?") else f"{error}. {_HELP}")
+            say(usage if word in ("", "help", "?") else f"{error}. {usage}")
         except EOFError:
             say("")
             return None

@@ -11,6 +11,7 @@ from mcts_rl.games.skat import cards, rules, views
 from mcts_rl.rng import seed_or_any
 from mcts_rl.search.protocols import ENDED
 from mcts_rl.worlds.registry import start_episode
+from mcts_rl.worlds.showing import public_name
 
 _HELP = "Type one card such as CJ or h10, a word that is offered, a higher bid, hint or quit."
 _CARDS = {views.card_name(card).lower(): card for card in range(32)}
@@ -34,8 +35,7 @@ def play_skat(player: Player, seat: int, options: dict[str, Any], seed: int | No
             return typed.pop(0) if typed else None
         action = agent.plan(*episode.view, **episode.told()).action
         if action != cards.JUMP:
-            name = views.action_name(state, action)
-            say(f"{views.SEATS[mover]}: {'discards' if state.phase == rules.DISCARDING else name}")
+            say(f"{views.SEATS[mover]}: {public_name(env, action)}")
         return action
 
     play_episode(episode, choose)

@@ -16,6 +16,8 @@ from mcts_rl.worlds.world import World
 
 
 class ClusterSearch(TreeSearch):
+    restricts = False
+
     """The driver's side. A member answers the request None at once, with anything but None."""
 
     member: Callable[[Callable[[], World], Request], Actor]

@@ -7,7 +7,7 @@ import math
 import time
 import weakref
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -60,6 +60,9 @@ class Request(NamedTuple):
 class Driver(ABC):
     """`plan` runs inside `world.visit`. Where traits are provisional, so does the constructor."""
 
+    restricts = False  # whether it keeps to `allowed`
+    allowed: Sequence[int] | None = None  # if given, the only actions to try at the root
+
     def __init__(self, world: World, request: Request) -> None:
         self._world, self._traits, self._config = world, world.traits, request.config
 
@@ -86,6 +89,10 @@ class Driver(ABC):
         Its actions are indices, and its children are whatever `read` takes. None is the root.
         """
         return None
+
+    def line_from(self, action: int) -> list[tuple[int, int]]:
+        """The most visited actions after one at the root, each with its visits."""
+        return []
 
     @contextlib.contextmanager
     def _timing(self, deadline: float | None) -> Iterator[None]:

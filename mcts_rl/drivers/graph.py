@@ -26,9 +26,12 @@ class _Explorer:
     meter: MemoryMeter
 
     def __init__(self, simulator: Any, traits: Traits, config: EvaluatorConfig) -> None:
-        self._simulator, self.resume, self._config = simulator, simulator.resume, config
+        self._simulator, self._config = simulator, config
         self._evaluator, self.deterministic = evaluator_for(traits, config), not traits.stochastic
         self._watches = traits.stochastic and not traits.hidden_outcomes
+
+    def resume(self, stored: Any) -> None:
+        self._simulator.resume(stored[0])
 
     def has_room(self) -> bool:
         return self._has_room
@@ -46,6 +49,7 @@ class _Explorer:
     def describe(self, steps_left: int) -> tuple[Any, Sequence[int], Array, float]:
         simulator, config = self._simulator, self._config
         stored, actions = simulator.stored(), simulator.legal_actions()
+        seen = None if self.deterministic else simulator.observed_point()
         priors, returns, self._has_room = np.empty(len(actions)), np.zeros(1), self.meter.add()
         self._evaluator.priors(simulator, np.array(actions), len(actions), priors)
         if config.rollout != "none":
@@ -53,7 +57,7 @@ class _Explorer:
         if config.rollout != "none" or config.value is not None:
             moves = np.empty(max(steps_left, 0), np.int32)
             self._evaluator.evaluate(simulator, 0, steps_left, moves, returns)
-        return stored, actions, priors, float(returns[0])
+        return (stored, seen), actions, priors, float(returns[0])
 
 
 class GraphSearch(Driver):
@@ -148,4 +152,6 @@ class GraphSearch(Driver):
         best = max((self._values[edge] for edge in state.edges if edge.visits), default=None)
         proven = best if self._is_exact and state is graph.root else None
         entry = {"player": 0, "visits": sum(edge.visits for edge in state.edges), "proven": proven}
+        if state is not graph.root and state.stored[1] is not None:
+            entry["observation"] = state.stored[1]
         return entry | {"value": best, "state": graph.index[state], "actions": actions}

@@ -11,7 +11,7 @@ import numpy as np
 from mcts_rl.compile.jit import Array, Record
 from mcts_rl.printing import Printable, Report, counted
 from mcts_rl.search.choice import improve_root_policy
-from mcts_rl.search.tree import GUMBEL, ROOT, Tree, edges_of, outcomes_of
+from mcts_rl.search.tree import GUMBEL, NO_NODE, ROOT, Tree, edges_of, outcomes_of
 
 _MOVES_SHOWN, LINE_SHOWN = 12, 20
 
@@ -135,13 +135,17 @@ def action_entry(
 
 
 def read_node(tree: Tree, index: int) -> dict[str, Any]:
-    node, actions = tree.nodes[index], []
-    for edge, value in zip(edges_of(tree, index), _values(tree, index), strict=True):
-        children = sorted(
-            outcomes_of(tree, int(edge["child"])), key=lambda x: -tree.nodes[x]["visits"]
-        )
-        numbers = edge["visits"], value, edge["prior"], _proven(edge)
-        actions.append(action_entry(int(edge["action"]), *numbers, children))
+    node, edges, actions = tree.nodes[index], edges_of(tree, index), []
+    proofs = np.where(edges["lower"] == edges["upper"], edges["lower"] + 0.0, None)
+    columns = edges["action"], edges["visits"], _values(tree, index), edges["prior"], proofs
+    for *numbers, child in zip(*(x.tolist() for x in (*columns, edges["child"])), strict=True):
+        children = sorted(outcomes_of(tree, child), key=lambda x: -tree.nodes[x]["visits"])
+        actions.append(action_entry(*numbers, children=children))
+    if tree.settings["rave"]:
+        for entry, (visits, mean) in zip(
+            actions, edges[["rave_visits", "rave_value"]].tolist(), strict=True
+        ):
+            entry |= {"rave_visits": visits, "rave_value": mean if visits else None}
     value, proven = node["value"] if node["visits"] else None, _proven(node)
     entry = {"player": node["player"], "visits": node["visits"], "proven": proven}
     entry["value"] = value if proven is None else proven
@@ -149,6 +153,18 @@ def read_node(tree: Tree, index: int) -> dict[str, Any]:
         size, point = tree.seen[index]["size"], tree.seen[index]["point"]
         entry |= {"observation": point[:size]} if 0 < size <= len(point) else {}
     return entry | {"actions": actions}
+
+
+def most_visited_line(tree: Tree, action: int) -> list[tuple[int, int]]:
+    edges = edges_of(tree, ROOT)
+    edge, line = edges[np.argmax(edges["action"] == action)], list[tuple[int, int]]()
+    while edge["child"] != NO_NODE and len(line) < LINE_SHOWN:
+        edges = edges_of(tree, edge["child"])
+        edge = edges[edges["visits"].argmax()]
+        if not edge["visits"]:
+            break
+        line.append((int(edge["action"]), int(edge["visits"])))
+    return line
 
 
 def read_plan(plan: Plan, player: int) -> dict[str, Any]:

@@ -17,7 +17,7 @@ from mcts_rl.drivers.driver import (
 )
 from mcts_rl.drivers.endgame import Endgame
 from mcts_rl.drivers.guided_tree import unless_no_evidence, with_rows
-from mcts_rl.drivers.plan import Plan, from_tree, read_node
+from mcts_rl.drivers.plan import Plan, from_tree, most_visited_line, read_node
 from mcts_rl.drivers.precompile import precompile_search
 from mcts_rl.drivers.validation import check_tree_settings
 from mcts_rl.games.game import kernel_address
@@ -84,6 +84,7 @@ class TreeSearch(Driver):
     """Beyond the states of its nodes, the simulator stores those of some `spare_slots`."""
 
     _stops_midway = True
+    restricts = True
 
     def __init__(self, world: World, request: Request, spare_slots: int = 1) -> None:
         super().__init__(world, request)
@@ -149,6 +150,9 @@ class TreeSearch(Driver):
     def read(self, node: Any = None) -> dict[str, Any] | None:
         return None if self._proposes else read_node(self.tree, node or ROOT)
 
+    def line_from(self, action: int) -> list[tuple[int, int]]:
+        return most_visited_line(self.tree, action)
+
     def plan(
         self, generator: np.random.Generator, deadline: float | None, nodes: int | None = None
     ) -> Plan:
@@ -158,7 +162,7 @@ class TreeSearch(Driver):
         if self._draw_roots:
             self._draw_roots(Budget(config.simulations, deadline))
         self.begin(generator)
-        solves = self._endgame and nodes is None
+        solves = self._endgame and nodes is None and self.allowed is None
         if solves:
             done = self._grow_and_solve(Budget(config.simulations, deadline))
         elif nodes is None:
@@ -202,8 +206,18 @@ class TreeSearch(Driver):
 
     def begin(self, generator: np.random.Generator) -> None:
         self.move_root(generator)
+        if self.allowed is not None:
+            self._drop_other_actions()
         if self._config.noise:
             self._add_noise(generator)
+
+    def _drop_other_actions(self) -> None:
+        edges, root = edges_of(self.tree, ROOT), self.tree.nodes[ROOT]
+        kept = edges[np.isin(edges["action"], self.allowed or ())]
+        if 0 < len(kept) < len(edges):
+            kept["prior"] = (kept["prior"] + 1e-9) / (kept["prior"] + 1e-9).sum()
+            edges[: len(kept)], root["edge_count"] = kept, len(kept)
+            root["visits"] = kept["visits"].sum()
 
     def grow(self, simulations: int | None, deadline: float | None) -> int:
         """Spend a budget, unless another thread sets `halt`. Return the simulations run."""

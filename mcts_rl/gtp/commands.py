@@ -2,59 +2,42 @@
 
 import importlib.metadata
 import math
+import re
 import time
+from collections.abc import Callable
 
 import numpy as np
 
 from mcts_rl.agents.engine import RESIGN
 from mcts_rl.agents.go_scoring import count_area
+from mcts_rl.drivers.plan import Plan
 from mcts_rl.envs import rendering
 from mcts_rl.errors import Error, SettingError
+from mcts_rl.gtp import words
 from mcts_rl.gtp.goban import Goban
 from mcts_rl.gtp.player import Clock, GoPlayer
 from mcts_rl.records.sgf_positions import go_position_before
 
-_COLOURS = {"b": 0, "black": 0, "w": 1, "white": 1}
 _NO_LIMIT = 0.0, 0.0, 0
 
 
-def _colour(word: str) -> int:
-    if word.lower() not in _COLOURS:
-        raise SettingError("syntax error: a colour is black or white")
-    return _COLOURS[word.lower()]
-
-
-def _whole(word: str) -> int:
-    if not (word.isascii() and word.isdigit() and len(word) < 10):
-        raise SettingError("syntax error: expected a whole number")
-    return int(word)
-
-
-def _number(word: str, low: float, high: float) -> float:
-    try:
-        if low <= float(word) <= high:
-            return float(word)
-    except ValueError:
-        pass
-    raise SettingError(f"syntax error: expected a number from {low:g} to {high:g}")
-
-
 class Commands:
-    def __init__(self, player: GoPlayer, may_resign: bool) -> None:
+    def __init__(self, player: GoPlayer, may_resign: bool, name: str = "mcts-rl") -> None:
+        self._name = name
         self._player, self._may_resign, self._goban = player, may_resign, Goban(19, 7.5)
         self._settings: tuple[float, float, int] | None = None  # of a clock, if they were given
         self._clocks: dict[int, Clock] = {}
         self.known = {
-            name[3:].replace("kgs_", "kgs-"): getattr(self, name)
-            for name in dir(self)
-            if name.startswith("do_")
+            re.sub("^(kgs|lz|kata|gogui|mcts)_", r"\1-", method[3:]): getattr(self, method)
+            for method in dir(self)
+            if method.startswith("do_")
         }
 
     def do_protocol_version(self) -> str:
         return "2"
 
     def do_name(self) -> str:
-        return "mcts-rl"
+        return self._name
 
     def do_version(self) -> str:
         return importlib.metadata.version("mcts-rl")
@@ -69,7 +52,7 @@ class Commands:
         pass
 
     def do_boardsize(self, size: str) -> None:
-        if not 2 <= _whole(size) <= 19:
+        if not 2 <= words.whole(size) <= 19:
             raise SettingError("unacceptable size")
         if int(size) != self._goban.game.size:
             self._goban = Goban(int(size), self._goban.komi)
@@ -85,10 +68,10 @@ class Commands:
         self._clocks = {x: Clock(*settings) for x in (0, 1)} if settings and any(settings) else {}
 
     def do_komi(self, komi: str) -> None:
-        self._goban.komi = _number(komi, -361, 361)
+        self._goban.komi = words.number(komi, -361, 361)
 
     def do_fixed_handicap(self, stones: str) -> str:
-        number = _whole(stones)
+        number = words.whole(stones)
         try:
             actions = self._goban.game.handicap_stones(number)
         except Error:
@@ -97,7 +80,7 @@ class Commands:
 
     def do_place_free_handicap(self, stones: str) -> str:
         """The fixed places, and then the free inner points that lie furthest from any stone."""
-        game, number = self._goban.game, _whole(stones)
+        game, number = self._goban.game, words.whole(stones)
         if number >= game.size**2:
             raise SettingError("invalid number of stones")
         actions = game.handicap_stones(min(number, game.most_handicap))
@@ -115,7 +98,7 @@ class Commands:
         self._place_handicap(actions)
 
     def do_play(self, colour: str, vertex: str) -> None:
-        player = _colour(colour)
+        player = words.colour(colour)
         if vertex.lower() != "resign":
             self._goban.play(player, self._vertex(vertex))
 
@@ -123,10 +106,10 @@ class Commands:
         self._goban.undo()
 
     def do_genmove(self, colour: str) -> str:
-        return self._generate(_colour(colour), cleans=False)
+        return self._generate(words.colour(colour), cleans=False)
 
     def do_kgs_genmove_cleanup(self, colour: str) -> str:
-        return self._generate(_colour(colour), cleans=True)
+        return self._generate(words.colour(colour), cleans=True)
 
     def do_reg_genmove(self, colour: str) -> str:
         if (move := self.do_genmove(colour)) != "resign":
@@ -134,7 +117,10 @@ class Commands:
         return move
 
     def do_time_settings(self, main: str, period: str, stones: str) -> None:
-        seconds, moves = [_number(word, 0, 1e9) for word in (main, period)], _whole(stones)
+        seconds, moves = (
+            [words.number(word, 0, 1e9) for word in (main, period)],
+            words.whole(stones),
+        )
         is_unlimited = not moves if seconds[1] else not seconds[0]
         self._settings = (
             _NO_LIMIT if is_unlimited else (seconds[0], seconds[1], moves * (seconds[1] > 0))
@@ -147,12 +133,16 @@ class Commands:
         """In byo-yomi the last number counts periods, and each is for one move."""
         if (kind := kind.lower()) not in ("none", "absolute", "byoyomi", "canadian"):
             raise SettingError("syntax error: expected none, absolute, byoyomi or canadian")
-        if kind in ("none", "absolute") or not _whole(stones):
+        if kind in ("none", "absolute") or not words.whole(stones):
             return self.do_time_settings("0" if kind == "none" else main, "0", "0")
         self.do_time_settings(main, period, "1" if kind == "byoyomi" else stones)
 
     def do_time_left(self, colour: str, seconds: str, stones: str) -> None:
-        player, left, moves = _colour(colour), _number(seconds, -1e9, 1e9), _whole(stones)
+        player, left, moves = (
+            words.colour(colour),
+            words.number(seconds, -1e9, 1e9),
+            words.whole(stones),
+        )
         if self._settings == _NO_LIMIT:
             return
         if self._settings is None:  # all that is known is this report, and 0 0 reports nothing
@@ -180,7 +170,9 @@ class Commands:
 
     def do_loadsgf(self, path: str, before_move: str | None = None) -> str:
         """As the protocol has it, the position is the one before the numbered move."""
-        found = go_position_before(path, math.inf if before_move is None else _whole(before_move))
+        found = go_position_before(
+            path, math.inf if before_move is None else words.whole(before_move)
+        )
         goban = Goban(found.options["size"], found.options.get("komi", self._goban.komi))
         goban.set_up(found.board, found.handicap)
         for number, (player, action) in enumerate(found.moves, 1):
@@ -191,12 +183,14 @@ class Commands:
         self._goban = goban
         return ("black", "white")[found.to_play]
 
-    def _generate(self, player: int, cleans: bool) -> str:
+    def _generate(
+        self, player: int, cleans: bool, search: Callable[[float], Plan] | None = None
+    ) -> str:
         goban, clock = self._goban, self._clocks.get(player)
         self._player.sit_at(goban)
         started = time.perf_counter()
         with goban.turn_of(player):
-            action = self._player.choose(goban, clock, self._may_resign, cleans)
+            action = self._player.choose(goban, clock, self._may_resign, cleans, search)
         if clock:
             clock.spend(time.perf_counter() - started)
         if action == RESIGN:

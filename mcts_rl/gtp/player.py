@@ -1,7 +1,7 @@
 """Choosing a move for a controller: in time, and knowing when to pass or resign."""
 
-import math
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,6 +12,7 @@ from mcts_rl.agents.engine import RESIGN
 from mcts_rl.agents.go_scoring import count_area
 from mcts_rl.agents.planner import Planner
 from mcts_rl.agents.specs import GTP, budget_for, parse
+from mcts_rl.drivers.plan import Plan
 from mcts_rl.errors import SettingError
 from mcts_rl.games.position import Position
 from mcts_rl.gtp.goban import Goban
@@ -59,15 +60,6 @@ _SURE = 0.9
 _COUNTING_SECONDS = 0.002  # for each point of the board; with less time, it does not count
 
 
-class _Hurried(Planner):
-    """A Planner that also stops at a deadline of the moment."""
-
-    deadline = math.inf
-
-    def _deadline(self) -> float:
-        return min(super()._deadline() or math.inf, self.deadline)
-
-
 class GoPlayer:
     def __init__(
         self, agent: str, simulations: int | None, seconds: float | None, seed: int | None
@@ -84,24 +76,33 @@ class GoPlayer:
     def sit_at(self, goban: Goban) -> None:
         """Compile and load now, before any clock runs."""
         if goban is not self._goban:
-            self._planner = _Hurried(goban.env, self._agent, seed=self._seed, **self._budget)
+            self.planner = Planner(goban.env, self._agent, seed=self._seed, **self._budget)
             self._goban = goban
             count_area(Position(goban.game, goban.game.board_text([0], [], player=1)))
 
-    def choose(self, goban: Goban, clock: Clock | None, may_resign: bool, cleans: bool) -> int:
-        """The mover's action, or RESIGN. To one who `cleans`, no stone is dead until captured."""
+    def choose(
+        self,
+        goban: Goban,
+        clock: Clock | None,
+        may_resign: bool,
+        cleans: bool,
+        search: Callable[[float], Plan] | None = None,
+    ) -> int:
+        """The mover's action, or RESIGN. To one who `cleans`, no stone is dead until captured.
+
+        `search` makes the plan, within so many seconds.
+        """
         started, position, area = time.perf_counter(), goban.position, goban.game.size**2
         self.sit_at(goban)
         unclocked = _USUAL_SECONDS if self._is_free else 10**6
         seconds = clock.allowance(area - goban.stone_count) if clock else unclocked
-        self._planner.deadline = started + seconds
         counts = position.board["passes"] and not cleans and seconds > _COUNTING_SECONDS * area
         counted = count_area(position) if counts else None
         captures = _captures(position) if cleans else []
         is_decided = counted is not None and counted.certainty >= _SURE
         if counted and is_decided and counted.margin * (1 - 2 * position.player) > 0:
             return goban.game.pass_action
-        plan = self._planner.plan()
+        plan = (search or self.planner._plan_briefly)(started + seconds - time.perf_counter())
         is_sure = plan.visits.sum() >= _ENOUGH_VISITS and goban.stone_count > area / 3
         if plan.value < _HOPELESS and is_sure and (is_decided or may_resign):
             return goban.game.pass_action if is_decided else RESIGN

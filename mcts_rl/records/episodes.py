@@ -31,8 +31,9 @@ _NAMES = {
     "rewards": ("rewards", "reward", "rews"),
     "players": ("players",),
     "policy": ("policy",),
+    "seeds": ("seeds", "seed"),
 }
-_OPTIONAL = "players", "rewards", "policy"  # passed over if they do not fit
+_OPTIONAL = "players", "rewards", "policy", "seeds"  # passed over if they do not fit
 
 
 class Steps(NamedTuple):
@@ -59,8 +60,12 @@ def npz_files(path: Any) -> Iterator[Path]:
 
 
 def save(path: PathLike, played: Sequence[EpisodeRecord]) -> None:
+    write_atomically(path, written(played))
+
+
+def written(played: Sequence[EpisodeRecord]) -> bytes:
     np.savez_compressed(stream := io.BytesIO(), **columns_of(played))
-    write_atomically(path, stream.getvalue())
+    return stream.getvalue()
 
 
 def named_arrays(name: str, part: Any) -> dict[str, Array]:
@@ -77,6 +82,9 @@ def columns_of(played: Sequence[Any]) -> dict[str, Any]:
 
     def of_episode(episode: Any) -> dict[str, Array]:
         steps, own = np.arange(len(episode.actions)), dict(vars(episode))
+        own["seeds"] = (
+            None if (seed := own.pop("seed", None)) is None else np.full(len(steps), seed)
+        )
         ended, is_last = own.pop("terminated"), steps == steps[-1]
         marks = {"episode_starts": steps == 0, "terminations": is_last & ended}
         return named_arrays("", own | marks | {"truncations": is_last & (not ended)})

@@ -23,7 +23,7 @@ def read(game: Game, paths: PathLike | Iterable[PathLike]) -> Records:
     listed = listed_paths(paths)
     referee, games, skipped = Referee(game), [], []
     for source in track((source for path in listed for source in sources(path)), "Reading, file"):
-        for written in _written_games(game, source):
+        for written in written_games(game, source):
             try:
                 if not (written.moves or written.fault or written.details):
                     raise SettingError("it has no moves")
@@ -47,7 +47,7 @@ def read(game: Game, paths: PathLike | Iterable[PathLike]) -> Records:
     return Records(game.name, game.options, tuple(games), tuple(skipped))
 
 
-def _written_games(game: Game, source: Source) -> Iterator[RawRecord]:
+def written_games(game: Game, source: Source) -> Iterator[RawRecord]:
     """The games in one file. Its contents decide its format, or failing that its name."""
     name, head = source.name.lower(), decode(source.head)
     is_text = "\0" not in head

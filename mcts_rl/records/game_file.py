@@ -1,8 +1,6 @@
 """The file of a game in progress. Saving keeps whatever else its author wrote there."""
 
-import copy
 import os
-import re
 from typing import Any
 
 from sgfmill import sgf_grammar
@@ -12,10 +10,10 @@ from mcts_rl.files import PathLike, read_limited, write_atomically
 from mcts_rl.games.game import Game
 from mcts_rl.games.position import Position
 from mcts_rl.games.shaped import ShapedGame
-from mcts_rl.records import formats, sgf, sgf_text, transcripts
+from mcts_rl.records import formats, sgf, transcripts
 from mcts_rl.records.record import GameRecord
 from mcts_rl.records.replay import Referee
-from mcts_rl.records.sgf_header import Node
+from mcts_rl.records.sgf_editing import Collection, branch
 from mcts_rl.records.sgf_positions import recorded_position
 from mcts_rl.records.text import decode
 
@@ -103,10 +101,8 @@ def _updated_transcript(game: Game, data: bytes, record: GameRecord) -> bytes:
 
 def _updated_sgf(game: ShapedGame, data: bytes, record: GameRecord) -> bytes:
     """The new moves become the main line. Those that they replace stay as a variation."""
-    text, encoding = sgf_text.decoded(data)
-    if not (start := re.search(r"\(\s*;", text)):
-        raise ValueError("its first node is missing")
-    (root,) = sgf_grammar.parse_sgf_collection(text.encode(errors="surrogateescape"))
+    collection = Collection(data)
+    (root,) = collection.trees
     nodes = list(sgf_grammar.main_sequence_iter(root))
     kept = len(nodes)
     while kept:  # the most nodes whose moves are still played
@@ -121,23 +117,5 @@ def _updated_sgf(game: ShapedGame, data: bytes, record: GameRecord) -> bytes:
     if record.result is not None:
         nodes[0]["RE"] = [sgf.result_text(record).encode()]
     if added or kept < len(nodes):
-        _branch(root, kept, added or [{}])
-    whole = sgf_grammar.serialise_game_tree(root).decode(errors="surrogateescape")
-    before, after = text[: start.start()], text[text.rindex(")") + 1 :]
-    return (before + whole.rstrip() + after).encode(encoding, "surrogateescape")
-
-
-def _branch(tree: Any, kept: int, nodes: list[Node]) -> None:
-    """Let `nodes` follow the first `kept` of the main line, before any that already do."""
-    while kept > len(tree.sequence):
-        kept, tree = kept - len(tree.sequence), tree.children[0]
-    if kept < len(tree.sequence):
-        rest = copy.copy(tree)
-        rest.sequence = tree.sequence[kept:]
-        tree.sequence = tree.sequence[:kept]
-        tree.children = [rest]
-    if not tree.children:
-        tree.sequence += nodes
-        return
-    tree.children.insert(0, new := sgf_grammar.Coarse_game_tree())
-    new.sequence = nodes
+        branch(root, kept, added or [{}], is_main=True)
+    return collection.written()

@@ -35,10 +35,12 @@ def episodes_in(given: Any) -> Iterator[tuple[str, dict[str, Array]]]:
         if not hasattr(given, "iterate_episodes"):
             folder, name = _folder(given), str(given).removeprefix(_PREFIX)
             dataset = minari.MinariDataset(folder) if folder else minari.load_dataset(name)
-        for episode in dataset.iterate_episodes():
+        notes = dataset.storage.get_episode_metadata(dataset.episode_indices)
+        for episode, note in zip(dataset.iterate_episodes(), notes, strict=True):
             names = "observations", "actions", "rewards", "terminations", "truncations"
             arrays, steps = {x: getattr(episode, x) for x in names}, len(episode.rewards)
             arrays["episode_starts"] = np.arange(steps) == 0
+            arrays["seeds"] = note.get("seed")
             seen = episode.observations if isinstance(episode.observations, dict) else {}
             for key, role in (("action_mask", "action_masks"), ("to_play", "players")):
                 if len(column := ((episode.infos or {}) | seen).get(key, ())) > steps:

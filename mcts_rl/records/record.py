@@ -60,3 +60,4 @@ class EpisodeRecord:
     policy: Array  # float32 [steps, M]: search's share for each action, or each value of each part
     values: Array  # search's estimate of the mover's return; NaN if there was no search
     terminated: bool  # or else a time limit cut it short
+    seed: int | None = None  # that `reset` was given

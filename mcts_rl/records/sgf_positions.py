@@ -26,18 +26,23 @@ def _first_game(name: str, path: PathLike) -> Iterator[tuple[dict[str, Any], Sha
         source = next(files, None)
         line = next(main_lines(source.read() if source else b""))
     try:
-        size = int(line.kind[1]) if line.kind[1].isdecimal() and len(line.kind[1]) < 9 else 0
-        if line.fault or line.kind[0] != GAME_NUMBERS[name]:
-            raise SettingError(line.fault or f"it is not a game of {name}")
-        options: dict[str, Any] = {"size": size or line.kind[1]}
-        if name == "hex":
-            words = {word for node in line.nodes for _, word in moves_in(node)}
-            options["swap"] = bool(words & {b"swap", b"swap-pieces"})
-        elif (komi := details_of(line.header)["komi"]) is not None:
-            options["komi"] = komi
-        yield options, Go(**options) if name == "go" else Hex(**options), line
+        yield *stated_game(name, line), line
     except SettingError as error:
         raise FileError(f"cannot load {path}: {error}") from error
+
+
+def stated_game(name: str, line: MainLine) -> tuple[dict[str, Any], ShapedGame]:
+    """The options that a game's record states, and the rules under them."""
+    size = int(line.kind[1]) if line.kind[1].isdecimal() and len(line.kind[1]) < 9 else 0
+    if line.fault or line.kind[0] != GAME_NUMBERS[name]:
+        raise SettingError(line.fault or f"it is not a game of {name}")
+    options: dict[str, Any] = {"size": size or line.kind[1]}
+    if name == "hex":
+        words = {word for node in line.nodes for _, word in moves_in(node)}
+        options["swap"] = bool(words & {b"swap", b"swap-pieces"})
+    elif (komi := details_of(line.header)["komi"]) is not None:
+        options["komi"] = komi
+    return options, Go(**options) if name == "go" else Hex(**options)
 
 
 def recorded_position(

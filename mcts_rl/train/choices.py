@@ -1,19 +1,18 @@
 """The steps of any environment but a board game, with what a prior should say of each."""
 
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from mcts_rl.compile.jit import Array
-from mcts_rl.errors import FileError, SettingError
-from mcts_rl.files import listed_paths
+from mcts_rl.errors import FileError
 from mcts_rl.priors.guide import GAMMA
-from mcts_rl.records import episodes, minari
+from mcts_rl.records import episodes
+from mcts_rl.records.episode_sources import arrays_in
 from mcts_rl.records.episodes import Steps
 from mcts_rl.records.observation_rows import Layout, warn_if_outside
-from mcts_rl.records.record import Records
 from mcts_rl.train.subject import Subject
 from mcts_rl.worlds.episode import MOST_PLAYERS
 
@@ -100,7 +99,7 @@ def read_choices(subject: Subject, given: Any) -> Choices:
     """
     actions, layout, parts = subject.actions, Layout(subject.observation_space), []
     is_unmasked = False
-    for source, found in _arrays_in(subject.facts.name, given, layout):
+    for source, found in arrays_in(subject.facts.name, given, layout):
         if "masks" in found and actions.parts.sizes.any():
             found["masks"] = _by_output(
                 found["masks"], found["actions"].size // len(actions.parts.sizes), actions
@@ -136,21 +135,3 @@ def _by_output(masks: Array, count: int, actions: Any) -> Array:
         return masks
     rows = actions.rows_at(np.arange(outputs)).astype(int) + actions.parts.offsets
     return (masks.reshape(count, -1) != 0)[:, rows].all(axis=2)
-
-
-def _arrays_in(name: str, given: Any, layout: Layout) -> Iterator[tuple[object, dict[str, Array]]]:
-    if isinstance(given, Records):
-        if given.env != name:
-            raise SettingError(f"the records are games of {given.env}, not of {name}")
-        yield (
-            "the records",
-            episodes.by_role(episodes.columns_of(given.games), "the records", layout),
-        )
-        return
-    for path in [given] if minari.is_dataset(given) else listed_paths(given):
-        if minari.is_dataset(path):
-            yield from (
-                (x, episodes.by_role(own, x, layout)) for x, own in minari.episodes_in(path)
-            )
-        else:
-            yield from ((file, episodes.read(file, layout)) for file in episodes.npz_files(path))

@@ -213,6 +213,10 @@ class EnvSimulator(PythonSimulator):
             return hash(str(given)), np.array([float(given)])
         return shown_in(given)[:2]
 
+    def observed_point(self) -> Array | None:
+        numbers = self.shown()[1]
+        return numbers.astype(np.float32) if 0 < len(numbers) <= _POINT else None
+
     def information(self) -> Hashable:
         return self.shown()[0], self.choices()
 

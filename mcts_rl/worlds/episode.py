@@ -32,6 +32,7 @@ class Episode(ABC):
     limit: int | None = None  # of its steps
     takes_turns = True  # False if it is known from the start to have only one player
     terminated = True  # once it is over: False if a time limit cut it short
+    forgives = True  # whether an illegal action can be played without harm
     rewards: list[Any]  # of each step
 
     @abstractmethod

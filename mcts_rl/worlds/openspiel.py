@@ -174,6 +174,8 @@ class OpenSpielSimulator(PythonSimulator):
 
 
 class OpenSpielEpisode(Episode):
+    forgives = False
+
     def __init__(self, game: Any, seed: int) -> None:
         self.subject, self.players = unwrapped(game.new_initial_state()), game.num_players()
         _check_supported(self.subject.get_game())

@@ -105,6 +105,11 @@ class RulesStepper(PythonSimulator):
         _call(self._compiled, self._compiled.key_at, 0, self._places[2])
         return self._seen.tobytes()[:8], None
 
+    def observed_point(self) -> Array | None:
+        self.shown()
+        seen = np.frombuffer(self._seen.tobytes(), SEEN)[0]
+        return seen["point"][: seen["size"]] if 0 < seen["size"] <= len(seen["point"]) else None
+
     def information(self) -> Hashable:
         _call(self._compiled, self._compiled.key_at, 0, self._places[2])
         return self._seen.tobytes()[:16]

@@ -84,3 +84,10 @@ class Rules:
     def _bind(self) -> Callable[[Any], None] | None:
         """For one simulator, a function that writes the addresses of its own memory to `params`."""
         return None
+
+    # For shipped rules with secrets: what one seat may see, and what all see of an action.
+    def _text_for(self, state: Any, seat: int) -> str | None:
+        return None
+
+    def _public_name(self, state: Any, action: Any) -> str | None:
+        return None

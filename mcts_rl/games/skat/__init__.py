@@ -31,3 +31,9 @@ class Skat(Rules):
 
     def text(self, state: Any) -> str:
         return views.text(state, int(state.player))
+
+    def _text_for(self, state: Any, seat: int) -> str:
+        return views.text(state, seat)
+
+    def _public_name(self, state: Any, action: int) -> str:
+        return "discards" if state.phase == rules.DISCARDING else views.action_name(state, action)

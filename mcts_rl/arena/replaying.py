@@ -1,0 +1,175 @@
+"""Taking an environment through a recorded episode again. Records hold observations, not states."""
+
+import contextlib
+import copy
+import time
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from mcts_rl.arena.episodes import play_episode
+from mcts_rl.compile.jit import Array
+from mcts_rl.errors import Error, FileError
+from mcts_rl.priors.reading import as_numbers
+from mcts_rl.records.episode_sources import OneEpisode
+from mcts_rl.worlds.episode import Episode
+from mcts_rl.worlds.registry import start_episode
+
+_SEEDS, _DRAWS, _SECONDS, _TRIAL_STEPS = 10_000, 3000, 3.0, 10
+
+
+class Script(NamedTuple):
+    """How to repeat an episode."""
+
+    recorded: OneEpisode
+    seed: int
+    draws: Mapping[int, int] = {}  # by step: a seed for its chance, which gives what was recorded
+    attribute: str = ""  # of the environment, which is its observation and is set from the record
+
+    def follow(self, env: Any, choose: Callable[[Episode, int], Any]) -> Episode:
+        """`choose` is told each step's number, and returns an action, or None to stop."""
+        episode, steps = start_episode(env, self.seed), iter(range(len(self.recorded.actions) + 1))
+
+        def next_action(_: int) -> Any:
+            if self.attribute and (step := len(taken)) < len(self.recorded.actions):
+                _write(episode, self.attribute, self.recorded.observations[step])
+            if (step := next(steps, None)) is None or (action := choose(episode, step)) is None:
+                return None
+            if step in self.draws:
+                reseed(episode.subject, self.draws[step])
+            taken.append(action)
+            return action
+
+        taken = list[Any]()
+        play_episode(episode, next_action)
+        return episode
+
+    def action_at(self, step: int) -> Any:
+        return self.recorded.actions[step] if step < len(self.recorded.actions) else None
+
+
+def reseed(env: Any, seed: int) -> None:
+    env.unwrapped.np_random = np.random.default_rng(seed)
+
+
+def _like(model: Any, row: Array) -> Any:
+    if isinstance(model, np.ndarray | np.generic):
+        return row.reshape(model.shape).astype(model.dtype)[()]
+    return type(model)(row.tolist() if isinstance(model, tuple | list) else row[0])
+
+
+def _write(episode: Episode, attribute: str, row: Array) -> None:
+    base = episode.subject.unwrapped
+    setattr(base, attribute, _like(getattr(base, attribute), row))
+    episode.view = _like(episode.view[0], row), episode.view[1]
+
+
+def _shows(observation: Any, row: Array) -> bool:
+    numbers = as_numbers(observation)
+    return numbers.shape == row.shape and np.allclose(numbers, row, 1e-4, 1e-5)
+
+
+def steps_repeated(env: Any, script: Script) -> int:
+    """How many of the recorded observations come again, each with a legal action."""
+    count, rows = 0, script.recorded.observations
+
+    def choose(episode: Episode, step: int) -> Any:
+        nonlocal count
+        if step == len(rows) or not _shows((shown := episode.shown())[0], rows[step]):
+            return None
+        mask, action = shown[1], script.action_at(step)
+        if not episode.forgives and mask is not None and not np.ravel(mask)[action]:
+            return None
+        count += 1
+        return action
+
+    script.follow(env, choose)
+    return count
+
+
+def find_script(env: Any, recorded: OneEpisode) -> Script:
+    """By a seed if one will do; or by drawing each step's chance again; or by setting the state."""
+    end, best = time.perf_counter() + _SECONDS, (0, 0)
+    for seed in range(_SEEDS) if recorded.seed is None else [recorded.seed]:
+        if (count := steps_repeated(env, Script(recorded, seed))) == len(recorded.actions):
+            return Script(recorded, seed)
+        best = max(best, (count, seed))
+        if time.perf_counter() > end:
+            break
+    if hasattr(env, "observation_space") and not callable(env.observation_space):
+        found = _by_drawing(env, Script(recorded, best[1])) if best[0] else None
+        if found := found or _by_setting(env, Script(recorded, best[1])):
+            return found
+    remedy = (
+        "check the environment's options"
+        if recorded.seed is not None
+        else "check the environment's options, and save the seed of each reset in an array named seeds"
+    )
+    raise FileError(
+        f"cannot repeat {recorded.place} at step {best[0] + 1}, as another observation comes; {remedy}"
+    )
+
+
+def _draws_random(env: Any, action: Any) -> bool:
+    before = (trial := copy.deepcopy(env)).unwrapped.np_random.bit_generator.state
+    trial.step(action)
+    return before != trial.unwrapped.np_random.bit_generator.state
+
+
+def _by_drawing(env: Any, script: Script) -> Script | None:
+    draws, rows = dict[int, int](), script.recorded.observations
+
+    def gives(episode: Episode, step: int, seed: int) -> bool:
+        reseed(trial := copy.deepcopy(episode.subject), seed)
+        observation, _, *ended, _ = trial.step(script.action_at(step))
+        return not any(ended) and _shows(observation, rows[step + 1])
+
+    def choose(episode: Episode, step: int) -> Any:
+        if step + 1 >= len(rows):
+            return None
+        end, seeds = time.perf_counter() + _SECONDS, range(step * _DRAWS, (step + 1) * _DRAWS)
+        tried = (seed for seed in seeds if time.perf_counter() < end)
+        if (seed := next((x for x in tried if gives(episode, step, x)), None)) is None:
+            return None
+        draws[step] = seed
+        return script.action_at(step)
+
+    with contextlib.suppress(Exception):  # it may not be one that can be copied
+        (script := script._replace(draws=draws)).follow(env, choose)
+    return script if steps_repeated(env, script) == len(rows) else None
+
+
+def _by_setting(env: Any, script: Script) -> Script | None:
+    """Without chance, each step must still lead to the next observation."""
+    rows, names, seen, faults = script.recorded.observations, list(vars(env.unwrapped)), set(), []
+
+    def compare(episode: Episode, step: int) -> Any:
+        numbers, held = as_numbers(episode.view[0]), vars(episode.subject.unwrapped)
+        seen.add(numbers.tobytes())
+        names[:] = [x for x in held if (x in names or not step) and _holds(held[x], numbers)]
+        return script.action_at(step) if step < _TRIAL_STEPS else None
+
+    def check(episode: Episode, step: int) -> Any:
+        if (action := script.action_at(step)) is not None and step + 1 < len(rows):
+            with contextlib.suppress(Exception):
+                observation = copy.deepcopy(episode.subject).step(action)[0]
+                is_near = np.allclose(as_numbers(observation), rows[step + 1], 1e-3, 1e-3)
+                if is_near or _draws_random(episode.subject, action):
+                    return action
+            faults.append(step)
+        return None
+
+    script.follow(env, compare)
+    if len(names) != 1 or len(seen) < 2:
+        return None
+    (script := script._replace(attribute=names[0])).follow(env, check)
+    return script if not faults and steps_repeated(env, script) == len(rows) else None
+
+
+def _holds(value: Any, numbers: Array) -> bool:
+    with contextlib.suppress(Error):
+        return isinstance(value, np.ndarray | np.generic | tuple | list | int | float) and _shows(
+            value, numbers
+        )
+    return False

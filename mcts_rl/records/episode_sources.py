@@ -1,0 +1,72 @@
+"""The episodes in .npz files, folders, Minari datasets, or what `self_play` returned."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+from gymnasium import spaces
+
+from mcts_rl.compile.jit import Array
+from mcts_rl.errors import FileError, SettingError
+from mcts_rl.files import listed_paths
+from mcts_rl.records import episodes, minari
+from mcts_rl.records.observation_rows import Layout
+from mcts_rl.records.record import Records
+
+
+def arrays_in(name: str, given: Any, layout: Layout) -> Iterator[tuple[object, dict[str, Array]]]:
+    if isinstance(given, Records):
+        if given.env != name:
+            raise SettingError(f"the records are games of {given.env}, not of {name}")
+        yield (
+            "the records",
+            episodes.by_role(episodes.columns_of(given.games), "the records", layout),
+        )
+        return
+    for path in [given] if minari.is_dataset(given) else listed_paths(given):
+        if minari.is_dataset(path):
+            yield from (
+                (x, episodes.by_role(own, x, layout)) for x, own in minari.episodes_in(path)
+            )
+        else:
+            yield from ((file, episodes.read(file, layout)) for file in episodes.npz_files(path))
+
+
+class OneEpisode(NamedTuple):
+    place: str  # for messages
+    observations: Array  # [N, D]
+    actions: list[Any]  # as the environment takes them
+    seed: int | None
+    has_more: bool  # whether another follows it in its file
+
+
+def nth_episode(name: str, given: Any, both: tuple[Any, Any], number: int) -> OneEpisode:
+    """Episodes count from 1. `both` are the spaces of observations and of actions."""
+    layout, space, passed = Layout(both[0]), both[1], 0
+    for source, found in arrays_in(name, given, layout):
+        found.pop("masks", None)
+        steps = episodes.steps_in(found, source, layout, int(np.prod(space.shape)), 0)
+        if (index := number - 1 - passed) >= len(steps.lengths):
+            passed += len(steps.lengths)
+            continue
+        place, first = f"episode {index + 1} of {source}", int(steps.lengths[:index].sum())
+        own, seeds = (
+            slice(first, first + steps.lengths[index]),
+            found.get("seeds", np.zeros(0)).ravel(),
+        )
+        at = {len(steps.actions): first, len(steps.lengths): index}.get(len(seeds))
+        actions = [row.reshape(space.shape).astype(space.dtype) for row in steps.actions[own]]
+        if not isinstance(space, spaces.Box):
+            for step, (action, row) in enumerate(zip(actions, steps.actions[own], strict=True), 1):
+                if action not in space or (action.ravel() != row).any():
+                    raise FileError(f"{place}, step {step}: {row.squeeze()} is not in {space}")
+        return OneEpisode(
+            place,
+            steps.observations[own],
+            [int(x) if isinstance(space, spaces.Discrete) else x for x in actions],
+            None if at is None or not 0 <= seeds[at] < 2**64 else int(seeds[at]),
+            index + 1 < len(steps.lengths),
+        )
+    raise FileError(
+        f"there is no episode {number} in {given}, which has {passed:,}; check the path"
+    )

@@ -1,0 +1,1 @@
+"""Pages for a web browser: a search tree, an episode, and a game to play."""

@@ -1,0 +1,161 @@
+"""The game behind the browser's page. One thread changes it, and others read its `state`."""
+
+import queue
+import tempfile
+import threading
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from mcts_rl import progress
+from mcts_rl.arena.episodes import play_episode
+from mcts_rl.arena.human_seats import Match
+from mcts_rl.arena.players import player_for
+from mcts_rl.drivers.plan import Plan
+from mcts_rl.errors import Error, SettingError, whole_number
+from mcts_rl.search.protocols import ENDED
+from mcts_rl.viewer.tables import Table, table_for
+from mcts_rl.viewer.watching import candidates_of
+
+# Below the agent that the command was given.
+_LEVELS = (("uct", 10), ("uct", 300), ("auto", 100), ("auto", 2000))
+_COMPILING = "Getting ready. The first time, it compiles to machine code"
+_THINKING, _HINTED = "Thinking", 400
+
+
+class Command(NamedTuple):
+    name: str
+    argument: Any
+    turn: int | None  # it is dropped if the game has changed since
+
+
+class Session:
+    def __init__(self, match: Match) -> None:
+        self._match, self._level, self._turn = match, len(_LEVELS) + 1, 0
+        self._commands, self._changed = queue.Queue[Command](), threading.Condition()
+        self._extras: dict[str, Any] = {}  # a hint, a review or an error, until the game changes
+        self.state: dict[str, Any] = {"version": 0, "busy": _COMPILING}
+        self.file: tuple[str, bytes] | None = None  # the game as it would be saved, by name
+
+    # For the server's threads.
+
+    def send(self, command: Command) -> None:
+        self._commands.put(command)
+
+    def state_after(self, version: int, seconds: float) -> dict[str, Any]:
+        with self._changed:
+            self._changed.wait_for(lambda: self.state["version"] != version, seconds)
+            return self.state
+
+    # For the thread that plays.
+
+    def start(self) -> None:
+        self.table: Table = table_for(self._match)
+
+    def run(self) -> None:
+        """Until the command `quit`."""
+        command = Command("go_on", None, None)
+        while command.name != "quit":
+            if command.turn in (None, self._turn):
+                self._extras.pop("error", None)
+                try:
+                    getattr(self, f"do_{command.name}")(command.argument)
+                except Error as error:
+                    self._extras["error"] = str(error)
+                self._publish()
+            command = self._commands.get()
+
+    def _announce(self, **changes: Any) -> None:
+        with self._changed:
+            self.state = self.state | changes | {"version": self.state["version"] + 1}
+            self._changed.notify_all()
+
+    def _publish(self, busy: str = "") -> None:
+        extras = dict.fromkeys(("hint", "review", "error")) | self._extras
+        self.file = self.table.file()
+        self._announce(
+            **self.table.described(), **extras, busy=busy, turn=self._turn, level=self._level
+        )
+
+    def _change(self, act: Callable[[], Any]) -> None:
+        """Then the agents reply."""
+        try:
+            act()
+        finally:
+            self._turn, self._extras = self._turn + 1, {}
+        game = self.table.game
+
+        def choose(mover: int) -> Any:
+            if mover == game.seat:
+                return self.table.forced_move()
+            self._publish(_THINKING)
+            action, self._turn = game.reply(), self._turn + 1
+            return action
+
+        play_episode(game, choose)
+
+    def do_go_on(self, _: Any) -> None:
+        self._change(lambda: None)
+
+    def do_move(self, name: Any) -> None:
+        if (action := self.table.choices().get(str(name))) is None:
+            raise SettingError(f"{name!r} is not a legal move here")
+        self._change(lambda: self.table.game.play(action))
+
+    def do_undo(self, _: Any) -> None:
+        self._change(self.table.game.undo)
+
+    def do_resign(self, _: Any) -> None:
+        self._change(self.table.resign)
+
+    def do_hint(self, _: Any) -> None:
+        if self.table.game.player == self.table.game.seat and "hint" not in self._extras:
+            self._publish("Looking for a hint")
+            plan: Plan = self.table.game.hint()
+            self._extras["hint"] = candidates_of(plan, plan._name, _HINTED)
+
+    def do_level(self, level: Any) -> None:
+        level, player = whole_number("level", level, 1, len(_LEVELS) + 1), self._match.opponent
+        if level <= len(_LEVELS):
+            name, simulations = _LEVELS[level - 1]
+            player = player_for(self.table.fair_agent.replace("auto", name), simulations, None)
+        self._publish(_COMPILING)
+        self.table.game.set_opponent(player)
+        self._level = level
+
+    def _sit_at(self, make: Callable[[Match], Table], seat: int) -> None:
+        """The game so far stays in its file."""
+        self._publish(_COMPILING)
+        self.table, self._extras = make(self._match._replace(seat=seat, path=None, seed=None)), {}
+        self.do_level(self._level)
+        self.do_go_on(None)
+
+    def do_new(self, seat: Any) -> None:
+        self._sit_at(table_for, whole_number("seat", seat, 0))
+
+    def do_load(self, upload: tuple[str, bytes]) -> None:
+        with tempfile.TemporaryDirectory() as folder:
+            (path := Path(folder, f"game{upload[0]}")).write_bytes(upload[1])
+            try:
+                self._sit_at(lambda match: self.table.loaded(match, path), self.table.game.seat)
+            except Error as error:
+                raise SettingError(str(error).replace(str(path), "the file")) from error
+
+    def do_review(self, _: Any) -> None:
+        if self.table.has_secrets and self.table.game.player != ENDED:
+            raise SettingError("a review would show what is hidden; finish the game first")
+
+        def show(label: str, done: int, total: int | None) -> None:
+            self._announce(busy=f"{label} {done} of {total}" if total else label)
+
+        self._publish("Reviewing")
+        with progress.listening(show):
+            found, scenes = self.table.review()
+        mistakes = [own.number for own in found.mistakes]
+        values = list(map(found._shown_value, found.moves))
+        self._extras["review"] = {
+            "result": found,
+            "mistakes": mistakes,
+            "values": values,
+            "scenes": scenes,
+        }

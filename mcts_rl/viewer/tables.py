@@ -1,0 +1,162 @@
+"""What the browser's page shows of a board game, and of any other world."""
+
+import os
+from abc import ABC, abstractmethod
+from pathlib import Path
+from typing import Any
+
+from mcts_rl.agents.engine import RESIGN
+from mcts_rl.arena.human_episode import HumanEpisode
+from mcts_rl.arena.human_game import HumanGame
+from mcts_rl.arena.human_seats import Match
+from mcts_rl.envs.registry import make
+from mcts_rl.errors import SettingError
+from mcts_rl.games.position import Position
+from mcts_rl.games.shaped import ShapedGame
+from mcts_rl.records import episodes, sgf, transcripts
+from mcts_rl.records.one_game import nth_game
+from mcts_rl.records.record import Records
+from mcts_rl.reviews.results import Review
+from mcts_rl.reviews.reviewing import review
+from mcts_rl.search.protocols import ENDED
+from mcts_rl.viewer.scenes import Scene, board_scene, layout_of, scene_of, short
+from mcts_rl.worlds.registry import rules_of
+
+REVIEW_SECONDS = 15.0
+_LOGGED = 200  # moves
+
+
+class Table(ABC):
+    game: Any
+    has_secrets, fair_agent = False, "auto"
+
+    def __init__(self, match: Match) -> None:
+        self._match, self.game = match, match.start()
+
+    @abstractmethod
+    def choices(self) -> dict[str, Any]:
+        """The person's legal actions, by name."""
+
+    @abstractmethod
+    def _own_parts(self) -> dict[str, Any]: ...
+
+    @abstractmethod
+    def file(self) -> tuple[str, bytes] | None: ...
+
+    @abstractmethod
+    def loaded(self, match: Match, path: Path) -> "Table":
+        """A new table, at the end of a file's first game."""
+
+    @abstractmethod
+    def review(self) -> tuple[Review, list[Scene]]:
+        """With the state before each move, where that can be shown."""
+
+    def forced_move(self) -> Any:
+        return None
+
+    def resign(self) -> None:
+        raise SettingError("only a board game can be resigned; start a new one")
+
+    def described(self) -> dict[str, Any]:
+        game = self.game
+        path = game.path if game.path and os.path.exists(os.path.expanduser(game.path)) else None
+        about = {"seat": game.seat, "verdict": game.verdict, "path": path and str(path)}
+        return about | {"choices": list(self.choices())} | self._own_parts()
+
+
+class BoardTable(Table):
+    game: HumanGame
+
+    def choices(self) -> dict[str, Any]:
+        if self.game.player != self.game.seat:
+            return {}
+        legal = sorted(self.game.position.legal_actions().tolist())
+        return {self.game.game.move_name(action): action for action in legal}
+
+    def forced_move(self) -> Any:
+        return self.game.game.pass_action if self.game.must_pass else None
+
+    def resign(self) -> None:
+        if self.game.player != ENDED:
+            self.game.play(RESIGN)
+
+    def _own_parts(self) -> dict[str, Any]:
+        game, position = self.game.game, self.game.position
+        log = [f"{number}. {game.move_name(own)}" for number, own in enumerate(position.moves, 1)]
+        about = {
+            "title": game.title,
+            "names": self.game.names,
+            "log": log[-_LOGGED:],
+            "score": None,
+        }
+        return about | {"layout": layout_of(game), "scene": board_scene(position)}
+
+    def file(self) -> tuple[str, bytes] | None:
+        game, path = self.game.game, Path(os.path.expanduser(self.game.path))
+        if path.exists():
+            return path.name, path.read_bytes()
+        if not self.game.position.moves:
+            return None
+        records = [self.game.record]
+        return path.name, sgf.write(game, records) if isinstance(
+            game, ShapedGame
+        ) else transcripts.write(game, records)
+
+    def loaded(self, match: Match, path: Path) -> Table:
+        found = nth_game(self.game.game, path, 1, {})
+        table = BoardTable(match._replace(options=match.options | found.game.options))
+        table.game.take_up(found.record)
+        return table
+
+    def review(self) -> tuple[Review, list[Scene]]:
+        game, record = self.game.game, self.game.record
+        seconds = min(REVIEW_SECONDS / (len(record.moves) + 1), 0.5)
+        found = review(
+            self.game.subject, Records(game.name, game.options, (record,)), seconds=seconds
+        )
+        position, scenes = Position(game, record.board), []
+        for action in record.moves:
+            scenes.append(board_scene(position))
+            position.play(action)
+        return found, scenes
+
+
+class WorldTable(Table):
+    game: HumanEpisode
+
+    def __init__(self, match: Match) -> None:
+        super().__init__(match)
+        self.has_secrets, self.fair_agent = self.game.has_secrets, self.game.fair_agent
+
+    def choices(self) -> dict[str, Any]:
+        return self.game.choices()
+
+    def _own_parts(self) -> dict[str, Any]:
+        game = self.game
+        names = [
+            "person" if seat == game.seat else f"Player {seat}" for seat in range(game.players)
+        ]
+        about = {"title": game.title, "names": names, "log": game.log[-_LOGGED:], "layout": None}
+        score = short(game.returns_of(game.players)[game.seat])
+        return about | {"scene": scene_of(game.look()), "score": score}
+
+    def file(self) -> tuple[str, bytes] | None:
+        name = f"{self.game.title.rpartition('/')[2]}.npz"
+        return (name, episodes.written([self.game.record])) if self.game.log else None
+
+    def loaded(self, match: Match, path: Path) -> Table:
+        table = WorldTable(match)
+        table.game.load(path)
+        return table
+
+    def review(self) -> tuple[Review, list[Scene]]:
+        match, record = self._match, self.game.record
+        records = Records(self.game.title, match.options, (record,))  # type: ignore[arg-type]
+        seconds = min(REVIEW_SECONDS / 2 / len(record.actions), 0.5)
+        return review(
+            match.env, records, agent=self.fair_agent, seconds=seconds, options=match.options
+        ), []
+
+
+def table_for(match: Match) -> Table:
+    return BoardTable(match) if rules_of(make(match.env, match.options)) else WorldTable(match)
