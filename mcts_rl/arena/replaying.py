@@ -104,10 +104,10 @@ def find_script(env: Any, recorded: OneEpisode) -> Script:
     remedy = (
         "check the environment's options"
         if recorded.seed is not None
-        else "check the environment's options, and save the seed of each reset in an array named seeds"
+        else "check the environment's options, and save each reset's seed in an array named seeds"
     )
     raise FileError(
-        f"cannot repeat {recorded.place} at step {best[0] + 1}, as another observation comes; {remedy}"
+        f"cannot repeat {recorded.place}: step {best[0] + 1} has another observation; {remedy}"
     )
 
 

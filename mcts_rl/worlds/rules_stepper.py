@@ -107,7 +107,7 @@ class RulesStepper(PythonSimulator):
 
     def observed_point(self) -> Array | None:
         self.shown()
-        seen = np.frombuffer(self._seen.tobytes(), SEEN)[0]
+        seen = self._seen.copy()[0]
         return seen["point"][: seen["size"]] if 0 < seen["size"] <= len(seen["point"]) else None
 
     def information(self) -> Hashable:
