@@ -56,7 +56,8 @@ def go(given):
 
 def spread(name, seconds):
     print(
-        f"{name}: a median of {1000 * statistics.median(seconds):.0f} ms, at most {1000 * max(seconds):.0f}"
+        f"{name}: a median of {1000 * statistics.median(seconds):.0f} ms, "
+        f"at most {1000 * max(seconds):.0f}"
     )
 
 
@@ -90,7 +91,8 @@ def gtp(_):
 CLICK = """target => new Promise(done => {
     const count = () => document.querySelectorAll(".piece").length;
     const [before, started] = [count(), performance.now()];
-    const look = () => count() > before ? done(performance.now() - started) : requestAnimationFrame(look);
+    const finish = () => done(performance.now() - started);
+    const look = () => (count() > before ? finish() : requestAnimationFrame(look));
     target.dispatchEvent(new MouseEvent("click"));
     look();
 })"""
@@ -113,7 +115,8 @@ def pages(_):
             page.goto(path.as_uri())
             page.locator("tbody tr").first.wait_for()
             print(
-                f"{name}: {path.stat().st_size / 1e6:.2f} MB, open in {time.perf_counter() - started:.2f} s"
+                f"{name}: {path.stat().st_size / 1e6:.2f} MB, "
+                f"open in {time.perf_counter() - started:.2f} s"
             )
         words = [*COMMAND, "play", "go", "--set", "size=19", "--browser", "--seconds", "0.3"]
         with subprocess.Popen(words, cwd=folder, stdout=subprocess.PIPE, text=True) as server:

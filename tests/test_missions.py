@@ -166,7 +166,8 @@ def test_the_other_commands_take_missions(command):
     assert "Hohmann" in command("inspect", "trajectory").out
 
 
-def test_a_trained_prior_guides_other_missions(tmp_path):
+def test_a_trained_prior_guides_other_missions(tmp_path, monkeypatch):
+    monkeypatch.setattr("mcts_rl.missions.training._MEMORY", 0.3)  # small missions only
     trained = mcts_rl.train_patterns("trajectory", self_play=60, seed=0, out=tmp_path / "prior")
     assert trained.games == 60
     agent = f'prior:prior="{tmp_path / "prior"}"'
