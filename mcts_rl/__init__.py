@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from mcts_rl.envs.registry import register as _register
 from mcts_rl.errors import Error
+from mcts_rl.errors import nearest as _nearest
 
 if TYPE_CHECKING:
     from mcts_rl.agents.acting import load_prior
@@ -111,7 +112,9 @@ if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> Any:
         if name not in _HOMES:
-            raise AttributeError(f"module 'mcts_rl' has no attribute {name!r}")
+            raise AttributeError(
+                f"module 'mcts_rl' has no attribute {name!r}{_nearest(name, __all__)}"
+            )
         return getattr(importlib.import_module(f"mcts_rl.{_HOMES[name]}"), name)
 
     def __dir__() -> list[str]:

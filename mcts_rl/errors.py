@@ -1,7 +1,9 @@
 """The errors that bad input raises. Each message names the cause and the remedy."""
 
+import contextlib
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextvars import ContextVar
 from difflib import get_close_matches
 from numbers import Integral, Real
 
@@ -39,11 +41,41 @@ class ClusterError(Error):
     """A cluster cannot be reached, or it or a helper process cannot do the work."""
 
 
+_flags: ContextVar[frozenset[str]] = ContextVar("flags", default=frozenset())
+
+
+@contextlib.contextmanager
+def speaking_of_flags(keywords: Iterable[str]) -> Iterator[None]:
+    """While a command runs, messages name these arguments as its flags."""
+    token = _flags.set(frozenset(keywords))
+    try:
+        yield
+    finally:
+        _flags.reset(token)
+
+
+def in_callers_terms(in_python: str, in_command: str) -> str:
+    return in_command if _flags.get() else in_python
+
+
+def argument(keyword: str, value: object = None) -> str:
+    """As the caller would write it: `self_play=9` in Python, and `--self-play 9` in a command."""
+    name, joint = keyword, "="
+    if keyword in _flags.get():
+        name, joint = f"--{keyword.replace('_', '-')}", " "
+    return name if value is None else f"{name}{joint}{value}"
+
+
+def option(key: str) -> str:
+    """An option of the environment."""
+    return in_callers_terms(f"the option {key}", f"--set {key}")
+
+
 def whole_number(name: str, value: object, low: int, high: float = math.inf) -> int:
     """Return `value` as an int, or refuse it if it is not one from `low` to `high`."""
     if isinstance(value, bool) or not isinstance(value, Integral) or not low <= int(value) <= high:
         span = f"of at least {low}" if high == math.inf else f"from {low} to {high:,}"
-        raise SettingError(f"{name} must be a whole number {span}, not {value!r}")
+        raise SettingError(f"{argument(name)} must be a whole number {span}, not {value!r}")
     return int(value)
 
 
@@ -54,12 +86,18 @@ def real_number(name: str, value: object, low: float, high: float = math.inf) ->
         if math.isfinite(number) and low <= number <= high:
             return number
     span = f"of at least {low:g}" if high == math.inf else f"from {low:g} to {high:g}"
-    raise SettingError(f"{name} must be a number {span}, not {value!r}")
+    raise SettingError(f"{argument(name)} must be a number {span}, not {value!r}")
 
 
 def unknown(kind: str, word: object, known: Iterable[str]) -> SettingError:
     """The error for a `word` that is not among the `known` ones."""
     choices = list(known)
-    close = get_close_matches(str(word).lower(), choices, n=1)
-    hint = f" (did you mean {close[0]}?)" if close else ""
+    hint = nearest(word, choices)
     return SettingError(f"unknown {kind} {word!r}{hint}; choose from {', '.join(choices)}")
+
+
+def nearest(word: object, known: Iterable[str]) -> str:
+    """A suggestion to follow a mistyped word, or nothing."""
+    names = {name.lower(): name for name in known}
+    close = get_close_matches(str(word).lower(), names, n=1)
+    return f" (did you mean {names[close[0]]}?)" if close else ""

@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from mcts_rl.errors import FileError, SettingError
+from mcts_rl.errors import FileError, SettingError, argument
 
 PathLike: TypeAlias = str | os.PathLike[str]
 
@@ -53,7 +53,9 @@ def claim_output(option: str, path: PathLike, *, resumes: bool = False) -> Path:
         if is_same_file(taken, target):
             if other == option:
                 return target
-            raise FileError(f"{other} and {option} would both write {target}; rename one of them")
+            raise FileError(
+                f"{argument(other)} and {argument(option)} would both write {target}; rename one"
+            )
     if not resumes and any(is_same_file(read, target) for read in run.inputs):
         raise _is_input(option, target)
     run.locks.enter_context(_locked(target))
@@ -88,7 +90,9 @@ def is_same_file(first: Any, second: Any) -> bool:
 
 
 def _is_input(option: str, target: Path) -> FileError:
-    return FileError(f"{option} would replace {target}, which is an input; choose another file")
+    return FileError(
+        f"{argument(option)} would replace {target}, which is an input; choose another file"
+    )
 
 
 class InUse(FileError):

@@ -102,3 +102,12 @@ def test_inspect_describes_a_network(command, stem, kind):
     path = shipped_folder("models") / f"{stem}.safetensors"
     assert command("inspect", path, "--json").json["network"] == kind
     assert "Training: " in command("inspect", path).out
+
+
+def test_a_message_names_a_keyword_in_python_and_a_flag_in_a_command(command):
+    with pytest.raises(mcts_rl.Error, match=r"^self_play must be"):
+        mcts_rl.train_patterns("connect4", self_play=-1)
+    assert (
+        "--self-play must be" in command("train", "connect4", "--self-play", -1, "--out", "x").err
+    )
+    assert "did you mean othello?" in command("plan", "othelo").err

@@ -6,6 +6,7 @@ from typing import Any
 
 from mcts_rl.drivers.driver import Request
 from mcts_rl.drivers.plan import Plan
+from mcts_rl.errors import argument
 from mcts_rl.search.protocols import Traits
 
 DEFAULT_SIMULATIONS = 1000
@@ -35,7 +36,7 @@ def warn_of_untried(plan: Plan, traits: Traits, request: Request) -> bool:
         return False
     if config.settle or config.nodes or not (untried := int((plan.visits == 0).sum())):
         return False
-    remedy = f"give simulations={count} or more"
+    remedy = f"give {argument('simulations', count)} or more"
     if config.seconds and plan.simulations != config.simulations:
         step = traits.survey.step_seconds or config.seconds / max(1, plan.simulations)
         horizon = min(config.horizon or 5, 5)

@@ -16,7 +16,7 @@ from typing import IO, Any
 import numpy as np
 
 from mcts_rl.drivers.plan import Plan, read_plan, without_search
-from mcts_rl.errors import EngineError, EnvError, SettingError, real_number
+from mcts_rl.errors import EngineError, EnvError, SettingError, option, real_number
 from mcts_rl.games.go import Go
 from mcts_rl.games.hex import Hex
 from mcts_rl.games.othello import Othello
@@ -149,7 +149,9 @@ class Engine:
         if not isinstance(game := rules_of(env), Go | Hex | Othello):
             raise EnvError("a gtp: agent plays only go, hex and othello; choose another agent")
         if isinstance(game, Hex) and game.swap:
-            raise EnvError("a gtp: agent plays hex without the swap rule; leave out swap")
+            raise EnvError(
+                f"a gtp: agent plays hex without the swap rule; leave out {option('swap')}"
+            )
         split_command(command)
         self._env, self._game, self._command = env, game, command
         self._timeout = real_number("timeout", timeout, 0.001, 10**6)

@@ -22,7 +22,7 @@ from mcts_rl.drivers.mccfr import MCCFR
 from mcts_rl.drivers.no_search import POLICY
 from mcts_rl.drivers.plan import LINE_SHOWN, Plan, read_plan, without_search
 from mcts_rl.drivers.registry import driver_for
-from mcts_rl.errors import SettingError, whole_number
+from mcts_rl.errors import SettingError, argument, whole_number
 from mcts_rl.files import PathLike
 from mcts_rl.parallel.cluster import Cluster, ClusterLike
 from mcts_rl.parallel.process_actors import Processes
@@ -94,7 +94,7 @@ class Planner:
             world.look_for_secrets()
         if cluster is not None:
             if not (world.traits.sendable and self._spec.searches):
-                raise SettingError("this search cannot be spread; leave out cluster")
+                raise SettingError(f"this search cannot be spread; leave out {argument('cluster')}")
             self._cluster = Cluster(cluster)
             weakref.finalize(self, self._cluster.close)
             if "workers" not in self._spec.settings:

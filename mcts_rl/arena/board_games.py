@@ -21,7 +21,7 @@ from mcts_rl.arena.traps import checked_plies
 from mcts_rl.drivers.config import SearchConfig
 from mcts_rl.drivers.minimax import AlphaBeta
 from mcts_rl.envs.game_env import GameEnv
-from mcts_rl.errors import EngineError, SettingError, whole_number
+from mcts_rl.errors import EngineError, SettingError, argument, whole_number
 from mcts_rl.games.game import Game
 from mcts_rl.games.position import Position
 from mcts_rl.parallel.jobs import Jobs, run_all
@@ -49,7 +49,10 @@ def switch_from(
 ) -> Switch | None:
     given = [agent for agent in (before, after) if agent is not None]
     if len(given) != (when is not None):
-        raise SettingError("a partial game needs switch, and one of before and after; give both")
+        raise SettingError(
+            f"a partial game needs {argument('switch')}, and "
+            f"one of {argument('before')} and {argument('after')}; give both"
+        )
     if when is None:
         return None
     if not (words := re.fullmatch(r"([0-9]{1,9})|traps(?::([0-9]{1,9}))?", str(when))):

@@ -12,7 +12,7 @@ from mcts_rl.agents.factory import AnyPlanner
 from mcts_rl.agents.planner import Planner
 from mcts_rl.arena.hidden_state import sees_hidden
 from mcts_rl.arena.players import Clock, Player
-from mcts_rl.errors import EnvError, whole_number
+from mcts_rl.errors import EnvError, option, whole_number
 from mcts_rl.progress import track
 from mcts_rl.rng import seed_or_any
 from mcts_rl.search.protocols import ENDED
@@ -30,7 +30,7 @@ def play_episode(episode: Episode, choose: Callable[[int], Any], label: str = ""
         if (step := next(steps)) == (episode.limit or MAX_STEPS):
             raise EnvError(
                 f"an episode has not ended after {step:,} steps; give the environment a time "
-                "limit with the option max_episode_steps"
+                f"limit with {option('max_episode_steps')}"
             )
         episode.play(action)
 

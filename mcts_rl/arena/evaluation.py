@@ -12,7 +12,7 @@ from mcts_rl.arena.players import player_for, seated
 from mcts_rl.arena.scoring import Evaluation, is_clear, summarise
 from mcts_rl.drivers.config import SearchConfig
 from mcts_rl.envs.registry import EnvLike, opened
-from mcts_rl.errors import SettingError
+from mcts_rl.errors import SettingError, argument
 from mcts_rl.files import PathLike, guarding_files, keeping
 from mcts_rl.parallel.cluster import ClusterLike
 from mcts_rl.parallel.jobs import HERE, Jobs
@@ -66,7 +66,9 @@ def evaluate(
     if save is not None:
         with opened(env, options) as made:
             if not (game := rules_of(made)):
-                raise SettingError("only board games can be saved as records; leave out save")
+                raise SettingError(
+                    f"only board games can be saved as records; leave out {argument('save')}"
+                )
             formats.claim(save, game)
     budget = simulations, seconds, timeout
     players = [player_for(spec, *budget) for spec in (agent, baseline)]

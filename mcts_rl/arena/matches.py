@@ -13,7 +13,7 @@ from mcts_rl.arena.episodes import EpisodeRunner, Finished, seats_in
 from mcts_rl.arena.hidden_state import sees_hidden
 from mcts_rl.arena.players import Clock, Player
 from mcts_rl.envs.registry import EnvLike, maker, opened
-from mcts_rl.errors import SettingError, whole_number
+from mcts_rl.errors import SettingError, argument, whole_number
 from mcts_rl.games.game import Game
 from mcts_rl.records.record import GameRecord
 from mcts_rl.rng import draw_seed
@@ -75,7 +75,7 @@ def arrange(
             return board_match(game, players, count, generator, switch)
         (seats, is_constant_sum), sees = seats_in(made), sees_hidden(made, players)
     if switch:
-        raise SettingError("only board games can change players; leave out switch")
+        raise SettingError(f"only board games can change players; leave out {argument('switch')}")
     runner = EpisodeRunner(maker(env, options), players)
     seeds, is_duel = generator.integers(2**31, size=count).tolist(), seats == 2 and is_constant_sum
     rotations = [[int(seat != own) for seat in range(seats)] for own in range(seats)]

@@ -2,6 +2,7 @@
 
 import contextlib
 import copy
+import itertools
 import time
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
@@ -29,19 +30,16 @@ class Script(NamedTuple):
 
     def follow(self, env: Any, choose: Callable[[Episode, int], Any]) -> Episode:
         """`choose` is told each step's number, and returns an action, or None to stop."""
-        episode, steps = start_episode(env, self.seed), iter(range(len(self.recorded.actions) + 1))
+        episode, steps = start_episode(env, self.seed), itertools.count()
 
         def next_action(_: int) -> Any:
-            if self.attribute and (step := len(taken)) < len(self.recorded.actions):
+            if (step := next(steps)) < len(self.recorded.actions) and self.attribute:
                 _write(episode, self.attribute, self.recorded.observations[step])
-            if (step := next(steps, None)) is None or (action := choose(episode, step)) is None:
-                return None
+            action = choose(episode, step)
             if step in self.draws:
                 reseed(episode.subject, self.draws[step])
-            taken.append(action)
             return action
 
-        taken = list[Any]()
         play_episode(episode, next_action)
         return episode
 

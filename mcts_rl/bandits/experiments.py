@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple, TypeAlias
 
 from mcts_rl.bandits.numbers import decimal_mark, is_amount, read_amount, read_count, unit_of
-from mcts_rl.errors import FileError, unknown
+from mcts_rl.errors import FileError, in_callers_terms, unknown
 from mcts_rl.files import PathLike, read_limited
 from mcts_rl.records.text import decode
 
@@ -192,7 +192,7 @@ def _read_arms(table: _Table) -> list[Counts]:
         if name in named:
             raise ValueError(
                 f"row {number} ({name[:60]}) repeats a name; give each arm one row, or "
-                "choose the names with --name"
+                f"choose the names with {in_callers_terms('columns', '--name')}"
             )
         if "value" in columns and arm.value is None:
             raise ValueError(f"row {number} ({name[:60]}) has no value; give a number above 0")

@@ -1,6 +1,7 @@
 """The `mcts-rl` command. Each command imports its work when it runs, so `--help` is quick."""
 
 import contextlib
+import functools
 import gc
 import os
 import re
@@ -8,9 +9,9 @@ import signal
 import sys
 import threading
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from importlib.metadata import version
-from typing import Annotated, NoReturn
+from typing import Annotated, Any, NoReturn
 
 import typer
 
@@ -30,9 +31,10 @@ from mcts_rl.cli import (
     traps,
 )
 from mcts_rl.cli.output import COLOUR, failures, warn
-from mcts_rl.errors import Error
+from mcts_rl.errors import Error, speaking_of_flags
 from mcts_rl.files import guarding_files
 
+_POSITIONAL = {"env", "envs", "file"}
 _MODULE_AND_ID = re.compile(r"(?!gtp:)[\w.]+:[^=]+$|(?!gtp:).*policy=|--\w+=[\w.]+:[^=]+$")
 
 
@@ -46,6 +48,15 @@ def _errors_escape() -> Iterator[None]:
         yield
     except (EOFError, BrokenPipeError) as error:
         raise _Escaping(error) from None
+
+
+def _as_command(run: Callable[..., None]) -> Callable[..., None]:
+    @functools.wraps(run)
+    def command(**given: Any) -> None:
+        with _errors_escape(), speaking_of_flags(given.keys() - _POSITIONAL):
+            run(**given)
+
+    return command
 
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
@@ -69,7 +80,7 @@ for _run in (
     compile.compile,
     review.review,
 ):
-    app.command()(_errors_escape()(_run))
+    app.command()(_as_command(_run))
 
 
 def _print_version(asked: bool) -> None:

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from functools import partial
-from operator import call
 from typing import Annotated, Any
 
 from typer import Argument, Option
@@ -40,7 +39,7 @@ def compile(
     named = [partial(_plan, env, agent, **shared.env_options(set_)) for env in envs or ()]
     with working(), jobs_from(jobs) as place:
         for stage in [named] if named else _usual_stages():
-            list(track(run_all(call, stage, place), "Compiling", len(stage)))
+            list(track(run_all(lambda task: task(), stage, place), "Compiling", len(stage)))
     say(f"Compiled. The cache is {cache.cache_folder()}")
 
 

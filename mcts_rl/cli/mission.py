@@ -66,13 +66,8 @@ def mission(
     for option, path in (("csv", csv), ("oem", oem)):
         if path is not None:
             claim_output(option, path)
-    budget: dict[str, Any] = {
-        "rounds": rounds,
-        "seconds": seconds,
-        "jobs": jobs,
-        "cluster": cluster,
-    }
-    given = budget | {"agent": agent, "resolution": resolution, "seed": seed}
+    given: dict[str, Any] = {"agent": agent, "rounds": rounds, "seconds": seconds, "seed": seed}
+    given |= {"resolution": resolution, "jobs": jobs, "cluster": cluster}
     if front is not None:
         with working():
             found = mission_front(

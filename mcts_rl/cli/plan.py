@@ -90,7 +90,7 @@ def plan(
         if cluster is not None:
             player.arguments["cluster"] = cluster
         if watch is not None:
-            shown = watching.episode_page(made, player, seed)
+            shown: Any = watching.episode_page(made, player, seed)
             returns = shown.returns[:1]
         elif plays:
             returns = play_episodes(made, player, 1 if episodes is None else episodes, seed)

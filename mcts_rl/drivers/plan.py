@@ -137,10 +137,12 @@ def action_entry(
 def read_node(tree: Tree, index: int) -> dict[str, Any]:
     node, edges, actions = tree.nodes[index], edges_of(tree, index), []
     proofs = np.where(edges["lower"] == edges["upper"], edges["lower"] + 0.0, None)
-    columns = edges["action"], edges["visits"], _values(tree, index), edges["prior"], proofs
-    for *numbers, child in zip(*(x.tolist() for x in (*columns, edges["child"])), strict=True):
+    columns: Any = edges["action"], edges["visits"], _values(tree, index), edges["prior"], proofs
+    for action, visits, mean, prior, proof, child in zip(
+        *(x.tolist() for x in (*columns, edges["child"])), strict=True
+    ):
         children = sorted(outcomes_of(tree, child), key=lambda x: -tree.nodes[x]["visits"])
-        actions.append(action_entry(*numbers, children=children))
+        actions.append(action_entry(action, visits, mean, prior, proof, children))
     if tree.settings["rave"]:
         for entry, (visits, mean) in zip(
             actions, edges[["rave_visits", "rave_value"]].tolist(), strict=True

@@ -3,7 +3,7 @@
 import dataclasses
 
 from mcts_rl.drivers.driver import Request, needs_board, needs_only_costs, needs_portable
-from mcts_rl.errors import SettingError
+from mcts_rl.errors import SettingError, argument
 from mcts_rl.search.protocols import Traits
 
 
@@ -14,7 +14,7 @@ def check_tree_settings(traits: Traits, request: Request) -> None:
     if config.backup in ("minimax", "mixed") and not traits.zero_sum:
         raise SettingError(f"backup={config.backup} is for zero-sum games of two; leave it out")
     if config.selection == "gumbel" and config.simulations is None:
-        raise SettingError("gumbel shares out a known budget; give simulations")
+        raise SettingError(f"gumbel shares out a known budget; give {argument('simulations')}")
     if config.prune:
         needs_only_costs(traits, "prune=true")
     if config.nodes:

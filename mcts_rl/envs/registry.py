@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 
 import gymnasium as gym
 
-from mcts_rl.errors import EnvError, Error, SettingError, unknown
+from mcts_rl.errors import EnvError, Error, SettingError, nearest, unknown
 from mcts_rl.files import note_input
 from mcts_rl.worlds.snapshots.layers import descends_from
 from mcts_rl.worlds.snapshots.recording import RecordedInCase
@@ -148,7 +148,8 @@ def _make_gymnasium(env: str, options: dict[str, Any]) -> gym.Env[Any, Any]:
         raise
     except gym.error.UnregisteredEnv as error:
         raise EnvError(
-            f"unknown environment {env!r}: {error} The short names are {', '.join(SHORT_NAMES)}."
+            f"unknown environment {env!r}{nearest(env, SHORT_NAMES)}: {error} "
+            f"The short names are {', '.join(SHORT_NAMES)}."
         ) from error
     except Exception as error:
         if not options and not isinstance(error, gym.error.Error | ImportError):

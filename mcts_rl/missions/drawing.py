@@ -1,6 +1,7 @@
 """Pictures of a mission: a flight's orbits beside a porkchop plot, and a front."""
 
 import itertools
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -128,10 +129,7 @@ def _draw_porkchop(
     _fill(mission.bodies, ends, mission.branches, epochs, days, speeds)
     leaving, arriving = speeds / 1000
 
-    own = (
-        length(np.subtract(start.velocity_out, state(mission.bodies[start._body], start.epoch)[1]))
-        / 1000
-    )  # type: ignore[arg-type]
+    own = math.dist(start.velocity_out, state(mission.bodies[start._body], start.epoch)[1]) / 1000
     least = min(np.nanmin(leaving, initial=np.inf), own)
     levels = MaxNLocator(14, steps=[1, 2, 5, 10]).tick_values(least, max(least + 6, 1.25 * own))
     filled = axes.contourf(epochs + _EPOCH_ZERO, days, leaving, levels, cmap="viridis_r")

@@ -51,7 +51,7 @@ def random_mission(generator: np.random.Generator, free: bool = False) -> Missio
 
 def widened(generator: np.random.Generator, mission: Mission, manoeuvres: float = 0.35) -> Mission:
     """With its turns and returns left open. It may get manoeuvres, and a small body as its goal."""
-    stops, small = list(mission.stops), ()
+    stops, small = list(mission.stops), tuple[SmallBody, ...]()
     if generator.random() < manoeuvres:
         stops[1:] = [stop._replace(manoeuvres=1) for stop in stops[1:]]
     if _MARS <= stops[-1].body <= _JUPITER and generator.random() < 0.25:

@@ -20,7 +20,7 @@ from mcts_rl.missions.orbits.vectors import ZERO, State, Vector, length, plus
 
 LEAVING, MANOEUVRE = "departure", "manoeuvre"
 _STANDARD_GRAVITY = 9.80665
-_PRIVATE: dict[str, Any] = {"repr": False, "metadata": {"json": False}}
+_PRIVATE = {"json": False}
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ class Event:
     vinf: float | None  # the excess speed on arrival or, at a launch or a departure, on leaving
     delta_v: float
     revolutions: int  # whole ones, since the event before
-    branch: int = field(**_PRIVATE)
+    branch: int = field(repr=False, metadata=_PRIVATE)
     position: Vector = field(default=ZERO, repr=False)
     velocity_in: Vector = field(default=ZERO, repr=False)
     velocity_out: Vector = field(default=ZERO, repr=False)
@@ -47,7 +47,7 @@ class Event:
     c3: float | None = None  # of the launch, in km²/s²
     declination: float | None = None  # of a launch from Earth, in degrees
     mass: float | None = None  # in kg, after the burn
-    _body: int | None = field(default=None, **_PRIVATE)
+    _body: int | None = field(default=None, repr=False, metadata=_PRIVATE)
 
 
 def accounts_of(grid: Grid, flight: Record) -> Array:

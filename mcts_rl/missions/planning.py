@@ -180,7 +180,8 @@ def _search(
     return best, sum(solves for _, solves in shares) + search.solves - before
 
 
-class _Part(NamedTuple):
+@dataclasses.dataclass
+class _Part:
     """Plans a narrower mission, with the flights of the whole one as further starts."""
 
     agent: str | SearchConfig

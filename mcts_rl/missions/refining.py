@@ -5,7 +5,6 @@ falls short of its model is corrected for the terms' curvature, so that it follo
 """
 
 import math
-from typing import Any
 
 from mcts_rl.compile.jit import (
     Array,
@@ -50,7 +49,9 @@ class Refiner:
         self._room = grid, *new_problem(encounters, solves)
         prepare(_refine, *self._room, new_flight(grid), *ROUGHLY, 0.0)
 
-    def refine(self, flight: Record, effort: Any = ROUGHLY, useless: float = math.inf) -> Record:
+    def refine(
+        self, flight: Record, effort: tuple[float, float, int] = ROUGHLY, useless: float = math.inf
+    ) -> Record:
         """A copy of `flight` that is no worse. It gives up if heading for a `useless` cost."""
         _refine(*self._room, better := flight.copy(), *effort, float(useless))
         return better

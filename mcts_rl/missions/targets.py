@@ -223,7 +223,7 @@ def _solve(
     promising = targets.promising[: _FROM_PLANET if is_planet else _SOLVED]
     _empty(promising)
     for index in range(size):
-        rank = np.float64(targets.estimates[index])
+        rank = 1.0 * targets.estimates[index]
         if is_planet and mixed(key, index) % np.uint64(size) < _FROM_PLANET // 2:
             rank = 0.0
         if rank < promising[len(promising) - 1].rank and first + index != here.body:

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 
 from distributed import Client, LocalCluster
 
-from mcts_rl.errors import ClusterError
+from mcts_rl.errors import ClusterError, argument
 from mcts_rl.parallel.processes import python_process
 
 _HOST = "127.0.0.1"
@@ -37,7 +37,9 @@ def local_client(count: int) -> Iterator[Client]:
         deadline = time.monotonic() + _START_SECONDS
         while len(client.nthreads()) < count:
             if time.monotonic() > deadline or any(w.poll() is not None for w in workers):
-                raise ClusterError("the local workers did not start; try fewer, or use jobs")
+                raise ClusterError(
+                    f"the local workers did not start; try fewer, or use {argument('jobs')}"
+                )
             time.sleep(0.05)
         yield client
 

@@ -14,7 +14,7 @@ from typing import Any, TypeAlias, TypeVar
 import loky
 from loky.process_executor import TerminatedWorkerError
 
-from mcts_rl.errors import ClusterError, SettingError, whole_number
+from mcts_rl.errors import ClusterError, SettingError, argument, whole_number
 from mcts_rl.parallel.cluster import Cluster, ClusterLike
 from mcts_rl.parallel.processes import PickledJob, core_count, pack, sendable_errors
 
@@ -76,7 +76,7 @@ def _send(helpers: Any, run: int, job: PickledJob, tasks: Sequence[Any]) -> list
         return helpers.submit(_run, run, job, tasks).result() if results is None else results
     except TerminatedWorkerError as error:
         raise ClusterError(
-            "a helper process died, perhaps for lack of memory; try fewer jobs"
+            f"a helper process died, perhaps for lack of memory; try fewer {argument('jobs')}"
         ) from error
 
 
@@ -121,11 +121,15 @@ def jobs_from(
 ) -> contextlib.AbstractContextManager[Jobs]:
     """What a user's two options ask for. -1 means one job a core."""
     if whole_number("jobs", jobs, -1, 1024) == 0:
-        raise SettingError("jobs must not be 0; give 1 or more, or -1 for every core")
+        raise SettingError(
+            f"{argument('jobs')} must not be 0; give 1 or more, or -1 for every core"
+        )
     if cluster is None:
         return contextlib.closing(Pool(core_count() if jobs == -1 else int(jobs)))
     if jobs != 1:
-        raise SettingError("a cluster's workers take the place of jobs; leave out one of them")
+        raise SettingError(
+            f"a cluster's workers take the place of {argument('jobs')}; leave out one of them"
+        )
     return contextlib.closing(Cluster(cluster))
 
 

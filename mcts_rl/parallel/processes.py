@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import cloudpickle
 import loky
 
-from mcts_rl.errors import ClusterError, Error, SettingError
+from mcts_rl.errors import ClusterError, Error, SettingError, argument
 
 
 def core_count() -> int:
@@ -90,5 +90,5 @@ def sendable_errors() -> Iterator[None]:
 def _cannot_send(error: Exception) -> SettingError:
     return SettingError(
         f"cannot send the work to another process ({error}); give the environment's id, or "
-        "jobs=1 and threads=1"
+        f"{argument('jobs', 1)} and threads=1"
     )

@@ -42,7 +42,7 @@ def _loaded(given: Any, game: Game | None) -> Any:
     if isinstance(given, str) and given in ("network", "value"):
         what = "value " * (given == "value") + "network"
         if (given := shipped_network(game, given) if game else None) is None:
-            raise PriorError(f"no {what} ships for this environment; make one with `mcts-rl train`")
+            raise PriorError(f"no {what} ships for this environment; {prior_file.how_to_train()}")
     return given if isinstance(given, Prior) or given == "default" else read_prior(given)
 
 
@@ -59,7 +59,7 @@ def prior_for_game(given: Any, game: Game) -> PatternPrior | Network | ValueNetw
 
 def prior_for_env(given: Any, facts: Facts) -> Guide:
     if (prior := _loaded(given, None)) == "default":
-        raise PriorError("no prior ships for this environment; make one with `mcts-rl train`")
+        raise PriorError(f"no prior ships for this environment; {prior_file.how_to_train()}")
     if isinstance(prior, ValueNetwork):
         raise PriorError(f"{prior.source} is for the board game {prior.env}; train one for this")
     return Guide(prior, facts)

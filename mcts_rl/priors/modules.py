@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from mcts_rl.compile.jit import Array
-from mcts_rl.errors import PriorError, SettingError, unknown
+from mcts_rl.errors import PriorError, SettingError, argument, unknown
 from mcts_rl.priors.network_file import (
     CONVOLUTIONAL,
     CUSTOM,
@@ -33,7 +33,7 @@ def device_named(name: str) -> torch.device:
         raise unknown("device", name, _DEVICES)
     present = {"cuda": torch.cuda.is_available(), "mps": torch.mps.is_available(), "cpu": True}
     if name != "auto" and not present[name]:
-        raise SettingError(f"torch finds no {name} device here; use the device cpu")
+        raise SettingError(f"torch finds no {name} device here; give {argument('device', 'cpu')}")
     return torch.device(next(filter(present.get, present)) if name == "auto" else name)
 
 

@@ -183,7 +183,7 @@ def resolve(prior: PathLike | PatternPrior, game: Featured) -> PatternPrior:
     elif shipped := shipped_prior(game):
         loaded = shipped
     else:
-        raise PriorError(f"no prior ships for {game.title}; make one with `mcts-rl train`")
+        raise PriorError(f"no prior ships for {game.title}; {prior_file.how_to_train()}")
     check_fits(loaded, game)
     return loaded
 

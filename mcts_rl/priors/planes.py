@@ -19,7 +19,7 @@ from mcts_rl.compile.jit import (
     padded_zeros,
     pointer_to,
 )
-from mcts_rl.errors import PriorError
+from mcts_rl.errors import PriorError, in_callers_terms
 from mcts_rl.games.game import (
     HEADER,
     LEGAL,
@@ -53,7 +53,8 @@ def check_readable(game: Game) -> None:
     if game.action_count - cells not in (0, 1) or cells > MOST_CELLS:
         raise PriorError(
             f"a convolutional network needs an action for each of up to {MOST_CELLS} cells, and at "
-            f"most one more, which {game.title} lacks; use the network fast, or --model value"
+            f"most one more, which {game.title} lacks; use the network fast, or "
+            f"{in_callers_terms('train_values', '--model value')}"
         )
 
 

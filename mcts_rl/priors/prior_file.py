@@ -11,7 +11,7 @@ import safetensors
 import safetensors.numpy
 
 from mcts_rl.compile.jit import Array
-from mcts_rl.errors import FileError, PriorError, SettingError
+from mcts_rl.errors import FileError, PriorError, SettingError, in_callers_terms
 from mcts_rl.files import PathLike, note_input, write_atomically
 
 FORMAT_VERSION = 1
@@ -72,9 +72,7 @@ def read(path: PathLike) -> tuple[dict[str, Any], dict[str, Array]]:
 
 
 def damaged(path: PathLike, cause: object) -> PriorError:
-    return PriorError(
-        f"{path} is not a prior file, or is damaged ({cause}); make one with `mcts-rl train`"
-    )
+    return PriorError(f"{path} is not a prior file, or is damaged ({cause}); {how_to_train()}")
 
 
 def _header(source: Path, metadata: dict[str, str]) -> dict[str, Any]:
@@ -88,3 +86,7 @@ def _header(source: Path, metadata: dict[str, str]) -> dict[str, Any]:
             f"{FORMAT_VERSION}; upgrade mcts-rl"
         )
     return header
+
+
+def how_to_train() -> str:
+    return f"make one with {in_callers_terms('train_patterns or train_network', '`mcts-rl train`')}"

@@ -8,7 +8,7 @@ import numpy as np
 
 from mcts_rl.compile.jit import Array, aligned_zeros, padded_zeros
 from mcts_rl.compile.pinning import pin
-from mcts_rl.errors import PriorError
+from mcts_rl.errors import PriorError, in_callers_terms
 from mcts_rl.files import PathLike
 from mcts_rl.games.game import Game, title
 from mcts_rl.priors import prior_file
@@ -58,7 +58,8 @@ class Layout:
         if not is_small or any(radix ** len(own) > _MOST_CONTENTS for own in tuples):
             raise PriorError(
                 f"a value network reads up to {_MOST_TUPLES} tuples of {_MOST_CONTENTS:,} contents "
-                f"each, and {game.title} needs more; use --model network"
+                f"each, and {game.title} needs more; use "
+                f"{in_callers_terms('train_network', '--model network')}"
             )
         if not tuples or not all(own and min(own) >= 0 and max(own) < cells for own in tuples):
             raise PriorError(f"the value network's tuples do not fit {game.title}; train it again")

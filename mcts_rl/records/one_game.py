@@ -19,7 +19,7 @@ class OneGame(NamedTuple):
     game: Game
     record: GameRecord
     sgf: bytes = b""  # the file that holds it, if that is SGF
-    index: int = 0  # of the game in that file
+    place: int = 0  # of the game in that file
     has_more: bool = False  # whether another follows it there
 
 

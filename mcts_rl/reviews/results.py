@@ -119,7 +119,7 @@ class Review(Printable):
         remarks = {own.number - 1: _remark(own, own in mistakes) for own in self.moves}
         try:
             write_atomically(
-                path, annotated(source.game, data, source.index * bool(source.sgf), remarks)
+                path, annotated(source.game, data, source.place * bool(source.sgf), remarks)
             )
         except (ValueError, IndexError) as error:
             raise SettingError(

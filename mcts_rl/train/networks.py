@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 from mcts_rl.agents.acting import acting
 from mcts_rl.envs.registry import EnvLike, opened
-from mcts_rl.errors import PriorError, SettingError, real_number, whole_number
+from mcts_rl.errors import PriorError, SettingError, argument, real_number, whole_number
 from mcts_rl.files import PathLike, claim_output, guarding_files, is_same_file, write_csv
 from mcts_rl.games.game import Game
 from mcts_rl.parallel.cluster import ClusterLike
@@ -121,7 +121,9 @@ def train_network(
     if network is not None and prior is not None:
         raise SettingError("a prior brings its own network; leave out one of them")
     if out is None and resume:
-        raise SettingError("resume needs out, beside which the checkpoint lies")
+        raise SettingError(
+            f"{argument('resume')} needs {argument('out')}, beside which the checkpoint lies"
+        )
     limit = math.inf if minutes is None else 60 * real_number("minutes", minutes, 0)
     checkpoint = None if out is None else Checkpoint(out, resume, is_same_file(prior, out))
     if curve is not None:

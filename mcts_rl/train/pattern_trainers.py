@@ -8,7 +8,7 @@ import numpy as np
 from mcts_rl.arena.board_games import BoardRunner
 from mcts_rl.arena.players import Player
 from mcts_rl.arena.self_play import play_itself
-from mcts_rl.errors import EnvError
+from mcts_rl.errors import EnvError, in_callers_terms
 from mcts_rl.games import rings
 from mcts_rl.games.game import Game
 from mcts_rl.games.shaped import ShapedGame
@@ -33,7 +33,7 @@ class GameTrainer:
         if not game.feature_groups:
             raise EnvError(
                 f"{game.name} has no features; give it `features` and `feature_groups`, or train "
-                "with --model network or --model value"
+                f"with {in_callers_terms('train_network', '--model network')}"
             )
         self._game, self._earlier = game, earlier
         self._games: tuple[GameRecord, ...] = ()

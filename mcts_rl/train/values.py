@@ -12,7 +12,7 @@ import numpy as np
 from mcts_rl.compile.jit import Array, new_record, prepare
 from mcts_rl.compile.pinning import pin
 from mcts_rl.envs.registry import EnvLike, opened
-from mcts_rl.errors import EnvError, PriorError, real_number, whole_number
+from mcts_rl.errors import EnvError, PriorError, argument, real_number, whole_number
 from mcts_rl.files import PathLike, claim_output, guarding_files, is_same_file
 from mcts_rl.games.game import Game
 from mcts_rl.games.position import Position
@@ -76,7 +76,9 @@ def train_values(
             raise EnvError("a value network is for board games; train patterns or a network")
     earlier = None if prior is None else prior_for_game(prior, game)
     if not isinstance(earlier, ValueNetwork | None):
-        raise PriorError("a value network can go on only from another; leave out prior")
+        raise PriorError(
+            f"a value network can go on only from another; leave out {argument('prior')}"
+        )
     depth = whole_number("lookahead", lookahead, 1, 12)
     learner = _Learner(game, earlier, depth, private_generator(seed), self_play)
     started = saved = time.perf_counter()

@@ -82,7 +82,7 @@ class BoardTable(Table):
 
     def _own_parts(self) -> dict[str, Any]:
         game, position = self.game.game, self.game.position
-        log = [f"{number}. {game.move_name(own)}" for number, own in enumerate(position.moves, 1)]
+        log = list(map(game.move_name, position.moves))
         about = {
             "title": game.title,
             "names": self.game.names,

@@ -130,7 +130,7 @@ def _described(episode: Episode, plan: Plan, is_board: bool) -> dict[str, Any]:
 
 def candidates_of(plan: Plan, name: Any, most: int) -> list[dict[str, Any]]:
     """The plan's own action first, and then the most visited."""
-    is_other = [not np.array_equal(action, plan.action) for action in plan.actions]
+    is_other = np.array([not np.array_equal(action, plan.action) for action in plan.actions])
     return [
         {
             "name": name(

@@ -22,7 +22,7 @@ def _is_openspiel(subject: Any) -> bool:
 
 
 def _rules_of(subject: Any) -> Any:
-    base = getattr(subject, "unwrapped", None)
+    base: Any = getattr(subject, "unwrapped", None)
     return base.rules if descends_from(base, "mcts_rl", "CompiledEnv") else None
 
 

@@ -5,7 +5,7 @@ import re
 from typing import TYPE_CHECKING, Any
 
 from mcts_rl.compile.jit import Array
-from mcts_rl.errors import SettingError
+from mcts_rl.errors import SettingError, argument
 from mcts_rl.files import PathLike, claim_output
 from mcts_rl.priors import prior_file
 from mcts_rl.train.neural.examples import Examples
@@ -23,7 +23,7 @@ class Checkpoint:
         if resumes and self.out.exists() and not (goes_on or self.path.exists()):
             raise SettingError(
                 f"there is no checkpoint {self.path} to resume, and a new network would replace "
-                f"{out}; to go on from that network, give it as --prior"
+                f"{out}; to go on from that network, give it as {argument('prior')}"
             )
 
     def stored_recipe(self) -> dict[str, Any]:

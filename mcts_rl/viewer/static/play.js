@@ -110,7 +110,7 @@ function draw() {
   drawNames();
   drawPlay();
   if (state.review) drawReview();
-  byId("log").textContent = state.log.join(state.layout ? "\u2002" : "; ");
+  byId("log").textContent = state.log.join(state.layout ? ", " : "; ");
   byId("log").scrollTop = byId("log").scrollHeight;
   byId("path").textContent = state.path ? `Kept in ${state.path}` : "";
   const places = [...document.querySelectorAll("[data-key]")];
