@@ -46,7 +46,7 @@ def compile(
 def _usual_stages() -> list[list[Callable[[], Any]]]:
     """The first has what the others share. Within each, the longest come first."""
     games = "hex", "skat", "go", "othello", "connect4", "mancala", "tictactoe"
-    searches = [f"auto:search={own}" for own in ("sequence", "policy", "rollouts")]
+    searches = [f"auto:search={own}" for own in ("sequence", "policy")]
     return [
         [partial(_plan, "tictactoe", "auto"), partial(_plan, "FrozenLake-v1", "uct", "auto")],
         [
