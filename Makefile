@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test test-first test-second test-lowest lint
+.PHONY: demo docs test test-first test-second test-lowest lint
 
 demo: .venv/installed
 	$(BIN)/mcts-rl demo
@@ -35,6 +35,10 @@ lint: .venv/installed-for-tests
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/python .ci/structure.py
+
+# The manual and the reference, in site/.
+docs: .venv/installed-for-tests
+	$(BIN)/mkdocs build
 
 $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' || \

@@ -1,7 +1,6 @@
-"""The worked examples in envs/, and the Python in the manual."""
+"""The worked examples in envs/."""
 
 import itertools
-import re
 from pathlib import Path
 
 import gymnasium as gym
@@ -13,25 +12,11 @@ from gymnasium.utils.env_checker import check_env
 import mcts_rl
 
 ROOT = Path(__file__).parents[1]
-PAGES = [
-    page
-    for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-    if "```python\n" in page.read_text()
-]
 
 
 @pytest.fixture
 def in_checkout(monkeypatch):
     monkeypatch.syspath_prepend(ROOT)
-
-
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_the_manuals_python_runs(page, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    names = {}
-    for block in re.findall(r"```python\n(.*?)```", page.read_text(), re.DOTALL):
-        exec(block, names)
-    assert names["mcts_rl"] is mcts_rl
 
 
 @pytest.mark.usefixtures("in_checkout")

@@ -87,7 +87,7 @@ def mission(
         {
             plan.write_csv: csv,
             plan.write_oem: oem,
-            lambda path: plan.plot(path, porkchop or 1): plot,
+            lambda path: plan.plot(path, porkchop): plot,
         }
     )
 

@@ -14,6 +14,7 @@ from mcts_rl import charts
 from mcts_rl.compile.jit import Array, kernel, local
 from mcts_rl.errors import whole_number
 from mcts_rl.files import PathLike
+from mcts_rl.missions.accounts import SLOWEST_FLYBY
 from mcts_rl.missions.arcs import ARC, fly_between
 from mcts_rl.missions.flight import ENCOUNTER
 from mcts_rl.missions.itinerary import LEAVING, MANOEUVRE, Event, path_between, title_of
@@ -31,9 +32,13 @@ _EPOCH_ZERO = dates.date2num(np.datetime64("2000-01-01"))
 _new_arc = local(ARC)
 
 
-def save_flight(mission: Mission, events: Sequence[Event], path: PathLike, porkchop: int) -> None:
+def save_flight(
+    mission: Mission, events: Sequence[Event], path: PathLike, porkchop: int | None
+) -> None:
     bodies = [event for event in events if event.kind != MANOEUVRE]
     arcs = [pair for pair in itertools.pairwise(bodies) if pair[1].kind != LEAVING]
+    if porkchop is None:
+        porkchop = next((n for n, (a, b) in enumerate(arcs, 1) if a.body != b.body), 1)
     number = whole_number("porkchop, which counts the flight's arcs,", porkchop, 1, len(arcs))
     sizes = [length(event.position) for event in events]
     near = [size * _CROWDED < max(sizes) for size in sizes]
@@ -106,8 +111,10 @@ def _fill(
             for branch in range(branches):
                 there.branch = branch
                 fly_between(bodies, here, there, ZERO, arc)
-                if arc.exists and not length(vector(arc.leaving)) > speeds[0, row, column]:
-                    speeds[0, row, column] = length(vector(arc.leaving))
+                speed = length(vector(arc.leaving))
+                trails = here.body == there.body and speed < SLOWEST_FLYBY
+                if arc.exists and not trails and not speed > speeds[0, row, column]:
+                    speeds[0, row, column] = speed
                     speeds[1, row, column] = length(vector(arc.arriving))
 
 

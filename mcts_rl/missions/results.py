@@ -33,8 +33,11 @@ class Flight:
         """Write a CCSDS Orbit Ephemeris Message, with a state at least every day."""
         exports.write_ephemeris(self._mission, self.events, path)
 
-    def plot(self, path: PathLike, porkchop: int = 1) -> None:
-        """Draw the orbits, and the porkchop plot of the nth arc, to .png, .svg or .pdf."""
+    def plot(self, path: PathLike, porkchop: int | None = None) -> None:
+        """Draw the orbits, and the porkchop plot of the nth arc, to .png, .svg or .pdf.
+
+        By default that is the first arc between two different bodies.
+        """
         _drawing().save_flight(self._mission, self.events, path, porkchop)
 
 
