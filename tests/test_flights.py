@@ -323,3 +323,12 @@ def test_the_fronts(command, tmp_path):
     assert [row["launch"] for row in rows] == [line[:10] for line in ran.out.splitlines()[3:]]
     assert np.argmin([float(row["delta_v"]) for row in rows]) == 2
     assert "launch date" in files[1].read_text()
+
+
+def test_trailing_a_planet_is_not_shown_as_an_assist(file):
+    text = (
+        launch("2030-01-01", "max_vinf = 10") + leg("earth", [600, 700]) + leg("mars", [200, 300])
+    )
+    with pytest.warns(UserWarning, match="only trails earth"):
+        plan = mcts_rl.plan_mission(file(text), rounds=1, seed=0)
+    assert (plan.events[1].altitude, plan.events[1].turn) == (None, None)

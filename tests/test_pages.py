@@ -164,6 +164,13 @@ def test_another_world_has_its_picture_and_a_button_for_each_action(page, tmp_pa
         expect(page.locator("#status")).to_contain_text("Your return is 1")
         press(page, "Review")
         expect(page.locator("#findings")).to_contain_text("No mistake")
+        last = page.locator("#scene img").get_attribute("src")
+        page.locator(".chart").click()
+        expect(page.locator("#scene img")).not_to_have_attribute("src", last)
+        press(page, "New game")
+        expect(page.locator("#log")).to_be_empty()
+        move(page, "1")
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["lake-2.npz", "lake.npz"]
 
 
 def test_a_seat_is_shown_only_what_it_may_see(page):

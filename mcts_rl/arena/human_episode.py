@@ -10,7 +10,7 @@ from mcts_rl.arena.episodes import play_episode, seats_in
 from mcts_rl.arena.hidden_state import at_start
 from mcts_rl.arena.players import Player, player_for
 from mcts_rl.arena.recording import Step, record_of, step_of
-from mcts_rl.arena.replaying import find_script
+from mcts_rl.arena.replaying import Script, steps_repeated
 from mcts_rl.drivers.plan import Plan
 from mcts_rl.errors import EnvError, FileError, SettingError, whole_number
 from mcts_rl.files import PathLike, claim_output
@@ -73,13 +73,12 @@ class HumanEpisode(Episode):
     def load(self, path: PathLike) -> bool:
         """Go on from the first episode of a file. Return whether it has more."""
         recorded, before = nth_episode(self.title, path, spaces_of(self.env), 1), self._taken
+        if recorded.seed is None:
+            raise FileError(f"{recorded.place} has no seed; give one that play or self_play saved")
         try:
-            script = find_script(self.env, recorded)
-            if script.draws or script.attribute:
-                raise FileError(
-                    f"no seed repeats {recorded.place}; give one that play or self_play saved"
-                )
-            self._seed, before = script.seed, recorded.actions
+            if steps_repeated(self.env, Script(recorded, recorded.seed)) < len(recorded.actions):
+                raise FileError(f"cannot repeat {recorded.place}; check the environment's options")
+            self._seed, before = recorded.seed, recorded.actions
         finally:
             self._replay(before)
         return recorded.has_more
@@ -136,6 +135,12 @@ class HumanEpisode(Episode):
         )
         return self._own_look if own is None else own
 
+    def earlier_looks(self) -> list[showing.Look]:
+        """Before each step."""
+        looks = list[showing.Look]()
+        self._replay(self._taken, lambda _: looks.append(self.look()))
+        return looks
+
     def choices(self) -> dict[str, Any]:
         """The person's legal actions, by name."""
         if self.player != self.seat:
@@ -157,13 +162,13 @@ class HumanEpisode(Episode):
         self.log.append(f"{'You' if mover == self.seat else f'Player {mover}'}: {name}")
         self._hint = None
         self._note_view()
-        self._save()
+        self.save()
 
     def undo(self) -> None:
         if not (own := [n for n, step in enumerate(self._steps) if step.mover == self.seat]):
             raise SettingError("you have made no move to take back")
         self._replay(self._taken[: own[-1]])
-        self._save()
+        self.save()
 
     def set_opponent(self, player: Player) -> None:
         self._player, self._planners = player, {}
@@ -199,7 +204,9 @@ class HumanEpisode(Episode):
             )
             plan = adviser.plan(*self._episode.view, **self._episode.told())
             names = {str(action): name for name, action in self.choices().items()}
-            self._hint = plan._named([lambda action: names.get(str(action), str(action))])
+            line = showing.line_names(self.subject, self.seat, plan)
+            later = (lambda _, name=name: name for name in line[1:])
+            self._hint = plan._named([lambda action: names.get(str(action), str(action)), *later])
         return self._hint
 
     @property
@@ -216,7 +223,7 @@ class HumanEpisode(Episode):
             raise SettingError("nothing has been played yet")
         return record_of(self._episode, self._actions, self._steps, self.players, self._seed)
 
-    def _save(self) -> None:
+    def save(self) -> None:
         if self.path is None or not self._saves:
             return
         if self._steps:

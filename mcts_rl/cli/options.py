@@ -9,6 +9,7 @@ from mcts_rl.envs.registry import GAMES, SHORT_NAMES
 from mcts_rl.errors import SettingError
 
 _NAMES = ", ".join(SHORT_NAMES)
+_OTHERS = "MODULE:ID for your own, openspiel/NAME or pettingzoo/NAME"
 AGENTS = (
     "auto, uct, rave, puct, gumbel, uctmax, minimax, hybrid, mccfr, prior, random, exact, ucb1, "
     "ucb1-tuned or thompson, then optionally :key=value,key=value; gtp:COMMAND; or a policy, as "
@@ -17,7 +18,7 @@ AGENTS = (
 
 Env = Annotated[
     str,
-    Argument(metavar="ENV", help=f"{_NAMES}, any Gymnasium id, openspiel/NAME or pettingzoo/NAME."),
+    Argument(metavar="ENV", help=f"{_NAMES}, any Gymnasium id, {_OTHERS}."),
 ]
 Game = Annotated[str, Argument(metavar="ENV", help=f"{', '.join(GAMES)}, or your own game's id.")]
 Set = Annotated[

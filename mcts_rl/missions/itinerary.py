@@ -118,6 +118,8 @@ class _Place:
 def _with_flyby(event: Event, body: Record, arriving: Vector, leaving: Vector) -> Event:
     if body["mu"] == 0 or length(arriving) == 0:
         return event
+    if length(arriving) < SLOWEST_FLYBY:  # it only trails the planet
+        return event
     turn = min(burns.turn_between(arriving, leaving), burns.widest_turn(body, length(arriving)))
     nearest = body["mu"] / length(arriving) ** 2 * (1 / math.sin(max(turn, 1e-12) / 2) - 1)
     altitude = max(nearest, body["safe_radius"]) - body["radius"]

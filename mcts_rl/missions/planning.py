@@ -4,6 +4,7 @@ import dataclasses
 import itertools
 import math
 import time
+import warnings
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -14,11 +15,13 @@ from mcts_rl.compile.jit import Record
 from mcts_rl.drivers.config import SearchConfig
 from mcts_rl.errors import SettingError, unknown, whole_number
 from mcts_rl.files import PathLike
+from mcts_rl.missions.accounts import SLOWEST_FLYBY
 from mcts_rl.missions.flight import cost_of
 from mcts_rl.missions.grid import fewest_days
 from mcts_rl.missions.limits import passed_limits
 from mcts_rl.missions.mission import Mission
 from mcts_rl.missions.mission_file import read_mission
+from mcts_rl.missions.orbits.planets import NAMES
 from mcts_rl.missions.refining import PAST_LIMIT
 from mcts_rl.missions.results import DAYS, LAUNCH_DATE, Flight, Front, MissionPlan, describe
 from mcts_rl.missions.rounds import DEFAULT_ROUNDS, Rounds
@@ -63,6 +66,13 @@ def plan_mission(
         flights, solves = _search(search, effort, place)
     spent, best = time.perf_counter() - started, _within_limits(mission, search, flights)
     found = [describe(read, search.grid, flight) for flight in best[: 1 + _RUNNERS_UP]]
+    for event in found[0]["events"][:-1]:
+        if event.kind == "flyby" and event.body in NAMES and event.vinf < SLOWEST_FLYBY:
+            warnings.warn(
+                f"the flight only trails {event.body} until {event.date}, and gains no assist "
+                "there; allow a faster launch, other days or a manoeuvre, or leave that leg out",
+                stacklevel=2,
+            )
     return MissionPlan(
         **found[0],
         name=read.name,

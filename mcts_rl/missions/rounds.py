@@ -67,7 +67,8 @@ class Rounds:
         if self._first_width:
             beam_search(world, 1)  # which compiles it
         self._fixed_length = spec.settings.get("simulations")
-        self._first_length = _FIRST_ROUND * (1 + sum(stop.max_flybys for stop in mission.stops))
+        self._scale = 1 + sum(stop.max_flybys for stop in mission.stops)
+        self._first_length = _FIRST_ROUND * self._scale
         if any(stop.body == ANY for stop in mission.stops):
             self._first_length //= _TARGET_EFFORT
         self._search = driver_for(world.traits, request)(world, request)
@@ -207,7 +208,7 @@ class Rounds:
             else:
                 search.plan(generator, None)
         if isinstance(search, TreeSearch):
-            root, wait = search.tree.nodes[ROOT], _FIRST_PAUSE
+            root, wait = search.tree.nodes[ROOT], _FIRST_PAUSE * self._scale
             deadline = self._deadline if self._deadline < math.inf else None
             while True:
                 left, wait = left - spend(search.simulate, min(wait, left), deadline), 2 * wait

@@ -8,6 +8,7 @@ from matplotlib.ticker import MaxNLocator
 from mcts_rl.charts import plain
 
 _LABELLED = 5
+_BACKING = {"fc": "white", "ec": "none", "alpha": 0.7, "pad": 0.5}
 
 
 def draw(review: Any) -> Figure:
@@ -23,13 +24,16 @@ def draw(review: Any) -> Figure:
             values.plot(
                 [x.number for x in shown], list(map(review._shown_value, shown)), f"C{player}"
             )
+    values.margins(0.06, 0.14)
     for move in review.mistakes[:_LABELLED]:
         place, label = (
             (move.number, review._shown_value(move)),
             plain(f"{move.number}. {move.move}", 16),
         )
         values.plot(*place, "o", color="crimson", markersize=4)
-        values.annotate(label, place, xytext=(3, 4), textcoords="offset points", fontsize=8)
+        values.annotate(
+            label, place, xytext=(3, 4), textcoords="offset points", fontsize=8, bbox=_BACKING
+        )
     if review._source:
         values.set_ylim(-1.08, 1.15)
         values.axhline(0, color="0.5", linewidth=0.8)

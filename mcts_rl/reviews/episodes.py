@@ -25,7 +25,7 @@ from mcts_rl.reviews.results import Review, ReviewedMove
 from mcts_rl.search.protocols import ENDED
 from mcts_rl.worlds.episode import Episode
 from mcts_rl.worlds.facts import facts_of
-from mcts_rl.worlds.showing import action_name
+from mcts_rl.worlds.showing import action_name, line_names
 
 _PARTS, _LEAST_PART = 32, 8  # of an episode, each of which is one task
 _ENOUGH = 0.25  # of the best action's visits, with which another's value is trusted
@@ -90,7 +90,10 @@ class _Judge:
         move, best = (
             action_name(episode.subject, episode.player, x) for x in (played, plan.action)
         )
-        line, is_exact = (best, *plan._line_names()[1:]), plan.proven is not None
+        line, is_exact = (
+            tuple(line_names(episode.subject, episode.player, plan)),
+            plan.proven is not None,
+        )
         own = ReviewedMove(
             step + 1, episode.player, move, best, plan.value, 0.0, is_exact, line, (plan.action,)
         )

@@ -11,7 +11,7 @@ from mcts_rl.viewer.pages import Page, assemble
 from mcts_rl.viewer.scenes import layout_of, short
 from mcts_rl.worlds.facts import facts_of
 from mcts_rl.worlds.registry import rules_of
-from mcts_rl.worlds.showing import numbers_as_text
+from mcts_rl.worlds.showing import action_name, numbers_as_text
 
 _MOST_NODES, _DEEPEST, _LONGEST_NAME = 2000, 60, 40
 _AT_ROOT, _AT_NODE = 400, 12  # actions
@@ -52,13 +52,19 @@ def tree_page(planner: Any, plan: Plan, observation: Any, info: Any) -> TreePage
     root, env = planner._tree(_DEEPEST, 0, _MOST_NODES), planner._env
     _prune(root, _AT_ROOT)
     scenes = add_scenes(root, env, (observation, info), not planner._world.traits.stochastic)
-    game = rules_of(env)
+    game, summary = rules_of(env), plan._report().remarks[0]
+    if not game:
+        summary = summary.replace(
+            plan._name(plan.action), action_name(env, root["player"], plan.action), 1
+        )
+    if "state" in root:
+        summary += ". Equal states are merged, so a state's visits count every way to it"
     data = {
         "root": _packed(root),
         "scenes": scenes,
         "layout": layout_of(game),
         "players": root["players"],
-        "summary": plan._report().remarks[0],
+        "summary": summary,
     }
     title = f"Search in {game.title if game else facts_of(env).name}"
     return TreePage(assemble("tree", title, data), plan)

@@ -1,5 +1,6 @@
 """The game behind the browser's page. One thread changes it, and others read its `state`."""
 
+import itertools
 import queue
 import tempfile
 import threading
@@ -19,7 +20,7 @@ from mcts_rl.viewer.watching import candidates_of
 
 # Below the agent that the command was given.
 _LEVELS = (("uct", 10), ("uct", 300), ("auto", 100), ("auto", 2000))
-_COMPILING = "Getting ready. The first time, it compiles to machine code"
+_COMPILING = "Getting ready, and compiling if this is the first time"
 _THINKING, _HINTED = "Thinking", 400
 
 
@@ -27,6 +28,15 @@ class Command(NamedTuple):
     name: str
     argument: Any
     turn: int | None  # it is dropped if the game has changed since
+
+
+def _beside(path: str | None) -> str | None:
+    """A name that is free: game-2.sgf for game.sgf, and so on."""
+    if path is None:
+        return None
+    first = Path(path).expanduser()
+    names = (first.with_stem(f"{first.stem}-{number}") for number in itertools.count(2))
+    return str(next(name for name in names if not name.exists()))
 
 
 class Session:
@@ -126,7 +136,10 @@ class Session:
     def _sit_at(self, make: Callable[[Match], Table], seat: int) -> None:
         """The game so far stays in its file."""
         self._publish(_COMPILING)
-        self.table, self._extras = make(self._match._replace(seat=seat, path=None, seed=None)), {}
+        self.table, self._extras = (
+            make(self._match._replace(seat=seat, path=_beside(self._match.path), seed=None)),
+            {},
+        )
         self.do_level(self._level)
         self.do_go_on(None)
 

@@ -147,15 +147,17 @@ class WorldTable(Table):
     def loaded(self, match: Match, path: Path) -> Table:
         table = WorldTable(match)
         table.game.load(path)
+        table.game.save()
         return table
 
     def review(self) -> tuple[Review, list[Scene]]:
         match, record = self._match, self.game.record
         records = Records(self.game.title, match.options, (record,))  # type: ignore[arg-type]
         seconds = min(REVIEW_SECONDS / 2 / len(record.actions), 0.5)
-        return review(
+        found = review(
             match.env, records, agent=self.fair_agent, seconds=seconds, options=match.options
-        ), []
+        )
+        return found, list(map(scene_of, self.game.earlier_looks()))
 
 
 def table_for(match: Match) -> Table:

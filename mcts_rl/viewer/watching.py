@@ -120,7 +120,11 @@ def _described(episode: Episode, plan: Plan, is_board: bool) -> dict[str, Any]:
             else showing.action_name(episode.subject, episode.player, action)
         )
 
-    line = [name(plan.action), *plan._line_names()[1:]]
+    line = (
+        plan._line_names()
+        if is_board
+        else showing.line_names(episode.subject, episode.player, plan)
+    )
     return {
         "value": short(plan.value),
         "line": line,
@@ -140,6 +144,7 @@ def candidates_of(plan: Plan, name: Any, most: int) -> list[dict[str, Any]]:
             ),
             "action": action if isinstance(action, int) else None,
             "visits": plan.visits[index],
+            "share": short(plan.policy[index]),
             "value": short(plan.values[index]),
             "prior": short(plan.priors[index]),
         }

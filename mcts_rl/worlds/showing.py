@@ -115,6 +115,16 @@ def action_name(subject: Any, player: int, action: Any) -> str:
     return np.array2string(np.ravel(action).squeeze(), max_line_width=10**6, precision=3)
 
 
+def line_names(subject: Any, player: int, plan: Any) -> list[str]:
+    """Of a `Plan`. Names that depend on the state are the plan's own after the first."""
+    names, is_fixed = (
+        plan._line_names(),
+        hasattr(getattr(subject, "unwrapped", None), "get_action_meanings"),
+    )
+    count = len(names) if is_fixed else 1
+    return [action_name(subject, player, action) for action in plan.line[:count]] + names[count:]
+
+
 def subject_at(simulator: Any) -> Any:
     """The environment or state that a `PythonSimulator` of a user's world steps."""
     return simulator.replica.env if hasattr(simulator, "replica") else simulator.state

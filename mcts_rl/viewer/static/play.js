@@ -53,9 +53,8 @@ function drawPlay() {
   const best = hint && showsHint ? hint[0].name : null;
   byId("scene").replaceChildren(drawScene(state.scene, layout, { heat, best, legal: state.choices, onMove: move }));
   const drawn = new Set([...byId("scene").querySelectorAll(".target")].map((target) => target.dataset.key));
-  const total = heat.reduce((sum, own) => sum + own.visits, 0) || 1;
   byId("choices").replaceChildren(...state.choices.filter((name) => !drawn.has(name)).map((name) => {
-    const share = (heat.find((own) => own.name === name)?.visits ?? 0) / total;
+    const share = heat.find((own) => own.name === name)?.share;
     return html("button", {
       class: name === best ? "best" : null, "data-key": name, onclick: (event) => move(name, event),
       style: share ? `background: color-mix(in srgb, #1f7bff ${Math.round(70 * Math.sqrt(share))}%, var(--panel))` : null,
@@ -71,6 +70,7 @@ function drawReview() {
     draw();
   };
   const own = result.moves[reviewed];
+  const ring = (colour) => (state.layout ? ` (${colour})` : "");
   if (own && scenes.length) {
     byId("scene").replaceChildren(drawScene(scenes[reviewed], state.layout, { best: own.best, played: own.move }));
     byId("choices").replaceChildren(html("button", { "data-key": "return", onclick: () => pick(null) }, "Back to the game"));
@@ -88,7 +88,7 @@ function drawReview() {
   byId("findings").replaceChildren(
     html("h2", {}, "Your value at each move"),
     drawChart([{ points, colour: "var(--accent)" }], values.length, reviewed, pick, state.layout ? [-1, 1] : []),
-    own ? html("p", {}, `Move ${own.number}: ${own.move} (red) was played. Best (blue): ${own.line.slice(0, 6).join(", ")}`) : "",
+    own ? html("p", {}, `Move ${own.number}: ${own.move}${ring("red")} was played. Best${ring("blue")}: ${own.line.slice(0, 6).join(", ")}`) : "",
     rows.length ? table(["Mistake", "Played", "Best", "Loss"], rows) : html("p", {}, "No mistake was found."),
   );
 }
