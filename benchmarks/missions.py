@@ -83,11 +83,11 @@ def fixed(seeds):
 
 
 def free(seeds):
+    """The other agents take minutes a seed here."""
     mission = read_mission("saturn-free-sequence")
-    for agent in AGENTS:
-        runs = [trace(mission, agent, seed, FREE_GOAL, 100, 60) for seed in seeds[:20]]
-        print("free", agent, summary([reached(run, FREE_GOAL) for run in runs]), flush=True)
-    plans = [mcts_rl.plan_mission("saturn-free-sequence", seed=seed) for seed in seeds[:20]]
+    runs = [trace(mission, "auto", seed, FREE_GOAL, 100, 60) for seed in seeds]
+    print("free auto", summary([reached(run, FREE_GOAL) for run in runs]), flush=True)
+    plans = [mcts_rl.plan_mission("saturn-free-sequence", seed=seed) for seed in seeds[:3]]
     costs, seconds = [p.delta_v for p in plans], statistics.median(p.seconds for p in plans)
     print(f"free auto, whole runs: {min(costs):,.0f} to {max(costs):,.0f} m/s in {seconds:.1f} s")
 
@@ -189,7 +189,7 @@ if __name__ == "__main__":
     parts = {part.__name__: part for part in (fixed, free, grid, prior, pygmo)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=list(parts))
-    parser.add_argument("--seeds", type=int, default=100)
+    parser.add_argument("--seeds", type=int, default=20)
     parser.add_argument("--first-seed", type=int, default=0)
     given = parser.parse_args()
     for part in given.parts:

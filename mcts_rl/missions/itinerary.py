@@ -8,6 +8,7 @@ from typing import Any
 
 from mcts_rl.compile.jit import Array, Record, compiled
 from mcts_rl.missions import accounts
+from mcts_rl.missions.accounts import SLOWEST_FLYBY
 from mcts_rl.missions.arcs import coasting_share
 from mcts_rl.missions.flight import DEPARTURE, kind_at
 from mcts_rl.missions.grid import Grid

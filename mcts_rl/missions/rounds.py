@@ -38,9 +38,10 @@ _ANY_COST = 1e12  # m/s: search ignores the budget, so that it always has a chea
 _STRICTNESS = 2.0  # and refinement may yet bring a flight within its limits
 _FIRST_ROUND, _GROWTH = 6000, 1.25  # simulations, and as many again for each free flyby
 _FIRST_PAUSE = 50  # simulations; the wait then doubles
-_REFINED_AT_PAUSE, _REFINED_AT_END = 2, 10  # flights
+_REFINED_AT_PAUSE, _REFINED_AT_END = 1, 10  # flights
+_DEEP_C = 0.5  # free flybys make a path longer, so each choice on it explores less
 _FIRST_HOPS = 100
-_FIRST_ENDINGS, _ENDING_LENGTH = 60, 8  # searches, and simulations in each
+_FIRST_ENDINGS, _ENDING_LENGTH, _REFINED_ENDINGS = 60, 8, 2  # searches; simulations; flights
 _TARGET_EFFORT = 100  # searching a catalogue takes long, so a round has this many times fewer
 # Times the budget, for a tour on slots, since refinement saves some.
 _ALLOWANCE, _FLYBY_ALLOWANCE = (1.0, 1.3), (1.2, 2.2)
@@ -61,13 +62,18 @@ class Rounds:
         self.world = world = MissionWorld(None, mission)
         self.grid, self.refined = world.simulator.grid, new_shortlist(KEPT)
         self.grid.settings["strictness"], self.grid.settings["budget"] = _STRICTNESS, _ANY_COST
-        request = Setup(spec, world, {}).complete(world.traits)
+        self._scale = 1 + sum(stop.max_flybys for stop in mission.stops)
+        is_deep = (
+            self._scale > 1
+            and spec.name == "auto"
+            and not spec.settings.keys() & {"c", "selection"}
+        )
+        request = Setup(spec, world, {"c": _DEEP_C} if is_deep else {}).complete(world.traits)
         width = _TOUR_WIDTH if mission.has_open_tour else _WIDTH * mission.has_manoeuvres
         self._first_width = width * (spec.name == "auto")
         if self._first_width:
             beam_search(world, 1)  # which compiles it
         self._fixed_length = spec.settings.get("simulations")
-        self._scale = 1 + sum(stop.max_flybys for stop in mission.stops)
         self._first_length = _FIRST_ROUND * self._scale
         if any(stop.body == ANY for stop in mission.stops):
             self._first_length //= _TARGET_EFFORT
@@ -152,7 +158,7 @@ class Rounds:
             if not is_over(world.present):
                 self._allow(generator)
                 world.shift_slots(generator)
-                yield from self._searched(generator, _ENDING_LENGTH, _REFINED_AT_PAUSE)
+                yield from self._searched(generator, _ENDING_LENGTH, _REFINED_ENDINGS)
 
     def adopt(self, flight: Record) -> Record:
         """Refine a flight of a wider mission."""
