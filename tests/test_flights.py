@@ -219,6 +219,8 @@ ANY = (
     [
         (CATALOGUE.replace("\n", "\r\n") + "\r\n,,,,,,,,,,\r\n", "utf-8-sig"),
         (CATALOGUE.replace(",", ", ").replace("full_name", "Full_Name"), "utf-16"),
+        ("Near-Earth objects\n\n" + CATALOGUE.replace(",", ";").replace(".", ","), "utf-8"),
+        (CATALOGUE.replace(",", "\t"), "utf-8"),
         (CATALOGUE + CATALOGUE.splitlines()[1], "utf-8"),
         (CATALOGUE.replace("epoch", "epoch_mjd").replace("2459000.5", "59000"), "utf-8"),
         (CATALOGUE.replace("epoch", "epoch.cal").replace("2459000.5", "20200531.0"), "utf-8"),
@@ -232,7 +234,6 @@ def test_ordinary_ways_to_save_a_catalogue(file, text, encoding):
     ("old", "new", "words"),
     [
         (",om,", ",node,", "line 1: there is no column om"),
-        (",", ";", "line 1: .*commas"),
         (".2227", "", "line 2: e must be a number"),
         ("1.458", "-1.458", "line 2: .*negative if e is over 1"),
         (",2458967.6", "", "line 3: it has 10 values"),

@@ -18,6 +18,8 @@ MAX_BODIES = 50_000
 _MOST_BYTES = 2**26
 _JULIAN_ZERO, _MODIFIED_ZERO = 2_451_544.5, 51_544.0  # epoch 0 in each count of days
 _NAMES, _EPOCHS = ("full_name", "name", "pdes", "spkid"), ("epoch", "epoch_mjd", "epoch_cal")
+# A column that shows the header's line, below any title, and what separates the values.
+_NODE_COLUMN, _MOST_ABOVE = re.compile(r'([,;\t]) *"?om"? *(?:\1|$)', re.I | re.M), 2**14
 _NEEDED = "full_name, epoch, e, a, i, om, w and ma"
 
 
@@ -35,11 +37,11 @@ def from_elements(
 
 def read_catalogue(path: Path) -> tuple[list[SmallBody], dict[str, list[int]]]:
     """Its bodies, and those that go by each name or number, in lower case."""
-    reader = csv.reader(
-        io.StringIO(decode(read_limited(path, _MOST_BYTES)), newline=None),
-        skipinitialspace=True,
-        strict=True,
-    )
+    text = "\n".join(decode(read_limited(path, _MOST_BYTES)).splitlines())
+    found = _NODE_COLUMN.search(text, 0, _MOST_ABOVE)
+    delimiter, above = (found[1], text.count("\n", 0, found.start())) if found else (",", 0)
+    lines = io.StringIO("\n" * above + text.split("\n", above)[-1])
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
     rows = (row for row in reader if any(cell.strip() for cell in row))
     bodies: dict[SmallBody, int] = {}
     known: dict[str, list[int]] = {}
@@ -51,6 +53,8 @@ def read_catalogue(path: Path) -> tuple[list[SmallBody], dict[str, list[int]]]:
             if len(bodies) == MAX_BODIES:
                 raise SettingError(f"the limit is {MAX_BODIES:,} bodies; export fewer")
             cells = {key: " ".join(cell.split()) for key, cell in zip(header, row, strict=False)}
+            if delimiter != ",":  # a spreadsheet that writes decimal commas
+                cells |= {key: x.replace(",", ".") for key, x in cells.items() if key not in _NAMES}
             count, body = len(bodies), _body(cells)
             for alias in _aliases(cells) if bodies.setdefault(body, count) == count else ():
                 known.setdefault(alias, []).append(count)
@@ -68,9 +72,7 @@ def _header(row: list[str]) -> list[str]:
     timed = ("ma", "tp") if "q" in header else ("ma",)
     for choices in (_NAMES, ("e",), ("a", "q"), ("i",), ("om",), ("w",), timed):
         if not set(choices) & set(header):
-            raise SettingError(
-                f"there is no column {choices[0]}; export {_NEEDED}, with commas between them"
-            )
+            raise SettingError(f"there is no column {choices[0]}; export {_NEEDED}")
     if twice := {name for name in header if name and header.count(name) > 1}:
         raise SettingError(f"the column {min(twice)} is there twice; keep one")
     return header
