@@ -13,7 +13,7 @@ import mcts_rl
 from mcts_rl.agents.specs import NAMES
 from mcts_rl.cli import app
 
-# What was added to a function, result or command comes last, and has a line of its own.
+# What was added to a function, result or command has a line of its own. It displaces nothing.
 ADDED = {
     "Check": ["sees_hidden", "path", "reason", "twin_step_seconds", "auto_reason"],
     "SearchConfig": [
@@ -36,6 +36,20 @@ ADDED = {
     "plan": ["player", "last_action", "reward"],
     "plan_command": ["--watch"],
     "play": ["--browser", "--port"],
+    "mission": ["--jobs", "--cluster", "--csv", "--oem", "--porkchop", "--front", "--points"],
+    "Flight": ["binding_limits"],
+    "MissionPlan": ["binding_limits", "ephemeris"],
+    "Event": [
+        "position",
+        "velocity_in",
+        "velocity_out",
+        "altitude",
+        "turn",
+        "c3",
+        "declination",
+        "mass",
+    ],
+    "plan_mission": ["jobs", "cluster"],
     "gtp": ["--ponder", "--name"],
     "load_prior": ["features", "afterstate"],
     "train_patterns": ["minutes", "features", "afterstate"],
@@ -51,11 +65,15 @@ ADDED = {
 }
 
 
-def split(owner, names):
+def split(owner, names, unordered=()):
     """The names that it first had, and a line for each that was added."""
     added = ADDED.get(owner, [])
-    assert names[len(names) - len(added) :] == added
-    return names[: len(names) - len(added)], [f"{owner}.{name}" for name in added]
+    first = [name for name in names if name not in added]
+    assert {*added} <= {*names}
+    assert [name for name in names if name not in unordered][: len({*first} - {*unordered})] == [
+        name for name in first if name not in unordered
+    ]
+    return first, [f"{owner}.{name}" for name in added]
 
 
 def signature(function):
@@ -73,7 +91,9 @@ def result_lines(kind, seen):
     elif kind not in seen and kind.__name__ not in ("PatternPrior", "NetworkPrior", "ValueNetwork"):
         seen.add(kind)
         fields = [field for field in dataclasses.fields(kind) if not field.name.startswith("_")]
-        first, added = split(kind.__name__, [field.name for field in fields])
+        first, added = split(
+            kind.__name__, [x.name for x in fields], [x.name for x in fields if x.kw_only]
+        )
         yield from [f"{kind.__name__}: {', '.join(first)}", *added]
         for field in fields:
             yield from result_lines(field.type, seen)
@@ -105,7 +125,8 @@ def test_commands_and_flags(matches_fixture):
     lines = []
     for name, command in typer.main.get_command(app).commands.items():
         owner = f"{name}_command" if f"{name}_command" in ADDED else name
-        first, added = split(owner, [parameter.opts[0] for parameter in command.params])
+        flags = [parameter.opts[0] for parameter in command.params]
+        first, added = split(owner, flags, flags)
         lines += [f"{line}\n" for line in (f"{name}: {' '.join(first)}", *added)]
     assert matches_fixture("interface/commands.txt", "".join(lines))
 

@@ -104,8 +104,10 @@ def mission_front(
             flight that no quicker one beats. `launch` plans it in several parts of its window.
         points: how many limits, or parts.
         rounds, seconds: the budget of each, which is 4 rounds if neither is given.
+        mission, agent, resolution, seed, jobs, cluster: as in `plan_mission`.
 
-    The other arguments, and the errors, are those of `plan_mission`.
+    Raises:
+        Error: as `plan_mission` does.
     """
     if against not in (DAYS, LAUNCH_DATE):
         raise unknown("front", against, (DAYS, LAUNCH_DATE))
