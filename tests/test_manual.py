@@ -52,6 +52,7 @@ def folder(tmp_path, monkeypatch, without_timed_trials):
     othello = b"f5 d6 c3 d3 c4 f4 f6 f3 e6 e7\n"
     files = {"games.pgn": othello, "held-out.pgn": othello, "wthor.tar.gz": gzip.compress(othello)}
     files["game.sgf"] = b"(;GM[1]SZ[9];B[ee];W[cc];B[gc])"
+    files["domineering.py"] = b""  # its tutorial has registered the id
     files["prices.csv"] = b"name,trials,successes\na,100,9\nb,100,12\n"
     for name, contents in files.items():
         (tmp_path / name).write_bytes(contents)
