@@ -65,6 +65,8 @@ def cut_down(words, flags):
     given = dict(SMALL)
     if words[0] == "mission":
         given = {"rounds": 1, "jobs": 1, "points": 2}
+    elif words[0] == "tune":
+        given["games"] = 8
     elif words[0] in ("train", "regret") or re.search("nodes=|simulations=", " ".join(words)):
         del given["seconds"]
     extra = [f"--{flag}={value}" for flag, value in given.items() if f"--{flag}" in words]

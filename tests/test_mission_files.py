@@ -110,3 +110,10 @@ def test_shipped_missions_go_by_name(command):
     assert read_mission("Voyager2") == read_mission(shipped_missions()["voyager-2"])
     with pytest.raises(mcts_rl.Error, match=r"no such file.*cassini"):
         read_mission("galileo")
+
+
+def test_each_released_form_of_the_file_still_opens(fixtures):
+    assert read_mission(fixtures / "mission-v1.toml") == read_mission("mars-round-trip")
+    later = read_mission(fixtures / "mission-v2.toml")
+    assert (later.stops[0].max_vinf, later.stops[1].manoeuvres, later.max_days) == (4000, 1, 3000)
+    assert later.small_bodies[0].perihelion == pytest.approx(1.458 * (1 - 0.2227))

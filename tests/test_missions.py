@@ -9,10 +9,8 @@ import pytest
 
 import mcts_rl
 from mcts_rl.files import shipped_missions
-from mcts_rl.missions.features import SlotFeatures
 from mcts_rl.missions.generating import random_mission, widened
 from mcts_rl.missions.rounds import Rounds
-from mcts_rl.priors.patterns import resolve
 
 # The least that differential evolution finds on pykep's model.
 BEST = {
@@ -182,10 +180,8 @@ def test_a_trained_prior_guides_other_missions(tmp_path, monkeypatch):
         mcts_rl.evaluate("othello", agent=agent)
 
 
-def test_a_prior_with_only_the_earliest_features_still_guides(command, tmp_path):
-    shipped = resolve("default", SlotFeatures())
-    early = dataclasses.replace(shipped, groups=dict(list(shipped.groups.items())[:8]))
-    early.save(path := tmp_path / "early.safetensors")
+def test_a_prior_with_only_the_earliest_features_still_guides(command, fixtures):
+    path = fixtures / "slot-prior-v1.safetensors"
     plan = mcts_rl.plan_mission("voyager-2", agent=f'auto:prior="{path}"', rounds=2, seed=0)
     assert plan.delta_v == pytest.approx(BEST["voyager-2"], abs=1)
     assert "Hohmann" in command("inspect", path).out

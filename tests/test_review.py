@@ -126,3 +126,9 @@ def test_what_self_play_saved_can_be_reviewed(tmp_path, name):
     assert len(found.moves) == len(records.games[1].actions)
     assert all(own.loss >= 0 for own in found.moves)
     assert "rebuilt" not in str(found)
+
+
+def test_the_first_format_of_a_saved_episode_still_opens(fixtures):
+    found = mcts_rl.review("FrozenLake-v1", fixtures / "episode-v1.npz", simulations=50, seed=0)
+    assert [own.move for own in found.moves] == list("0330")
+    assert not found.remarks

@@ -1,5 +1,6 @@
 #!/bin/sh
-# Draws the pictures of the README and the manual. benchmarks/ draws those of the studies and scaling.
+# Draws the charts of the README and the manual, and screenshots.py their web pages.
+# benchmarks/ draws those of the studies and scaling.
 set -eu
 cd "$(dirname "$0")"
 mcts-rl plan go --agent auto:prior=default --moves "e5 c4 f3 c6" --simulations 20000 --seed 1 --heatmap heat-map.png
