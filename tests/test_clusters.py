@@ -168,7 +168,7 @@ def test_an_unreachable_scheduler_is_a_clear_error(command, monkeypatch):
     [
         (["evaluate", "connect4", "--cluster", "yes"], "cluster must be local"),
         (["evaluate", "connect4", "--cluster", "local:0"], "local workers must be"),
-        (["evaluate", "connect4", "--cluster", "local", "--jobs", 2], "take the place of jobs"),
+        (["evaluate", "connect4", "--cluster", "local", "--jobs", 2], "take the place of --jobs"),
         (["plan", "trajectory", "--cluster", "local"], "cannot be spread"),
     ],
 )
