@@ -9,9 +9,8 @@ demo: .venv/installed
 # Two halves of about equal length run side by side, and share what they compile. Our compiled code
 # checks no array bounds, so they turn the checks on. With both cores busy, torch's threads would
 # only wait for each other. Without bytecode, each process that a test starts takes seconds longer.
-FIRST := $(patsubst %,tests/test_%.py,auto bradley_terry extending games go gtp hex honesty mancala \
-	minimax flights missions orbits parallel_search peeking records search sgf shapes trajectory twins \
-	snapshots startup network_training rules beliefs)
+FIRST := $(patsubst %,tests/test_%.py,auto rules peeking beliefs twins snapshots turns mixing skat \
+	orbits missions flights trajectory honesty startup other_libraries copies learning parallel_search)
 PYTEST := PYTHONDONTWRITEBYTECODE= NUMBA_BOUNDSCHECK=1 OMP_NUM_THREADS=1 $(BIN)/pytest -q
 
 test: .venv/installed-for-tests

@@ -120,10 +120,9 @@ def prior(seeds):
     """Solves to come within 1% of the best that any agent finds, one new mission a seed."""
     solves, wins = {agent: [] for agent in AGENTS}, dict.fromkeys(AGENTS, 0)
     for seed in seeds:
-        mission = random_mission(private_generator(seed, 0, 0), free=seed % 7 == 0)
+        mission = random_mission(private_generator(seed, 0, 0))
         mission = widened(private_generator(seed, 0, 1), mission, manoeuvres=0)
-        mission = dataclasses.replace(mission, resolution=22.5) if seed % 7 == 0 else mission
-        runs = {agent: trace(mission, agent, seed) for agent in AGENTS}
+        runs = {agent: trace(mission, agent, seed, rounds=4) for agent in AGENTS}
         goal = 1.01 * min(cost for run in runs.values() for cost, *_ in run) + 1
         for agent, run in runs.items():  # a miss counts all that it spent
             solves[agent].append(min(reached(run, goal)[0], run[-1][1]))
