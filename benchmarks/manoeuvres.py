@@ -251,9 +251,7 @@ if __name__ == "__main__":
     parts = {part.__name__: part for part in (plans, race, sequences)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", choices=parts)
-    parser.add_argument(
-        "missions", nargs="*", default=list(PROBLEMS), help="names, or files for plans"
-    )
+    parser.add_argument("missions", nargs="*", default=list(PROBLEMS), help="or files, for plans")
     parser.add_argument("--seeds", type=int, default=10)
     parser.add_argument("--seconds", type=float)
     parser.add_argument("--jobs", type=int, default=1)

@@ -3,7 +3,7 @@
 Usage: python benchmarks/reviews.py PART [--games N] [--first-seed N] [--sgf FILE]
 
 solver   Connect Four, against BitBully (`pip install bitbully bitbully-databases`)
-go       the time of a default review of --sgf, on two cores
+go       the time of a default review of --sgf
 gtp      the delays of analysis
 pages    the page of a million simulations, and a click in a game, in Chromium
 """
@@ -50,7 +50,7 @@ def solver(given):
 
 def go(given):
     started = time.perf_counter()
-    subprocess.run([*COMMAND, "review", "go", given.sgf, "--jobs", "2"], check=True)
+    subprocess.run([*COMMAND, "review", "go", given.sgf], check=True)
     print(f"{time.perf_counter() - started:.0f} s")
 
 

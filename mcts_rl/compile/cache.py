@@ -19,7 +19,7 @@ from typing import Any
 
 import numba
 import platformdirs
-from numba.core import serialize
+from numba.core import serialize, sigutils
 from numba.core.caching import NullCache
 from numba.core.compiler import CompileResult
 
@@ -46,21 +46,22 @@ class _DiskCache(NullCache):
     def __init__(self, function: Any) -> None:
         self._function = function
 
-    def _file_name(self, signature: Any, context: Any) -> str:
+    def _file_name(self, arguments: Any, context: Any) -> str:
         own, source = self._function, Path(self._function.__code__.co_filename)
         is_ours = source.is_relative_to(_PACKAGE)
-        parts = own.__module__, own.__qualname__, signature, context.codegen().magic_tuple()
+        parts = own.__module__, own.__qualname__, tuple(arguments), context.codegen().magic_tuple()
         digest = hashlib.sha256(repr(parts).encode() + (b"" if is_ours else _contents(source)))
         return f"{own.__name__}-{digest.hexdigest()[:32]}.code"
 
     def load_overload(self, signature: Any, context: Any) -> Any:
-        name = self._file_name(signature, context)
+        arguments, returned = sigutils.normalize_signature(signature)
+        name = self._file_name(arguments, context)
         for folder in (_BUILT / _version(), cache_folder()):
             data = _contents(folder / name)
             if hashlib.sha256(data[_DIGEST_BYTES:]).digest() == data[:_DIGEST_BYTES]:
                 with contextlib.suppress(Exception):
                     stored, code, callees = pickle.loads(data[_DIGEST_BYTES:])
-                    if stored == signature:
+                    if stored.args == tuple(arguments) and returned in (None, stored.return_type):
                         for callee in callees:
                             link(callee)
                         if b"NRT_" in data:  # to load all of Numba's library takes half a second
@@ -72,8 +73,8 @@ class _DiskCache(NullCache):
         if result.library.has_dynamic_globals:
             return
         code = result._reduce()
-        data = serialize.dumps((signature, code, callees_in(serialize.dumps(code))))
-        path = cache_folder() / self._file_name(signature, result.target_context)
+        data = serialize.dumps((result.signature, code, callees_in(serialize.dumps(code))))
+        path = cache_folder() / self._file_name(result.signature.args, result.target_context)
         draft = path.with_suffix(f".{secrets.token_hex(4)}")
         try:
             path.parent.mkdir(parents=True, exist_ok=True)

@@ -97,7 +97,9 @@ def review_game(source: OneGame, player: Player, seed: int, jobs: Jobs) -> Revie
         )
     sides = ("Black", "White") if game.drawing in ("points", "hexagons") else ("X", "O")
     stated = [source.record.details.get(key) for key in ("black", "white")]
-    names = tuple(str(name or side) for name, side in zip(stated, sides, strict=True))
+    names = tuple(
+        f"{side} ({name})" if name else side for name, side in zip(stated, sides, strict=True)
+    )
     return Review(game.title, names, tuple(judged), True, (), source)
 
 

@@ -7,7 +7,7 @@ from matplotlib.ticker import MaxNLocator
 
 from mcts_rl.charts import plain
 
-_LABELLED = 5
+_LABELLED = 3
 _BACKING = {"fc": "white", "ec": "none", "alpha": 0.7, "pad": 0.5}
 
 
