@@ -36,7 +36,8 @@ def compile(
         )
     if not envs and (agent != "auto" or set_):
         raise SettingError("--agent and --set are for an environment; name one")
-    named = [partial(_plan, env, agent, **shared.env_options(set_)) for env in envs or ()]
+    options = shared.env_options(set_)
+    named: list[Callable[[], Any]] = [partial(_plan, env, agent, **options) for env in envs or ()]
     with working(), jobs_from(jobs) as place:
         for stage in [named] if named else _usual_stages():
             list(track(run_all(lambda task: task(), stage, place), "Compiling", len(stage)))

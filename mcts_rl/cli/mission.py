@@ -70,9 +70,8 @@ def mission(
     given |= {"resolution": resolution, "jobs": jobs, "cluster": cluster}
     if front is not None:
         with working():
-            found = mission_front(
-                file, front, **given | ({} if points is None else {"points": points})
-            )
+            given |= {} if points is None else {"points": points}
+            found = mission_front(file, front, **given)
         say_json(found) if json else say(*_front_table(found))
         return _write({found.write_csv: csv, found.plot: plot})
     with working():
