@@ -41,12 +41,12 @@ _FIRST_PAUSE = 50  # simulations; the wait then doubles
 _REFINED_AT_PAUSE, _REFINED_AT_END = 1, 10  # flights
 _DEEP_C = 0.5  # free flybys make a path longer, so each choice on it explores less
 _FIRST_HOPS = 100
-_FIRST_ENDINGS, _ENDING_LENGTH, _REFINED_ENDINGS = 60, 8, 2  # searches; simulations; flights
+_FIRST_ENDINGS, _ENDING_LENGTH, _REFINED_ENDINGS = 25, 8, 2  # searches; simulations; flights
 _TARGET_EFFORT = 100  # searching a catalogue takes long, so a round has this many times fewer
 # Times the budget, for a tour on slots, since refinement saves some.
 _ALLOWANCE, _FLYBY_ALLOWANCE = (1.0, 1.3), (1.2, 2.2)
 # Where flights are long, `auto` adds a beam search. More rounds then beat longer ones.
-_WIDTH, _TOUR_WIDTH, _GROWING_ROUNDS = 60, 20, 8
+_WIDTH, _TOUR_WIDTH, _GROWING_ROUNDS = 60, 50, 8
 _offer = compiled(offer)
 
 
@@ -71,6 +71,8 @@ class Rounds:
         request = Setup(spec, world, {"c": _DEEP_C} if is_deep else {}).complete(world.traits)
         width = _TOUR_WIDTH if mission.has_open_tour else _WIDTH * mission.has_manoeuvres
         self._first_width = width * (spec.name == "auto")
+        if self._first_width and mission.has_open_tour:
+            self._first_length = _ENDING_LENGTH  # the tree does more for a tour's endings
         if self._first_width:
             beam_search(world, 1)  # which compiles it
         self._fixed_length = spec.settings.get("simulations")
