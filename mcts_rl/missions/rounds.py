@@ -63,22 +63,18 @@ class Rounds:
         self.grid, self.refined = world.simulator.grid, new_shortlist(KEPT)
         self.grid.settings["strictness"], self.grid.settings["budget"] = _STRICTNESS, _ANY_COST
         self._scale = 1 + sum(stop.max_flybys for stop in mission.stops)
-        is_deep = (
-            self._scale > 1
-            and spec.name == "auto"
-            and not spec.settings.keys() & {"c", "selection"}
-        )
-        request = Setup(spec, world, {"c": _DEEP_C} if is_deep else {}).complete(world.traits)
-        width = _TOUR_WIDTH if mission.has_open_tour else _WIDTH * mission.has_manoeuvres
-        self._first_width = width * (spec.name == "auto")
-        if self._first_width and mission.has_open_tour:
-            self._first_length = _ENDING_LENGTH  # the tree does more for a tour's endings
-        if self._first_width:
-            beam_search(world, 1)  # which compiles it
+        is_auto, is_tuned = spec.name == "auto", spec.settings.keys() & {"c", "selection"}
+        deep = {"c": _DEEP_C} if self._scale > 1 and is_auto and not is_tuned else {}
+        request = Setup(spec, world, deep).complete(world.traits)
         self._fixed_length = spec.settings.get("simulations")
         self._first_length = _FIRST_ROUND * self._scale
         if any(stop.body == ANY for stop in mission.stops):
             self._first_length //= _TARGET_EFFORT
+        self._first_width = _WIDTH * (is_auto and mission.has_manoeuvres)
+        if is_auto and mission.has_open_tour:  # the tree does more for its endings
+            self._first_width, self._first_length = _TOUR_WIDTH, _ENDING_LENGTH
+        if self._first_width:
+            beam_search(world, 1)  # which compiles it
         self._search = driver_for(world.traits, request)(world, request)
         self._refiner = Refiner(self.grid, mission.max_encounters, world.simulator.arcs.solves)
         self._rng, self._spans = new_record(RNG), new_spans(mission.max_encounters)
