@@ -34,3 +34,4 @@ nav:
   - Running it: [docs/installing.md, docs/clusters.md, docs/files.md]
   - Reference: [reference/python.md, reference/commands.md]
   - About: [docs/results.md, docs/studies.md, docs/architecture.md, CONTRIBUTING.md]
+not_in_nav: models/*
