@@ -10,7 +10,8 @@ demo: .venv/installed
 # checks no array bounds, so they turn the checks on. With both cores busy, torch's threads would
 # only wait for each other. Without bytecode, each process that a test starts takes seconds longer.
 FIRST := $(patsubst %,tests/test_%.py,auto rules peeking beliefs twins snapshots turns mixing skat \
-	orbits missions flights trajectory honesty startup other_libraries copies learning parallel_search)
+	orbits missions flights trajectory honesty startup other_libraries copies learning parallel_search \
+	minimax tuning studies)
 PYTEST := PYTHONDONTWRITEBYTECODE= NUMBA_BOUNDSCHECK=1 OMP_NUM_THREADS=1 $(BIN)/pytest -q
 
 test: .venv/installed-for-tests
