@@ -31,8 +31,6 @@ class HumanEpisode(Episode):
     To take a move back, it plays the episode again from its seed.
     """
 
-    must_pass = False
-
     def __init__(
         self,
         env: Any,
@@ -114,14 +112,12 @@ class HumanEpisode(Episode):
 
     def _note_view(self) -> None:
         if self.player == self.seat or (self.players == 1 and self._episode.view[0] is not None):
-            has_words = showing.own_text(self.subject, self.seat) is not None
-            seen = (
-                ""
-                if has_words
-                else self._episode.view[0]
-                if self.player == ENDED
-                else self._episode.shown()[0]
-            )
+            if showing.own_text(self.subject, self.seat) is not None:
+                seen: Any = ""  # `look` gives those words
+            elif self.player == ENDED:
+                seen = self._episode.view[0]
+            else:
+                seen = self._episode.shown()[0]
             self._own_look = showing.observation_look(seen, self._as_text)
         elif not self._steps:
             self._own_look = ""

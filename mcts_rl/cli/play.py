@@ -96,11 +96,14 @@ def _play_board(session: "HumanGame") -> None:
 def _play_any(session: "HumanEpisode") -> None:
     from mcts_rl.arena.episodes import play_episode
 
-    usage, told = _HELP.replace("resign ", "").replace("undo,", "undo"), [len(session.log)]
+    usage = "Type a move, or hint, undo or quit."
+    told = len(session.log)
     say(f"{session.title}: {f'you are player {session.seat}. ' * (session.players > 1)}{usage}")
 
     def show() -> str:
-        news, told[0] = session.log[told[0] :], len(session.log)
+        nonlocal told
+        news = session.log[told:]
+        told = len(session.log)
         with contextlib.redirect_stdout(sys.stderr):
             lines = COLOUR.sub("", str(session.look())).splitlines()
         say(*(line for line in news if not line.startswith("You")), "", *lines)

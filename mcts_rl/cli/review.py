@@ -33,7 +33,7 @@ def review(
 ) -> None:
     """Find the mistakes in a recorded game or episode.
 
-    With no budget, it takes under two minutes on one core.
+    With no budget, a board game takes under two minutes on one core.
     """
     from mcts_rl.envs.registry import opened
     from mcts_rl.records.sgf import GAME_NUMBERS

@@ -16,9 +16,9 @@ from mcts_rl.worlds.world import World
 
 
 class ClusterSearch(TreeSearch):
-    restricts = False
-
     """The driver's side. A member answers the request None at once, with anything but None."""
+
+    restricts = False
 
     member: Callable[[Callable[[], World], Request], Actor]
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from mcts_rl.errors import FileError, SettingError
 from mcts_rl.files import PathLike, claim_output, listed_paths, write_atomically
-from mcts_rl.games.game import Game
+from mcts_rl.games.game import Game, title
 from mcts_rl.games.shaped import ShapedGame
 from mcts_rl.progress import track
 from mcts_rl.records import pgn, sgf, transcripts, wthor
@@ -47,6 +47,14 @@ def read(game: Game, paths: PathLike | Iterable[PathLike]) -> Records:
     return Records(game.name, game.options, tuple(games), tuple(skipped))
 
 
+def as_records(game: Game, records: Records | PathLike | Iterable[PathLike]) -> Records:
+    if not isinstance(records, Records):
+        return read(game, records)
+    if (found := title(records.env, records.options)) != game.title:
+        raise SettingError(f"the records are games of {found}, not of {game.title}")
+    return records
+
+
 def written_games(game: Game, source: Source) -> Iterator[RawRecord]:
     """The games in one file. Its contents decide its format, or failing that its name."""
     name, head = source.name.lower(), decode(source.head)
@@ -82,10 +90,13 @@ def claim(path: PathLike, game: Game, *, resumes: bool = False) -> None:
 
 
 def save(path: PathLike, game: Game, games: Iterable[GameRecord]) -> None:
+    write_atomically(path, contents_for(path, game, games))
+
+
+def contents_for(path: PathLike, game: Game, games: Iterable[GameRecord]) -> bytes:
     if _is_named_sgf(path) and isinstance(game, ShapedGame):
-        write_atomically(path, sgf.write(game, games))
-    else:
-        write_atomically(path, transcripts.write(game, games))
+        return sgf.write(game, games)
+    return transcripts.write(game, games)
 
 
 def _is_named_sgf(path: PathLike) -> bool:

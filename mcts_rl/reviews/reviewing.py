@@ -11,9 +11,10 @@ from mcts_rl.arena.replaying import find_script
 from mcts_rl.envs.registry import EnvLike, maker, opened
 from mcts_rl.errors import SettingError, whole_number
 from mcts_rl.files import PathLike
-from mcts_rl.games.game import Game, title
+from mcts_rl.games.game import Game
 from mcts_rl.parallel.cluster import ClusterLike
 from mcts_rl.records.episode_sources import nth_episode
+from mcts_rl.records.formats import as_records
 from mcts_rl.records.one_game import OneGame, nth_game
 from mcts_rl.records.record import Records
 from mcts_rl.reviews.boards import review_game, search_count
@@ -49,8 +50,8 @@ def review(
             or `self_play` returned.
         game: which of its games or episodes, from 1.
         agent: the spec of the search that judges.
-        simulations, seconds: the budget of each search. With neither, the whole takes under two
-            minutes on one core.
+        simulations, seconds: the budget of each search. With neither, a board game takes under
+            two minutes on one core.
         jobs, cluster: where searches run at once. -1 jobs is one a core.
         seed: makes a review with `simulations` repeat.
 
@@ -62,7 +63,7 @@ def review(
         if rules := rules_of(made):
             given = {key: rules.options[key] for key in rules.options.keys() & (options or {})}
             source = _game_in(rules, record, number, given)
-            player = reviewer(agent, *budget, search_count(source), _GAME_SECONDS)
+            player = _reviewer(agent, *budget, search_count(source), _GAME_SECONDS)
             has_more, length = source.has_more, len(source.record.moves)
             if not length:
                 raise SettingError(f"game {number} has no moves to review; choose another")
@@ -70,7 +71,7 @@ def review(
                 found = review_game(source, players[0], seed_or_any(seed), place)
         else:
             recorded = nth_episode(facts_of(made).name, record, spaces_of(made), number)
-            player = reviewer(agent, *budget, len(recorded.actions), _EPISODE_SECONDS)
+            player = _reviewer(agent, *budget, len(recorded.actions), _EPISODE_SECONDS)
             script, has_more = find_script(made, recorded), recorded.has_more
             with seated([player], jobs, cluster) as (players, place):
                 found = review_episode(
@@ -80,7 +81,7 @@ def review(
     return dataclasses.replace(found, remarks=(*found.remarks, *more))
 
 
-def reviewer(
+def _reviewer(
     agent: AgentLike,
     simulations: int | None,
     seconds: float | None,
@@ -97,7 +98,6 @@ def reviewer(
 def _game_in(game: Game, record: PathLike | Records, number: int, given: dict[str, Any]) -> OneGame:
     if not isinstance(record, Records):
         return nth_game(game, record, number, given)
-    if (found := title(record.env, record.options)) != game.title:
-        raise SettingError(f"the records are games of {found}, not of {game.title}")
-    whole_number("game", number, 1, len(record))
-    return OneGame(game, record.games[number - 1], has_more=number < len(record))
+    games = as_records(game, record).games
+    whole_number("game", number, 1, len(games))
+    return OneGame(game, games[number - 1], has_more=number < len(games))

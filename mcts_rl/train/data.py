@@ -17,7 +17,6 @@ from mcts_rl.games.game import (
     call_play,
     header_of,
     kernel_address,
-    title,
 )
 from mcts_rl.games.position import Position
 from mcts_rl.priors.bradley_terry import Batch
@@ -48,14 +47,6 @@ def read_records(
         Error: if `env` is no board game, or a path cannot be read.
     """
     return formats.read(game_of(env, options), paths)
-
-
-def as_records(game: Game, records: RecordsLike) -> Records:
-    if not isinstance(records, Records):
-        return formats.read(game, records)
-    if (found := title(records.env, records.options)) != game.title:
-        raise SettingError(f"the records are games of {found}, not of {game.title}")
-    return records
 
 
 def count_positions(game: Game, games: Iterable[GameRecord]) -> int:

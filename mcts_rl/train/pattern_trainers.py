@@ -14,10 +14,11 @@ from mcts_rl.games.game import Game
 from mcts_rl.games.shaped import ShapedGame
 from mcts_rl.parallel.jobs import Jobs
 from mcts_rl.priors.patterns import PatternPrior, fit_groups, from_fit, with_shapes_of
+from mcts_rl.records.formats import as_records
 from mcts_rl.records.record import GameRecord
 from mcts_rl.rng import draw_seed
 from mcts_rl.train.choices import Choices, joined
-from mcts_rl.train.data import RecordsLike, as_records, batches, count_positions
+from mcts_rl.train.data import RecordsLike, batches, count_positions
 from mcts_rl.train.pattern_fit import fit_choices
 from mcts_rl.train.subject import Subject
 

@@ -16,8 +16,9 @@ from mcts_rl.priors.networks import Network
 from mcts_rl.priors.patterns import Weights, weights_of, with_shapes_of
 from mcts_rl.priors.reading import Hooks
 from mcts_rl.priors.value_network import ValueNetwork
+from mcts_rl.records.formats import as_records
 from mcts_rl.train.choices import read_choices
-from mcts_rl.train.data import RecordsLike, as_records, batches, count_positions
+from mcts_rl.train.data import RecordsLike, batches, count_positions
 from mcts_rl.train.neural.boards import of_games
 from mcts_rl.train.neural.imitation import score, score_choices
 from mcts_rl.train.subject import Subject

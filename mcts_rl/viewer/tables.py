@@ -9,18 +9,15 @@ from mcts_rl.agents.engine import RESIGN
 from mcts_rl.arena.human_episode import HumanEpisode
 from mcts_rl.arena.human_game import HumanGame
 from mcts_rl.arena.human_seats import Match
-from mcts_rl.envs.registry import make
 from mcts_rl.errors import SettingError
 from mcts_rl.games.position import Position
-from mcts_rl.games.shaped import ShapedGame
-from mcts_rl.records import episodes, sgf, transcripts
+from mcts_rl.records import episodes, formats
 from mcts_rl.records.one_game import nth_game
 from mcts_rl.records.record import Records
 from mcts_rl.reviews.results import Review
 from mcts_rl.reviews.reviewing import review
 from mcts_rl.search.protocols import ENDED
 from mcts_rl.viewer.scenes import Scene, board_scene, layout_of, scene_of, short
-from mcts_rl.worlds.registry import rules_of
 
 REVIEW_SECONDS = 15.0
 _LOGGED = 200  # moves
@@ -30,8 +27,9 @@ class Table(ABC):
     game: Any
     has_secrets, fair_agent = False, "auto"
 
-    def __init__(self, match: Match) -> None:
-        self._match, self.game = match, match.start()
+    def __init__(self, match: Match, game: Any) -> None:
+        self._match = match
+        self.game = game
 
     @abstractmethod
     def choices(self) -> dict[str, Any]:
@@ -97,14 +95,11 @@ class BoardTable(Table):
             return path.name, path.read_bytes()
         if not self.game.position.moves:
             return None
-        records = [self.game.record]
-        return path.name, sgf.write(game, records) if isinstance(
-            game, ShapedGame
-        ) else transcripts.write(game, records)
+        return path.name, formats.contents_for(path, game, [self.game.record])
 
     def loaded(self, match: Match, path: Path) -> Table:
         found = nth_game(self.game.game, path, 1, {})
-        table = BoardTable(match._replace(options=match.options | found.game.options))
+        table = table_for(match._replace(options=match.options | found.game.options))
         table.game.take_up(found.record)
         return table
 
@@ -124,8 +119,8 @@ class BoardTable(Table):
 class WorldTable(Table):
     game: HumanEpisode
 
-    def __init__(self, match: Match) -> None:
-        super().__init__(match)
+    def __init__(self, match: Match, game: HumanEpisode) -> None:
+        super().__init__(match, game)
         self.has_secrets, self.fair_agent = self.game.has_secrets, self.game.fair_agent
 
     def choices(self) -> dict[str, Any]:
@@ -145,7 +140,7 @@ class WorldTable(Table):
         return (name, episodes.written([self.game.record])) if self.game.log else None
 
     def loaded(self, match: Match, path: Path) -> Table:
-        table = WorldTable(match)
+        table = table_for(match)
         table.game.load(path)
         table.game.save()
         return table
@@ -161,4 +156,5 @@ class WorldTable(Table):
 
 
 def table_for(match: Match) -> Table:
-    return BoardTable(match) if rules_of(make(match.env, match.options)) else WorldTable(match)
+    game = match.start()
+    return BoardTable(match, game) if isinstance(game, HumanGame) else WorldTable(match, game)

@@ -14,8 +14,9 @@ from mcts_rl.priors.guide import Advisor, Guide
 from mcts_rl.priors.network_file import CONVOLUTIONAL, FAST, Architecture, NetworkPrior
 from mcts_rl.priors.networks import Network
 from mcts_rl.priors.reading import rebuilt
+from mcts_rl.records.formats import as_records
 from mcts_rl.train.choices import Choices
-from mcts_rl.train.data import as_records, count_positions
+from mcts_rl.train.data import count_positions
 from mcts_rl.train.neural.boards import of_games, sampler
 from mcts_rl.train.neural.examples import NO_MOVE, Examples, of_choices
 from mcts_rl.train.subject import Subject
