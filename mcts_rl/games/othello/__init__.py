@@ -8,7 +8,7 @@ from mcts_rl.errors import SettingError
 from mcts_rl.games import cell_tuples
 from mcts_rl.games.game import FeatureGroup, Game, sided_bits, turnings
 from mcts_rl.games.othello import features as _features
-from mcts_rl.games.othello import rules
+from mcts_rl.games.othello import planes, rules
 from mcts_rl.games.othello.features import heuristic, promise
 from mcts_rl.games.shapes import cells_of
 
@@ -20,6 +20,7 @@ class Othello(Game):
     heuristic, promise = heuristic, promise
     features, feature_version = _features.features, 1
     _margin, _key_fields = rules.margin, ("own", "other")
+    _planes, _plane_fields = planes.planes, planes.FIELDS
 
     def __init__(self, size: int = 8) -> None:
         if size not in (4, 6, 8):

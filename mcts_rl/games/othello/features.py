@@ -48,7 +48,7 @@ def _geometry(size: int) -> Array:
     return table
 
 
-_GEOMETRY = np.array([_geometry(size) for size in (4, 6, 8)])
+GEOMETRY = np.array([_geometry(size) for size in (4, 6, 8)])
 _PLACE_NAMES = [f"{'abcd'[far]}{near + 1}" for far in range(4) for near in range(far + 1)]
 _STAGE = ("{} empty", [f"{low} to {low + 3}" for low in range(1, 62, 4)])
 _LATE = ("{} empty", [*range(1, 16), "16 or more"])
@@ -97,7 +97,7 @@ def feature_set(size: int) -> FeatureSet:
 
 
 @inlined
-def _around(cells: Bits) -> Bits:
+def with_neighbours(cells: Bits) -> Bits:
     """The cells and their eight neighbours."""
     wide = cells | ((cells << 1) & _NOT_FIRST_COLUMN) | ((cells >> 1) & _NOT_LAST_COLUMN)
     return wide | (wide << 8) | (wide >> 8)
@@ -112,11 +112,11 @@ def features(board: Record, tables: Record, actions: Array, count: int, teams: A
     own, other, area = board.own, board.other, board.area
     empty = area & ~(own | other)
     stage, late = (count_bits(empty) - 1) >> 2, min(count_bits(empty) - 1, 15)
-    old_replies, exposed = moves_of(other, own, area), _around(own)
+    old_replies, exposed = moves_of(other, own, area), with_neighbours(own)
 
     for index in range(count):
         bit = BIT_OF[board.size, actions[index]]
-        geometry = _GEOMETRY[board.size // 2 - 2, bit]
+        geometry = GEOMETRY[board.size // 2 - 2, bit]
         place, quarter, corners = np.int64(geometry[0]), geometry[1], geometry[2]
         move = ONE << bit
         flips = flips_of(move, own, other)
@@ -127,10 +127,10 @@ def features(board: Record, tables: Record, actions: Array, count: int, teams: A
         read_shapes(tables, _SHAPE_COUNT, bit, own, other, team)
         at = _SHAPE_COUNT
         team[at] = stage * 10 + place
-        team[at + 1] = (stage * 8 + _up_to(7, flips)) * 8 + _up_to(7, flips & _around(left))
+        team[at + 1] = (stage * 8 + _up_to(7, flips)) * 8 + _up_to(7, flips & with_neighbours(left))
         team[at + 2] = stage * 16 + _up_to(15, replies)
         team[at + 3] = stage * 16 + _up_to(15, moves)
-        team[at + 4] = stage * 16 + _up_to(15, _around(mine) & left & ~exposed)
+        team[at + 4] = stage * 16 + _up_to(15, with_neighbours(mine) & left & ~exposed)
         opened, closed = replies & ~old_replies, old_replies & left & ~replies
         team[at + 5] = (stage * 8 + _up_to(7, opened)) * 4 + _up_to(3, closed)
         access = (stage * 3 + _up_to(2, replies & corners)) * 3 + _up_to(2, moves & corners)
