@@ -11,7 +11,7 @@ from mcts_rl.agents.planner import Planner
 from mcts_rl.compile.jit import Array
 from mcts_rl.drivers.config import SearchConfig
 from mcts_rl.envs.conventions import METADATA, action_number, check_seat, drawn_seat
-from mcts_rl.errors import EnvError, SettingError, unknown
+from mcts_rl.errors import EnvError, SettingError, option, unknown
 from mcts_rl.games.rules import faults
 from mcts_rl.games.rules.base import Rules
 from mcts_rl.games.rules.fields import Fields, fields_of
@@ -64,7 +64,7 @@ class CompiledEnv(gym.Env[Any, Any]):
                 raise unknown("render mode", render_mode, _RENDERERS)
             raise layout.fault(f"to render as {render_mode}, they need `{_RENDERERS[render_mode]}`")
         if opponent is not None and layout.players == 1:
-            raise SettingError("these rules have one player; leave out opponent")
+            raise SettingError(f"these rules have one player; leave out {option('opponent')}")
         self.metadata, self.render_mode = self.metadata | {"render_modes": modes}, render_mode
         self.action_space = copy.deepcopy(rules.action_space)
         self.observation_space = copy.deepcopy(rules.observation_space)
@@ -102,7 +102,10 @@ class CompiledEnv(gym.Env[Any, Any]):
                 self._let_opponent_move()
             if not self.runner.header(self.memory)["over"]:
                 return self._report()
-        raise EnvError(f"every episode ends before seat {self._seat} moves; take another seat")
+        raise EnvError(
+            f"every episode ends before seat {self._seat} moves; "
+            f"choose another seat with {option('seat')}"
+        )
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         mover, is_over = self.runner.header(self.memory).item()

@@ -144,7 +144,7 @@ class GameEnv(gym.Env[Array, Any]):
 
 def _set_up(game: Game, options: dict[str, Any]) -> Position:
     if wrong := options.keys() - {"board", "moves"}:
-        raise unknown("reset option", wrong.pop(), ("board", "moves"))
+        raise unknown("reset option", min(wrong, key=str), ("board", "moves"))
     if options.get("moves") is None:
         return Position(game, options.get("board"))
     if not isinstance(options["moves"], str):

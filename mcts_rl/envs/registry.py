@@ -3,14 +3,16 @@
 import contextlib
 import functools
 import importlib
+import inspect
 import re
 import sys
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, TypeAlias
 
 import gymnasium as gym
+from gymnasium.envs.registration import load_env_creator
 
-from mcts_rl.errors import EnvError, Error, SettingError, nearest, unknown
+from mcts_rl.errors import EnvError, Error, SettingError, nearest, option, unknown
 from mcts_rl.files import note_input
 from mcts_rl.worlds.snapshots.layers import descends_from
 from mcts_rl.worlds.snapshots.recording import RecordedInCase
@@ -28,10 +30,14 @@ def make_openspiel(name: str, options: Mapping[str, Any]) -> Any:
     kinds = {kind.short_name: kind for kind in pyspiel.registered_games()}
     if name not in kinds:
         raise unknown("OpenSpiel game", name, kinds)
-    if wrong := options.keys() - kinds[name].parameter_specification.keys():
-        raise unknown("option", wrong.pop(), kinds[name].parameter_specification)
-    usual = kinds[name].parameter_specification
-    reals = {k: float(v) for k, v in options.items() if (type(v), type(usual[k])) == (int, float)}
+    defaults = kinds[name].parameter_specification
+    if wrong := options.keys() - defaults.keys():
+        if not defaults:
+            raise SettingError(f"openspiel/{name} takes no options; leave out {option(min(wrong))}")
+        raise unknown("option", min(wrong), defaults)
+    reals = {
+        k: float(v) for k, v in options.items() if type(v) is int and type(defaults[k]) is float
+    }
     try:
         return pyspiel.load_game(name, {**options, **reals})
     except (RuntimeError, TypeError, IndexError) as error:
@@ -41,17 +47,17 @@ def make_openspiel(name: str, options: Mapping[str, Any]) -> Any:
 def make_pettingzoo(name: str, options: Mapping[str, Any]) -> Any:
     """`name` is a registered id, where classic/ may be left out."""
     pettingzoo = _library("pettingzoo", "pettingzoo[classic]")
+    name = name if "/" in name else f"classic/{name}"
     try:
-        made = pettingzoo.make(
-            "aec", (name := name if "/" in name else f"classic/{name}"), **options
-        )
+        made = pettingzoo.make("aec", name, **options)
         if not made.metadata.get("is_parallelizable"):
             return made
         made.close()
         return pettingzoo.make("parallel", name, **options)
     except Exception as error:
-        cause = str(error).partition(" Available environments")[0]
-        raise EnvError(f"cannot make pettingzoo/{name}: {cause}") from error
+        cause, is_unknown, _ = str(error).partition(" Available environments")
+        hint = nearest(name, pettingzoo.aec_registry) if is_unknown else ""
+        raise EnvError(f"cannot make pettingzoo/{name}{hint}: {cause}") from error
 
 
 EnvLike: TypeAlias = Any
@@ -139,8 +145,9 @@ def _make_gymnasium(env: str, options: dict[str, Any]) -> gym.Env[Any, Any]:
     if not short and re.fullmatch(r"\w+-v[04]", env) and env not in gym.registry:
         with contextlib.suppress(ImportError):
             importlib.import_module("ale_py")  # its older ids, such as PongNoFrameskip-v4
+    env_id = f"mcts_rl/{short}-v0" if short else env
     try:
-        made = gym.make(f"mcts_rl/{short}-v0" if short else env, **options)
+        made = gym.make(env_id, **options)
         if source := getattr(sys.modules.get(env.rpartition(":")[0]), "__file__", None):
             note_input(source)
         return made
@@ -155,5 +162,19 @@ def _make_gymnasium(env: str, options: dict[str, Any]) -> gym.Env[Any, Any]:
         if not options and not isinstance(error, gym.error.Error | ImportError):
             raise
         cause = str(error).partition(" was raised from the environment creator")[0]
+        if wrong := re.search(r"unexpected keyword argument '(\w+)'$", cause):
+            cause += nearest(wrong[1], _options_of(env_id) - {wrong[1]})
         given = f" with the options {options}" if options else ""
         raise EnvError(f"cannot make {env}{given}: {cause}") from error
+
+
+def _options_of(env_id: str) -> set[str]:
+    """The keywords that a registered environment takes, as far as its signatures tell."""
+    names = {"max_episode_steps"}
+    with contextlib.suppress(Exception):  # they serve only a suggestion in another error
+        entry: Any = gym.registry[env_id.rpartition(":")[2]].entry_point
+        creator = entry if callable(entry) else load_env_creator(entry)
+        for function in getattr(creator, "__mro__", [creator]):
+            parameters = inspect.signature(function).parameters.values()
+            names |= {x.name for x in parameters if x.kind is not x.VAR_KEYWORD}
+    return names

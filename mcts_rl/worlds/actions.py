@@ -23,7 +23,10 @@ _POINTS, _CORNERS, _CANDIDATES = 4096, 1024, 64
 def actions_of(space: Any, env: Any = None) -> "Actions":
     if isinstance(space, spaces.Discrete):
         if space.n > _MAX_DISCRETE:
-            raise EnvError(f"cannot search {space.n:,} actions; the limit is {_MAX_DISCRETE:,}")
+            raise EnvError(
+                f"cannot search {space.n:,} actions; the limit is {_MAX_DISCRETE:,}, so split an "
+                "action into the parts of a MultiDiscrete space"
+            )
         return Actions(int(space.n), int(space.start))
     if isinstance(space, spaces.MultiDiscrete | spaces.MultiBinary):
         few = math.prod(_sizes(space)) <= _MAX_COMBINATIONS
@@ -96,7 +99,7 @@ class Actions:
 
     def _allowed(self, mask: Any) -> Array:
         if (flat := flattened(mask)).size != self.count:
-            raise wrong_shape(mask, self.count)
+            raise wrong_shape(mask, self.count, "action")
         return flat
 
     def candidates(self, legal: Sequence[int], chooser: random.Random) -> Sequence[int]:
@@ -290,7 +293,7 @@ class Sampled(Actions):
             return self.every
         sizes, legal = _sizes(self._space), _MaskedPoints(self.every)
         if (parts := self._masks.by_part(mask)) is None:
-            raise wrong_shape(mask, sum(sizes))
+            raise wrong_shape(mask, sum(sizes), "value of each part of an action")
         legal.allowed = [np.flatnonzero(part) for part in parts]
         if not all(map(len, legal.allowed)):
             raise allows_nothing()

@@ -42,7 +42,10 @@ def shared_action_space(env: Any) -> Any:
         return max(each, key=lambda space: space.n)
     if any(space != each[0] for space in each):
         name = getattr(env, "metadata", {}).get("name", type(env).__name__)
-        raise EnvError(f"cannot search {name}: its players have different kinds of action space")
+        raise EnvError(
+            f"cannot search {name}: its players have different kinds of action space; give them "
+            "all the same space, or Discrete spaces with the same start"
+        )
     return each[0]
 
 

@@ -255,13 +255,17 @@ class GymWorld(World):
         return max(_TRIAL_SECONDS, _TRIAL_SHARE * (self.seconds or math.inf))
 
     def _refusal(self, faults: list[str]) -> EnvError:
-        remedy, tried = "Give it get_state() and set_state(state)", "; ".join(dict.fromkeys(faults))
+        tried = "; ".join(dict.fromkeys(faults))
+        hooks = "get_state() and set_state(state)"
         if "led to different results" in tried:
             remedy = (
-                f"Keep no state in globals, class attributes or default arguments. Or g{remedy[1:]}"
+                "Keep no state in globals, class attributes or default arguments, "
+                f"or give it {hooks}"
             )
         elif isinstance(self.env, gym.Env) and not any(x.startswith("replay") for x in faults):
-            remedy += ", or wrap it in mcts_rl.Recorded before resetting it"
+            remedy = f"Give it {hooks}, or wrap it in mcts_rl.Recorded before resetting it"
+        else:
+            remedy = f"Give it {hooks}"
         return EnvError(
             f"cannot take snapshots of {self._name} ({tried}). {remedy}. "
             "It must draw random numbers from self.np_random"
@@ -390,7 +394,7 @@ class GymWorld(World):
         while True:
             with contextlib.suppress(Restart), world.enter(present):
                 if not same(world._sample_course(), course):
-                    cause = "it takes another course there, perhaps because of a global"
+                    cause = "the same steps give other results there, perhaps because of a global"
                     raise sending.cannot_send(world._name, cause)
                 return world
 

@@ -94,8 +94,9 @@ def _rows(mask: Any) -> Iterator[Array]:
         yield np.ravel(mask)
 
 
-def wrong_shape(mask: Any, wanted: int) -> EnvError:
-    return EnvError(f"the action mask has {sum(map(len, _rows(mask)))} entries; it needs {wanted}")
+def wrong_shape(mask: Any, wanted: int, each: str) -> EnvError:
+    size = sum(map(len, _rows(mask)))
+    return EnvError(f"the action mask has {size} entries; it needs {wanted}, one for each {each}")
 
 
 def allows_nothing() -> EnvError:

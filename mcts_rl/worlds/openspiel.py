@@ -71,7 +71,10 @@ def _apply_together(state: Any, chosen: dict[int, int]) -> None:
 def _tensor(state: Any, player: int) -> Any:
     kind = state.get_game().get_type()
     if not (kind.provides_observation_tensor or kind.provides_information_state_tensor):
-        raise EnvError(f"OpenSpiel gives no observations as numbers for {kind.short_name}")
+        raise EnvError(
+            f"OpenSpiel gives no observations as numbers for {kind.short_name}, so its episodes "
+            "cannot be recorded or learned from; search it with no prior, value or policy"
+        )
     is_observation = kind.provides_observation_tensor
     read = state.observation_tensor if is_observation else state.information_state_tensor
     return np.array(read(player), np.float32)

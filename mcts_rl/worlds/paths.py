@@ -30,7 +30,11 @@ def fastest_world(env: Any, twins: bool) -> World:
     except Unmodelled as fault:
         if attached and twins:
             name = type(layers[-1]).__name__
-            warnings.warn(f"search steps {name} in Python, as {fault}", stacklevel=1)
+            warnings.warn(
+                f"search steps {name} in Python, as {fault}; correct that to search the twin, or "
+                "give the agent twin=false to go without it",
+                stacklevel=1,
+            )
         return stepped(env, str(fault))
 
 

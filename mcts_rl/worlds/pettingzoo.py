@@ -20,15 +20,18 @@ from mcts_rl.worlds.snapshots.hidden import hidden_state
 from mcts_rl.worlds.snapshots.layers import check_running, descends_from, episode_is_over
 from mcts_rl.worlds.world import Restart, World
 
+_IN_OPENSPIEL = "hanabi", "gin_rummy"  # card games that OpenSpiel has under the same name
+
 
 def _check_supported(env: Any) -> None:
     name = getattr(env, "metadata", {}).get("name", type(env).__name__)
     has_cards = descends_from(env.unwrapped, "pettingzoo", "RLCardBase") or "hanabi" in name
     if has_cards and not hidden_state(env):
-        own = name.rpartition("_v")[0]
-        raise EnvError(
-            f"cannot search {name}: its hidden cards cannot be redrawn; try openspiel/{own}"
+        game = name.rpartition("_v")[0]
+        remedy = (
+            f"try openspiel/{game}" if game in _IN_OPENSPIEL else "give it resample_hidden(rng)"
         )
+        raise EnvError(f"cannot search {name}: its hidden cards cannot be redrawn; {remedy}")
 
 
 def padded_mask(env: Any, agent: Any, observation: Any, info: Any, count: int) -> Any:

@@ -50,10 +50,11 @@ class Policy:
         except (TypeError, ValueError):
             row = np.full(1, np.nan)
         if np.isnan(row.sum()):
-            size = counted(len(actions.parts.sizes), "number") + " within the action space"
-            pair = "; of a model's predict, take only [0]" * isinstance(action, tuple)
+            size = counted(len(actions.parts.sizes), "number")
+            hint = "; of a model's predict, take only [0]" if isinstance(action, tuple) else ""
             raise PriorError(
-                f"the policy returned {action!r}, which is not one action of {size}{pair}"
+                f"the policy returned {action!r}, which is not one action of {size} within the "
+                f"action space{hint}"
             )
         if actions.sampled:
             is_legal = all(

@@ -13,7 +13,7 @@ import numpy as np
 from gymnasium.spaces import Box
 
 from mcts_rl.compile.jit import Array
-from mcts_rl.errors import EnvError, PriorError
+from mcts_rl.errors import EnvError, PriorError, option
 from mcts_rl.games.rules.base import Rules
 from mcts_rl.games.rules.checking import check_rules
 from mcts_rl.games.rules.fields import fields_of
@@ -57,9 +57,10 @@ _verdicts: dict[Hashable, Verdict] = {}
 
 def layout_of(rules: Rules, needed: Sequence[str]) -> Layout:
     if not isinstance(rules, Rules):
-        given = f"{rules.__name__}() with brackets" if isinstance(rules, type) else repr(rules)
-        example = ", as in" if isinstance(rules, type) else ", not"
-        raise EnvError(f"give an instance of a subclass of mcts_rl.Rules{example} {given}")
+        hint = f"not {rules!r}"
+        if isinstance(rules, type):
+            hint = f"as in {rules.__name__}() with brackets"
+        raise EnvError(f"give an instance of a subclass of mcts_rl.Rules, {hint}")
     if not hasattr(rules, "action_space"):
         raise EnvError(f"the rules {type(rules).__name__} are not valid: they lack `action_space`")
     return Layout(rules, actions_of(rules.action_space), needed)
@@ -70,7 +71,7 @@ def stepped(env: Any, reason: str) -> GymWorld:
     if getattr(env.unwrapped, "opponent", None) not in (None, "random") and is_compiled_env(env):
         raise EnvError(
             f"search must step this environment in Python ({reason}), which it cannot do with an "
-            "opponent that searches; make it with opponent=None or 'random'"
+            f"opponent that searches; give {option('opponent')} the value None or random"
         )
     world = GymWorld(env)
     world.reason = reason

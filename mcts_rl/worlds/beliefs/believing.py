@@ -37,7 +37,10 @@ class Believing(World):
         except (TypeError, ValueError):
             row = np.full(1, np.nan)
         if np.isnan(row).any():
-            raise SettingError(f"last_action={action!r} is not one action of this environment")
+            raise SettingError(
+                f"last_action={action!r} is not one action of this environment; give the action "
+                "that you passed to step"
+            )
         return row if actions.sampled else int(row @ actions.parts.strides)
 
     def _see(self, mover: int, observation: Any, legal: Sequence[int], is_alone: bool) -> None:

@@ -118,7 +118,8 @@ class Belief:
         known = len(self.history)
         if steps is not None and steps > known:
             raise SettingError(
-                f"belief=true needs a plan at every step, and has had {known} for {steps + 1} steps"
+                f"belief=true needs a plan at every step, and has had {known} for {steps + 1} "
+                "steps; call plan before each step, from the start of the episode"
             )
         if steps is not None and steps < known:
             if steps == known - 1 and steps:

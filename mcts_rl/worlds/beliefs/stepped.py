@@ -46,7 +46,7 @@ def _private_copy(env: Any) -> Any:
     except Unsuitable as fault:
         raise EnvError(
             f"planning from observations needs a copy of the environment to reset, but {fault}; "
-            "define resample_hidden instead"
+            "leave out belief=true, and define resample_hidden instead"
         ) from None
     return replica.env
 

@@ -6,13 +6,14 @@ from typing import Any
 
 import cloudpickle
 
-from mcts_rl.errors import SettingError
+from mcts_rl.errors import SettingError, argument, in_callers_terms
 
 
 def cannot_send(name: str, cause: object) -> SettingError:
     return SettingError(
         f"cannot search {name} in several processes, as {cause}; leave out threads, workers and "
-        "cluster, and run whole episodes side by side with jobs instead"
+        f"{argument('cluster')}, and play several episodes at once with "
+        f"{in_callers_terms('evaluate(jobs=...)', 'evaluate --jobs')} instead"
     )
 
 

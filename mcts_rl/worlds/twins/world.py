@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mcts_rl.compile.jit import Array
+from mcts_rl.games.rules.base import Rules
 from mcts_rl.games.rules.fields import numbers_in
 from mcts_rl.games.rules.runner import CompiledRunner
 from mcts_rl.games.twins.twin import Twin, Unmodelled
@@ -26,10 +27,12 @@ class TwinWorld(RulesWorld):
     path = "twin"
 
     def __init__(self, env: Any, modelled: Any, twin: Twin) -> None:
-        if not hasattr(twin.rules, "action_space") and not isinstance(twin.rules, type):
-            twin.rules.action_space = modelled.action_space
-        if getattr(twin.rules, "observe", None) and not hasattr(twin.rules, "observation_space"):
-            twin.rules.observation_space = modelled.observation_space
+        if isinstance(twin.rules, Rules):  # `layout_of` refuses anything else
+            if not hasattr(twin.rules, "action_space"):
+                twin.rules.action_space = modelled.action_space
+            has_observe = getattr(twin.rules, "observe", None)
+            if has_observe and not hasattr(twin.rules, "observation_space"):
+                twin.rules.observation_space = modelled.observation_space
         runner = CompiledRunner(layout_of(twin.rules, ["step"]))
         if twin.rules.action_space != modelled.action_space:
             raise Unmodelled(f"its twin's action_space is not {modelled.action_space}")
