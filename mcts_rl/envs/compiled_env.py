@@ -120,13 +120,8 @@ class CompiledEnv(gym.Env[Any, Any]):
             info["illegal_action"] = is_illegal
         if "to_play" in info:
             info["rewards"] = rewards
-        return (
-            observation,
-            rewards[mover],
-            bool(self.runner.header(self.memory)["over"]),
-            False,
-            info,
-        )
+        terminated = bool(self.runner.header(self.memory)["over"])
+        return observation, rewards[mover], terminated, False, info
 
     def action_masks(self) -> Array | None:
         """int8: 1 for each legal action, or for each legal value of each part in turn."""

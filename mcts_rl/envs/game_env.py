@@ -136,10 +136,8 @@ class GameEnv(gym.Env[Array, Any]):
         if self.render_mode == "human":
             self.render()
         player = self.position.player if self.opponent is None else self._seat
-        return self.position.observe(player), {
-            "action_mask": self.action_masks(),
-            "to_play": player,
-        }
+        info = {"action_mask": self.action_masks(), "to_play": player}
+        return self.position.observe(player), info
 
 
 def _set_up(game: Game, options: dict[str, Any]) -> Position:

@@ -25,7 +25,7 @@ def _library(module: str, package: str) -> Any:
         raise EnvError(f"these games need {package}; run: pip install '{package}'") from error
 
 
-def make_openspiel(name: str, options: Mapping[str, Any]) -> Any:
+def _make_openspiel(name: str, options: Mapping[str, Any]) -> Any:
     pyspiel = _library("pyspiel", "open-spiel")
     kinds = {kind.short_name: kind for kind in pyspiel.registered_games()}
     if name not in kinds:
@@ -44,7 +44,7 @@ def make_openspiel(name: str, options: Mapping[str, Any]) -> Any:
         raise EnvError(f"cannot make openspiel/{name}: {str(error).splitlines()[0]}") from error
 
 
-def make_pettingzoo(name: str, options: Mapping[str, Any]) -> Any:
+def _make_pettingzoo(name: str, options: Mapping[str, Any]) -> Any:
     """`name` is a registered id, where classic/ may be left out."""
     pettingzoo = _library("pettingzoo", "pettingzoo[classic]")
     name = name if "/" in name else f"classic/{name}"
@@ -84,7 +84,7 @@ _MAKERS = {
     "skat": "envs.skat:make_skat",
 }
 _FAMILIES = {"ALE/": "ale_py:", "MiniGrid-": "minigrid:", "BabyAI-": "minigrid:"}
-_OTHERS = {"openspiel": make_openspiel, "pettingzoo": make_pettingzoo}
+_OTHERS = {"openspiel": _make_openspiel, "pettingzoo": _make_pettingzoo}
 _OTHER_TYPES = (("pyspiel", "Game"), ("pettingzoo", "AECEnv"), ("pettingzoo", "ParallelEnv"))
 
 

@@ -52,9 +52,8 @@ def picture(position: Position) -> Array:
     row, column, distance, ground = (_hexagons if game.drawing == "hexagons" else _squares)(game)
     pieces = np.pad(cells, 1)[row.clip(-1, game.shape[0]) + 1, column.clip(-1, game.shape[1]) + 1]
     cover = (np.clip(0.41 * _CELL - distance, 0, 1) * abs(pieces))[..., None]
-    return (ground + cover * (np.where(pieces[..., None] > 0, _DARK, _LIGHT) - ground)).astype(
-        np.uint8
-    )
+    colours = np.where(pieces[..., None] > 0, _DARK, _LIGHT)
+    return (ground + cover * (colours - ground)).astype(np.uint8)
 
 
 def _squares(game: Game) -> tuple[Array, ...]:

@@ -31,9 +31,9 @@ def actions_of(space: Any, env: Any = None) -> "Actions":
     if isinstance(space, spaces.MultiDiscrete | spaces.MultiBinary):
         few = math.prod(_sizes(space)) <= _MAX_COMBINATIONS
         masks = Masks(space, _sizes(space), env)
-        return Combinations(space, masks) if few else Sampled(space, masks)
+        return _Combinations(space, masks) if few else _Sampled(space, masks)
     if isinstance(space, spaces.Box):
-        return Sampled(_effective(space, env))
+        return _Sampled(_effective(space, env))
     raise EnvError(
         f"cannot search the action space {space}; wrap the environment to make it Discrete, "
         "MultiDiscrete, MultiBinary or Box"
@@ -144,11 +144,18 @@ class Actions:
     def rows_of(self, actions: Any) -> Array:
         """The rows of parts for actions as the environment takes them; NaN for a bad part."""
         sizes, _, _, centres, scales = self.parts
-        rows = (np.asarray(actions, float).reshape(-1, len(sizes)) - centres) / (
-            scales + (scales == 0)
-        )
+        numbers = np.asarray(actions, float).reshape(-1, len(sizes))
+        rows = (numbers - centres) / (scales + (scales == 0))
         is_value = (rows >= 0) & (rows < sizes) & (np.floor(rows) == rows)
         return np.where(np.where(sizes, is_value, np.isfinite(rows)), rows, np.nan)
+
+    def row_of(self, action: Any) -> Array | None:
+        """The row of parts for one action, or None if it is not one action of this space."""
+        try:
+            (row,) = self.rows_of(action)
+        except (TypeError, ValueError):
+            return None
+        return None if np.isnan(row).any() else row
 
     def shares(self, rows: Array) -> Array:
         """What each row gives to each output of a prior. In a Box, two levels share a number."""
@@ -172,9 +179,8 @@ class Actions:
         if size := self.parts.sizes[part]:
             values = getattr(legal, "allowed", None) or [np.arange(size)] * len(row)
             weights = 1 / np.maximum(abs(values[part] - row[part]), 1) ** 2
-            row[part] = chooser.choices(values[part], weights * (values[part] != row[part]) + 1e-9)[
-                0
-            ]
+            weights = weights * (values[part] != row[part]) + 1e-9
+            row[part] = chooser.choices(values[part], weights)[0]
             return row
         spread = chooser.choice((0.1, 0.3, 1.0))
         for each in range(len(row)) if chooser.random() < 0.5 else [part]:
@@ -195,7 +201,7 @@ class Actions:
         return np.array([self.candidates(self.every, chooser) for _ in range(count)])
 
 
-class Combinations(Actions):
+class _Combinations(Actions):
     """Every combination of a MultiDiscrete or MultiBinary space; the last part counts fastest."""
 
     def __init__(self, space: Any, masks: Masks) -> None:
@@ -233,7 +239,7 @@ class _MaskedPoints(list[int]):
     allowed: list[Array]
 
 
-class Sampled(Actions):
+class _Sampled(Actions):
     """A Box, or a space with too many combinations to list.
 
     An index names a fixed point of the unit cube: first corners, then the centre, then an evenly

@@ -95,7 +95,7 @@ class Turns:
         self.players = max(
             self.players, 2, mover + 1, 0 if ended else (after or 0) + 1, len(listed or ())
         )
-        self.zero_sum &= self.players == 2 and (listed is None or cancel(listed))
+        self.zero_sum &= self.players == 2 and (listed is None or sum_to_zero(listed))
         return after, listed
 
     def rewards(self, mover: int | None, reward: Any, listed: list[float] | None) -> list[float]:
@@ -125,14 +125,13 @@ def unknown_mover() -> EnvError:
     )
 
 
-def cancel(rewards: Sequence[float]) -> bool:
+def sum_to_zero(rewards: Sequence[float]) -> bool:
     return abs(sum(rewards)) <= 1e-9 * abs(rewards[0])
 
 
 def finite_reward(given: Any) -> float:
-    if not math.isfinite(
-        reward := float(given) if type(given) in PLAIN_NUMBERS else _as_number(given)
-    ):
+    reward = float(given) if type(given) in PLAIN_NUMBERS else _as_number(given)
+    if not math.isfinite(reward):
         raise EnvError(f"the environment paid a reward of {given!r}; it must be a finite number")
     return reward
 

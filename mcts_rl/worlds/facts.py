@@ -31,7 +31,7 @@ def _openspiel_game(env: Any) -> Any:
     return unwrapped(state).get_game() if descends_from(state, "pyspiel", "State") else None
 
 
-def is_pettingzoo(env: Any) -> bool:
+def _is_pettingzoo(env: Any) -> bool:
     return any(descends_from(env, "pettingzoo", name) for name in ("AECEnv", "ParallelEnv"))
 
 
@@ -57,7 +57,7 @@ def spaces_of(env: Any) -> tuple[Any, Any]:
         is_shown = has_tensor or game.get_type().provides_information_state_tensor
         shown = spaces.Box(-np.inf, np.inf, (size() if is_shown else 0,))
         return shown, spaces.Discrete(game.num_distinct_actions())
-    if is_pettingzoo(env):
+    if _is_pettingzoo(env):
         return env.observation_space(env.possible_agents[0]), shared_action_space(env)
     return env.observation_space, env.action_space
 
@@ -77,7 +77,7 @@ def facts_of(env: Any, actions: Any = None) -> Facts:
             hooks[name] = hook_from(rules, name)
         elif owner is not None:
             hooks[name] = getattr(owner, name)
-    if is_pettingzoo(env):
+    if _is_pettingzoo(env):
         kind = f"pettingzoo/{getattr(env, 'metadata', {}).get('name', kind)}"
         spec = None
     actions = actions or actions_of(spaces_of(env)[1], env)

@@ -32,7 +32,7 @@ from mcts_rl.worlds.mismatches import (
     warn_of_mismatch,
     warn_of_other_observation,
 )
-from mcts_rl.worlds.peeking import Verdict, speak_of_secrets, verdict_for
+from mcts_rl.worlds.peeking import Verdict, report_secrets, verdict_for
 from mcts_rl.worlds.snapshots import sending
 from mcts_rl.worlds.snapshots.comparing import same
 from mcts_rl.worlds.snapshots.engines import Unsuitable
@@ -194,7 +194,7 @@ class GymWorld(World):
         """Warn if the observation, or what is left after `resample_hidden`, is not the state's."""
         simulator, shown = self.simulator, self._shown
         simulator.load(self._present)
-        if self._view.observation is not None and shown.is_anothers(simulator):
+        if self._view.observation is not None and shown.contradicts_state(simulator):
             warn_of_other_observation(self._name)
         if simulator.hidden and self._earlier is None:
             before = shown.held(simulator)
@@ -275,7 +275,7 @@ class GymWorld(World):
 
     def _look_for_secrets(self) -> None:
         verdict, turns = verdict_for(self.simulator, self._view), self.simulator.turns
-        speak_of_secrets(verdict, self._name, "resample_hidden(rng)")
+        report_secrets(verdict, self._name, "resample_hidden(rng)")
         players = max(turns.players, verdict.turns.players)
         self.simulator.turns = Turns(players, turns.zero_sum and verdict.turns.zero_sum)
         self._verdict = verdict
@@ -284,7 +284,7 @@ class GymWorld(World):
     def sees_hidden(self) -> bool | None:
         return verdict_for(self.simulator, self._view).sees_hidden
 
-    def tried_for_secrets(self, mover: int) -> Verdict:
+    def peeking_verdict(self, mover: int) -> Verdict:
         """For a world that is searched another way, and needs only the verdict."""
         simulator = self.simulator
         self._view = View(
@@ -342,11 +342,13 @@ class GymWorld(World):
             return
         given, is_explained = self._view.observation, False
         legal = earlier.view.legal
-        tries = list(legal) if len(legal) <= 16 else [self._chosen] * (self._chosen is not None)
+        chosen = [] if self._chosen is None else [self._chosen]
+        tries = list(legal) if len(legal) <= 16 else chosen
         repeats = 1 if simulator.deterministic else 8
         if len(tries) * repeats * self.step_seconds > self._trial_seconds / 2:
-            tries, repeats = [x for x in tries if x == self._chosen], 1
-            tries *= self.step_seconds < self._trial_seconds / 4
+            has_time = self.step_seconds < self._trial_seconds / 4
+            tries = [x for x in tries if x == self._chosen and has_time]
+            repeats = 1
         for action in tries * repeats:
             simulator.load(earlier)
             simulator.advance(action)
@@ -377,23 +379,23 @@ class GymWorld(World):
     def blueprint(self) -> Callable[[], World]:
         kinds = list(map(type, self.simulator.replica.originals))
         return functools.partial(
-            type(self)._rebuilt, kinds, self.root_state(), self._sample_course()
+            type(self)._rebuilt, kinds, self.root_state(), self._sample_steps()
         )
 
-    def _sample_course(self) -> list[Any]:
-        course = trials.trial(self.simulator, self._present, 0, 0)
+    def _sample_steps(self) -> list[Any]:
+        steps = trials.trial(self.simulator, self._present, 0, 0)
         self._reseed(self._seed)
-        return course
+        return steps
 
     @classmethod
-    def _rebuilt(cls, kinds: list[type], present: bytes, course: list[Any]) -> World:
+    def _rebuilt(cls, kinds: list[type], present: bytes, steps: list[Any]) -> World:
         """Its modules are imported afresh, so a global that was changed since is not the same."""
         layers: list[Any] = [object.__new__(kind) for kind in kinds]
         sending.unpack_into(layers, present)
         world = cls(layers[0])
         while True:
             with contextlib.suppress(Restart), world.enter(present):
-                if not same(world._sample_course(), course):
+                if not same(world._sample_steps(), steps):
                     cause = "the same steps give other results there, perhaps because of a global"
                     raise sending.cannot_send(world._name, cause)
                 return world

@@ -48,7 +48,7 @@ class Histories:
         self._text = (
             "information_state" if kind.provides_information_state_string else "observation"
         )
-        self._tensor = "information_state" * kind.provides_information_state_tensor
+        self._tensor = "information_state" if kind.provides_information_state_tensor else ""
         self._tensor = "observation" if kind.provides_observation_tensor else self._tensor
         self._has_text = kind.provides_information_state_string or kind.provides_observation_string
         self._views: list[Any] = []
@@ -157,9 +157,8 @@ class Histories:
                 return None
             is_own = self._is_own(step)
             options = {self._own[step.moves][1]: 1.0} if is_own else self._options(step.state)
-            if action not in options or not (
-                after := self._after(step, action, options[action])[0]
-            ):
+            after = self._after(step, action, options[action])[0] if action in options else None
+            if after is None:
                 return None
             steps.append(after)
         return steps if self._is_present(steps[-1]) else None

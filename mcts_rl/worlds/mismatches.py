@@ -13,7 +13,7 @@ from mcts_rl.worlds.episode import GymEpisode
 
 _MOST_NUMBERS, _FEWEST_VALUES = 64, 3  # of an attribute or observation; that a shown number takes
 
-Place = tuple[int, str, int]  # a layer's depth, an attribute, and an index within it
+_Place = tuple[int, str, int]  # a layer's depth, an attribute, and an index within it
 
 
 def warn_of_mismatch(name: str, what: str) -> None:
@@ -92,8 +92,8 @@ class Shown:
 
     def __init__(self) -> None:
         self._observations: list[Array] = []
-        self._attributes: list[dict[Place, float]] = []
-        self._places: dict[int, list[Place]] | None = None
+        self._attributes: list[dict[_Place, float]] = []
+        self._places: dict[int, list[_Place]] | None = None
         self.last: Any = None  # what those attributes held at the last plan
 
     def learn(self, simulator: EnvSimulator) -> None:
@@ -101,17 +101,19 @@ class Shown:
             self._observations.append(simulator.shown()[1].astype(np.float32))
             self._attributes.append(_numbers_in(simulator.replica.layers))
 
-    def _found(self) -> dict[int, list[Place]]:
+    def _found(self) -> dict[int, list[_Place]]:
         if self._places is None:
             self._places, sizes = {}, set(map(len, self._observations))
             self._size = sizes.pop() if len(sizes) == 1 else None
-            courses: dict[tuple[Any, ...], list[Place]] = {}
+            places_by_values: dict[tuple[Any, ...], list[_Place]] = {}
             for place in self._attributes[0] if self._size else ():
-                courses.setdefault(tuple(x.get(place) for x in self._attributes), []).append(place)
+                places_by_values.setdefault(
+                    tuple(x.get(place) for x in self._attributes), []
+                ).append(place)
             for index in range(min(self._size or 0, _MOST_NUMBERS)):
-                course = tuple(float(each[index]) for each in self._observations)
-                if len(set(course)) >= _FEWEST_VALUES and course in courses:
-                    self._places[index] = courses[course]
+                values = tuple(float(each[index]) for each in self._observations)
+                if len(set(values)) >= _FEWEST_VALUES and values in places_by_values:
+                    self._places[index] = places_by_values[values]
             self._observations, self._attributes = [], []
         return self._places
 
@@ -121,7 +123,7 @@ class Shown:
         numbers = _numbers_in(simulator.replica.layers, names)
         return {index: set(map(numbers.get, places)) for index, places in self._found().items()}
 
-    def is_anothers(self, simulator: EnvSimulator) -> bool:
+    def contradicts_state(self, simulator: EnvSimulator) -> bool:
         """Whether the cursor's observation is not that of its state.
 
         Once the state has moved on, it may have left the range in which those numbers agreed.
@@ -135,8 +137,8 @@ class Shown:
         return 2 * sum(float(given[index]) not in held[index] for index in held) > len(held)
 
 
-def _numbers_in(layers: list[Any], names: set[str] | None = None) -> dict[Place, float]:
-    numbers: dict[Place, float] = {}
+def _numbers_in(layers: list[Any], names: set[str] | None = None) -> dict[_Place, float]:
+    numbers: dict[_Place, float] = {}
     for depth, layer in enumerate(layers):
         fields = vars(layer) | {"qpos": getattr(vars(layer).get("data"), "qpos", None)}
         for name in fields if names is None else names & fields.keys():

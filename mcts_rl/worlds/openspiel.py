@@ -19,7 +19,7 @@ from mcts_rl.search.tree import NO_NODE, ROOT, Tree, children_of
 from mcts_rl.worlds.episode import Episode
 from mcts_rl.worlds.facts import facts_of, unwrapped
 from mcts_rl.worlds.histories import Histories
-from mcts_rl.worlds.resampling import Resampler, redraws_blindly
+from mcts_rl.worlds.resampling import Resampler, resamples_fairly
 from mcts_rl.worlds.snapshots.layers import descends_from, episode_is_over
 from mcts_rl.worlds.world import Told, World
 
@@ -93,7 +93,7 @@ def _retraced(state: Any, game: Any, player: int) -> Iterator[tuple[Any, int | N
     yield cursor, None
 
 
-class OpenSpielSimulator(PythonSimulator):
+class _OpenSpielSimulator(PythonSimulator):
     """Simultaneous moves are chosen in turn, and applied once the last is."""
 
     deals: Callable[[], Any]  # draws a state that the root's player cannot tell from the real one
@@ -164,10 +164,9 @@ class OpenSpielSimulator(PythonSimulator):
     def information(self) -> Hashable:
         if not self._hides:
             return self.player, tuple(self.state.history())
-        seen = (
-            getattr(self.state, self._text)(self.player) if self._text else self.observation().data
-        )
-        return self.player, seen if self._text else bytes(seen), *self.legal_actions()
+        if self._text:
+            return self.player, getattr(self.state, self._text)(self.player), *self.legal_actions()
+        return self.player, self.observation().tobytes(), *self.legal_actions()
 
     def key(self, seen: Record) -> None:
         """Its keys are exact, so no two of them share a node."""
@@ -176,7 +175,7 @@ class OpenSpielSimulator(PythonSimulator):
         seen["key"] = seen["choices"] = hash(known)
 
 
-class OpenSpielEpisode(Episode):
+class _OpenSpielEpisode(Episode):
     forgives = False
 
     def __init__(self, game: Any, seed: int) -> None:
@@ -220,7 +219,7 @@ class OpenSpielWorld(World):
             raise EnvError("a Planner needs an OpenSpiel state, such as game.new_initial_state()")
         super().__init__(state)
         _check_supported(game := unwrapped(state).get_game())
-        self.simulator, kind, hides = OpenSpielSimulator(game), game.get_type(), _hides(game)
+        self.simulator, kind, hides = _OpenSpielSimulator(game), game.get_type(), _hides(game)
         players, bound = game.num_players(), max(game.max_utility(), -game.min_utility())
         is_secret = hides or _is_simultaneous(game)
         self.traits = Traits(
@@ -246,7 +245,7 @@ class OpenSpielWorld(World):
 
     @staticmethod
     def start(env: Any, seed: int) -> Episode:
-        return OpenSpielEpisode(env, seed)
+        return _OpenSpielEpisode(env, seed)
 
     @contextlib.contextmanager
     def visit(self, observation: Any, info: Any) -> Iterator[None]:
@@ -280,7 +279,7 @@ class OpenSpielWorld(World):
 
     def _dealer(self, state: Any) -> Callable[[], Any]:
         chooser, player, game = self.simulator.random, self.player, state.get_game()
-        self._can_redraw = self._can_redraw and redraws_blindly(state, player)
+        self._can_redraw = self._can_redraw and resamples_fairly(state, player)
         resampler = Resampler(state, player, chooser) if self._can_redraw else None
         if resampler and resampler.legal:
             return resampler

@@ -21,6 +21,7 @@ from mcts_rl.errors import EnvError
 from mcts_rl.search.protocols import ENDED
 from mcts_rl.worlds.env_simulator import EnvSimulator, Stored, View, folded
 from mcts_rl.worlds.episode import Turns
+from mcts_rl.worlds.mismatches import are_close
 from mcts_rl.worlds.snapshots.replica import Replica
 from mcts_rl.worlds.trials import until_settled
 
@@ -75,7 +76,7 @@ def verdict_for(searching: EnvSimulator, view: View) -> Verdict:
     return _verdicts[key]
 
 
-def speak_of_secrets(verdict: Verdict, name: str, hook: str) -> None:
+def report_secrets(verdict: Verdict, name: str, hook: str) -> None:
     """Where several play, to see what another hides is to cheat, so it never goes unsaid."""
     remedy = (
         f"give it {hook}, to redraw what the player to move has not seen, or give belief=true to "
@@ -117,7 +118,9 @@ class _Trial:
             is_noisy |= change == _STEP_SEED and _is_noise(first, second, pair.step + 1)
             is_pending = change == _MOVE and simulator.is_simultaneous  # until the round ends
             earliest = pair.step + (simulator.turns.players if is_pending else 1)
-            if (parting := _parting(first, second, earliest)) and self._differ(pair, *parting):
+            if (divergence := _divergence(first, second, earliest)) and self._differ(
+                pair, *divergence
+            ):
                 if change == _MOVE or simulator.turns.players == 1:
                     return Verdict(True, change == _MOVE and not is_pending, simulator.turns)
                 found = True
@@ -190,7 +193,7 @@ class _Trial:
             (past, first), (other, second) = (
                 self._futures(pair, changed, start, end, count) for changed in (False, True)
             )
-            if past is None or past != other or _are_close(first, second):
+            if past is None or past != other or are_close(first, second):
                 return False
             if (first == first[0]).all() and (second == second[0]).all():
                 return True
@@ -228,7 +231,7 @@ def _history(steps: list[_Step], player: int) -> list[Any]:
     return [(step.key, step.action) for step in steps if step.player == player]
 
 
-def _parting(first: list[_Step], second: list[_Step], earliest: int) -> tuple[int, int] | None:
+def _divergence(first: list[_Step], second: list[_Step], earliest: int) -> tuple[int, int] | None:
     """A step at which its mover has the same history in both, and where their futures part."""
     last: dict[int, int] = {}  # for each player who cannot tell the episodes apart, their last turn
     for step in range(earliest, min(len(first), len(second))):
@@ -248,12 +251,8 @@ def _parting(first: list[_Step], second: list[_Step], earliest: int) -> tuple[in
     return None
 
 
-def _are_close(first: Any, second: Any) -> bool:
-    return np.shape(first) == np.shape(second) and np.allclose(first, second, 1e-4, 1e-6, True)
-
-
 def _is_rounding(first: Any, second: Any) -> bool:
-    return _are_close(first, second) and not np.array_equal(first, second)
+    return are_close(first, second) and not np.array_equal(first, second)
 
 
 def _is_noise(first: list[_Step], second: list[_Step], step: int) -> bool:

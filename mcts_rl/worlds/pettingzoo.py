@@ -12,7 +12,7 @@ from mcts_rl.errors import EnvError, unknown
 from mcts_rl.search.protocols import ENDED
 from mcts_rl.worlds.actions import Actions, actions_of
 from mcts_rl.worlds.env_simulator import EnvSimulator, View
-from mcts_rl.worlds.episode import Episode, Turns, cancel, finite_reward
+from mcts_rl.worlds.episode import Episode, Turns, finite_reward, sum_to_zero
 from mcts_rl.worlds.facts import shared_action_space
 from mcts_rl.worlds.gymnasium import GymWorld
 from mcts_rl.worlds.masks import find_mask
@@ -46,7 +46,7 @@ def is_out(env: Any, agent: Any) -> bool:
     return agent not in env.agents or env.terminations[agent] or env.truncations[agent]
 
 
-def player_to_move(env: Any) -> int:
+def _player_to_move(env: Any) -> int:
     if all(is_out(env, agent) for agent in env.agents):
         return ENDED
     if is_out(env, env.agent_selection):
@@ -74,7 +74,7 @@ class PettingZooSimulator(EnvSimulator):
 
     def view_of(self, env: Any, observation: Any, info: Any) -> View:
         check_running(env)
-        if (player := player_to_move(env)) == ENDED:
+        if (player := _player_to_move(env)) == ENDED:
             raise episode_is_over()
         observation, info = env.observe(env.agent_selection), env.infos[env.agent_selection]
         return View(observation, self._legal_in(env, observation, info), player)
@@ -86,7 +86,7 @@ class PettingZooSimulator(EnvSimulator):
         return self.actions.legal(padded_mask(env, agent, observation, info, self.actions.count))
 
     def _check_sum(self, rewards: list[float]) -> None:
-        if self.turns.zero_sum and len(rewards) == 2 and not cancel(rewards):
+        if self.turns.zero_sum and len(rewards) == 2 and not sum_to_zero(rewards):
             self.turns.zero_sum = False
             raise Restart
 
@@ -94,7 +94,7 @@ class PettingZooSimulator(EnvSimulator):
         env, given = self.replica.env, self.actions.value(action, self.legal_actions())
         rewards, self._legal = play_turn(env, given), None
         self._check_sum(rewards)
-        self.player = self._mover = player_to_move(env)
+        self.player = self._mover = _player_to_move(env)
         if self.player != ENDED:
             self._observation = env.observe(env.agent_selection)
             self._info = env.infos[env.agent_selection]
@@ -111,7 +111,7 @@ class PettingZooEpisode(Episode):
 
     def _reset(self, seed: int) -> int:
         self.subject.reset(seed=seed)
-        return player_to_move(self.subject)
+        return _player_to_move(self.subject)
 
     def told(self) -> dict[str, Any]:
         if self.player not in self._last:
@@ -132,7 +132,7 @@ class PettingZooEpisode(Episode):
         self.returns = list(map(sum, zip(self.returns, self.rewards[-1], strict=True)))
 
     def _step(self, action: Any) -> list[float]:
-        rewards, self.player = play_turn(self.subject, action), player_to_move(self.subject)
+        rewards, self.player = play_turn(self.subject, action), _player_to_move(self.subject)
         return rewards
 
     def mark(self) -> Any:

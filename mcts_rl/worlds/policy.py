@@ -45,11 +45,8 @@ class Policy:
     def _checked(self, action: Any, legal: Sequence[int]) -> Array:
         """Its row of parts."""
         actions = self._actions
-        try:
-            (row,) = actions.rows_of(action.detach().cpu() if hasattr(action, "detach") else action)
-        except (TypeError, ValueError):
-            row = np.full(1, np.nan)
-        if np.isnan(row.sum()):
+        row = actions.row_of(action.detach().cpu() if hasattr(action, "detach") else action)
+        if row is None:
             size = counted(len(actions.parts.sizes), "number")
             hint = "; of a model's predict, take only [0]" if isinstance(action, tuple) else ""
             raise PriorError(
@@ -57,9 +54,8 @@ class Policy:
                 f"action space{hint}"
             )
         if actions.sampled:
-            is_legal = all(
-                x in own for x, own in zip(row, getattr(legal, "allowed", ()), strict=False)
-            )
+            allowed = getattr(legal, "allowed", ())
+            is_legal = all(part in values for part, values in zip(row, allowed, strict=False))
         else:
             is_legal = legal is actions.every or int(row @ actions.parts.strides) in legal
         if not is_legal:

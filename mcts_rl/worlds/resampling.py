@@ -10,7 +10,7 @@ from typing import Any
 _MOST_TRIES, _TRUSTED_AFTER = 30, 100  # for a first legal deal; deals with no fault
 
 
-def redraws_blindly(state: Any, player: int) -> bool:
+def resamples_fairly(state: Any, player: int) -> bool:
     """Whether OpenSpiel can redraw this state, in a way that owes nothing to what is hidden."""
     try:
         others = [state.resample_from_infostate(player, random.Random(x).random) for x in range(4)]

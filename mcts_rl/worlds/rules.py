@@ -37,7 +37,7 @@ from mcts_rl.worlds.factored import PythonFactors, compiled_factors
 from mcts_rl.worlds.facts import facts_of
 from mcts_rl.worlds.gymnasium import GymWorld
 from mcts_rl.worlds.mismatches import warn_of_other_observation
-from mcts_rl.worlds.peeking import Verdict, speak_of_secrets
+from mcts_rl.worlds.peeking import Verdict, report_secrets
 from mcts_rl.worlds.portable import PortableWorld
 from mcts_rl.worlds.rules_stepper import RulesStepper
 from mcts_rl.worlds.snapshots.layers import (
@@ -68,7 +68,7 @@ def layout_of(rules: Rules, needed: Sequence[str]) -> Layout:
 
 def stepped(env: Any, reason: str) -> GymWorld:
     """The world that steps `env` itself."""
-    if getattr(env.unwrapped, "opponent", None) not in (None, "random") and is_compiled_env(env):
+    if getattr(env.unwrapped, "opponent", None) not in (None, "random") and _is_compiled_env(env):
         raise EnvError(
             f"search must step this environment in Python ({reason}), which it cannot do with an "
             f"opponent that searches; give {option('opponent')} the value None or random"
@@ -78,7 +78,7 @@ def stepped(env: Any, reason: str) -> GymWorld:
     return world
 
 
-def is_compiled_env(env: Any) -> bool:
+def _is_compiled_env(env: Any) -> bool:
     return descends_from(env.unwrapped, "mcts_rl", "CompiledEnv")
 
 
@@ -135,7 +135,7 @@ class RulesWorld(PortableWorld):
 
     @staticmethod
     def accepts(env: Any) -> bool:
-        return is_compiled_env(env)
+        return _is_compiled_env(env)
 
     def _time_limit(self) -> int | None:
         """Against an opponent it counts only one seat's moves, so search does not know it."""
@@ -399,7 +399,7 @@ class RulesWorld(PortableWorld):
         return super().costs()
 
     def outcomes_vary(self) -> bool:
-        def course(seed: int, picks: Array) -> list[Any]:
+        def play(seed: int, picks: Array) -> list[Any]:
             self.seed(seed)
             self.stepper.resume(self._root)
             steps = list[Any]()
@@ -411,7 +411,7 @@ class RulesWorld(PortableWorld):
             return steps
 
         picks = private_generator(0).random((40, 25))
-        return any(course(2 * n, own) != course(2 * n + 1, own) for n, own in enumerate(picks))
+        return any(play(2 * n, own) != play(2 * n + 1, own) for n, own in enumerate(picks))
 
     def sees_hidden(self) -> bool | None:
         return self._verdict(self.env, self.player).sees_hidden
@@ -421,13 +421,13 @@ class RulesWorld(PortableWorld):
             env = _without_opponent(env)
         world = GymWorld(env)
         world.simulator.turns = Turns(self.traits.players, self.traits.zero_sum)
-        return world.tried_for_secrets(mover)
+        return world.peeking_verdict(mover)
 
     def look_for_secrets(self) -> None:
         """As a `GymWorld` does before its first plan."""
         if self.traits.players > 1 and not self.traits.hidden:
             hook = "resample_hidden(state, params, player, rng)"
-            speak_of_secrets(self._opening_verdict(), type(self.layout.rules).__name__, hook)
+            report_secrets(self._opening_verdict(), type(self.layout.rules).__name__, hook)
 
     def _opening_verdict(self) -> Verdict:
         """Equal rules are tried only once."""

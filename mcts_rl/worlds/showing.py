@@ -41,14 +41,8 @@ def numbers_as_text(given: Any) -> str:
 
 def observation_look(observation: Any, as_text: bool) -> Look:
     is_bytes = isinstance(observation, np.ndarray) and observation.dtype == np.uint8
-    if (
-        is_bytes
-        and not as_text
-        and observation.shape[2:] == (3,)
-        and min(observation.shape[:2]) > 15
-    ):
-        return observation.copy()
-    return numbers_as_text(observation)
+    is_picture = is_bytes and observation.shape[2:] == (3,) and min(observation.shape[:2]) > 15
+    return observation.copy() if is_picture and not as_text else numbers_as_text(observation)
 
 
 class Renderer:
@@ -87,13 +81,9 @@ def own_text(subject: Any, seat: int) -> str | None:
     """All that a seat may see, where the world can tell that in words."""
     if _is_openspiel(subject):
         kind = subject.get_game().get_type()
-        if kind.provides_observation_string and not kind.provides_information_state_string:
-            return subject.observation_string(seat)
-        return (
-            subject.information_state_string(seat)
-            if kind.provides_information_state_string
-            else None
-        )
+        if kind.provides_information_state_string:
+            return subject.information_state_string(seat)
+        return subject.observation_string(seat) if kind.provides_observation_string else None
     rules = _rules_of(subject)
     return rules._text_for(subject.unwrapped.state, seat) if rules else None
 

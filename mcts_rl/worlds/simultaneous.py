@@ -21,7 +21,7 @@ from mcts_rl.worlds.pettingzoo import (
     play_turn,
 )
 from mcts_rl.worlds.snapshots.copying import Copier
-from mcts_rl.worlds.snapshots.layers import check_running, descends_from, episode_is_over
+from mcts_rl.worlds.snapshots.layers import check_running, descends_from, episode_is_over, not_reset
 
 
 def _is_parallel(env: Any) -> bool:
@@ -41,14 +41,14 @@ def _step_together(env: Any, chosen: dict[Any, Any]) -> tuple[list[float], Any, 
     return paid, observations, infos, live
 
 
-class SimultaneousSimulator(PettingZooSimulator):
+class _SimultaneousSimulator(PettingZooSimulator):
     is_simultaneous, first = True, 0  # the player who chooses first
     _can_take_back = False  # whether that has been checked
 
     def view_of(self, env: Any, observation: Any, info: Any) -> View:
         check_running(env)
         if not hasattr(env, "agents"):
-            raise EnvError("the environment has not been reset; call env.reset() before planning")
+            raise not_reset()
         if _is_parallel(env) and not isinstance(observation, Mapping):
             raise EnvError(
                 "a parallel game needs the dictionaries that it returned: call "
@@ -130,9 +130,8 @@ class SimultaneousSimulator(PettingZooSimulator):
             if not self._take_back(stored):
                 return False
             self.chance.seed(0)
-            legal = self._legal_in(
-                env, env.observe(env.agent_selection), env.infos[env.agent_selection]
-            )
+            agent = env.agent_selection
+            legal = self._legal_in(env, env.observe(agent), env.infos[agent])
             env.step(self.actions.value(legal[place], legal))
             self._take_back(None)
             self.show(stored.view)
@@ -147,7 +146,7 @@ def _next_view(own: _Round) -> View:
     return View(observation, legal, player, own)
 
 
-class ParallelEpisode(PettingZooEpisode):
+class _ParallelEpisode(PettingZooEpisode):
     def _reset(self, seed: int) -> int:
         self.view, self._chosen = self.subject.reset(seed=seed), dict[Any, Any]()
         self._live = list(self.subject.agents)
@@ -178,19 +177,18 @@ class ParallelEpisode(PettingZooEpisode):
 
 
 class SimultaneousWorld(PettingZooWorld):
-    simulator_class = SimultaneousSimulator
-    simulator: SimultaneousSimulator
+    simulator_class = _SimultaneousSimulator
+    simulator: _SimultaneousSimulator
 
     @staticmethod
     def accepts(env: Any) -> bool:
-        is_like = PettingZooWorld.accepts(env) and getattr(env, "metadata", {}).get(
-            "is_parallelizable"
-        )
-        return _is_parallel(env) or bool(is_like)
+        if PettingZooWorld.accepts(env) and getattr(env, "metadata", {}).get("is_parallelizable"):
+            return True
+        return _is_parallel(env)
 
     @staticmethod
     def start(env: Any, seed: int) -> Episode:
-        return (ParallelEpisode if _is_parallel(env) else PettingZooEpisode)(env, seed)
+        return (_ParallelEpisode if _is_parallel(env) else PettingZooEpisode)(env, seed)
 
     def _put_first(self) -> None:
         env, told = self.env, self.told_player()

@@ -17,7 +17,7 @@ from mcts_rl.worlds.snapshots.comparing import same
 from mcts_rl.worlds.snapshots.engines import Unsuitable
 from mcts_rl.worlds.world import Restart
 
-TRIAL_STEPS, _INEXACT_STEPS, _PAIRS = 25, 3, 40
+_TRIAL_STEPS, _INEXACT_STEPS, _PAIRS = 25, 3, 40
 
 
 def until_settled(simulator: EnvSimulator, work: Callable[[], Any]) -> Any:
@@ -55,7 +55,7 @@ def trial(
     chance: int,
     actions: int,
     shown: Shown | None = None,
-    most: int = TRIAL_STEPS,
+    most: int = _TRIAL_STEPS,
     deadline: float = math.inf,
 ) -> list[Any]:
     """What some random steps show, given a seed for the world and one for the actions."""
@@ -73,7 +73,7 @@ def trial(
     return steps
 
 
-class Verified(NamedTuple):
+class _Verified(NamedTuple):
     varying: set[tuple[int, str]]  # the attributes, by depth and name, that were seen to change
     length: int  # of the trials, as time allowed
     step_seconds: float
@@ -81,14 +81,14 @@ class Verified(NamedTuple):
 
 def verify(
     simulator: EnvSimulator, start: Stored, seed: int, shown: Shown, seconds: float
-) -> Verified:
+) -> _Verified:
     """Check that the same snapshot, chance and actions end alike, whatever was played in between.
 
     It takes about `seconds`, or three steps. `shown` learns too.
     """
     is_exact, started = simulator.replica.engine.is_exact, time.perf_counter()
-    varying, results, length = set(), list[Any](), TRIAL_STEPS if is_exact else _INEXACT_STEPS
-    deadline, reached = started + seconds / 5, TRIAL_STEPS
+    varying, results, length = set(), list[Any](), _TRIAL_STEPS if is_exact else _INEXACT_STEPS
+    deadline, reached = started + seconds / 5, _TRIAL_STEPS
     for own in (seed, seed + 1) * 2:
         learner = shown if len(results) < 2 else None
         with simulator.replica.watching_original():
@@ -110,7 +110,7 @@ def verify(
         if not alike(first, again[: len(first)]):
             raise Unsuitable("the same state, random numbers and actions led to different results")
     simulator.deterministic &= is_exact
-    return Verified(varying, reached, statistics.median(simulator.step_times))
+    return _Verified(varying, reached, statistics.median(simulator.step_times))
 
 
 def outcomes_vary(simulator: EnvSimulator, start: Stored) -> bool:

@@ -32,11 +32,7 @@ class Believing(World):
     def _as_played(self, action: Any) -> Any:
         """An index or, where actions are not listed, a row of parts."""
         actions = self.action_set
-        try:
-            (row,) = actions.rows_of(action)
-        except (TypeError, ValueError):
-            row = np.full(1, np.nan)
-        if np.isnan(row).any():
+        if (row := actions.row_of(action)) is None:
             raise SettingError(
                 f"last_action={action!r} is not one action of this environment; give the action "
                 "that you passed to step"

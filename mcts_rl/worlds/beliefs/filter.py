@@ -21,7 +21,7 @@ _USUAL_PASSES, _MOST_PASSES = 3, 30  # through the particles, in one step
 _REFILL_PASSES, _THIN = 100, 0.02  # in all; the share of the particles that calls for a refill
 _NEAR, _DISTINCT = 0.1, 8  # a share of the candidates; numbers
 _BATCH, _SHARE = 0.02, 0.4  # of the particles between looks at the clock; of a budget of time
-REMEDY = (
+_REMEDY = (
     "give more particles or seconds, or define `likelihood`. Plan at every turn of the mover, give "
     "last_action if it was not the plan's, and reset the planner with the environment"
 )
@@ -153,7 +153,7 @@ class Belief:
                 found, weights = self._refilled(found, weights)
             self._held, self._done = self._drawn(found, weights, count), self._done + 1
         if not (self._held and len(self._held.states)):
-            raise NoBelief(self.history[-1].legal, REMEDY)
+            raise NoBelief(self.history[-1].legal, _REMEDY)
         return self._held.states
 
     def _begins_anew(self, sight: Sight) -> bool:
@@ -226,7 +226,7 @@ class Belief:
         if not self._is_lost:
             warnings.warn(
                 f"the particles ran out at step {self._done + 1}, and refilling them failed, so "
-                f"plans now rest on too few states, or on ones that only nearly fit; {REMEDY}",
+                f"plans now rest on too few states, or on ones that only nearly fit; {_REMEDY}",
                 stacklevel=1,
             )
         self._is_lost = True

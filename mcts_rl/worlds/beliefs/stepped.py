@@ -57,8 +57,10 @@ class _SteppedModel:
     def __init__(self, simulator: EnvSimulator, start: Stored) -> None:
         self._simulator, self._start = simulator, start
         layers = simulator.replica.layers
-        self._judge = next((x for x in layers if callable(getattr(type(x), "likelihood", 0))), None)
-        if self._judge and not has_method(self._judge, "likelihood", 1):
+        self._likelihood_layer = next(
+            (x for x in layers if callable(getattr(type(x), "likelihood", 0))), None
+        )
+        if self._likelihood_layer and not has_method(self._likelihood_layer, "likelihood", 1):
             raise EnvError("`likelihood` must take only self and the observation; or rename it")
 
     def candidates(self, states: Array | int, sight: Sight) -> Candidates:
@@ -74,15 +76,19 @@ class _SteppedModel:
             if len(row) == len(real):
                 kept[index] = simulator.stored()
                 rows.append(row)
-                likelihoods += [self._judge.likelihood(sight.observation)] if self._judge else []
+                likelihoods += (
+                    [self._likelihood_layer.likelihood(sight.observation)]
+                    if self._likelihood_layer
+                    else []
+                )
         gaps = gaps_between(np.reshape(rows, (len(rows), len(real))), real)
         found = np.fromiter(kept.values(), object, len(kept)), np.fromiter(kept, int, len(kept))
         return Candidates(
-            *found, gaps, np.array(likelihoods, float).ravel() if self._judge else None
+            *found, gaps, np.array(likelihoods, float).ravel() if self._likelihood_layer else None
         )
 
     def _numbers(self, observation: Any, reward: float) -> Array:
-        if self._judge:
+        if self._likelihood_layer:
             return np.array([reward], float)
         _, numbers, others = shown_in(observation)
         return np.concatenate(

@@ -33,7 +33,7 @@ _JOINTS = {  # for each field of a joint's definition, what reads it
 _DRIVEN = "motorEnabled", "motorSpeed", "maxMotorTorque", "maxMotorForce", "length", "limits"
 
 
-class Saved(NamedTuple):
+class _Saved(NamedTuple):
     bodies: dict[Any, tuple[Any, ...]]  # of those that exist and are not the real world's scenery
     joints: list[Any]
     touching: dict[tuple[int, int], tuple[Any, Any]]  # pairs of fixtures
@@ -151,11 +151,11 @@ class PrivateWorld(Box2D.b2World):
         self.warmStarting = self._warms and events is None
         super().Step(*arguments, **keywords)
 
-    def save(self) -> Saved:
+    def save(self) -> _Saved:
         touching = {
             _pair(x.fixtureA, x.fixtureB): (x.fixtureA, x.fixtureB) for x in _touching(self)
         }
-        return Saved(
+        return _Saved(
             {body: _motion(body) for body in self._moving},
             [_read(*place) for place in self._driven],
             touching if self._events is None else self._restored.touching,
@@ -163,7 +163,7 @@ class PrivateWorld(Box2D.b2World):
             set(self._gone),
         )
 
-    def restore(self, saved: Saved) -> None:
+    def restore(self, saved: _Saved) -> None:
         listener, self.contactListener, self.gravity = self.contactListener, None, saved.gravity
         self._restored, self._gone = saved, set(saved.gone)
         for (joint, name), value in zip(self._driven, saved.joints, strict=True):

@@ -15,14 +15,14 @@ import numpy as np
 
 from mcts_rl.worlds.snapshots.functions import closure_of, methods_of
 
-GENERATORS = (np.random.Generator, np.random.RandomState, np.random.BitGenerator, random.Random)
+_GENERATORS = (np.random.Generator, np.random.RandomState, np.random.BitGenerator, random.Random)
 _CALLS_BEFORE_LOOKING, _SPREAD = 20, 0x2360ED051FC65DA44385DF649FCCF645
 _NO_PARTS = (type, types.ModuleType, logging.Logger, str, int, float, type(None))
 
 
 def is_generator(kind: type) -> bool:
     torch = sys.modules.get("torch")
-    return issubclass(kind, (*GENERATORS, torch.Generator) if torch else GENERATORS)
+    return issubclass(kind, (*_GENERATORS, torch.Generator) if torch else _GENERATORS)
 
 
 def parts_of(whole: Any, is_leaf: Callable[[Any], bool]) -> Iterator[Any]:
@@ -60,7 +60,7 @@ class Chance:
 
     def stand_in(self, original: object) -> object:
         own = (self.generator, self._legacy, self._bits, self._python)
-        for kind, generator in zip(GENERATORS, own, strict=True):
+        for kind, generator in zip(_GENERATORS, own, strict=True):
             if isinstance(original, kind):
                 return generator
         return sys.modules["torch"].default_generator
@@ -72,9 +72,9 @@ class Chance:
             return []
         replaced = []
         for key, held in list(inside.items() if isinstance(inside, dict) else enumerate(inside)):
-            if not isinstance(held, (*GENERATORS, types.ModuleType)):
+            if not isinstance(held, (*_GENERATORS, types.ModuleType)):
                 replaced += self.lend_to(held, depth - 1)
-            elif isinstance(held, GENERATORS) and held is not self.stand_in(held):
+            elif isinstance(held, _GENERATORS) and held is not self.stand_in(held):
                 inside[key] = self.stand_in(held)
                 replaced.append((inside, key, held))
         return replaced

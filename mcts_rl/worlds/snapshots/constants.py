@@ -17,7 +17,7 @@ from mcts_rl.worlds.snapshots.functions import is_users, methods_of, reached
 _CONTAINERS = dict, list, set, tuple, np.ndarray
 
 
-def named_by(kinds: set[type]) -> dict[int, Any]:
+def _named_by(kinds: set[type]) -> dict[int, Any]:
     """By id, what the user's classes hold or name, and what the classes that they name do."""
     named: dict[int, Any] = {}
     waiting = list(kinds)
@@ -42,7 +42,7 @@ class Constants:
         users = [vars(layer) for layer in layers if is_users(type(layer))]
         held = {id(x): x for x in parts_of(users, is_leaf) if id(x) not in own}
         kinds = {type(x) for x in (*layers, *held.values())}
-        self.named = named_by(kinds)
+        self.named = _named_by(kinds)
         roots = [x for x in self.named.values() if not is_leaf(x)]
         self._objects = {
             id(x): (x, dict[str, Any]())

@@ -8,10 +8,8 @@ import types
 from collections.abc import Iterator
 from typing import Any
 
-_LIBRARIES = {*sys.stdlib_module_names, "numpy", "scipy", "torch", "gymnasium", "mcts_rl"} - {
-    "__main__",
-    "test",
-}
+_LIBRARIES = {*sys.stdlib_module_names, "numpy", "scipy", "torch", "gymnasium", "mcts_rl"}
+_LIBRARIES -= {"__main__", "test"}
 _STORES = {"STORE_SUBSCR", "STORE_SLICE", "STORE_ATTR", "STORE_DEREF", "STORE_GLOBAL"}
 _CHANGING = {"add", "append", "appendleft", "clear", "discard", "extend", "fill", "insert", "next"}
 _CHANGING |= {"pop", "popleft", "remove", "setdefault", "subtract", "update", "__setitem__"}
@@ -38,7 +36,7 @@ def is_users(kind: type) -> bool:
     return str(getattr(kind, "__module__", "builtins")).partition(".")[0] not in _LIBRARIES
 
 
-def named_globals(function: types.FunctionType) -> dict[str, Any]:
+def _named_globals(function: types.FunctionType) -> dict[str, Any]:
     """Those of a library's own functions are its own affair."""
     names = function.__globals__
     if str(names.get("__name__")).partition(".")[0] in _LIBRARIES:
@@ -84,7 +82,7 @@ def methods_of(kind: type) -> list[types.FunctionType]:
 
 def variables_of(function: types.FunctionType) -> dict[str, Any]:
     defaults = {f"default {index}": x for index, x in enumerate(function.__defaults__ or ())}
-    return named_globals(function) | closure_of(function) | defaults
+    return _named_globals(function) | closure_of(function) | defaults
 
 
 def own_state(function: types.FunctionType) -> dict[str, Any]:

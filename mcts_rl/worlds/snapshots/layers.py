@@ -136,12 +136,16 @@ def check_running(env: Any) -> None:
     for layer in all_layers(env):
         fields = vars(layer)
         if fields.get("_has_reset") is False:
-            raise EnvError("the environment has not been reset; call env.reset() before planning")
+            raise not_reset()
         limited = isinstance(layer, wrappers.TimeLimit)
         out_of_time = limited and (layer._elapsed_steps or 0) >= layer._max_episode_steps
         ended = isinstance(layer, Tape) and layer.ended
         if out_of_time or ended or fields.get("steps_beyond_terminated") is not None:
             raise episode_is_over()
+
+
+def not_reset() -> EnvError:
+    return EnvError("the environment has not been reset; call env.reset() before planning")
 
 
 def episode_is_over() -> EnvError:

@@ -24,13 +24,13 @@ def engines_for(env: Any) -> list[type[Engine]]:
         wants_replay = any(type(layer) is Recorded for layer in layers)  # which is exact
         engines = [] if wants_replay else [Box2DEngine]
     if (owner := hook_owner(env)) is not None:
-        engines.insert(len(engines) if _outgrew_its_hook(owner) else 0, Hook)
+        engines.insert(len(engines) if _extends_hooked_class(owner) else 0, Hook)
     if any(isinstance(layer, Tape) for layer in layers):
         engines += [Replay, ReplayAfresh]
     return engines
 
 
-def _outgrew_its_hook(owner: Any) -> bool:
+def _extends_hooked_class(owner: Any) -> bool:
     """Whether a subclass changes behaviour below the class that wrote `get_state`."""
     for kind in type(owner).__mro__:
         if "get_state" in vars(kind):

@@ -28,8 +28,8 @@ from mcts_rl.worlds.snapshots.replica import Replica
 from mcts_rl.worlds.trials import until_settled
 
 _OUR_STEPS, _USERS_STEPS, _RANKED_STEPS, _LONGEST_EPISODE = 60, 1000, 3000, 1000
-_SECONDS, _RIVALS, _SAMPLES = 2.0, 9, 300
-_DOUBT = 1e-7  # the odds that chance alone fails one test
+_SECONDS, _RANKED_AMONG, _SAMPLES = 2.0, 9, 300
+_FALSE_ALARM = 1e-7  # the odds that chance alone fails one test
 _RELATIVE, _ABSOLUTE = 1e-5, 1e-6
 
 
@@ -179,14 +179,14 @@ class _Comparison:
             self._rank(before, action, expected)
 
     def _rank(self, before: Stored, action: int, expected: Array) -> None:
-        rivals = self._twins(action, _RIVALS)
-        ties = _close(rivals, expected)
-        below, equal = ((rivals < expected) & ~ties).sum(axis=0), ties.sum(axis=0)
+        samples = self._twins(action, _RANKED_AMONG)
+        ties = _close(samples, expected)
+        below, equal = ((samples < expected) & ~ties).sum(axis=0), ties.sum(axis=0)
         self._ranks.append(
-            (below + self._generator.random(len(equal)) * (equal + 1)) / (_RIVALS + 1)
+            (below + self._generator.random(len(equal)) * (equal + 1)) / (_RANKED_AMONG + 1)
         )
-        if (_close(rivals, rivals[0]).all(axis=0) & (equal == 0)).any():
-            self._look_closer(before, action, rivals[0], expected)
+        if (_close(samples, samples[0]).all(axis=0) & (equal == 0)).any():
+            self._look_closer(before, action, samples[0], expected)
 
     def _look_closer(self, before: Stored, action: int, usual: Array, expected: Array) -> None:
         """A fault in a rare state would be lost among the ranks of all the others."""
@@ -237,5 +237,5 @@ def _close(first: Array, second: Array) -> Array:
 
 
 def _limit(count: float) -> float:
-    """How far an empirical distribution strays only at odds of `_DOUBT` (Massart 1990)."""
-    return float(np.sqrt(np.log(2 / _DOUBT) / (2 * count)))
+    """How far an empirical distribution strays only at odds of `_FALSE_ALARM` (Massart 1990)."""
+    return float(np.sqrt(np.log(2 / _FALSE_ALARM) / (2 * count)))
