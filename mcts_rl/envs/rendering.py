@@ -17,7 +17,7 @@ def first_players_view(position: Position) -> Array:
 
 
 def labels(game: Game) -> tuple[list[str], list[str]]:
-    """Of the columns, and of the rows unless a move names only its column."""
+    """The labels of the columns and rows. The rows' are empty if a move names only a column."""
     rows, columns = game.shape
     by_cell = game.action_count >= rows * columns
     numbers = [game.move_name(row * columns)[1:] if by_cell else "" for row in range(rows)]

@@ -15,9 +15,12 @@ from mcts_rl.search.factored import LEVELS, Parts
 from mcts_rl.worlds.masks import Masks, allows_nothing, flattened, wrong_shape
 from mcts_rl.worlds.snapshots.layers import all_layers
 
-_MAX_DISCRETE, _MAX_COMBINATIONS = 1_000_000, 1024
+_MAX_DISCRETE = 1_000_000
+_MAX_COMBINATIONS = 1024  # beyond this, actions are sampled and not listed
 ROWS = np.ndarray, list  # the types of a row of parts, which may stand where an index does
-_POINTS, _CORNERS, _CANDIDATES = 4096, 1024, 64
+_POINTS = 4096  # the fixed actions that stand for a sampled space
+_CORNERS = 1024  # how many of those are corners
+_CANDIDATES = 64  # how many of those each node gets
 
 
 def actions_of(space: Any, env: Any = None) -> "Actions":
@@ -85,7 +88,7 @@ class Actions:
         return self._start + index
 
     def values(self, indices: Array) -> Array:
-        """`value` for several, where no mask has a say in it."""
+        """`value` for several indices, in a space where it does not depend on the mask."""
         return np.array([self.value(index, ()) for index in indices.tolist()])
 
     def legal(self, mask: Any) -> Sequence[int]:
@@ -131,7 +134,7 @@ class Actions:
         return np.where(sizes, sizes, LEVELS) if self.sampled else np.array([self.count])
 
     def outputs(self, legal: Sequence[int]) -> Any:
-        """Those of a prior that stand for the `legal` actions."""
+        """The indices of a prior's outputs that stand for the `legal` actions."""
         if not self.sampled:
             return legal
         self.write_mask(legal, mask := np.empty(self.head_sizes.sum(), bool))
@@ -158,7 +161,7 @@ class Actions:
         return None if np.isnan(row).any() else row
 
     def shares(self, rows: Array) -> Array:
-        """What each row gives to each output of a prior. In a Box, two levels share a number."""
+        """Each row as targets for a prior's outputs. In a Box, two levels share each number."""
         heads, found = self.head_sizes, np.zeros((len(rows), self.head_sizes.sum()), np.float32)
         places = rows if self.sampled else (rows @ self.parts.strides)[:, None]
         if not self.parts.sizes.any():
@@ -196,7 +199,7 @@ class Actions:
         return self.values(indices).reshape(len(indices), -1)
 
     def candidate_lists(self, count: int) -> Array:
-        """For compiled code, so many of `candidates`."""
+        """For compiled code, `count` results of `candidates`."""
         chooser = random.Random(0)
         return np.array([self.candidates(self.every, chooser) for _ in range(count)])
 

@@ -20,14 +20,15 @@ from mcts_rl.search.budget import Budget
 from mcts_rl.search.protocols import ENDED, Traits
 from mcts_rl.worlds.beliefs.filter import resampled
 
-MOST_DEALS, _FEWEST_DEALS, _BATCH = 4096, 96, 8
-_SHARE = 0.3  # of a budget; a deal counts as one simulation, which it does not use up
+MOST_DEALS, _FEWEST_DEALS = 4096, 96
+_BATCH = 8  # deals between looks at the clock
+_SHARE = 0.3  # of a budget; of simulations, it allows that many deals and search keeps them all
 _SLIPS = 0.05  # the share of their actions that the others are taken to pick at random
-_EFFECTIVE = 32  # deals; weights are flattened until they leave so many
+_EFFECTIVE = 32  # weights are flattened until the effective sample size is this
 
 
 class DealWeigher:
-    """A budget too small for enough deals leaves them to be redrawn for each simulation."""
+    """Fills the simulator's roots. With too small a budget, search draws its deals unweighted."""
 
     def __init__(self, simulator: CompiledSimulator, guide: Calls, traits: Traits) -> None:
         actions, rewards = np.zeros(LONGEST_REWIND, np.int32), np.zeros(traits.players)
@@ -59,7 +60,7 @@ class DealWeigher:
 
 @inlined
 def _log_odds(simulator: CompiledSimulator, guide: Calls, count: int, action: int) -> float:
-    """That the mover plays this one of the `count` actions in `guide.allowed`."""
+    """The log probability that the mover plays `action`, among the `count` in `guide.allowed`."""
     guide.ask(simulator, count)
     total = 0.0
     for index in range(count):

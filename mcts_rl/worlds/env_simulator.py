@@ -24,7 +24,7 @@ from mcts_rl.worlds.snapshots.layers import active_layers, all_layers, check_run
 from mcts_rl.worlds.snapshots.replica import Replica, Snapshot
 from mcts_rl.worlds.world import Restart
 
-# NumPy takes several times as long to fill a SEEN.
+# `struct` fills a SEEN record several times as fast as NumPy does.
 _POINT = SEEN["point"].shape[0]
 _pack_keys = struct.Struct("=qq").pack_into
 _pack_one = struct.Struct(f"=qqf{4 * (_POINT - 1)}xi").pack_into
@@ -112,7 +112,7 @@ class EnvSimulator(PythonSimulator):
     def roll_out_quickly(
         self, steps_left: int, gamma: float, moves: Array
     ) -> tuple[int, Sequence[float], float] | None:
-        """For one player. Python's calls would cost as much as a short step, so it makes few."""
+        """For one player. It inlines `advance`, as a Python call costs as much as a short step."""
         if self._mover is not None or steps_left <= 0:
             return None
         env, actions, draw, written = self.replica.env, self.actions, self.random.random, moves.data

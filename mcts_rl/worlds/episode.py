@@ -26,7 +26,7 @@ _ONE_PLAYER = (
 class Episode(ABC):
     subject: Any  # what a Planner takes
     player: int  # to move, or ENDED
-    players: int  # as far as it has shown
+    players: int  # as many as have been seen so far
     returns: Sequence[float]
     view: tuple[Any, Any] = None, None  # the arguments of `Planner.plan`
     limit: int | None = None  # of its steps
@@ -47,7 +47,7 @@ class Episode(ABC):
         return self.returns
 
     def rewards_of(self, players: int) -> list[list[float]]:
-        """Of each step, for each player."""
+        """The reward of each player at each step."""
         return self.rewards
 
     def shown(self) -> tuple[Any, Any]:

@@ -121,7 +121,7 @@ class PythonFactors:
 
 
 def write_numbers(observation: Any, out: Array) -> None:
-    """As many as fit, and then NaN."""
+    """Write as many of the observation's numbers as fit, and pad with NaN."""
     numbers = observed_numbers(observation)[: len(out)]
     out[: len(numbers)] = numbers
     if len(numbers) < len(out):
@@ -129,7 +129,7 @@ def write_numbers(observation: Any, out: Array) -> None:
 
 
 def observed_numbers(observation: Any) -> Array:
-    """None, if it is not made of numbers."""
+    """The observation as a flat array, which is empty if it is not made of numbers."""
     if type(observation) is np.ndarray and observation.dtype.kind in "biuf":
         return observation.ravel()
     try:

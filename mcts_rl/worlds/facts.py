@@ -50,7 +50,7 @@ def shared_action_space(env: Any) -> Any:
 
 
 def spaces_of(env: Any) -> tuple[Any, Any]:
-    """Of its observations and of its actions."""
+    """Its observation space and its action space."""
     if game := _openspiel_game(env):
         has_tensor = game.get_type().provides_observation_tensor
         size = game.observation_tensor_size if has_tensor else game.information_state_tensor_size
@@ -63,7 +63,7 @@ def spaces_of(env: Any) -> tuple[Any, Any]:
 
 
 def facts_of(env: Any, actions: Any = None) -> Facts:
-    """`actions` spares it making them again."""
+    """Give its `Actions` if you have them, so that they are not made again."""
     if game := _openspiel_game(env):
         name = f"openspiel/{game.get_type().short_name}"
         return Facts(name, name, actions_of(spaces.Discrete(game.num_distinct_actions())), Hooks())

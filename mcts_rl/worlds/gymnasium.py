@@ -42,7 +42,9 @@ from mcts_rl.worlds.snapshots.methods import engines_for
 from mcts_rl.worlds.snapshots.replica import Replica, Snapshot
 from mcts_rl.worlds.world import DEFAULT_HORIZON, Restart, World
 
-_TRIAL_SHARE, _TRIAL_SECONDS, _TRIED_STEPS = 0.3, 0.02, 6  # of a budget; at least; in all
+_TRIAL_SHARE = 0.3  # of a budget of time, that a trial of random steps may take
+_TRIAL_SECONDS = 0.02  # a trial may always take this long
+_TRIED_STEPS = 6  # snapshots are checked at each plan, until this many steps have been compared
 
 
 class GymWorld(World):
@@ -70,7 +72,7 @@ class GymWorld(World):
         simulator.deterministic, simulator.turns = simulator.hidden is None, simulator.new_turns()
         self._verified = self.hidden_outcomes = False
         self._survey = Survey()
-        self._faults: dict[type, str] = {}  # of the engines that will not do
+        self._faults: dict[type, str] = {}  # why each rejected engine failed
         self._verdict: Verdict | None = None  # of the peeking trial, where several play
         self._earlier: Stored | None = None  # the last root
         self._chosen: int | None = None
@@ -245,7 +247,7 @@ class GymWorld(World):
         return found.varying
 
     def deadline_after_trials(self, deadline: float | None) -> float | None:
-        """Under a short budget they take more than their share, and search still gets its own."""
+        """Under a short budget the trials overrun their share, so search gets extra time."""
         if deadline is None or not self.seconds or self._trial_seconds > _TRIAL_SECONDS:
             return deadline
         return max(deadline, time.perf_counter() + (1 - 2 * _TRIAL_SHARE) * self.seconds)
@@ -285,7 +287,7 @@ class GymWorld(World):
         return verdict_for(self.simulator, self._view).sees_hidden
 
     def peeking_verdict(self, mover: int) -> Verdict:
-        """For a world that is searched another way, and needs only the verdict."""
+        """Run only the peeking trial, for an environment that another world searches."""
         simulator = self.simulator
         self._view = View(
             None, simulator.actions.every, mover if simulator.turns.players > 1 else None
@@ -331,8 +333,9 @@ class GymWorld(World):
     def check_not_over(self) -> None:
         """Refuse a state in which a step from the last root ends the episode.
 
-        Gymnasium keeps no record of an ending, so where a reset could explain the state as well,
-        it is let through. Chance allows that unless a time limit shows that there was none.
+        Gymnasium keeps no record of an ending, so a state that a reset could also give is accepted.
+        With chance a reset might give any state, so the check then needs a time limit, whose count
+        of steps shows that there was no reset.
         """
         simulator, earlier, present = self.simulator, self._earlier, self._present.snapshot
         replica, knowable = simulator.replica, simulator.deterministic or self._time_limit
@@ -389,7 +392,7 @@ class GymWorld(World):
 
     @classmethod
     def _rebuilt(cls, kinds: list[type], present: bytes, steps: list[Any]) -> World:
-        """Its modules are imported afresh, so a global that was changed since is not the same."""
+        """Make the world in another process, where globals may differ, and check its `steps`."""
         layers: list[Any] = [object.__new__(kind) for kind in kinds]
         sending.unpack_into(layers, present)
         world = cls(layers[0])
@@ -411,7 +414,7 @@ class GymWorld(World):
 
     @property
     def has_masks(self) -> bool:
-        """A mask may first come with any step."""
+        """True for any discrete actions, as an environment may start giving masks at any step."""
         return bool(self.simulator.actions.parts.sizes.any())
 
     def factored(self, observes: bool, advisor: Any = None) -> Any:
@@ -420,7 +423,7 @@ class GymWorld(World):
         return PythonFactors(simulator, simulator.actions, simulator.chance.follow, advisor)
 
     def observed_count(self) -> int:
-        """It goes by a step, as `plan` may not have been given the observation."""
+        """The size of an observation. It takes a step, as `plan` may not have been given one."""
         self.simulator.load(self._present)
         self.simulator.advance(self._view.legal[0])
         return len(observed_numbers(self.simulator.observation()))

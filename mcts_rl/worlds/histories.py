@@ -15,8 +15,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-_RECENT, _PATIENCE = 4, 100  # steps; changes with no gain, for each step
-_LEAST_FREEDOM, _MEMORY, _IF_PLAYED = 0.01, 0.7, 0.05
+_RECENT = 4  # some changes are made only among this many of the last steps
+_PATIENCE = 100  # changes with no gain, for each step of the history, before a restart
+_LEAST_FREEDOM = 0.01  # added to each step's weight, so that any step may be changed
+_MEMORY = 0.7  # the decay of the moving average in `_freedom`
+_IF_PLAYED = 0.05  # scales the weight of a dealt card that has since been played
 
 
 class _Step(NamedTuple):
@@ -24,8 +27,8 @@ class _Step(NamedTuple):
 
     state: Any
     action: int
-    views: int  # how many of the player's it has given, less one
-    moves: int  # the player's own so far
+    views: int  # the index of the player's view here
+    moves: int  # how many moves the player has made
     log_odds: float
 
 
@@ -40,7 +43,10 @@ class _Attempt(NamedTuple):
 
 
 class Histories:
-    """One player's, kept from turn to turn. `game` takes turns; `inner` gives its real states."""
+    """The histories that fit one player's views, kept from turn to turn.
+
+    `game` is turn-based. If it wraps a simultaneous game, `inner` unwraps one of its states.
+    """
 
     def __init__(self, game: Any, player: int, inner: Any) -> None:
         self._game, self._player, self._inner = game, player, inner
@@ -56,7 +62,7 @@ class Histories:
         self._freedom: dict[int, float] = {}  # by step, the share of recent changes that stood
 
     def _view(self, state: Any) -> Any:
-        """Their legal actions tell them that it is their turn."""
+        """What the player sees, and their legal actions if it is their turn."""
         inner, player = self._inner(state), self._player
         legal = state.legal_actions() if state.current_player() == player else None
         if self._has_text:
@@ -64,7 +70,7 @@ class Histories:
         return getattr(inner, f"{self._tensor}_tensor")(player), legal
 
     def _features(self, state: Any) -> Any:
-        """Of a view, to tell how near another is."""
+        """The player's view in a form that `_distance` can compare."""
         if self._tensor:
             return np.array(getattr(self._inner(state), f"{self._tensor}_tensor")(self._player))
         lines = self._view(state)[0].splitlines()
@@ -106,7 +112,10 @@ class Histories:
     def particles(
         self, chooser: random.Random, finding: float, varying: float, deadline: float
     ) -> list[Any]:
-        """States that agree with the views, or none. It may take so many steps for each part."""
+        """States that agree with the views, or none.
+
+        It may take `finding` steps to find one history, and then `varying` steps to vary it.
+        """
         self._chooser, self._effort, self._deadline = chooser, finding, deadline
         self._attempt = self._repaired(self._follow(self._attempt.steps, self._attempt.unplayed))
         if self._attempt.distance:
@@ -151,7 +160,7 @@ class Histories:
         return _Step(state, action, step.views + is_new, step.moves + is_own, log_odds), state
 
     def _replayed(self, steps: list[_Step], script: Sequence[int]) -> list[_Step] | None:
-        """If exactly these actions lead to the present view."""
+        """`steps` extended by exactly these actions, or None if they miss the present view."""
         for action in script:
             if self._is_present(step := steps[-1]):
                 return None
@@ -236,7 +245,7 @@ class Histories:
         return steps[: start + 1], script[start:], {first, second}
 
     def _repaired(self, attempt: _Attempt) -> _Attempt:
-        """A change stands unless it fits less well. After many that gain nothing, it goes back."""
+        """Keep each change that fits no worse. After many with no gain, replay part at random."""
         idle = 0
         while attempt.distance and self._has_time():
             if (change := self._changed(attempt.steps, attempt.unplayed, False)) is None:

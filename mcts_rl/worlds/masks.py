@@ -32,7 +32,7 @@ def find_mask(observation: Any, info: Any, env: Any) -> Any:
 
 
 class Masks:
-    """Reads those of a MultiDiscrete or MultiBinary space, whose parts have these `sizes`."""
+    """Reads the masks of a MultiDiscrete or MultiBinary space, whose parts have these `sizes`."""
 
     def __init__(self, space: Any, sizes: list[int], env: Any) -> None:
         self._sizes, self._is_binary = sizes, isinstance(space, spaces.MultiBinary)

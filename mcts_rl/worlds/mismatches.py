@@ -11,7 +11,8 @@ from mcts_rl.search.protocols import ENDED
 from mcts_rl.worlds.env_simulator import EnvSimulator, Stored
 from mcts_rl.worlds.episode import GymEpisode
 
-_MOST_NUMBERS, _FEWEST_VALUES = 64, 3  # of an attribute or observation; that a shown number takes
+_MOST_NUMBERS = 64  # that are compared, in an attribute or an observation
+_FEWEST_VALUES = 3  # that an observed number must take, before it is matched to an attribute
 
 _Place = tuple[int, str, int]  # a layer's depth, an attribute, and an index within it
 
@@ -33,7 +34,7 @@ def warn_of_other_observation(name: str) -> None:
 
 
 def are_close(first: Any, second: Any, tolerance: float = 0.0) -> bool:
-    """To rounding, and beyond that by `tolerance`."""
+    """Whether they differ by no more than rounding and `tolerance`."""
     if isinstance(first, Mapping) and isinstance(second, Mapping):
         if first.keys() != second.keys():
             return False

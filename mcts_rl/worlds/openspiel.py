@@ -24,7 +24,7 @@ from mcts_rl.worlds.snapshots.layers import descends_from, episode_is_over
 from mcts_rl.worlds.world import Told, World
 
 _FINDING, _VARYING = 2000, 30  # steps for each simulation, to find a deal and then to vary it
-_FEWEST_SIMULATIONS = 150  # that those count
+_FEWEST_SIMULATIONS = 150  # a smaller budget gets as many of those steps as this one
 
 
 def _check_supported(game: Any) -> None:

@@ -25,11 +25,14 @@ from mcts_rl.worlds.mismatches import are_close
 from mcts_rl.worlds.snapshots.replica import Replica
 from mcts_rl.worlds.trials import until_settled
 
-_MOST_PAIRS, _FEWEST_PAIRS, _MOST_STEPS, _SECONDS = 400, 12, 12_000, 2.0
+_MOST_PAIRS, _MOST_STEPS, _SECONDS = 400, 12_000, 2.0  # the trial stops at the first of these
+_FEWEST_PAIRS = 12  # to conclude that nothing is hidden
 _LENGTHS = 12, 12, 12, 12, 12, 12, 200  # of the episodes, in turn
-_FIRST_FUTURES, _FUTURES, _CLEAR_T = 16, 160, 5.0
+_FIRST_FUTURES, _FUTURES = 16, 160  # sampled for a quick comparison, and then for a full one
+_CLEAR_T = 5.0  # the t statistic above which two sets of futures differ
 _RESET_SEED, _RESET_DRAW, _STEP_SEED, _STEP_DRAW, _MOVE = _CHANGES = range(5)
-_WORDS, _FOLDS = 624, 32  # of the generator's state; of an observation
+_WORDS = 624  # in the state of an MT19937 generator
+_FOLDS = 32  # the most numbers that stand for an observation
 
 
 class Verdict(NamedTuple):
@@ -77,7 +80,7 @@ def verdict_for(searching: EnvSimulator, view: View) -> Verdict:
 
 
 def report_secrets(verdict: Verdict, name: str, hook: str) -> None:
-    """Where several play, to see what another hides is to cheat, so it never goes unsaid."""
+    """Refuse if search would see another player's hidden move, and warn of other hidden state."""
     remedy = (
         f"give it {hook}, to redraw what the player to move has not seen, or give belief=true to "
         "each agent that searches, as in uct:belief=true"

@@ -172,4 +172,4 @@ class PettingZooWorld(GymWorld):
             del log.mqueue[length:]
 
     def check_not_over(self) -> None:
-        """PettingZoo keeps its own record of that."""
+        """PettingZoo records endings itself, and `view_of` checks them."""

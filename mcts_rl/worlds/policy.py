@@ -36,14 +36,14 @@ class Policy:
         return self._function(observation, action_mask=mask if len(mask) else None)
 
     def index(self, simulator: Any) -> int:
-        """Where actions are listed."""
+        """The index of the policy's action, in a space whose actions are listed."""
         action, legal = self._action(simulator), simulator.legal_actions()
         if type(action) in (int, np.int64) and self._actions.are_indices and action in legal:
             return int(action)
         return int(self._checked(action, legal) @ self._actions.parts.strides)
 
     def _checked(self, action: Any, legal: Sequence[int]) -> Array:
-        """Its row of parts."""
+        """The action's row of parts. Refuse an action that is malformed or illegal."""
         actions = self._actions
         row = actions.row_of(action.detach().cpu() if hasattr(action, "detach") else action)
         if row is None:
@@ -66,7 +66,7 @@ class Policy:
         return row
 
     def suggest(self, simulator: Any, row: Array, temperature: float, key: int) -> float:
-        """As a `FactoredSimulator` does. From a temperature of 2, it always strays."""
+        """Write the policy's action into `row`, varied with probability `temperature**2 / 4`."""
         if self._actions.are_indices:
             row[0] = self.index(simulator)
         else:
@@ -78,7 +78,7 @@ class Policy:
     def alternatives(
         self, favourite: Array, legal: Sequence[int], count: int, chooser: random.Random
     ) -> list[Array]:
-        """Rows to set against its own, of which some may repeat."""
+        """Rows to compare with the policy's `favourite`. Some may repeat."""
         near = [self._actions.varied(favourite, legal, chooser) for _ in range(count)]
         if self._actions.sampled:
             return near

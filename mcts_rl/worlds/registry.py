@@ -43,9 +43,10 @@ def _kind_of(env: Any) -> type[World]:
 def world_of(
     env: Any, *, compiles: bool = True, twins: bool = True, believes: bool = False
 ) -> World:
-    """Unless it `compiles`, a user's Gymnasium environment is taken as plain Python.
+    """With `compiles=False`, a user's Gymnasium environment is stepped as plain Python.
 
-    The other kinds of world hide nothing or never show it, so they need no beliefs.
+    `believes` does nothing for a board game, which hides nothing, or for OpenSpiel, whose secrets
+    are always redrawn.
     """
     kind = _kind_of(env)
     if believes and issubclass(kind, GymWorld):
@@ -61,7 +62,7 @@ def start_episode(env: Any, seed: int) -> Episode:
 
 
 def rules_of(env: Any) -> Game | None:
-    """Its compiled rules, on which records, openings, patterns and pictures of a board rest."""
+    """The compiled board game in `env`, or None. Records, openings and patterns need one."""
     return position_of(env).game if GameWorld.accepts(env) else None
 
 

@@ -7,11 +7,12 @@ player holds a suit that they failed to follow, or passes a card that they never
 import random
 from typing import Any
 
-_MOST_TRIES, _TRUSTED_AFTER = 30, 100  # for a first legal deal; deals with no fault
+_MOST_TRIES = 30  # to draw a first legal deal
+_TRUSTED_AFTER = 100  # after this many legal deals and no illegal one, deals are not checked
 
 
 def resamples_fairly(state: Any, player: int) -> bool:
-    """Whether OpenSpiel can redraw this state, in a way that owes nothing to what is hidden."""
+    """Whether OpenSpiel can redraw this state, with draws that do not depend on what is hidden."""
     try:
         others = [state.resample_from_infostate(player, random.Random(x).random) for x in range(4)]
         again = (x.resample_from_infostate(player, random.Random(0).random) for x in others)

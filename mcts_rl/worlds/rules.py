@@ -83,7 +83,7 @@ def _is_compiled_env(env: Any) -> bool:
 
 
 class RulesWorld(PortableWorld):
-    """Of a `CompiledEnv`. Without one, whoever uses it moves the cursor."""
+    """The world of a `CompiledEnv`. If `env` is None, the caller moves the cursor."""
 
     believes = False
 
@@ -138,7 +138,7 @@ class RulesWorld(PortableWorld):
         return _is_compiled_env(env)
 
     def _time_limit(self) -> int | None:
-        """Against an opponent it counts only one seat's moves, so search does not know it."""
+        """None against an opponent, as the limit then counts only one seat's moves."""
         return None if getattr(self.env.unwrapped, "opponent", None) else time_limit(self.env)
 
     @property
@@ -186,7 +186,7 @@ class RulesWorld(PortableWorld):
         return self.stepper.observation() if self._shows_observations else None
 
     def _check_observation(self, given: Any) -> None:
-        """Only where the state has not moved on, as when the caller steps another environment."""
+        """Warn if `given` is not this state's, as when the caller steps another environment."""
         with contextlib.suppress(PriorError):
             if (own := self._own_observation()) is not None:
                 ours, theirs = as_numbers(own), as_numbers(given)
@@ -227,7 +227,7 @@ class RulesWorld(PortableWorld):
         )
 
     def names_along(self, line: Sequence[int]) -> list[Callable[[Any], str] | None]:
-        """Where chance has a say, only the root's state is known."""
+        """With chance, only the root's state is known, so only its actions are named."""
         names: list[Callable[[Any], str] | None] = [None] * (len(line) + 1)
         if name := self.layout.rules.action_name:
             self.stepper.load(self._root)

@@ -106,7 +106,7 @@ def action_name(subject: Any, player: int, action: Any) -> str:
 
 
 def line_names(subject: Any, player: int, plan: Any) -> list[str]:
-    """Of a `Plan`. Names that depend on the state are the plan's own after the first."""
+    """The names of a `Plan`'s line. The plan supplies those that depend on later states."""
     names, is_fixed = (
         plan._line_names(),
         hasattr(getattr(subject, "unwrapped", None), "get_action_meanings"),

@@ -15,7 +15,9 @@ from mcts_rl.worlds.factored import observed_numbers
 
 FEWEST_STEPS = 40
 _OVERHEAD = 5e-6  # seconds that search adds to a Python step
-_STEPS, _EPISODE_STEPS, _HOLD, _MOST_NUMBERS = 300, 120, 0.3, 64
+_STEPS, _EPISODE_STEPS = 300, 120  # the most in all, and in one episode
+_HOLD = 0.3  # the probability of repeating the last action, where there are many
+_MOST_NUMBERS = 64  # that are read of an observation
 
 
 class _Step(NamedTuple):
@@ -116,7 +118,7 @@ def _counters(pairs: list[tuple[_Step, _Step]]) -> tuple[int, ...]:
 
 
 def _motion(pairs: list[tuple[_Step, _Step]], actions: Any) -> tuple[bool, bool, float]:
-    """Whether observed fractions change, whether slowly and predictably, and their pace."""
+    """Whether observed real numbers change, whether slowly and predictably, and their pace."""
     if len({len(step.numbers) for pair in pairs for step in pair}) != 1:
         return False, False, 0.0
     before, after = (np.array([pair[side].numbers for pair in pairs]) for side in (0, 1))

@@ -17,7 +17,9 @@ from mcts_rl.worlds.snapshots.comparing import same
 from mcts_rl.worlds.snapshots.engines import Unsuitable
 from mcts_rl.worlds.world import Restart
 
-_TRIAL_STEPS, _INEXACT_STEPS, _PAIRS = 25, 3, 40
+_TRIAL_STEPS = 25
+_INEXACT_STEPS = 3  # the length of a trial where snapshots are not exact
+_PAIRS = 40  # of trials, that `outcomes_vary` compares
 
 
 def until_settled(simulator: EnvSimulator, work: Callable[[], Any]) -> Any:
@@ -84,7 +86,7 @@ def verify(
 ) -> _Verified:
     """Check that the same snapshot, chance and actions end alike, whatever was played in between.
 
-    It takes about `seconds`, or three steps. `shown` learns too.
+    It takes about `seconds`, or three steps. `shown` learns from the same steps.
     """
     is_exact, started = simulator.replica.engine.is_exact, time.perf_counter()
     varying, results, length = set(), list[Any](), _TRIAL_STEPS if is_exact else _INEXACT_STEPS

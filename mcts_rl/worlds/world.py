@@ -28,7 +28,7 @@ class Restart(Exception):
 
     def __init__(self, *, renews_time: bool = False, replaces_world: bool = False) -> None:
         self.renews_time = renews_time  # the time so far is not to count against the budget
-        self.replaces_world = replaces_world  # the environment needs another
+        self.replaces_world = replaces_world  # the environment needs another kind of world
 
 
 class Told(NamedTuple):
@@ -40,12 +40,12 @@ class Told(NamedTuple):
 
 
 class World(ABC):
-    """A new kind writes the abstract methods. The others suit a `PythonSimulator`."""
+    """A subclass writes the abstract methods. The others' defaults suit a `PythonSimulator`."""
 
     traits: Traits
     simulator: Any
     player: int  # to move in the present state
-    seconds: float | None = None  # of each plan, which its trials count against
+    seconds: float | None = None  # the budget of each plan, which includes any trials
     config: Any = None  # the `SearchConfig`, once it is settled
     needs_roots = True  # False if search starts only from new episodes, so no belief is kept
     told = Told()  # of the present plan
@@ -121,11 +121,11 @@ class World(ABC):
 
     @property
     def has_shipped_prior(self) -> bool:
-        """Beyond the board games."""
+        """Whether the package has a prior for it. Board games are not asked."""
         return False
 
     def prepare_roots(self, evaluator: Any) -> Callable[[Any], None] | None:
-        """A function of a plan's `Budget`, if the evaluator's prior has a say in its roots."""
+        """If the prior weighs the sampled roots, a function that does so within a `Budget`."""
         return None
 
     # The states of a tree.
@@ -157,7 +157,7 @@ class World(ABC):
         raise NotImplementedError
 
     def enter(self, present: Any) -> AbstractContextManager[None]:
-        """That world's `visit`."""
+        """`visit`, in a world made from `blueprint`. `present` comes from `root_state`."""
         raise NotImplementedError
 
     # For a world whose traits are provisional.
@@ -167,10 +167,11 @@ class World(ABC):
         return self.traits
 
     def deadline_after_trials(self, deadline: float | None) -> float | None:
+        """The plan's deadline, put back if the trials have left too little time for search."""
         return deadline
 
     def note_choice(self, index: int) -> None:  # noqa: B027
-        """The action that the plan recommends."""
+        """Remember the action that the plan recommends."""
 
     def foresee(self) -> Any:
         """After a plan, a prediction of its action's step with a `check(episode)`, or None."""

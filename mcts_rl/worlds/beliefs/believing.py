@@ -14,7 +14,7 @@ from mcts_rl.worlds.world import Told, World
 
 
 class Believing(World):
-    """It goes before a kind of world among the bases of a class."""
+    """A mixin. List it before the kind of world, among the bases of a class."""
 
     _belief: Belief
     _seen: Told | None = None  # the last plan whose sight was taken in
@@ -40,7 +40,7 @@ class Believing(World):
         return row if actions.sampled else int(row @ actions.parts.strides)
 
     def _see(self, mover: int, observation: Any, legal: Sequence[int], is_alone: bool) -> None:
-        """A plan may visit several times."""
+        """Add this turn to the mover's history, only once, as a plan may visit several times."""
         if observation is None:
             raise EnvError("belief=true plans from the observation; call plan(observation, info)")
         self._belief, told = self._beliefs.setdefault(mover, Belief()), self.told

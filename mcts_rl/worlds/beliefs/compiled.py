@@ -15,7 +15,13 @@ from mcts_rl.priors.reading import as_numbers
 from mcts_rl.rng import random_below
 from mcts_rl.search.protocols import ENDED
 from mcts_rl.worlds.beliefs.believing import Believing
-from mcts_rl.worlds.beliefs.filter import Candidates, Sight, gaps_between
+from mcts_rl.worlds.beliefs.filter import (
+    MOST_NUMBERS,
+    MOST_WAITING,
+    Candidates,
+    Sight,
+    gaps_between,
+)
 from mcts_rl.worlds.beliefs.stepped import SteppedBeliefs
 from mcts_rl.worlds.episode import Turns, unknown_mover
 from mcts_rl.worlds.masks import find_mask
@@ -23,7 +29,7 @@ from mcts_rl.worlds.rules import RulesWorld
 from mcts_rl.worlds.snapshots.layers import check_running
 from mcts_rl.worlds.world import World
 
-_MOST_NUMBERS, _MOST_WAITING, _MOST_BYTES = 256, 1000, 2**26
+_MOST_BYTES = 2**26  # of all the particles, by default
 _START = -1  # in place of an action
 
 
@@ -45,12 +51,15 @@ class CompiledBeliefs(Believing, RulesWorld):
         self.begin_episode()
 
     def suits(self) -> bool:
-        """Parameters that `start` draws are secrets, which each particle must hold for itself."""
+        """Whether compiled particles can serve here.
+
+        They share one `params`, so they cannot if `start` draws secrets into it.
+        """
         params = self.env.unwrapped.params_memory
         started = [params.copy(), params.copy()]
         for seed, own in enumerate(started):
             self._runner.start(own, seed)
-        is_small = self._has_likelihood or self.layout.observation_size <= _MOST_NUMBERS
+        is_small = self._has_likelihood or self.layout.observation_size <= MOST_NUMBERS
         is_plain = self._shows_observations and not (
             self.action_set.sampled or self.env.unwrapped.opponent
         )
@@ -67,7 +76,7 @@ class CompiledBeliefs(Believing, RulesWorld):
         self._generator = generator
 
     def look_for_secrets(self) -> None:
-        """It sees none."""
+        """Search never sees the real state, so there is nothing to warn of."""
 
     def sees_hidden(self) -> bool:
         return False
@@ -155,7 +164,7 @@ def _advance(
         else:
             player = simulator.step(action, paid)
             reward = paid[mover]
-        for _ in range(_MOST_WAITING):
+        for _ in range(MOST_WAITING):
             if player in (mover, ENDED):
                 break
             player = simulator.step(

@@ -16,11 +16,16 @@ from mcts_rl.compile.jit import Array
 from mcts_rl.errors import EnvError, SettingError, real_number
 from mcts_rl.search.protocols import NoBelief
 
+MOST_NUMBERS = 256  # of an observation, that are compared one by one
+MOST_WAITING = 1000  # steps of the other players, between two turns of the mover
 _FEWEST = 8  # particles that must explain a step
 _USUAL_PASSES, _MOST_PASSES = 3, 30  # through the particles, in one step
-_REFILL_PASSES, _THIN = 100, 0.02  # in all; the share of the particles that calls for a refill
-_NEAR, _DISTINCT = 0.1, 8  # a share of the candidates; numbers
-_BATCH, _SHARE = 0.02, 0.4  # of the particles between looks at the clock; of a budget of time
+_REFILL_PASSES = 100  # through the particles, in a whole refill
+_THIN = 0.02  # refill when the distinct particles fall below this share
+_NEAR = 0.1  # the share of the candidates that count as near an observation
+_DISTINCT = 8  # an observed number is noisy only if it takes more values than this
+_BATCH = 0.02  # the share of the particles that is stepped between looks at the clock
+_SHARE = 0.4  # of a budget of time, that filtering may take
 _REMEDY = (
     "give more particles or seconds, or define `likelihood`. Plan at every turn of the mover, give "
     "last_action if it was not the plan's, and reset the planner with the environment"
@@ -38,7 +43,7 @@ class Sight(NamedTuple):
 
 
 class Candidates(NamedTuple):
-    """Those that reached the player's turn, with the right legal actions."""
+    """The particles that reached the player's turn, with the right legal actions."""
 
     states: Array
     origins: Array  # which of the given states each came from; in a `Belief`, which reset
@@ -64,7 +69,7 @@ def _joined(parts: list[Candidates]) -> Candidates:
 
 
 def _weights(found: Candidates) -> Array:
-    """Each one's, from 0 to 1.
+    """Each candidate's weight, from 0 to 1.
 
     Numbers too noisy to be matched count by a Gaussian kernel, as in approximate Bayesian
     computation.
@@ -97,9 +102,10 @@ def _only(found: Candidates, kept: Array) -> Candidates:
 
 
 class Belief:
-    """Where the reset draws a secret and steps only reveal it, copies of a particle stay equal.
+    """One player's history, and the particles that agree with it.
 
-    It then counts the different resets that are left, and not the copies.
+    Where the reset draws a secret and steps only reveal it, copies of a particle stay equal. The
+    filter then counts the different resets that are left, and not the copies.
     """
 
     def __init__(self) -> None:
@@ -110,11 +116,12 @@ class Belief:
 
     def drop_particles(self) -> None:
         self._held: Candidates | None = None
-        self._done = self._resets = 0  # the sights that they stand after; all that were drawn
+        self._done = 0  # how much of the history the particles have been through
+        self._resets = 0  # how many have been drawn
         self._is_static = True  # whether a particle's reset alone has decided if it survives
 
     def see(self, sight: Sight, steps: int | None) -> None:
-        """`steps` is what a time limit has counted, if that counts this player's."""
+        """Add a turn. `steps` is a time limit's count, if it counts only this player's steps."""
         known = len(self.history)
         if steps is not None and steps > known:
             raise SettingError(
@@ -137,7 +144,7 @@ class Belief:
     def particles(
         self, model: Model, count: int, generator: np.random.Generator, seconds: float | None
     ) -> Array:
-        """Of equal weight, after all that has been seen."""
+        """States of equal weight that agree with the whole history."""
         self._model, self._generator = model, generator
         self._deadline = time.perf_counter() + _SHARE * (seconds or math.inf)
         self._count = count
@@ -168,7 +175,7 @@ class Belief:
         return True
 
     def _support(self, found: Candidates, weights: Array) -> float:
-        """How many particles they are worth."""
+        """The effective number of particles."""
         return (
             len(np.unique(found.origins[weights > 0])) if self._is_static else _effective(weights)
         )

@@ -19,7 +19,13 @@ from mcts_rl.compile.jit import Array
 from mcts_rl.errors import EnvError
 from mcts_rl.search.protocols import ENDED, NoBelief, Traits
 from mcts_rl.worlds.beliefs.believing import Believing
-from mcts_rl.worlds.beliefs.filter import Candidates, Sight, gaps_between
+from mcts_rl.worlds.beliefs.filter import (
+    MOST_NUMBERS,
+    MOST_WAITING,
+    Candidates,
+    Sight,
+    gaps_between,
+)
 from mcts_rl.worlds.env_simulator import EnvSimulator, Stored, View, folded, shown_in
 from mcts_rl.worlds.episode import Turns
 from mcts_rl.worlds.gymnasium import GymWorld
@@ -31,7 +37,6 @@ from mcts_rl.worlds.snapshots.methods import engines_for
 from mcts_rl.worlds.snapshots.replica import Replica
 from mcts_rl.worlds.world import World
 
-_MOST_NUMBERS, _MOST_WAITING = 256, 1000  # of an observation; steps of the others
 _LEAST_SHARE = 0.3  # of a budget of time, that search gets
 
 
@@ -92,7 +97,7 @@ class _SteppedModel:
             return np.array([reward], float)
         _, numbers, others = shown_in(observation)
         return np.concatenate(
-            [folded(numbers, _MOST_NUMBERS), (others % 2**16, reward)], dtype=float
+            [folded(numbers, MOST_NUMBERS), (others % 2**16, reward)], dtype=float
         )
 
     def _play(self, state: Stored | None, sight: Sight) -> float:
@@ -103,7 +108,7 @@ class _SteppedModel:
             simulator.restart()
         else:
             paid.append(simulator.advance(sight.action))
-        while simulator.player not in (sight.mover, ENDED) and len(paid) < _MOST_WAITING:
+        while simulator.player not in (sight.mover, ENDED) and len(paid) < MOST_WAITING:
             paid.append(simulator.advance(simulator.random.choice(simulator.legal_actions())))
         return sum(rewards[sight.mover] for rewards in paid)
 
@@ -155,9 +160,11 @@ class SteppedBeliefs(Believing, GymWorld):
                 yield
         except NoBelief:
             raise
-        except BaseException:  # unless only the search changes, what they shared may have changed
-            for belief in self._beliefs.values():
-                if was_too_large == self.hidden_outcomes:
+        except BaseException:
+            # Data that the particles share may have changed, unless this restart only changes the
+            # kind of search.
+            if was_too_large == self.hidden_outcomes:
+                for belief in self._beliefs.values():
                     belief.drop_particles()
             raise
 

@@ -54,7 +54,7 @@ class Atari(Engine):
         return {id(self._original.ale): self._private}
 
     def read_original(self, copier: Copier) -> Any:
-        """The real emulator does not tell which action it holds, so the last one planned counts."""
+        """ALE does not report the action that may stick, so assume it is the last one planned."""
         state = self._original.ale.cloneState(include_rng=False)
         held = self._private.asked if state.getEpisodeFrameNumber() else ()
         return state, held or (self._nothing, 1.0)

@@ -14,7 +14,7 @@ _HOOKS = "contactListener", "contactFilter", "destructionListener"
 
 
 def worlds_in(env: Any) -> list[Any]:
-    """Those that it holds, itself or through one plain object."""
+    """The Box2D worlds that `env` holds, itself or through one plain object."""
     if (box2d := sys.modules.get("Box2D")) is None:
         return []
     holders = [x for x in vars(env).values() if is_plain(cast(Any, type(x)))]

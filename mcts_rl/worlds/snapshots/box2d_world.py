@@ -118,7 +118,7 @@ class PrivateWorld(Box2D.b2World):
             len(body.fixtures) for body in self._moving[: len(self._moving) - len(self.made)]
         )
 
-    # A step may make and destroy bodies. A stored state may still need them, so they only sleep.
+    # A step may make and destroy bodies. Stored states may need them, so they are only disabled.
 
     def CreateBody(self, *arguments: Any, **keywords: Any) -> Any:
         self.made.append(body := super().CreateBody(*arguments, **keywords))

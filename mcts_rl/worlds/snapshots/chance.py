@@ -16,7 +16,8 @@ import numpy as np
 from mcts_rl.worlds.snapshots.functions import closure_of, methods_of
 
 _GENERATORS = (np.random.Generator, np.random.RandomState, np.random.BitGenerator, random.Random)
-_CALLS_BEFORE_LOOKING, _SPREAD = 20, 0x2360ED051FC65DA44385DF649FCCF645
+_CALLS_BEFORE_LOOKING = 20  # of `follow`, before it finds which generators are in use
+_SPREAD = 0x2360ED051FC65DA44385DF649FCCF645  # PCG64's multiplier; it spreads a key over 128 bits
 _NO_PARTS = (type, types.ModuleType, logging.Logger, str, int, float, type(None))
 
 

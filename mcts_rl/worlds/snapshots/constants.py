@@ -1,6 +1,6 @@
 """Objects that an environment holds and its methods also name, such as `GOLD = Tile()`.
 
-A method would not know a copy of one for what it is, so the private copy holds the object itself.
+A test such as `tile is GOLD` would fail on a copy, so the private copy holds the object itself.
 If a step changes it after all, it is put back, and copied from then on.
 """
 

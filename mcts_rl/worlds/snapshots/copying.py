@@ -148,7 +148,7 @@ class Copier:
         return types.MethodType(function, made) if function else getattr(made, value.__name__)
 
     def _function(self, value: types.FunctionType) -> Any:
-        """It gets copies of what it names of the environment, and of data that it may change."""
+        """A function that refers to copies of the environment's parts, and of data it changes."""
         followed = own_state(value)
         if not self._owned:
             changes = may_change_data(value)

@@ -52,7 +52,7 @@ class Engine:
         """The original's state."""
 
     def held(self) -> bool:
-        """Whether its snapshots have proved complete. If not, they are now."""
+        """Whether its snapshots held all that changed. If not, later ones hold the rest too."""
         return True
 
     def capture(self) -> Any:
@@ -114,7 +114,7 @@ class Hook(Engine):
         )
 
     def held(self) -> bool:
-        """Methods of these names may mean something else, and bring back only a part."""
+        """Look for attributes that `set_state` does not restore, and copy them from now on."""
         if self._root is None:
             return True
         self.restore(self._root)

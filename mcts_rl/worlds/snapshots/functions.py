@@ -37,7 +37,7 @@ def is_users(kind: type) -> bool:
 
 
 def _named_globals(function: types.FunctionType) -> dict[str, Any]:
-    """Those of a library's own functions are its own affair."""
+    """The globals that a user's function names. A library's function has none that count."""
     names = function.__globals__
     if str(names.get("__name__")).partition(".")[0] in _LIBRARIES:
         return {}
@@ -74,7 +74,7 @@ def may_change_data(function: types.FunctionType) -> bool:
 
 
 def methods_of(kind: type) -> list[types.FunctionType]:
-    """Properties among them."""
+    """The Python methods of a class and its bases, including the getters of properties."""
     members = (member for base in kind.__mro__ for member in vars(base).values())
     bare = (getattr(x, "fget", None) if isinstance(x, property) else x for x in members)
     return [member for member in bare if isinstance(member, types.FunctionType)]

@@ -51,7 +51,7 @@ class StateKeys:
             layer.__class__ = kind
 
     def steps_left(self) -> int | None:
-        """Before the real environment's time limit. Keys leave out the time; search counts it."""
+        """The steps before the real time limit. Keys leave out the time, and search counts it."""
         clocks = (self._replica.real_fields[depth] for depth in self._clocks)
         left = (x["_max_episode_steps"] - (x["_elapsed_steps"] or 0) for x in clocks)
         return min(left, default=None)

@@ -95,7 +95,7 @@ def steps_left(env: Any) -> int | None:
 
 
 def changes_observations(env: Any) -> bool:
-    """For an environment whose wrappers all `keep_dynamics`."""
+    """For an environment whose wrappers all pass `keeps_dynamics`."""
     return any(
         type(x) not in _CLOCKS and type(x).step is not gym.Wrapper.step
         for x in active_layers(env)[:-1]

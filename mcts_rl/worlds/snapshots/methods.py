@@ -31,7 +31,7 @@ def engines_for(env: Any) -> list[type[Engine]]:
 
 
 def _extends_hooked_class(owner: Any) -> bool:
-    """Whether a subclass changes behaviour below the class that wrote `get_state`."""
+    """Whether a subclass inherits `get_state` and adds methods, whose state it may miss."""
     for kind in type(owner).__mro__:
         if "get_state" in vars(kind):
             break

@@ -204,7 +204,7 @@ def _cannot_copy(layer: Any, name: str, error: Exception) -> Unsuitable:
 
 
 def _blank(layer: Any) -> Any:
-    """An empty instance of the layer's class, whose end closes nothing of the original's."""
+    """An empty instance of the layer's class, with no `__del__` to close the original's things."""
     kind = type(layer)
     if any(vars(base).get("__slots__") for base in kind.__mro__):
         raise Unsuitable(f"{kind.__name__} keeps state outside its __dict__")

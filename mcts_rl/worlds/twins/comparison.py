@@ -27,8 +27,12 @@ from mcts_rl.worlds.snapshots.methods import engines_for
 from mcts_rl.worlds.snapshots.replica import Replica
 from mcts_rl.worlds.trials import until_settled
 
-_OUR_STEPS, _USERS_STEPS, _RANKED_STEPS, _LONGEST_EPISODE = 60, 1000, 3000, 1000
-_SECONDS, _RANKED_AMONG, _SAMPLES = 2.0, 9, 300
+_OUR_STEPS, _USERS_STEPS = 60, 1000  # that are compared, for a stock twin and for a user's
+_RANKED_STEPS = 3000  # that are compared, once the outcomes must be ranked
+_LONGEST_EPISODE = 1000
+_SECONDS = 2.0
+_RANKED_AMONG = 9  # outcomes of the twin, for each real one
+_SAMPLES = 300  # of each side, in `_look_closer`
 _FALSE_ALARM = 1e-7  # the odds that chance alone fails one test
 _RELATIVE, _ABSOLUTE = 1e-5, 1e-6
 
@@ -237,5 +241,5 @@ def _close(first: Array, second: Array) -> Array:
 
 
 def _limit(count: float) -> float:
-    """How far an empirical distribution strays only at odds of `_FALSE_ALARM` (Massart 1990)."""
+    """An empirical distribution strays further only at odds of `_FALSE_ALARM` (Massart 1990)."""
     return float(np.sqrt(np.log(2 / _FALSE_ALARM) / (2 * count)))

@@ -83,7 +83,7 @@ def _members(places: list[tuple[Any, str]]) -> list[Any]:
 
 
 def _is_gymnasiums(member: Any) -> bool:
-    """Or else one of the library functions that its module imports."""
+    """Whether it comes from Gymnasium or NumPy, and so is no user's patch."""
     if inspect.isfunction(function := getattr(member, "fget", member)):
         home = function.__globals__.get("__name__", "")
     else:
