@@ -65,11 +65,14 @@ class CompiledEnv(gym.Env[Any, Any]):
             raise layout.fault(f"to render as {render_mode}, they need `{_RENDERERS[render_mode]}`")
         if opponent is not None and layout.players == 1:
             raise SettingError(f"these rules have one player; leave out {option('opponent')}")
-        self.metadata, self.render_mode = self.metadata | {"render_modes": modes}, render_mode
+        self.metadata = self.metadata | {"render_modes": modes}
+        self.render_mode = render_mode
         self.action_space = copy.deepcopy(rules.action_space)
         self.observation_space = copy.deepcopy(rules.observation_space)
-        self.opponent, self._seat_option = opponent, check_seat(seat, layout.players)
-        self._seat, self._owed = 0, [0.0] * layout.players
+        self.opponent = opponent
+        self._seat_option = check_seat(seat, layout.players)
+        self._seat = 0
+        self._owed = [0.0] * layout.players
         self.params_memory, self.memory = layout.new_params(rules.params), self.runner.new_state()
         self._has_reset, self._has_warned = False, False
         self._planner = None if opponent in (None, "random") else Planner(self, opponent)
@@ -94,7 +97,8 @@ class CompiledEnv(gym.Env[Any, Any]):
         super().reset(seed=seed)
         for _ in range(100):
             self.memory = self.runner.start(self.params_memory, draw_seed(self.np_random))
-            self._has_reset, self._owed = True, [0.0] * len(self._owed)
+            self._has_reset = True
+            self._owed = [0.0] * len(self._owed)
             if self.opponent is not None:
                 self._seat = drawn_seat(self._seat_option, len(self._owed), self.np_random)
                 if self._planner:
@@ -125,7 +129,8 @@ class CompiledEnv(gym.Env[Any, Any]):
 
     def action_masks(self) -> Array | None:
         """int8: 1 for each legal action, or for each legal value of each part in turn."""
-        layout, over = self.runner.layout, self.runner.header(self.memory)["over"]
+        layout = self.runner.layout
+        over = self.runner.header(self.memory)["over"]
         if over or not layout.mask_size:
             return np.zeros(layout.mask_size, np.int8) if layout.mask_size else None
         return self.runner.mask(self.memory, self.params_memory)
@@ -157,7 +162,8 @@ class CompiledEnv(gym.Env[Any, Any]):
         return parts
 
     def _made_legal(self, parts: Array) -> tuple[Array, bool]:
-        layout, is_illegal = self.runner.layout, False
+        layout = self.runner.layout
+        is_illegal = False
         if "legal" in layout.functions:
             for part, allowed in enumerate(self._allowed()):
                 if parts[part] not in allowed:
@@ -208,7 +214,8 @@ class CompiledEnv(gym.Env[Any, Any]):
         return self._view(mover if self.opponent is None else self._seat)
 
     def _view(self, player: int) -> tuple[Any, dict[str, Any]]:
-        layout, info = self.runner.layout, dict[str, Any]()
+        layout = self.runner.layout
+        info = dict[str, Any]()
         if layout.players > 1 and self.opponent is None:
             info["to_play"] = player
         if "legal" in layout.functions:

@@ -54,12 +54,15 @@ class GameEnv(gym.Env[Array, Any]):
         render_mode: str | None = None,
     ) -> None:
         check_contract(game)
-        self.position, self.render_mode = Position(game), check_render_mode(render_mode)
+        self.position = Position(game)
+        self.render_mode = check_render_mode(render_mode)
         self.action_space = gym.spaces.Discrete(game.action_count)
         self.observation_space = gym.spaces.Box(
             0, game.most_observed, self.position.observe(0).shape
         )
-        self.opponent, self._seat_option, self._seat = opponent, check_seat(seat, 2), 0
+        self.opponent = opponent
+        self._seat_option = check_seat(seat, 2)
+        self._seat = 0
         self._planner = None if opponent in (None, "random") else make_agent(self, opponent)
 
     def reset(
@@ -82,7 +85,8 @@ class GameEnv(gym.Env[Array, Any]):
         action = action_number(action)
         illegal = action not in self.position.legal_actions().tolist()
         if illegal:
-            self.position.board["over"], reward = True, -1.0
+            self.position.board["over"] = True
+            reward = -1.0
         else:
             reward = self.position.play(action) - self._let_opponent_move()
             counts = isinstance(self._planner, Engine) and self.position.game.may_pass
@@ -108,7 +112,8 @@ class GameEnv(gym.Env[Array, Any]):
     def two_sided(self) -> "GameEnv":
         """A new environment of the same game, in which the caller plays both sides."""
         other = copy.copy(self)
-        other.position, other._np_random = Position(self.position.game), None
+        other.position = Position(self.position.game)
+        other._np_random = None
         other.opponent = other._planner = other.render_mode = None
         return other
 
@@ -118,7 +123,8 @@ class GameEnv(gym.Env[Array, Any]):
 
     def _let_opponent_move(self) -> float:
         """Play on until it is the caller's turn. Return the opponent's reward."""
-        reward, position = 0.0, self.position
+        reward = 0.0
+        position = self.position
         while self.opponent is not None and not position.over and position.player != self._seat:
             if self.opponent == "random":
                 legal = position.legal_actions()

@@ -32,7 +32,8 @@ def lines(position: Position) -> list[str]:
 def picture(position: Position) -> Array:
     """uint8 [height, width, 3]. The pits of the player to move are darker."""
     down, across = np.indices((2 * _CELL, (position.game.action_count + 2) * _CELL)) / _CELL
-    image, places = np.full((*down.shape, 3), _WOOD, np.uint8), across + 1j * down
+    image = np.full((*down.shape, 3), _WOOD, np.uint8)
+    places = across + 1j * down
     for player, _, x, y, stones in hollows(position):
         image[abs(places - complex(x, y)) < 0.46] = _LIT if player == position.player else _HOLLOW
         step = 0.38 / np.sqrt(max(stones, 12))

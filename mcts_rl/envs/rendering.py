@@ -33,13 +33,16 @@ def text(position: Position, marks_last: bool = False) -> str:
 
 def _lines(position: Position, marks_last: bool) -> list[str]:
     letters, numbers = labels(position.game)
-    lines, skew = ["   " + " ".join(letters)], " " * (position.game.drawing == "hexagons")
+    lines = ["   " + " ".join(letters)]
+    skew = " " * (position.game.drawing == "hexagons")
     for row, cells in enumerate(first_players_view(position)):
         lines.append(f"{skew * row}{numbers[row]:>2} " + " ".join(".XO"[cell] for cell in cells))
-    last, (rows, columns) = position.moves[-1:], position.game.shape
+    last = position.moves[-1:]
+    rows, columns = position.game.shape
     if marks_last and last and last[0] < rows * columns <= position.game.action_count:
         row, column = divmod(last[0], columns)
-        line, at = f"{lines[row + 1]} ", len(skew * row) + 3 + 2 * column
+        line = f"{lines[row + 1]} "
+        at = len(skew * row) + 3 + 2 * column
         lines[row + 1] = f"{line[: at - 1]}({line[at]}){line[at + 2 :]}".rstrip()
     return lines
 

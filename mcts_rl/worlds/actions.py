@@ -80,8 +80,10 @@ class Actions:
 
     def __init__(self, count: int, start: int = 0) -> None:
         self.count, self._start = count, start
-        self.branching, self.every = count, list(range(count))
-        self.are_indices, self._shape = type(self) is Actions and start == 0, (count,)
+        self.branching = count
+        self.every = list(range(count))
+        self.are_indices = type(self) is Actions and start == 0
+        self._shape = (count,)
 
     def value(self, index: int, legal: Sequence[int]) -> Any:
         """The action as the environment takes it, in a state whose legal actions are `legal`."""
@@ -162,7 +164,8 @@ class Actions:
 
     def shares(self, rows: Array) -> Array:
         """Each row as targets for a prior's outputs. In a Box, two levels share each number."""
-        heads, found = self.head_sizes, np.zeros((len(rows), self.head_sizes.sum()), np.float32)
+        heads = self.head_sizes
+        found = np.zeros((len(rows), self.head_sizes.sum()), np.float32)
         places = rows if self.sampled else (rows @ self.parts.strides)[:, None]
         if not self.parts.sizes.any():
             places = (rows.clip(-1, 1) + 1) * (LEVELS - 1) / 2
@@ -208,7 +211,8 @@ class _Combinations(Actions):
     """Every combination of a MultiDiscrete or MultiBinary space; the last part counts fastest."""
 
     def __init__(self, space: Any, masks: Masks) -> None:
-        self._masks, self._sizes = masks, _sizes(space)
+        self._masks = masks
+        self._sizes = _sizes(space)
         super().__init__(math.prod(self._sizes))
         self._rows = np.array(list(np.ndindex(*self._sizes)))
         self._values = [_from_parts(space, row) for row in self._rows]
@@ -216,7 +220,8 @@ class _Combinations(Actions):
 
     def choice(self, row: Array, legal: Callable[[], Sequence[int]]) -> Any:
         """A mask may forbid a combination whose parts it allows. The nearest then stands in."""
-        index, allowed = int(row @ self.parts.strides), legal()
+        index = int(row @ self.parts.strides)
+        allowed = legal()
         if allowed is not self.every and index not in allowed:
             index = allowed[abs(self._rows[allowed] - row).sum(axis=1).argmin()]
             row[:] = self._rows[index]
@@ -255,7 +260,9 @@ class _Sampled(Actions):
     def __init__(self, space: Any, masks: Masks | None = None) -> None:
         super().__init__(_POINTS)
         self._masks = masks
-        self._space, self.branching, size = space, _CANDIDATES, math.prod(space.shape)
+        self._space = space
+        self.branching = _CANDIDATES
+        size = math.prod(space.shape)
         corners = np.random.default_rng(0).integers(2, size=(_CORNERS, size))
         corners[:, :8] = np.arange(_CORNERS)[:, None] >> np.arange(min(size, 8)) & 1
         ratio = 2.0
@@ -265,7 +272,8 @@ class _Sampled(Actions):
         self._points = np.vstack([corners, (0.5 + steps) % 1])
         self._corner_count = min(2**size, 8)
         if isinstance(space, spaces.Box):
-            self._values, (low, high) = _in_box(space, self._points), _bounds(space)
+            self._values = _in_box(space, self._points)
+            low, high = _bounds(space)
             none = np.zeros(size, np.int64)
             self.parts = Parts(none, none, none, (low + high) / 2, (high - low) / 2)
         else:
@@ -281,7 +289,8 @@ class _Sampled(Actions):
 
     def value(self, index: Any, legal: Sequence[int]) -> Any:
         if type(index) in ROWS:
-            space, value = self._space, self.parts.centres + self.parts.scales * index
+            space = self._space
+            value = self.parts.centres + self.parts.scales * index
             value = value if space.dtype.kind == "f" else np.rint(value)
             return value.astype(space.dtype).reshape(space.shape)
         if isinstance(self._space, spaces.Box):
@@ -300,7 +309,8 @@ class _Sampled(Actions):
     def legal(self, mask: Any) -> Sequence[int]:
         if mask is None or self._masks is None:
             return self.every
-        sizes, legal = _sizes(self._space), _MaskedPoints(self.every)
+        sizes = _sizes(self._space)
+        legal = _MaskedPoints(self.every)
         if (parts := self._masks.by_part(mask)) is None:
             raise wrong_shape(mask, sum(sizes), "value of each part of an action")
         legal.allowed = [np.flatnonzero(part) for part in parts]
@@ -330,7 +340,8 @@ def _bounds(space: spaces.Box) -> tuple[Array, Array]:
 
 
 def _in_box(space: spaces.Box, points: Array) -> Array:
-    (low, high), whole = _bounds(space), space.dtype.kind != "f"
+    low, high = _bounds(space)
+    whole = space.dtype.kind != "f"
     values = low * (1 - points) + (high + whole) * points
     values = np.clip(np.floor(values) if whole else values, low, high)
     return values.astype(space.dtype).reshape(-1, *space.shape)

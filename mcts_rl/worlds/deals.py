@@ -32,23 +32,27 @@ class DealWeigher:
 
     def __init__(self, simulator: CompiledSimulator, guide: Calls, traits: Traits) -> None:
         actions, rewards = np.zeros(LONGEST_REWIND, np.int32), np.zeros(traits.players)
-        self._simulator, self._logs, self._seconds = simulator, np.zeros(MOST_DEALS), 0.0
+        self._simulator = simulator
+        self._logs = np.zeros(MOST_DEALS)
+        self._seconds = 0.0
         self._given = simulator, guide, traits.kernels["rewind"], actions, rewards, self._logs
         prepare(_weigh, *self._given, simulator.memory, 0, 0)
 
     def __call__(self, budget: Budget) -> None:
-        simulator, share, started = self._simulator, budget.share(_SHARE), time.perf_counter()
-        most, root, count = (
-            min(share.simulations or MOST_DEALS, MOST_DEALS),
-            simulator.memory.copy(),
-            0,
-        )
-        simulator.root_count[0], self._seconds = 0, 0.98 * self._seconds  # it is measured again
+        simulator = self._simulator
+        share = budget.share(_SHARE)
+        started = time.perf_counter()
+        most = min(share.simulations or MOST_DEALS, MOST_DEALS)
+        root = simulator.memory.copy()
+        count = 0
+        simulator.root_count[0] = 0
+        self._seconds *= 0.98  # so that one slow measurement does not stop the weighing for good
         while most >= _FEWEST_DEALS and count + _BATCH <= most:
             ahead = max(_BATCH, _FEWEST_DEALS - count) * self._seconds
             if time.perf_counter() + ahead > (share.deadline or math.inf):
                 break
-            fraction, count = _weigh(*self._given, root, count, count + _BATCH), count + _BATCH
+            fraction = _weigh(*self._given, root, count, count + _BATCH)
+            count += _BATCH
             self._seconds = (time.perf_counter() - started) / count
         simulator.memory[:] = root
         if count >= _FEWEST_DEALS and np.ptp(logs := self._logs[:count] - self._logs[:count].max()):

@@ -56,9 +56,12 @@ class EnvSimulator(PythonSimulator):
 
     def __init__(self, env: Any, bits: type[np.random.BitGenerator] = np.random.PCG64) -> None:
         super().__init__()
-        self.real, self.actions = env, self._actions_of(env)
-        self.chance, self.hidden = Chance(map(type, active_layers(env)), bits), hidden_state(env)
-        self.turns, self.propose = self.new_turns(), self.actions.candidates
+        self.real = env
+        self.actions = self._actions_of(env)
+        self.chance = Chance(map(type, active_layers(env)), bits)
+        self.hidden = hidden_state(env)
+        self.turns = self.new_turns()
+        self.propose = self.actions.candidates
         self._has_mask_method = has_mask_method(env)
         self._legal: Sequence[int] | None = None  # at the cursor; None until asked for
         self._seen: Record = None  # where keys are written
@@ -97,7 +100,8 @@ class EnvSimulator(PythonSimulator):
             or isinstance(observation, dict)
         )
         self._legal = None if may_mask else actions.every
-        self._info, ended = info, terminated or truncated
+        self._info = info
+        ended = terminated or truncated
         if turns.players == 1 and mover is None and (not info or TURN_KEYS.isdisjoint(info)):
             self.player = ENDED if ended else 0
             is_plain = type(reward) in PLAIN_NUMBERS and -math.inf < reward < math.inf
@@ -115,9 +119,17 @@ class EnvSimulator(PythonSimulator):
         """For one player. It inlines `advance`, as a Python call costs as much as a short step."""
         if self._mover is not None or steps_left <= 0:
             return None
-        env, actions, draw, written = self.replica.env, self.actions, self.random.random, moves.data
-        step, value, every = env.step, None if actions.are_indices else actions.value, actions.every
-        legal, total, discount, has_method = self.legal_actions(), 0.0, 1.0, self._has_mask_method
+        env = self.replica.env
+        actions = self.actions
+        draw = self.random.random
+        written = moves.data
+        step = env.step
+        value = None if actions.are_indices else actions.value
+        every = actions.every
+        legal = self.legal_actions()
+        total = 0.0
+        discount = 1.0
+        has_method = self._has_mask_method
         clock, deadline = time.perf_counter, self.deadline
         is_timed = deadline < math.inf
         if is_timed and self.is_late():
@@ -228,14 +240,16 @@ class EnvSimulator(PythonSimulator):
 
     def key(self, seen: Record) -> None:
         if seen is not self._seen:
-            self._seen, self._seen_bytes = seen, seen.base.view(np.uint8).data
+            self._seen = seen
+            self._seen_bytes = seen.base.view(np.uint8).data
             self._point = seen["point"]
         if type(given := self._observation) is int and 0 <= given < 2**60:
             _pack_one(self._seen_bytes, 0, given, self.choices(), given, 1)
         else:
             key, numbers = self.shown()
             _pack_keys(self._seen_bytes, 0, key, self.choices())
-            seen["size"], self._point[: len(numbers)] = len(numbers), folded(numbers, _POINT)
+            seen["size"] = len(numbers)
+            self._point[: len(numbers)] = folded(numbers, _POINT)
 
     def state_key(self) -> Hashable:
         if self.hidden:  # always the same draw, so that states which look alike are alike

@@ -66,7 +66,8 @@ class Turns:
     """
 
     def __init__(self, players: int = 1, zero_sum: bool = True) -> None:
-        self.players, self.zero_sum = players, zero_sum and players <= 2
+        self.players = players
+        self.zero_sum = zero_sum and players <= 2
 
     @staticmethod
     def mover(info: Any) -> int | None:
@@ -157,10 +158,15 @@ def _listed(given: Any) -> list[float] | None:
 
 class GymEpisode(Episode):
     def __init__(self, env: Any, seed: int) -> None:
-        self.subject, self.view, self.limit = env, env.reset(seed=seed), time_limit(env)
-        self._turns, self._mover = Turns(), Turns.mover(self.view[1])
+        self.subject = env
+        self.view = env.reset(seed=seed)
+        self.limit = time_limit(env)
+        self._turns = Turns()
+        self._mover = Turns.mover(self.view[1])
         self._steps: list[tuple[int | None, Any, Any]] = []
-        self.player, self.players, self.terminated = self._mover or 0, 1, False
+        self.player = self._mover or 0
+        self.players = 1
+        self.terminated = False
         self.takes_turns = self._mover is not None
         self._last: dict[int, tuple[Any, int]] = {}  # each player's last action, and its step
 
@@ -168,15 +174,18 @@ class GymEpisode(Episode):
         self._last[self.player] = action, len(self._steps)
         observation, reward, self.terminated, truncated, info = self.subject.step(action)
         ended = self.terminated or truncated
-        mover, (self._mover, listed) = self._mover, self._turns.learn(self._mover, info, ended)
+        mover = self._mover
+        self._mover, listed = self._turns.learn(mover, info, ended)
         self._steps.append((mover, finite_reward(reward) if listed is None else 0.0, listed))
-        self.view, self.players = (observation, info), self._turns.players
+        self.view = (observation, info)
+        self.players = self._turns.players
         self.player = ENDED if ended else self._mover or 0
 
     def told(self) -> dict[str, Any]:
         if self.player not in self._last:
             return {}
-        (action, step), turns = self._last[self.player], Turns(self.players)
+        action, step = self._last[self.player]
+        turns = Turns(self.players)
         seat = self.player if self.players > 1 else 0
         paid = sum(turns.rewards(*each)[seat] for each in self._steps[step:])
         return {"last_action": action, "reward": paid}

@@ -82,8 +82,10 @@ def compiled_factors(
     observes: bool,
     advisor: Any,
 ) -> CompiledFactors:
-    layout, action = kernels.layout, space["action"].reshape(-1)
-    kind, is_box = layout.action_space.dtype, not len(layout.sizes)
+    layout = kernels.layout
+    action = space["action"].reshape(-1)
+    kind = layout.action_space.dtype
+    is_box = not len(layout.sizes)
     factors = CompiledFactors(
         rules=getattr(rules, "_value", rules),
         parts=actions.parts,
@@ -105,7 +107,9 @@ class PythonFactors:
         self, simulator: Any, actions: Actions, seed: Callable[[int], Any], advisor: Any
     ) -> None:
         self.save, self.restore, self.seed = simulator.save, simulator.restore, seed
-        self._simulator, self._actions, self.parts = simulator, actions, actions.parts
+        self._simulator = simulator
+        self._actions = actions
+        self.parts = actions.parts
         self.suggest = advisor and functools.partial(advisor.suggest, simulator)
 
     def allowed(self, mask: Array) -> None:

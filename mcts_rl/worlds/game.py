@@ -121,7 +121,8 @@ class _ObservedGame(PythonSimulator):
         self.load(self.compiled.slots[slot])
 
     def advance(self, action: int) -> list[float]:
-        cursor, rewards = self.cursor, [0.0, 0.0]
+        cursor = self.cursor
+        rewards = [0.0, 0.0]
         set_zero_sum(rewards, cursor.player, type(cursor.game).play(cursor.board, int(action)))
         return rewards
 

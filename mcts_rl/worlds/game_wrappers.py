@@ -79,13 +79,15 @@ def _copy_over(wrapper: Any, inner: gym.Env[Any, Any]) -> Any:
 def _changes_games(wrapper: Any) -> bool:
     """Whether games through a copy of the wrapper differ from the same games without it."""
     inner, bare = wrapper.unwrapped.two_sided(), wrapper.unwrapped.two_sided()
-    wrapped, generator = _copy_over(wrapper, inner), np.random.default_rng(0)
+    wrapped = _copy_over(wrapper, inner)
+    generator = np.random.default_rng(0)
     for _ in range(4):
         wrapped.reset()
         bare.reset()
         while not bare.position.over:
             action = int(generator.choice(bare.position.legal_actions()))
-            expected, (_, reward, ended, cut, _) = bare.step(action)[1], wrapped.step(action)
+            expected = bare.step(action)[1]
+            _, reward, ended, cut, _ = wrapped.step(action)
             if reward != expected or (inner.position.memory != bare.position.memory).any():
                 return True
             if ended or cut:

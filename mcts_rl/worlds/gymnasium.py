@@ -56,8 +56,10 @@ class GymWorld(World):
 
     def __init__(self, env: Any) -> None:
         super().__init__(env)
-        self.simulator, self._name = self.simulator_class(env), type(all_layers(env)[-1]).__name__
-        self._time_limit, self._view = time_limit(env), View(None, (), None)
+        self.simulator = self.simulator_class(env)
+        self._name = type(all_layers(env)[-1]).__name__
+        self._time_limit = time_limit(env)
+        self._view = View(None, (), None)
         self.action_set = self.simulator.actions
         self._shown = Shown()  # only warnings depend on it, so it outlasts `reset`
         self.reset(np.random.default_rng(0))
@@ -68,8 +70,10 @@ class GymWorld(World):
 
     def reset(self, generator: np.random.Generator) -> None:
         super().reset(generator)
-        simulator, self._generator = self.simulator, generator
-        simulator.deterministic, simulator.turns = simulator.hidden is None, simulator.new_turns()
+        simulator = self.simulator
+        self._generator = generator
+        simulator.deterministic = simulator.hidden is None
+        simulator.turns = simulator.new_turns()
         self._verified = self.hidden_outcomes = False
         self._survey = Survey()
         self._faults: dict[type, str] = {}  # why each rejected engine failed
@@ -158,7 +162,9 @@ class GymWorld(World):
                 simulator.replica.tables.held()
                 raise Restart from None
             except Unsuitable as fault:
-                engine, self._verified, self._earlier = simulator.replica.engine, False, None
+                engine = simulator.replica.engine
+                self._verified = False
+                self._earlier = None
                 self._faults[type(engine)] = f"{engine.name}: {fault}"
                 raise Restart from None
             except Exception:
@@ -219,12 +225,14 @@ class GymWorld(World):
 
     def _reseed(self, seed: int) -> None:
         self.simulator.chance.seed(seed)
-        self._seed, self._mark = seed, self.simulator.chance.mark()
+        self._seed = seed
+        self._mark = self.simulator.chance.mark()
         self.simulator.load(self._present)
 
     def _choose_method(self) -> None:
         """Take the first way of making snapshots that proves to reproduce the environment."""
-        simulator, seed = self.simulator, draw_seed(self._generator)
+        simulator = self.simulator
+        seed = draw_seed(self._generator)
         for engine in (x for x in engines_for(simulator.real) if x not in self._faults):
             try:
                 simulator.replica = Replica(simulator.real, engine, simulator.chance)
@@ -243,7 +251,8 @@ class GymWorld(World):
         found = trials.until_settled(
             simulator, lambda: trials.verify(simulator, self._read(), seed, self._shown, seconds)
         )
-        self._tried_steps, self.step_seconds = self._tried_steps + found.length, found.step_seconds
+        self._tried_steps += found.length
+        self.step_seconds = found.step_seconds
         return found.varying
 
     def deadline_after_trials(self, deadline: float | None) -> float | None:
@@ -276,7 +285,8 @@ class GymWorld(World):
     # Learning the traits.
 
     def _look_for_secrets(self) -> None:
-        verdict, turns = verdict_for(self.simulator, self._view), self.simulator.turns
+        verdict = verdict_for(self.simulator, self._view)
+        turns = self.simulator.turns
         report_secrets(verdict, self._name, "resample_hidden(rng)")
         players = max(turns.players, verdict.turns.players)
         self.simulator.turns = Turns(players, turns.zero_sum and verdict.turns.zero_sum)
@@ -300,15 +310,18 @@ class GymWorld(World):
         return self.traits.mergeable
 
     def survey(self) -> Traits:
-        simulator, merges = self.simulator, self._has_keys() and not self.hidden_outcomes
+        simulator = self.simulator
+        merges = self._has_keys() and not self.hidden_outcomes
         if self._trial_seconds < surveys.FEWEST_STEPS * self.step_seconds:
             return self.traits
-        seed, found = draw_seed(self._generator), None
+        seed = draw_seed(self._generator)
+        found = None
         simulator.keys.guard(merges)
         while found is None:
             with contextlib.suppress(Needed):  # the keys have learned; count again
                 simulator.chance.seed(seed)
-                mark, picker = simulator.chance.mark(), np.random.default_rng([seed, 1])
+                mark = simulator.chance.mark()
+                picker = np.random.default_rng([seed, 1])
                 given = self._present, picker, simulator.actions, merges, self._trial_seconds
                 found = surveys.survey(simulator, *given)
                 simulator.deterministic &= simulator.chance.mark() == mark
@@ -338,12 +351,14 @@ class GymWorld(World):
         of steps shows that there was no reset.
         """
         simulator, earlier, present = self.simulator, self._earlier, self._present.snapshot
-        replica, knowable = simulator.replica, simulator.deterministic or self._time_limit
+        replica = simulator.replica
+        knowable = simulator.deterministic or self._time_limit
         if earlier is None or not (replica.engine.has_keys and knowable):
             return
         if earlier.snapshot.equals(present):
             return
-        given, is_explained = self._view.observation, False
+        given = self._view.observation
+        is_explained = False
         legal = earlier.view.legal
         chosen = [] if self._chosen is None else [self._chosen]
         tries = list(legal) if len(legal) <= 16 else chosen
@@ -454,7 +469,8 @@ class GymWorld(World):
 
     def find_present(self, tree: Tree) -> int:
         """It looks as far as one move of each player, deepest first."""
-        levels, slots = [[ROOT]], self.simulator.slots
+        levels = [[ROOT]]
+        slots = self.simulator.slots
         for _ in range(self.simulator.turns.players):
             levels.append([child for node in levels[-1] for child in children_of(tree, node)])
         for node in (node for level in reversed(levels) for node in level):

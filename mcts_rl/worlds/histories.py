@@ -63,7 +63,8 @@ class Histories:
 
     def _view(self, state: Any) -> Any:
         """What the player sees, and their legal actions if it is their turn."""
-        inner, player = self._inner(state), self._player
+        inner = self._inner(state)
+        player = self._player
         legal = state.legal_actions() if state.current_player() == player else None
         if self._has_text:
             return getattr(inner, f"{self._text}_string")(player), legal
@@ -88,7 +89,10 @@ class Histories:
 
     def look(self, states: Iterator[tuple[Any, int | None]]) -> None:
         """Take in the real history: each state, and the action that was played there."""
-        views, own, self._shown, has_moved = list[Any](), list[Any](), list[Any](), True
+        views = list[Any]()
+        own = list[Any]()
+        self._shown = list[Any]()
+        has_moved = True
         self._targets: dict[int, Any] = {}  # the features of some views
         for state, action in states:
             view = self._view(state)
@@ -120,7 +124,8 @@ class Histories:
         self._attempt = self._repaired(self._follow(self._attempt.steps, self._attempt.unplayed))
         if self._attempt.distance:
             return []
-        self._effort, steps = varying, self._attempt.steps
+        self._effort = varying
+        steps = self._attempt.steps
         drawn = [steps[-1].state]
         while self._has_time() and (change := self._changed(steps, [], is_symmetric=True)):
             other = self._replayed(*change[:2])
@@ -151,8 +156,10 @@ class Histories:
 
     def _after(self, step: _Step, action: int, odds: float) -> tuple[_Step | None, Any]:
         """The next step if the player's views allow it, and its state either way."""
-        state, is_own = step.state.child(action), self._is_own(step)
-        view, self._effort = None if state.is_terminal() else self._view(state), self._effort - 1
+        state = step.state.child(action)
+        is_own = self._is_own(step)
+        view = None if state.is_terminal() else self._view(state)
+        self._effort -= 1
         is_new = view == self._views[step.views + 1]
         if not is_new and (is_own or view != self._views[step.views]):
             return None, state
@@ -176,7 +183,9 @@ class Histories:
         """Play on as far as the views allow, with the actions of `script` where they fit."""
         steps, left = list(start), list(script)
         while not self._is_present(step := steps[-1]):
-            wish, missed, after = left[:1], [], None
+            wish = left[:1]
+            missed = []
+            after = None
             for action, odds in self._candidates(step, wish):
                 after, state = self._after(step, action, odds)
                 if after:
@@ -196,7 +205,8 @@ class Histories:
         if self._is_own(step):
             yield self._own[step.moves][1], 1.0
             return
-        options, draw = self._options(step.state), self._chooser.expovariate
+        options = self._options(step.state)
+        draw = self._chooser.expovariate
         yield from ((action, options.pop(action)) for action in wish if action in options)
         self._effort -= len(options) // 16
         yield from sorted(options.items(), key=lambda option: draw(option[1]))
@@ -211,7 +221,8 @@ class Histories:
         It favours steps that have been free to change. Many games number a card alike when it is
         dealt and played, so it also favours unplayed cards, and those of the player who is stuck.
         """
-        chooser, script = self._chooser, [step.action for step in steps[1:]] + unplayed
+        chooser = self._chooser
+        script = [step.action for step in steps[1:]] + unplayed
         movers = {
             x: y.state.current_player() for x, y in enumerate(steps[:-1]) if not self._is_own(y)
         }
@@ -250,7 +261,8 @@ class Histories:
         while attempt.distance and self._has_time():
             if (change := self._changed(attempt.steps, attempt.unplayed, False)) is None:
                 break
-            (start, script, places), idle = change, idle + 1
+            start, script, places = change
+            idle += 1
             if idle > _PATIENCE * len(attempt.steps):
                 attempt, idle = self._follow(start, []), 0
                 continue

@@ -35,7 +35,8 @@ class Masks:
     """Reads the masks of a MultiDiscrete or MultiBinary space, whose parts have these `sizes`."""
 
     def __init__(self, space: Any, sizes: list[int], env: Any) -> None:
-        self._sizes, self._is_binary = sizes, isinstance(space, spaces.MultiBinary)
+        self._sizes = sizes
+        self._is_binary = isinstance(space, spaces.MultiBinary)
         stated = (getattr(layer, "metadata", {}).get("action_mask") for layer in all_layers(env))
         self._reading = next(filter(None, stated), None)
         if self._reading not in (None, *_READINGS):
@@ -47,8 +48,10 @@ class Masks:
         Gymnasium nests a tuple of masks as a MultiDiscrete is shaped, and sb3-contrib joins them
         into one array. For a MultiBinary, Gymnasium's 0 and 1 force a value and 2 leaves it free.
         """
-        sizes, rows = self._sizes, list(_rows(mask))
-        flat, lengths = flattened(np.concatenate(rows)), list(map(len, rows))
+        sizes = self._sizes
+        rows = list(_rows(mask))
+        flat = flattened(np.concatenate(rows))
+        lengths = list(map(len, rows))
         if self._reading == _COMBINATIONS:
             return None
         if self._is_binary and len(flat) == len(sizes):

@@ -71,11 +71,13 @@ class Prediction(NamedTuple):
 
 def predict(simulator: EnvSimulator, present: Stored, action: int, name: str) -> Prediction | None:
     """None if the step draws random numbers that cannot be known."""
-    bits, state = simulator.chance.generator.bit_generator, _generator_state(simulator.real)
+    bits = simulator.chance.generator.bit_generator
+    state = _generator_state(simulator.real)
     simulator.load(present)
     if state is not None:
         bits.state = state
-    others, before = simulator.chance.mark(with_own=False), bits.state
+    others = simulator.chance.mark(with_own=False)
+    before = bits.state
     rewards = simulator.advance(action)
     if simulator.chance.mark(with_own=False) != others or (state is None and bits.state != before):
         return None
@@ -104,7 +106,8 @@ class Shown:
 
     def _found(self) -> dict[int, list[_Place]]:
         if self._places is None:
-            self._places, sizes = {}, set(map(len, self._observations))
+            self._places = {}
+            sizes = set(map(len, self._observations))
             self._size = sizes.pop() if len(sizes) == 1 else None
             places_by_values: dict[tuple[Any, ...], list[_Place]] = {}
             for place in self._attributes[0] if self._size else ():
@@ -129,7 +132,8 @@ class Shown:
 
         Once the state has moved on, it may have left the range in which those numbers agreed.
         """
-        given, held = simulator.shown()[1].astype(np.float32), self.held(simulator)
+        given = simulator.shown()[1].astype(np.float32)
+        held = self.held(simulator)
         last, self.last = self.last, held
         if last is not None and last != held:
             return False

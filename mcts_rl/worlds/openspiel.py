@@ -100,9 +100,13 @@ class _OpenSpielSimulator(PythonSimulator):
 
     def __init__(self, game: Any) -> None:
         super().__init__()
-        kind, self._game, self._nothing = game.get_type(), game, [0.0] * game.num_players()
-        self.pays_at_end, self._hides = kind.reward_model.name == "TERMINAL", _hides(game)
-        self._is_simultaneous, self.first = _is_simultaneous(game), 0  # who chooses first
+        kind = game.get_type()
+        self._game = game
+        self._nothing = [0.0] * game.num_players()
+        self.pays_at_end = kind.reward_model.name == "TERMINAL"
+        self._hides = _hides(game)
+        self._is_simultaneous = _is_simultaneous(game)
+        self.first = 0  # who chooses first
         texts = {
             "information_state_string": kind.provides_information_state_string,
             "observation_string": kind.provides_observation_string,
@@ -179,9 +183,11 @@ class _OpenSpielEpisode(Episode):
     forgives = False
 
     def __init__(self, game: Any, seed: int) -> None:
-        self.subject, self.players = unwrapped(game.new_initial_state()), game.num_players()
+        self.subject = unwrapped(game.new_initial_state())
+        self.players = game.num_players()
         _check_supported(self.subject.get_game())
-        self._chance, self._chosen = random.Random(seed), dict[int, int]()
+        self._chance = random.Random(seed)
+        self._chosen = dict[int, int]()
         self._settle()
         self.rewards = []
 
@@ -219,8 +225,11 @@ class OpenSpielWorld(World):
             raise EnvError("a Planner needs an OpenSpiel state, such as game.new_initial_state()")
         super().__init__(state)
         _check_supported(game := unwrapped(state).get_game())
-        self.simulator, kind, hides = _OpenSpielSimulator(game), game.get_type(), _hides(game)
-        players, bound = game.num_players(), max(game.max_utility(), -game.min_utility())
+        self.simulator = _OpenSpielSimulator(game)
+        kind = game.get_type()
+        hides = _hides(game)
+        players = game.num_players()
+        bound = max(game.max_utility(), -game.min_utility())
         is_secret = hides or _is_simultaneous(game)
         self.traits = Traits(
             method="openspiel",
@@ -253,7 +262,9 @@ class OpenSpielWorld(World):
             raise episode_is_over()
         if self.env.is_chance_node():
             raise EnvError("it is chance's turn; apply one of state.chance_outcomes() first")
-        state, simulator, told = unwrapped(self.env), self.simulator, self.told_player()
+        state = unwrapped(self.env)
+        simulator = self.simulator
+        told = self.told_player()
         simulator.first = max(0, self.env.current_player()) if told is None else told
         simulator.load((state, {}))
         self.player = simulator.player
@@ -275,10 +286,13 @@ class OpenSpielWorld(World):
             self.needs_roots = needed
 
     def begin_episode(self) -> None:
-        self._histories, self._can_redraw = {}, not _is_simultaneous(unwrapped(self.env).get_game())
+        self._histories = {}
+        self._can_redraw = not _is_simultaneous(unwrapped(self.env).get_game())
 
     def _dealer(self, state: Any) -> Callable[[], Any]:
-        chooser, player, game = self.simulator.random, self.player, state.get_game()
+        chooser = self.simulator.random
+        player = self.player
+        game = state.get_game()
         self._can_redraw = self._can_redraw and resamples_fairly(state, player)
         resampler = Resampler(state, player, chooser) if self._can_redraw else None
         if resampler and resampler.legal:

@@ -98,13 +98,18 @@ def report_secrets(verdict: Verdict, name: str, hook: str) -> None:
 
 class _Trial:
     def __init__(self, simulator: EnvSimulator, view: View) -> None:
-        self._simulator, self._start = simulator, simulator.read_real(view)
+        self._simulator = simulator
+        self._start = simulator.read_real(view)
         self._resets = not simulator.replica.engine.shares  # a reset would reach the real one
-        self._steps, self._draws = 0, {-1: 1, 0: 1}  # the most words that a reset and a step drew
+        self._steps = 0
+        self._draws = {-1: 1, 0: 1}  # the most words that a reset and a step drew
         self._deadline = time.perf_counter() + _SECONDS
 
     def run(self) -> Verdict:
-        simulator, found, pairs, is_noisy = self._simulator, False, 0, False
+        simulator = self._simulator
+        found = False
+        pairs = 0
+        is_noisy = False
         for number in range(_MOST_PAIRS):
             if self._steps > _MOST_STEPS or time.perf_counter() > self._deadline:
                 break
@@ -117,7 +122,8 @@ class _Trial:
             if not at_reset:  # it is played again, with the generator seeded around that step
                 pair = pair._replace(step=random.Random(number).randrange(len(first) - 1))
                 first = list(self._play(pair, changed=False))
-            second, pairs = list(self._play(pair, changed=True)), pairs + 1
+            second = list(self._play(pair, changed=True))
+            pairs += 1
             is_noisy |= change == _STEP_SEED and _is_noise(first, second, pair.step + 1)
             is_pending = change == _MOVE and simulator.is_simultaneous  # until the round ends
             earliest = pair.step + (simulator.turns.players if is_pending else 1)
@@ -150,7 +156,8 @@ class _Trial:
         simulator.load(self._start)
         self._seed(pair, -1, changed)
         if self._resets:
-            env, is_seeded = simulator.replica.env, pair.change != _RESET_DRAW
+            env = simulator.replica.env
+            is_seeded = pair.change != _RESET_DRAW
             seed = 2 * pair.seed + (changed and pair.change == _RESET_SEED) if is_seeded else None
             view = simulator.view_of(env, *env.reset(seed=seed) or (None, None))
             if not is_seeded:
@@ -163,7 +170,8 @@ class _Trial:
 
     def _seed(self, pair: _Pair, step: int, changed: bool) -> None:
         """Each word of this generator's state makes one random number, so one can be changed."""
-        chance, is_changed = self._simulator.chance, changed and step == pair.step
+        chance = self._simulator.chance
+        is_changed = changed and step == pair.step
         reseeds = is_changed and pair.change in (_RESET_SEED, _STEP_SEED)
         chance.seed((pair.seed * 1000 + step + 1) * 2 + reseeds + _MOST_PAIRS)
         state: Any = chance.generator.bit_generator.state
@@ -179,10 +187,12 @@ class _Trial:
         self._draws[min(step, 0)] = max(self._draws[min(step, 0)], drawn)
 
     def _take(self, pick: float, is_other: bool = False) -> _Step:
-        simulator, self._steps = self._simulator, self._steps + 1
+        simulator = self._simulator
+        self._steps += 1
         if (player := simulator.player) == ENDED:
             return _Step(ENDED, (), np.zeros(0), 0, [0.0] * simulator.turns.players)
-        (key, numbers), legal = simulator.shown(), simulator.legal_actions()
+        key, numbers = simulator.shown()
+        legal = simulator.legal_actions()
         shift = is_other * (1 + int(pick * 2**20) % max(1, len(legal) - 1))
         shown = (key, simulator.choices()), numbers.astype(np.float64)
         action = legal[(int(pick * len(legal)) + shift) % len(legal)]
@@ -207,7 +217,9 @@ class _Trial:
         self, pair: _Pair, changed: bool, start: int, end: int, count: int
     ) -> tuple[Any, Array]:
         """The mover's history at `start`, and a row of numbers for each future from there."""
-        simulator, picks, rows = self._simulator, _picks(pair)[start : end + 1], []
+        simulator = self._simulator
+        picks = _picks(pair)[start : end + 1]
+        rows = []
         past = list(itertools.islice(self._play(pair, changed), start))
         if (player := simulator.player) == ENDED:
             return None, np.zeros(0)

@@ -36,7 +36,8 @@ def _check_supported(env: Any) -> None:
 
 def padded_mask(env: Any, agent: Any, observation: Any, info: Any, count: int) -> Any:
     """The agent's action mask or None, among the `count` actions of the player who has most."""
-    mask, own = find_mask(observation, info, None), env.action_space(agent)
+    mask = find_mask(observation, info, None)
+    own = env.action_space(agent)
     if not isinstance(own, Discrete) or own.n == count:
         return mask
     return np.append(np.ones(own.n, bool) if mask is None else mask, np.zeros(count - own.n, bool))
@@ -91,8 +92,10 @@ class PettingZooSimulator(EnvSimulator):
             raise Restart
 
     def advance(self, action: int) -> list[float]:
-        env, given = self.replica.env, self.actions.value(action, self.legal_actions())
-        rewards, self._legal = play_turn(env, given), None
+        env = self.replica.env
+        given = self.actions.value(action, self.legal_actions())
+        rewards = play_turn(env, given)
+        self._legal = None
         self._check_sum(rewards)
         self.player = self._mover = _player_to_move(env)
         if self.player != ENDED:
@@ -104,8 +107,10 @@ class PettingZooSimulator(EnvSimulator):
 class PettingZooEpisode(Episode):
     def __init__(self, env: Any, seed: int) -> None:
         _check_supported(env)
-        self.subject, self.players = env, len(env.possible_agents)
-        self.player, self.returns = self._reset(seed), [0.0] * self.players
+        self.subject = env
+        self.players = len(env.possible_agents)
+        self.player = self._reset(seed)
+        self.returns = [0.0] * self.players
         self.rewards, self._last = [], dict[int, tuple[Any, int]]()
         self._count = getattr(shared_action_space(env), "n", 0)
 
@@ -132,7 +137,8 @@ class PettingZooEpisode(Episode):
         self.returns = list(map(sum, zip(self.returns, self.rewards[-1], strict=True)))
 
     def _step(self, action: Any) -> list[float]:
-        rewards, self.player = play_turn(self.subject, action), _player_to_move(self.subject)
+        rewards = play_turn(self.subject, action)
+        self.player = _player_to_move(self.subject)
         return rewards
 
     def mark(self) -> Any:

@@ -24,7 +24,9 @@ class Policy:
     """The counterpart of an `Advisor`. It is asked at the cursor of a `PythonSimulator`."""
 
     def __init__(self, function: Callable[..., Any], actions: Actions) -> None:
-        self._function, self._actions, self._takes_mask = function, actions, _takes_mask(function)
+        self._function = function
+        self._actions = actions
+        self._takes_mask = _takes_mask(function)
 
     def _action(self, simulator: Any) -> Any:
         if (observation := simulator.observation()) is None:
@@ -37,7 +39,8 @@ class Policy:
 
     def index(self, simulator: Any) -> int:
         """The index of the policy's action, in a space whose actions are listed."""
-        action, legal = self._action(simulator), simulator.legal_actions()
+        action = self._action(simulator)
+        legal = simulator.legal_actions()
         if type(action) in (int, np.int64) and self._actions.are_indices and action in legal:
             return int(action)
         return int(self._checked(action, legal) @ self._actions.parts.strides)

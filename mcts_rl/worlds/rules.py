@@ -89,12 +89,16 @@ class RulesWorld(PortableWorld):
 
     def __init__(self, env: Any, runner: CompiledRunner, limit: int | None = None) -> None:
         super().__init__(env)
-        self._runner, self.layout, kernels = runner, runner.layout, runner.kernels
-        layout, limit = runner.layout, limit if env is None else self._time_limit()
-        self._limit, self.action_set = limit, actions_of(layout.action_space)
+        self._runner = runner
+        self.layout = layout = runner.layout
+        kernels = runner.kernels
+        self._limit = limit = limit if env is None else self._time_limit()
+        self.action_set = actions_of(layout.action_space)
         self._params, self._space = new_bytes(layout.params), layout.new_space()
         self._last_root: bytes | None = None
-        self._bind, self._given, self._is_stale = layout.rules._bind(), b"", False
+        self._bind = layout.rules._bind()
+        self._given = b""
+        self._is_stale = False
         hides = "resample_hidden" in layout.functions or self.believes
         self.compiled = new_simulator(
             runner.new_state(),
@@ -108,7 +112,8 @@ class RulesWorld(PortableWorld):
             resample_at=kernels["resample"] if hides and not self.believes else 0,
         )
         self.stepper = RulesStepper(self.compiled, kernels, self._space)
-        branching, is_masked = self.action_set.branching, "legal" in layout.functions
+        branching = self.action_set.branching
+        is_masked = "legal" in layout.functions
         self.traits = Traits(
             method="compiled",
             action_count=self.action_set.count,
@@ -310,7 +315,8 @@ class RulesWorld(PortableWorld):
 
     def start_merging(self) -> tuple[Hashable, int | None]:
         self.stepper.load(self._root)
-        left, self.stepper.record["steps_left"] = self._steps_left(), NO_LIMIT
+        left = self._steps_left()
+        self.stepper.record["steps_left"] = NO_LIMIT
         return self.stepper.state_key(), left
 
     def _steps_left(self) -> int | None:
@@ -355,7 +361,8 @@ class RulesWorld(PortableWorld):
 
     def store_root(self) -> tuple[Sequence[int], int | None]:
         self.stepper.load(self._root)
-        self.compiled.slots[ROOT], self._is_stale = self.compiled.memory, False
+        self.compiled.slots[ROOT] = self.compiled.memory
+        self._is_stale = False
         self.stepper.slots[ROOT] = self._root
         return self.stepper.legal_actions(), self._steps_left()
 
@@ -382,7 +389,8 @@ class RulesWorld(PortableWorld):
         return self.traits
 
     def _step_seconds(self) -> float:
-        moves, quickest = np.empty(200, np.int32), math.inf
+        moves = np.empty(200, np.int32)
+        quickest = math.inf
         for _ in range(3):
             self.stepper.load(self._root)
             started = time.perf_counter()

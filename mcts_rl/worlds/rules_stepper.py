@@ -36,7 +36,8 @@ class RulesStepper(PythonSimulator):
     def __init__(self, compiled: CompiledSimulator, kernels: Kernels, space: Record) -> None:
         super().__init__()
         self._compiled, self._kernels, self._layout = compiled, kernels, kernels.layout
-        self._space, self._bytes = space, compiled.memory.data
+        self._space = space
+        self._bytes = compiled.memory.data
         self.record = compiled.memory.view(self._layout.state)[0]
         self._header = compiled.memory[:8].view(np.int32).data
         self._own = self._bytes[OWN_AT:]
@@ -68,7 +69,8 @@ class RulesStepper(PythonSimulator):
 
     def advance(self, action: Any) -> list[float]:
         if type(action) in ROWS:
-            self._space["action"], action = self._layout.actions.value(action, ()), GIVEN
+            self._space["action"] = self._layout.actions.value(action, ())
+            action = GIVEN
         _call(self._compiled, self._compiled.step_at, int(action), self._places[0])
         return self._rewards.tolist()
 

@@ -55,10 +55,8 @@ class Renderer:
         if _is_openspiel(subject):
             return str(subject)
         base = subject.unwrapped
-        own, offered = (
-            getattr(base, "render_mode", None),
-            getattr(base, "metadata", {}).get("render_modes", ()),
-        )
+        own = getattr(base, "render_mode", None)
+        offered = getattr(base, "metadata", {}).get("render_modes", ())
         for mode in sorted((x for x in self._modes if x in offered), key=lambda x: x != own):
             base.render_mode = mode
             try:
@@ -107,10 +105,8 @@ def action_name(subject: Any, player: int, action: Any) -> str:
 
 def line_names(subject: Any, player: int, plan: Any) -> list[str]:
     """The names of a `Plan`'s line. The plan supplies those that depend on later states."""
-    names, is_fixed = (
-        plan._line_names(),
-        hasattr(getattr(subject, "unwrapped", None), "get_action_meanings"),
-    )
+    names = plan._line_names()
+    is_fixed = hasattr(getattr(subject, "unwrapped", None), "get_action_meanings")
     count = len(names) if is_fixed else 1
     return [action_name(subject, player, action) for action in plan.line[:count]] + names[count:]
 

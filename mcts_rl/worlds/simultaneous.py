@@ -72,7 +72,8 @@ class _SimultaneousSimulator(PettingZooSimulator):
         return _next_view(_Round(tuple(waiting), {})) if waiting else None
 
     def advance(self, action: Any) -> list[float]:
-        env, (waiting, chosen) = self.replica.env, self._round
+        env = self.replica.env
+        waiting, chosen = self._round
         agent = env.possible_agents[self.player]
         chosen = chosen | {agent: self.actions.value(action, self.legal_actions())}
         if len(waiting) > 1:
@@ -86,7 +87,8 @@ class _SimultaneousSimulator(PettingZooSimulator):
                 for _ in chosen
                 if not is_out(env, x := env.agent_selection)
             ]
-            rewards, shown = list(map(sum, zip(*paid, strict=True))), [None, None, env.agents]
+            rewards = list(map(sum, zip(*paid, strict=True)))
+            shown = [None, None, env.agents]
         self._check_sum(rewards)
         if view := self._new_round(env, *shown):
             self.show(view)
@@ -120,12 +122,14 @@ class _SimultaneousSimulator(PettingZooSimulator):
         for layer in self.replica.layers:
             for held in list(vars(layer).values()):
                 if descends_from(held, "pettingzoo", "AgentSelector"):
-                    layer.agent_selection, found = held.reset(), True
+                    layer.agent_selection = held.reset()
+                    found = True
         return found
 
     def _forgets(self, stored: Stored) -> bool:
         """Whether a choice that is taken back leaves no trace once the round is played again."""
-        ends, env = [], self.replica.env
+        ends = []
+        env = self.replica.env
         for place in (0, -1):
             if not self._take_back(stored):
                 return False
@@ -148,7 +152,8 @@ def _next_view(own: _Round) -> View:
 
 class _ParallelEpisode(PettingZooEpisode):
     def _reset(self, seed: int) -> int:
-        self.view, self._chosen = self.subject.reset(seed=seed), dict[Any, Any]()
+        self.view = self.subject.reset(seed=seed)
+        self._chosen = dict[Any, Any]()
         self._live = list(self.subject.agents)
         return self._next_player()
 
@@ -191,7 +196,8 @@ class SimultaneousWorld(PettingZooWorld):
         return (_ParallelEpisode if _is_parallel(env) else PettingZooEpisode)(env, seed)
 
     def _put_first(self) -> None:
-        env, told = self.env, self.told_player()
+        env = self.env
+        told = self.told_player()
         if told is None and not _is_parallel(env) and hasattr(env, "agent_selection"):
             told = env.possible_agents.index(env.agent_selection)
         self.simulator.first = told or 0

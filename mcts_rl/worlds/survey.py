@@ -40,7 +40,8 @@ def survey(
     seconds: float,
 ) -> Survey:
     """`simulator` is a `PythonSimulator`. If `keyed`, it has a `state_key` and `variables`."""
-    episodes, deadline = list[list[_Step]](), time.perf_counter() + seconds
+    episodes = list[list[_Step]]()
+    deadline = time.perf_counter() + seconds
     played = 0
     while played < _STEPS and (played < FEWEST_STEPS or time.perf_counter() < deadline):
         episodes.append(episode := [])
@@ -91,7 +92,8 @@ def _play(
         if steps and len(legal) > 16 and picker.random() < _HOLD and steps[-1].action in legal:
             action = steps[-1].action
         started = time.perf_counter()
-        reward, ended = simulator.advance(action)[0], simulator.player == ENDED
+        reward = simulator.advance(action)[0]
+        ended = simulator.player == ENDED
         seconds = time.perf_counter() - started + _OVERHEAD
         numbers = observed_numbers(simulator.surveyed())[:_MOST_NUMBERS].astype(float)
         keys = (simulator.state_key(), simulator.variables()) if keyed and not ended else (None, ())

@@ -88,9 +88,13 @@ def verify(
 
     It takes about `seconds`, or three steps. `shown` learns from the same steps.
     """
-    is_exact, started = simulator.replica.engine.is_exact, time.perf_counter()
-    varying, results, length = set(), list[Any](), _TRIAL_STEPS if is_exact else _INEXACT_STEPS
-    deadline, reached = started + seconds / 5, _TRIAL_STEPS
+    is_exact = simulator.replica.engine.is_exact
+    started = time.perf_counter()
+    varying = set()
+    results = list[Any]()
+    length = _TRIAL_STEPS if is_exact else _INEXACT_STEPS
+    deadline = started + seconds / 5
+    reached = _TRIAL_STEPS
     for own in (seed, seed + 1) * 2:
         learner = shown if len(results) < 2 else None
         with simulator.replica.watching_original():

@@ -81,7 +81,8 @@ class World(ABC):
 
     def told_player(self) -> int | None:
         """The number of the player whom the plan is for, if the caller named one."""
-        given, last = self.told.player, self.traits.players - 1
+        given = self.told.player
+        last = self.traits.players - 1
         return None if given is None else whole_number("player", given, 0, last)
 
     def unlearn(self) -> None:  # noqa: B027
@@ -200,8 +201,11 @@ class World(ABC):
 
     def costs(self) -> tuple[float, float]:
         """The median seconds to save and restore a state, and to take a step."""
-        simulator, snapshots, steps = self.simulator, list[float](), list[float]()
-        stored, action = simulator.stored(), simulator.legal_actions()[0]
+        simulator = self.simulator
+        snapshots = list[float]()
+        steps = list[float]()
+        stored = simulator.stored()
+        action = simulator.legal_actions()[0]
         while len(steps) < 5 or (len(steps) < 300 and sum(snapshots) + sum(steps) < 0.3):
             started = time.perf_counter()
             simulator.resume(stored)
@@ -239,7 +243,8 @@ class CompiledWorld(World):
     def costs(self) -> tuple[float, float]:
         """Means over random episodes, timed in compiled code."""
         self.allocate(2)
-        evaluator, seconds = evaluator_for(self.traits, EvaluatorConfig()), []
+        evaluator = evaluator_for(self.traits, EvaluatorConfig())
+        seconds = []
         space = np.empty(self.traits.horizon, np.int32), np.empty(self.traits.players)
         for plays in (False, False, True):  # the first call compiles
             started = time.perf_counter()

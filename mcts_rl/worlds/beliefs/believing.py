@@ -43,7 +43,8 @@ class Believing(World):
         """Add this turn to the mover's history, only once, as a plan may visit several times."""
         if observation is None:
             raise EnvError("belief=true plans from the observation; call plan(observation, info)")
-        self._belief, told = self._beliefs.setdefault(mover, Belief()), self.told
+        self._belief = self._beliefs.setdefault(mover, Belief())
+        told = self.told
         if told is not self._seen:
             action = None if told.last_action is None else self._as_played(told.last_action)
             limit, left = time_limit(self.env), steps_left(self.env)

@@ -38,7 +38,8 @@ class CompiledBeliefs(Believing, RulesWorld):
 
     def __init__(self, env: Any, runner: CompiledRunner) -> None:
         super().__init__(env, runner)
-        kernels, state = runner.kernels, runner.new_state()
+        kernels = runner.kernels
+        state = runner.new_state()
         self._blank = np.frombuffer(self.with_clock(state, self._limit), np.uint8)
         self._has_likelihood = "likelihood" in self.layout.functions
         self._kernels_at = (
@@ -95,10 +96,8 @@ class CompiledBeliefs(Believing, RulesWorld):
             self.compiled = self.compiled._replace(roots=new_roots(len(particles), self.compiled))
             self.stepper.follow(self.compiled)
         self.move_to((particles[0].tobytes(), self._given))
-        self.compiled.roots[: len(particles)], self.compiled.root_count[0] = (
-            particles,
-            len(particles),
-        )
+        self.compiled.roots[: len(particles)] = particles
+        self.compiled.root_count[0] = len(particles)
         return contextlib.nullcontext()
 
     def _arguments(self, states: Array, action: int, mover: int, legal: Array) -> tuple[Any, ...]:

@@ -74,7 +74,8 @@ def _weights(found: Candidates) -> Array:
     Numbers too noisy to be matched count by a Gaussian kernel, as in approximate Bayesian
     computation.
     """
-    gaps, is_noisy = found.gaps, np.zeros(found.gaps.shape[1], bool)
+    gaps = found.gaps
+    is_noisy = np.zeros(found.gaps.shape[1], bool)
     for column in np.flatnonzero((gaps % 1 != 0).any(axis=0) & ((gaps == 0).mean(axis=0) < 0.005)):
         is_noisy[column] = len(np.unique(gaps[:200, column])) > _DISTINCT
     weights = 1.0 * (gaps[:, ~is_noisy] == 0).all(axis=1)
@@ -149,7 +150,8 @@ class Belief:
         self._deadline = time.perf_counter() + _SHARE * (seconds or math.inf)
         self._count = count
         while self._done < len(self.history):
-            sight, before = self.history[self._done], self._held
+            sight = self.history[self._done]
+            before = self._held
             found, weights = self._step(before, sight, count, _MOST_PASSES)
             is_stuck = not len(found.states) and 0 < self._done == len(self.history) - 1
             if is_stuck and before and len(before.states) and self._begins_anew(sight):
@@ -158,7 +160,8 @@ class Belief:
             is_thin = self._is_static and before and support < len(np.unique(before.origins))
             if support < max(_FEWEST, _THIN * count * bool(is_thin)):
                 found, weights = self._refilled(found, weights)
-            self._held, self._done = self._drawn(found, weights, count), self._done + 1
+            self._held = self._drawn(found, weights, count)
+            self._done += 1
         if not (self._held and len(self._held.states)):
             raise NoBelief(self.history[-1].legal, _REMEDY)
         return self._held.states
@@ -192,7 +195,8 @@ class Belief:
         """Step each particle in turn, and again while too few explain the sight."""
         if held and not len(held.states):
             return held, np.zeros(0)
-        parts, size = list[Candidates](), min(count, max(_FEWEST, math.ceil(_BATCH * count)))
+        parts = list[Candidates]()
+        size = min(count, max(_FEWEST, math.ceil(_BATCH * count)))
         for tried in range(size, passes * count + size, size):
             if held:
                 places = np.arange(tried - size, tried) % len(held.states)
@@ -244,7 +248,8 @@ class Belief:
 
     def _by_rejection(self, known: Candidates) -> Candidates:
         """Add resets that explain every sight at the first try."""
-        parts, effort = [known], _REFILL_PASSES * max(self._count, 10 * _FEWEST)
+        parts = [known]
+        effort = _REFILL_PASSES * max(self._count, 10 * _FEWEST)
         while effort > 0 and time.perf_counter() < self._deadline:
             held = None
             for sight in self.history[: self._done + 1]:
@@ -258,7 +263,8 @@ class Belief:
 
     def _by_filtering(self) -> tuple[Candidates, Array]:
         most = _REFILL_PASSES * self._count // (_USUAL_PASSES * (self._done + 1))
-        size, held = max(min(4 * self._count, most), 10 * _FEWEST), None
+        size = max(min(4 * self._count, most), 10 * _FEWEST)
+        held = None
         for sight in self.history[: self._done + 1]:
             fresh, weights = self._step(held, sight, size, 2 * _USUAL_PASSES)
             held = self._drawn(fresh, weights, size)

@@ -69,7 +69,10 @@ class _SteppedModel:
             raise EnvError("`likelihood` must take only self and the observation; or rename it")
 
     def candidates(self, states: Array | int, sight: Sight) -> Candidates:
-        simulator, kept, rows, likelihoods = self._simulator, {}, [], []
+        simulator = self._simulator
+        kept = {}
+        rows = []
+        likelihoods = []
         real = self._numbers(sight.observation, sight.reward or 0)
         for index, state in enumerate([None] * states if isinstance(states, int) else states):
             reward = self._play(state, sight)
@@ -102,7 +105,8 @@ class _SteppedModel:
 
     def _play(self, state: Stored | None, sight: Sight) -> float:
         """Up to the player's next turn. Return what they are paid."""
-        simulator, paid = self._simulator, []
+        simulator = self._simulator
+        paid = []
         simulator.load(state or self._start)
         if state is None:
             simulator.restart()
@@ -125,11 +129,14 @@ class SteppedBeliefs(Believing, GymWorld):
 
     def __init__(self, env: Any) -> None:
         super().__init__(env)
-        simulator, self._own = self.simulator, _private_copy(env)
+        simulator = self.simulator
+        self._own = _private_copy(env)
         with simulator.chance.borrowing():
             simulator.chance.seed(0)
             self._own_view = self._own.reset(seed=0) or (None, None)
-        simulator.real, simulator.hidden, simulator.particles = self._own, None, ()
+        simulator.real = self._own
+        simulator.hidden = None
+        simulator.particles = ()
         self.begin_episode()
         self.reset(np.random.default_rng(0))
 
@@ -154,7 +161,8 @@ class SteppedBeliefs(Believing, GymWorld):
 
     @contextlib.contextmanager
     def visit(self, observation: Any, info: Any) -> Iterator[None]:
-        self.simulator.particles, was_too_large = (), self.hidden_outcomes
+        self.simulator.particles = ()
+        was_too_large = self.hidden_outcomes
         try:
             with super().visit(observation, info):
                 yield

@@ -40,7 +40,8 @@ class Atari(Engine):
         import ale_py
 
         super().__init__(env, chance)
-        real, loader = self._original.ale, object.__new__(type(self._original))
+        real = self._original.ale
+        loader = object.__new__(type(self._original))
         vars(loader).update(vars(self._original), ale=ale_py.ALEInterface())
         loader.ale.setFloat("repeat_action_probability", 0.0)
         loader.ale.setInt("max_num_frames_per_episode", real.getInt("max_num_frames_per_episode"))

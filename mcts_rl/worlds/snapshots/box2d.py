@@ -37,7 +37,8 @@ class Box2DEngine(Engine):
         self._box2d = sys.modules["Box2D"]
 
     def stand_ins(self) -> dict[int, Any]:
-        self._reals, self._waiting = worlds_in(self._original), list[tuple[Any, Any]]()
+        self._reals = worlds_in(self._original)
+        self._waiting = list[tuple[Any, Any]]()
         self._worlds = [self._module.PrivateWorld(world) for world in self._reals]
         self._copies = {key: x for world in self._worlds for key, x in world.copies.items()}
         self._copies |= dict(zip(map(self._module.address, self._reals), self._worlds, strict=True))

@@ -71,7 +71,9 @@ class PrivateWorld(Box2D.b2World):
         for name in ("continuousPhysics", "subStepping", "autoClearForces", "warmStarting"):
             setattr(self, name, getattr(real, name))
         self.copies, self.made = dict[int, Any](), list[Any]()
-        self._moving, self._gone, self._driven = list[Any](), set[int](), list[Any]()
+        self._moving = list[Any]()
+        self._gone = set[int]()
+        self._driven = list[Any]()
         self._events: list[tuple[str, Any]] | None = None  # owed to the listener since a restore
         self._warms = real.warmStarting
         for body in reversed(real.bodies):
@@ -164,7 +166,9 @@ class PrivateWorld(Box2D.b2World):
         )
 
     def restore(self, saved: _Saved) -> None:
-        listener, self.contactListener, self.gravity = self.contactListener, None, saved.gravity
+        listener = self.contactListener
+        self.contactListener = None
+        self.gravity = saved.gravity
         self._restored, self._gone = saved, set(saved.gone)
         for (joint, name), value in zip(self._driven, saved.joints, strict=True):
             if _read(joint, name) != value:
@@ -177,7 +181,8 @@ class PrivateWorld(Box2D.b2World):
             else:
                 body.awake = False  # which clears its forces, and its time at rest
                 body.transform, body.linearVelocity, body.angularVelocity = state[:3]
-                body.awake, body.active = True, state[4]
+                body.awake = True
+                body.active = state[4]
         # A step first tells the listener how contacts have changed since the step before.
         self.contactManager.FindNewContacts()
         super().Step(0, 0, 0)

@@ -55,9 +55,12 @@ class Chance:
         self._bits = bits(0)
         self.generator = np.random.Generator(self._bits)
         self._legacy = np.random.RandomState(self._bits)
-        self._python, self._seed = random.Random(0), 0
+        self._python = random.Random(0)
+        self._seed = 0
         self._outside = [random, np.random, *_within_reach(list(classes))]
-        self._followed, self._in_use, self._calls = self._bits.state, list[Any](), 0
+        self._followed = self._bits.state
+        self._in_use = list[Any]()
+        self._calls = 0
 
     def stand_in(self, original: object) -> object:
         own = (self.generator, self._legacy, self._bits, self._python)
@@ -128,7 +131,8 @@ class Chance:
             self.reseed()
             pairs = zip(others, states, strict=True)
             self._in_use = [x for x, state in pairs if pickle.dumps(_state_of(x)) != state]
-        self._calls, key = self._calls + 1, int(key)
+        self._calls += 1
+        key = int(key)
         self._followed["state"]["state"] = key * _SPREAD % 2**128
         self._bits.state = self._followed
         for number, generator in enumerate(self._in_use):

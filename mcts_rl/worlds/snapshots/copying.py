@@ -167,7 +167,8 @@ class Copier:
         }
         scope = self._scopes.setdefault(id(value.__globals__), dict(value.__globals__))
         made = types.FunctionType(value.__code__, scope, None, None, tuple(cells.values()))
-        self.copies[id(value)], made.__kwdefaults__ = made, value.__kwdefaults__
+        self.copies[id(value)] = made
+        made.__kwdefaults__ = value.__kwdefaults__
         copies = {name: self.copy(held) for name, held in followed.items()}
         defaults = {f"default {index}": x for index, x in enumerate(value.__defaults__ or ())}
         made.__defaults__ = tuple(copies.get(name, held) for name, held in defaults.items())

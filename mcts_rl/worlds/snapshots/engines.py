@@ -99,7 +99,8 @@ class Hook(Engine):
                 spare[name] = checker.copy(value)
             except Exception:
                 copier.stand_ins[id(value)] = self._shared[id(value)] = value
-                self._real_state, self.shares = _copied(state, copy.deepcopy), True
+                self._real_state = _copied(state, copy.deepcopy)
+                self.shares = True
         self._base.__dict__ = made_private(copier.fields(vars(self._original)), self._chance)
         fields = vars(self._base)
         self._at_root = {name: x for name, x in spare.items() if same(x, fields[name])}

@@ -39,7 +39,8 @@ def hidden_state(env: Any) -> Hidden | None:
 
 def _redraw_poker(env: Any, generator: np.random.Generator) -> None:
     """The cards are sorted first, or their real order would sway the draw."""
-    game, mover = env.env.game, env.possible_agents.index(env.agent_selection)
+    game = env.env.game
+    mover = env.possible_agents.index(env.agent_selection)
     others = [player for seat, player in enumerate(game.players) if seat != mover]
     hands = [x.hand if isinstance(x.hand, list) else [x.hand] for x in others]
     unseen = sorted(itertools.chain(game.dealer.deck, *hands), key=str)

@@ -35,7 +35,8 @@ class StateKeys:
     """`varying` lists the attributes, by depth and name, that were seen to change."""
 
     def __init__(self, replica: Replica, varying: set[tuple[int, str]]) -> None:
-        self._replica, self._clocks = replica, simple_clocks(replica.originals)
+        self._replica = replica
+        self._clocks = simple_clocks(replica.originals)
         self._unread = {place for place in varying if place[0] not in self._clocks}
         self._layers = replica.layers[:-1] if replica.engine.owns_attributes else replica.layers
         self._classes = [type(layer) for layer in self._layers]
@@ -64,7 +65,8 @@ class StateKeys:
             self._layers[depth]._elapsed_steps = 0
 
     def key(self) -> Hashable:
-        shared, seen = self._replica.shared, dict[int, int]()
+        shared = self._replica.shared
+        seen = dict[int, int]()
         parts: list[Any] = [frozen(self._replica.engine.capture(), shared, seen)]
         for layer in self._layers:
             fields = vars(layer)

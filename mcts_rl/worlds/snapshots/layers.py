@@ -117,7 +117,8 @@ def keeps_dynamics(wrapper: Any) -> bool:
 
 def simple_clocks(layers: list[Any]) -> list[int]:
     """The depths of the time limits that tick once a step and that no other wrapper reacts to."""
-    depths, plain_steps = [], [kind.step for kind in _PLAIN_WRAPPERS]
+    depths = []
+    plain_steps = [kind.step for kind in _PLAIN_WRAPPERS]
     for depth, layer in enumerate(layers):
         if type(layer) is wrappers.TimeLimit:
             depths.append(depth)

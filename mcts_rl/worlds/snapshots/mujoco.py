@@ -26,7 +26,8 @@ class ModelValues:
         self._views: list[Any] = [
             x.reshape(-1).view(np.uint8) for x in arrays if x.size and x.flags.writeable
         ]
-        self._options, self._latest = model.opt, (b"", None)
+        self._options = model.opt
+        self._latest = (b"", None)
 
     def capture(self) -> tuple[bytes, Any]:
         values = b"".join(self._views)
@@ -37,7 +38,8 @@ class ModelValues:
     def restore(self, saved: tuple[bytes, Any]) -> None:
         if self.capture() == saved:
             return
-        ends, (values, options) = np.cumsum([len(view) for view in self._views]), saved
+        ends = np.cumsum([len(view) for view in self._views])
+        values, options = saved
         for view, end in zip(self._views, ends, strict=True):
             view[:] = np.frombuffer(values[end - len(view) : end], np.uint8)
         for name in (name for name in dir(options) if not name.startswith("_")):
@@ -53,7 +55,8 @@ class WholeMujoco(Engine):
         import mujoco
 
         super().__init__(env, chance)
-        self._mujoco, self._saved_model = mujoco, np.zeros(0, np.uint8)
+        self._mujoco = mujoco
+        self._saved_model = np.zeros(0, np.uint8)
 
     def stand_ins(self) -> dict[int, Any]:
         """The model is copied again whenever it has changed, as a reset may randomise it."""
@@ -61,7 +64,8 @@ class WholeMujoco(Engine):
         self._mujoco.mj_saveModel(self._original.model, None, saved)
         if not np.array_equal(saved, self._saved_model):
             self._saved_model, self._model = saved, copy.copy(self._original.model)
-            self._data, self._values = self._mujoco.MjData(self._model), ModelValues(self._model)
+            self._data = self._mujoco.MjData(self._model)
+            self._values = ModelValues(self._model)
             self._real_values = self._values.capture()
         return {id(self._original.model): self._model, id(self._original.data): self._data}
 
@@ -111,7 +115,8 @@ class Mujoco(WholeMujoco):
     """Saves only what the integrator needs, and what Gymnasium's own environments read."""
 
     def _capture_data(self) -> Any:
-        mujoco, kind = self._mujoco, self._mujoco.mjtState.mjSTATE_INTEGRATION
+        mujoco = self._mujoco
+        kind = self._mujoco.mjtState.mjSTATE_INTEGRATION
         physics = np.empty(mujoco.mj_stateSize(self._model, kind))
         mujoco.mj_getState(self._model, self._data, physics, kind)
         return physics, *(getattr(self._data, name).copy() for name in _READ_BEFORE_STEPPING)

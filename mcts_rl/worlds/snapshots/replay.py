@@ -73,13 +73,15 @@ class Replay(Engine):
             holder[key] = generator
         if self._rebuilds:
             self._tape.env = self._another()
-        env, (start, *steps) = self._tape.env, latest.history()
+        env = self._tape.env
+        start, *steps = latest.history()
         _rewind(env, start.chance)
         observation, _ = env.reset(**copy.deepcopy(start.arguments))
         for step in steps:
             _rewind(env, step.chance)
             observation = env.step(copy.copy(step.arguments))[0]
-        self._lent, self._tape.latest = self._chance.lend_to(env, depth=3), latest
+        self._lent = self._chance.lend_to(env, depth=3)
+        self._tape.latest = latest
         self._chance.reseed_within(env)
         return observation
 

@@ -36,7 +36,8 @@ class Replica:
     """
 
     def __init__(self, env: Any, engine: type[Engine], chance: Chance) -> None:
-        self.engine, self._chance = engine(env, chance), chance
+        self.engine = engine(env, chance)
+        self._chance = chance
         self._real, self.originals = env, active_layers(env)
         own_base = engine.owns_attributes and self.engine.stand_ins().get(id(self.originals[-1]))
         self.layers = [*map(_blank, self.originals[:-1]), own_base or _blank(self.originals[-1])]
@@ -85,7 +86,8 @@ class Replica:
         )
 
     def _copy_field(self, copier: Copier, depth: int, name: str) -> Any:
-        layer, before = self.originals[depth], len(copier.copies)
+        layer = self.originals[depth]
+        before = len(copier.copies)
         value = vars(layer)[name]
         if name in _CONSTRUCTION_NOTES:
             return None
@@ -160,7 +162,8 @@ class Replica:
     def watching_original(self) -> Iterator[None]:
         """If anything uses the real layers meanwhile, stop it, and be `mirrored` from then on."""
         watched = [] if self.mirrored or self.engine.reads_original else self.originals
-        kinds, token = list(map(type, watched)), _is_watching.set(True)
+        kinds = list(map(type, watched))
+        token = _is_watching.set(True)
         try:
             for layer, kind in zip(watched, kinds, strict=True):
                 with contextlib.suppress(TypeError):

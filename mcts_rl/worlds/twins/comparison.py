@@ -41,12 +41,15 @@ class Reader:
     """From an environment without its wrappers to the bytes of its twin's state and parameters."""
 
     def __init__(self, twin: Twin, runner: CompiledRunner) -> None:
-        self.twin, self._runner, layout = twin, runner, runner.layout
+        self.twin = twin
+        self._runner = runner
+        layout = runner.layout
         self._params = layout.new_params(twin.rules.params)
         self._fields = fields_of(self._params, layout.params)
 
     def __call__(self, env: Any) -> tuple[Array, Array]:
-        state, players = self._runner.new_state(), self._runner.layout.players
+        state = self._runner.new_state()
+        players = self._runner.layout.players
         try:
             mover = self.twin.read(env, self._runner.own(state), self._fields)
         except (AttributeError, LookupError, TypeError, ValueError) as error:
@@ -65,12 +68,14 @@ class Reader:
 
 def compare(env: Any, reader: Reader, twin: RulesWorld) -> tuple[tuple[Array, Array], int]:
     """Return the start of an episode and the steps compared, or raise `Unmodelled`."""
-    simulator, traits = EnvSimulator(env, np.random.SFC64), twin.traits
+    simulator = EnvSimulator(env, np.random.SFC64)
+    traits = twin.traits
     if simulator.hidden and not (simulator.hidden.anywhere or traits.hidden):
         raise Unmodelled("it has resample_hidden and its twin has none")
     if traits.hidden and twin.layout.observation_space is None:
         raise twin.layout.fault("with `resample_hidden` they need `observe`")
-    simulator.turns, faults = Turns(traits.players, traits.zero_sum), []
+    simulator.turns = Turns(traits.players, traits.zero_sum)
+    faults = []
     with simulator.chance.borrowing():
         for engine in engines_for(env):
             try:
@@ -83,10 +88,14 @@ def compare(env: Any, reader: Reader, twin: RulesWorld) -> tuple[tuple[Array, Ar
 
 class _Comparison:
     def __init__(self, real: EnvSimulator, reader: Reader, twin: RulesWorld) -> None:
-        self._real, self._reader, self._twin, layout = real, reader, twin, twin.layout
+        self._real = real
+        self._reader = reader
+        self._twin = twin
+        layout = twin.layout
         if (real.turns.players, real.turns.zero_sum) != (layout.players, layout.zero_sum):
             raise Unmodelled("its twin has another number of `players`, or another `zero_sum`")
-        self._generator, self._ranks = np.random.default_rng(0), list[Array]()
+        self._generator = np.random.default_rng(0)
+        self._ranks = list[Array]()
         self._is_exact = True  # whether equal random numbers have given equal steps so far
         self._masks = not layout.actions.sampled
         self._names = [
@@ -103,7 +112,8 @@ class _Comparison:
         return 0 if layout.observation_space is None else layout.observation_size
 
     def run(self) -> tuple[tuple[Array, Array], int]:
-        real, deadline = self._real, time.perf_counter() + _SECONDS
+        real = self._real
+        deadline = time.perf_counter() + _SECONDS
         real.chance.seed(0)
         original = Stored(real.replica.read_original(), View(None, real.actions.every, 0))
         most = _OUR_STEPS if self._reader.twin.guard else _USERS_STEPS
@@ -114,10 +124,12 @@ class _Comparison:
             if length in (0, _LONGEST_EPISODE):
                 with real.replica.watching_original():
                     self._begin(original, steps)
-                length, start = 0, start or tuple(x.copy() for x in self._read())
+                length = 0
+                start = start or tuple(x.copy() for x in self._read())
             with real.replica.watching_original():
                 self._step(steps)
-            steps, length = steps + 1, 0 if real.player == ENDED else length + 1
+            steps += 1
+            length = 0 if real.player == ENDED else length + 1
             if steps >= _OUR_STEPS and time.perf_counter() > deadline:
                 break
         self._check_ranks()
@@ -140,7 +152,8 @@ class _Comparison:
 
     def _outcome(self, simulator: Any, action: int) -> Array:
         """A number for each of the `_names`. After the end, only rewards count."""
-        layout, numbers = self._twin.layout, np.zeros(len(self._names))
+        layout = self._twin.layout
+        numbers = np.zeros(len(self._names))
         simulator.redraw()
         rewards = simulator.advance(action)
         parts = [[simulator.player], rewards]
@@ -164,7 +177,9 @@ class _Comparison:
         return np.array(rows)
 
     def _step(self, number: int) -> None:
-        real, twin, (state, params) = self._real, self._twin, self._read()
+        real = self._real
+        twin = self._twin
+        state, params = self._read()
         twin.move_to((twin.with_clock(state, steps_left(real.replica.env)), params.tobytes()))
         legal = real.legal_actions()
         action = legal[int(self._generator.integers(len(legal)))]
@@ -194,7 +209,8 @@ class _Comparison:
 
     def _look_closer(self, before: Stored, action: int, usual: Array, expected: Array) -> None:
         """A fault in a rare state would be lost among the ranks of all the others."""
-        real, after = self._real, None if self._real.player == ENDED else self._real.stored()
+        real = self._real
+        after = None if self._real.player == ENDED else self._real.stored()
         rows = list[Array]()
         while len(rows) < _SAMPLES:
             real.load(before)

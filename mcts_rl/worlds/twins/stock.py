@@ -42,7 +42,8 @@ def stock_twin(env: Any) -> Twin:
         raise Unmodelled(_NO_TWIN)
     if type(env).__mro__.index(parent):
         raise Unmodelled(f"it is a subclass of {parent.__name__}, so that twin may not match it")
-    members, model = _members(places := _reached(env)), getattr(env, "model", None)
+    members = _members(places := _reached(env))
+    model = getattr(env, "model", None)
     for (_, name), member in zip(places, members, strict=True):
         if member is not None and not _is_gymnasiums(member):
             raise Unmodelled(f"its `{name}` is patched, so its twin may not match it")
@@ -51,7 +52,8 @@ def stock_twin(env: Any) -> Twin:
     except (AttributeError, LookupError, TypeError, ValueError) as error:
         raise Unmodelled(f"its twin cannot read it ({error!r})") from error
     watched = ModelValues(model) if isinstance(rules, mujoco.Mujoco) else None
-    values, space = watched and watched.capture(), env.action_space
+    values = watched and watched.capture()
+    space = env.action_space
 
     def guard() -> None:
         is_same = all(map(operator.is_, _members(places), members))

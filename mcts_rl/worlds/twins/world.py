@@ -37,7 +37,9 @@ class TwinWorld(RulesWorld):
         if twin.rules.action_space != modelled.action_space:
             raise Unmodelled(f"its twin's action_space is not {modelled.action_space}")
         super().__init__(env, runner)
-        self._modelled, self._twin, self._reader = modelled, twin, Reader(twin, runner)
+        self._modelled = modelled
+        self._twin = twin
+        self._reader = Reader(twin, runner)
         self._start, steps = compare(modelled, self._reader, RulesWorld(None, runner))
         self.reason = f"its compiled twin matched {steps:,} random steps"
         self._chosen: int | None = None
@@ -76,7 +78,8 @@ class TwinWorld(RulesWorld):
         self._chosen = None
 
     def note_choice(self, index: int) -> None:
-        self._chosen, self._earlier = index, self._root
+        self._chosen = index
+        self._earlier = self._root
 
     def find_present(self, tree: Tree) -> int:
         """The real step may differ from the twin's by rounding."""
