@@ -117,7 +117,10 @@ class _Acting:
         try:
             space = space_from(about) if about else spaces.Discrete(trained)
         except (LookupError, TypeError, ValueError, AssertionError) as error:
-            raise PriorError(f"{own.source} is damaged: its actions make no space") from error
+            raise PriorError(
+                f"{own.source} is damaged: its action space cannot be read; restore the file, or "
+                "train again"
+            ) from error
         if count not in (None, trained):
             space = spaces.Discrete(count or 1, start=int(np.ravel(about["start"])[0]))
         return Advisor(Guide(own, Facts(self.env, "", actions_of(space), Hooks())))

@@ -4,6 +4,7 @@ import math
 import warnings
 from typing import Any
 
+from mcts_rl.drivers.config import spec_budget_hint
 from mcts_rl.drivers.driver import Request
 from mcts_rl.drivers.plan import Plan
 from mcts_rl.errors import argument
@@ -36,7 +37,7 @@ def warn_of_untried(plan: Plan, traits: Traits, request: Request) -> bool:
         return False
     if config.settle or config.nodes or not (untried := int((plan.visits == 0).sum())):
         return False
-    remedy = f"give {argument('simulations', count)} or more"
+    remedy = f"give {argument('simulations', count)} or more{spec_budget_hint()}"
     if config.seconds and plan.simulations != config.simulations:
         step = traits.survey.step_seconds or config.seconds / max(1, plan.simulations)
         horizon = min(config.horizon or 5, 5)

@@ -16,7 +16,7 @@ from typing import IO, Any
 import numpy as np
 
 from mcts_rl.drivers.plan import Plan, read_plan, without_search
-from mcts_rl.errors import EngineError, EnvError, SettingError, option, real_number
+from mcts_rl.errors import EngineError, EnvError, SettingError, argument, option, real_number
 from mcts_rl.games.go import Go
 from mcts_rl.games.hex import Hex
 from mcts_rl.games.othello import Othello
@@ -33,7 +33,9 @@ def split_command(command: str) -> list[str]:
     try:
         words = shlex.split(command.replace("\\", "\\\\") if os.name == "nt" else command)
     except ValueError as error:
-        raise SettingError(f"cannot read the command {command!r}: {str(error).lower()}") from error
+        raise SettingError(
+            f"cannot read the command {command!r}: {str(error).lower()}; quote it as in a shell"
+        ) from error
     if not words or "\0" in command:
         raise SettingError("gtp: needs a command, as in gtp:gnugo --mode gtp --chinese-rules")
     path = os.pathsep.join([os.environ.get("PATH", os.defpath), _GAMES_FOLDER])
@@ -52,7 +54,10 @@ class GtpProcess:
                 split_command(command), stdin=pipe, stdout=pipe, stderr=pipe, start_new_session=True
             )
         except OSError as error:
-            raise EngineError(f"cannot start the engine {command!r}: {error.strerror}") from error
+            raise EngineError(
+                f"cannot start the engine {command!r}: {error.strerror}; check that the command "
+                "runs in a terminal"
+            ) from error
         self._lines: queue.Queue[str | None] = queue.Queue()
         self._last_words: collections.deque[str] = collections.deque([""], 1)
         self.close = weakref.finalize(self, _end, process)
@@ -91,7 +96,7 @@ class GtpProcess:
         except queue.Empty:
             raise self.fault(
                 f"timed out: no reply to {command!r} in {self._timeout:g} s; "
-                "check that it is in GTP mode, or raise the timeout"
+                f"check that it is in GTP mode, or give evaluate a longer {argument('timeout')}"
             ) from None
         if line is None:
             self.close()

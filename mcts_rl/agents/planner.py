@@ -22,7 +22,7 @@ from mcts_rl.drivers.mccfr import MCCFR
 from mcts_rl.drivers.no_search import POLICY
 from mcts_rl.drivers.plan import LINE_SHOWN, Plan, read_plan, without_search
 from mcts_rl.drivers.registry import driver_for
-from mcts_rl.errors import SettingError, argument, whole_number
+from mcts_rl.errors import SettingError, argument, option, whole_number
 from mcts_rl.files import PathLike
 from mcts_rl.parallel.cluster import Cluster, ClusterLike
 from mcts_rl.parallel.process_actors import Processes
@@ -87,14 +87,18 @@ class Planner:
         self._env, self._spec, self._cluster = env, parse(agent), None
         if self._spec.name == GTP:
             raise SettingError(
-                "a Planner cannot be a gtp: engine; use it in evaluate, or as opponent"
+                "a gtp: engine cannot be used here; give it to evaluate, or to a game as "
+                f"{option('opponent')}"
             )
         world = self._new_world()
         if self._spec.searches:
             world.look_for_secrets()
         if cluster is not None:
             if not (world.traits.sendable and self._spec.searches):
-                raise SettingError(f"this search cannot be spread; leave out {argument('cluster')}")
+                raise SettingError(
+                    "this agent cannot be spread over a cluster, which is not for a mission, "
+                    f"belief=true or an agent that does not search; leave out {argument('cluster')}"
+                )
             self._cluster = Cluster(cluster)
             weakref.finalize(self, self._cluster.close)
             if "workers" not in self._spec.settings:

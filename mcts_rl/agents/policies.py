@@ -10,7 +10,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from mcts_rl.errors import FileError, SettingError
+from mcts_rl.errors import FileError, SettingError, nearest
 from mcts_rl.files import PathLike, note_input, read_limited
 
 FUNCTION = re.compile(r"[^\W\d][\w.]*:[^\W\d][\w.]*")
@@ -46,9 +46,12 @@ def imported(name: str, role: str) -> Any:
     try:
         found = pkgutil.resolve_name(name)
     except (ImportError, AttributeError, ValueError) as error:
-        raise SettingError(
-            f"cannot import {role} {name}: {error}; write module:function"
-        ) from error
+        cause, remedy = str(error), "write module:function"
+        if isinstance(error, ImportError):
+            remedy += ", with a module that is installed or on Python's path"
+        elif isinstance(error, AttributeError) and error.name:
+            cause += nearest(error.name, dir(error.obj))
+        raise SettingError(f"cannot import {role} {name}: {cause}; {remedy}") from error
     if source := getattr(sys.modules.get(name.partition(":")[0]), "__file__", None):
         note_input(source)
     return found
@@ -82,7 +85,10 @@ def _loaded(path: Path) -> Any:
     except SettingError:
         raise
     except Exception as error:
-        raise FileError(f"{path} is not a model of Stable-Baselines3 ({error})") from error
+        raise FileError(
+            f"{path} is not a model of Stable-Baselines3 ({error}); give the file that the "
+            "model's save() wrote"
+        ) from error
 
 
 class _Model:
@@ -114,7 +120,8 @@ class _Model:
                 self._statistics.normalize_obs  # noqa: B018
             except Exception as error:
                 raise FileError(
-                    f"{vecnormalize} is not from VecNormalize.save ({error})"
+                    f"{vecnormalize} holds no statistics of VecNormalize ({error}); give the file "
+                    "that VecNormalize.save wrote"
                 ) from error
 
     def __call__(self, observation: Any, action_mask: Any = None) -> Any:

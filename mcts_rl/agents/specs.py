@@ -18,11 +18,24 @@ NAMES = (*_SEARCHES, "prior", "random", EXACT, *RULES, GTP, POLICY, MCCFR)
 CUSTOM = "custom"  # the name of a SearchConfig
 
 _KEYS = tuple(field.name for field in dataclasses.fields(SearchConfig))
-_KEYS_WITHOUT_SEARCH = {"prior": ("prior", "features"), "random": (), "thompson": ()}
-_KEYS_WITHOUT_SEARCH[POLICY] = "policy", "vecnormalize"
-_KEYS_WITHOUT_SEARCH |= dict.fromkeys(("ucb1", "ucb1-tuned"), ("c",))
-_MINIMAX_KEYS = (*sorted(BUDGETS), "order", "prior", "heuristic", "rollout")
-_MCCFR_KEYS = "simulations", "seconds", "gamma", "reuse", "memory"
+_KEYS_WITHOUT_SEARCH = {
+    "prior": ("prior", "features"),
+    POLICY: ("policy", "vecnormalize"),
+    "random": (),
+    "thompson": (),
+    "ucb1": ("c",),
+    "ucb1-tuned": ("c",),
+}
+_ONLY_KEYS = {
+    MINIMAX: (*sorted(BUDGETS), "order", "prior", "heuristic", "rollout"),
+    MCCFR: ("simulations", "seconds", "gamma", "reuse", "memory"),
+}
+_TEXT_FORMS = {
+    "prior": "a file's path, default, network, value or none",
+    "policy": "a file's path, or module:function",
+    "vecnormalize": "a file's path",
+    "features": "module:function",
+}
 _PAIR = re.compile(r'([^=,"]*)=\s*(?:"([^"]*)"\s*|([^,"]*))(?:,|$)')
 _MODEL = re.compile(r'([^="]+\.zip)(?::(.*))?')
 _PRIOR = re.compile(r'([^="]+\.safetensors)(?::(.*))?')
@@ -76,13 +89,13 @@ def parse(agent: str | SearchConfig) -> Spec:
         if key not in _KEYS:
             raise unknown("key", key, _KEYS)
         if key not in _KEYS_WITHOUT_SEARCH.get(name, _KEYS):
-            raise SettingError(f"the agent {name} does not search, so it takes no {key}")
+            raise SettingError(
+                f"the agent {name} does not search, so it takes no {key}; leave that out"
+            )
         if name == EXACT and key != "memory":
             raise SettingError(f"the agent {name} runs to the end, so it takes only memory")
-        if name == MCCFR and key not in _MCCFR_KEYS:
-            raise SettingError(f"the agent {name} takes only {', '.join(_MCCFR_KEYS)}, not {key}")
-        if name == MINIMAX and key not in _MINIMAX_KEYS:
-            raise SettingError(f"the agent {name} takes only {', '.join(_MINIMAX_KEYS)}, not {key}")
+        if key not in (taken := _ONLY_KEYS.get(name, _KEYS)):
+            raise SettingError(f"the agent {name} takes only {', '.join(taken)}, not {key}")
         if key in settings:
             raise SettingError(f"the agent {agent!r} gives {key} twice; keep one")
         settings[key], rest = read_value(key, text), rest[pair.end() :].strip()
@@ -94,8 +107,7 @@ def read_value(key: str, text: str) -> Any:
     """What `text` means as a value of `key`. SearchConfig refuses one that makes no sense."""
     if key in TEXTS:
         if not text:
-            others = {"prior": ", default, network or none", "policy": ", or module:function"}
-            raise SettingError(f"{key}= needs a file's path{others.get(key, '')}")
+            raise SettingError(f"{key}= needs {_TEXT_FORMS[key]}")
         return text
     if key in SWITCHES:
         return _TRUTHS.get(text.lower(), text)

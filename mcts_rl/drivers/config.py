@@ -3,7 +3,7 @@
 import os
 from dataclasses import dataclass
 
-from mcts_rl.errors import SettingError, real_number, unknown, whole_number
+from mcts_rl.errors import SettingError, in_callers_terms, real_number, unknown, whole_number
 from mcts_rl.files import PathLike
 from mcts_rl.priors.config import ROLLOUTS
 from mcts_rl.search.alpha_beta import MOST_PLIES
@@ -64,6 +64,18 @@ _CHOICES = {
     "backup": BACKUPS,
     "spread": SPREADS,
 }
+# The remedy when one of the TEXTS is given an object.
+_FOR_OBJECTS = {
+    "prior": "pass any other to the Planner as prior=",
+    "policy": "pass any other to the Planner as policy=",
+    "vecnormalize": "give the file that VecNormalize.save wrote",
+    "features": "write module:function, or pass the function to load_prior as features=",
+}
+
+
+def spec_budget_hint() -> str:
+    """To follow advice on `--simulations`, which a command ignores if the spec has a budget."""
+    return in_callers_terms("", " (as a key of the agent, if that has its own budget)")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -176,8 +188,7 @@ class SearchConfig:
         for key in TEXTS:
             if not isinstance(getattr(self, key), str | os.PathLike | None):
                 raise SettingError(
-                    f"a SearchConfig's {key} must be a path or a name; "
-                    f"pass any other to the Planner as {key}="
+                    f"a SearchConfig's {key} must be a path or a name; {_FOR_OBJECTS[key]}"
                 )
 
     def _is_set(self, key: str) -> bool:

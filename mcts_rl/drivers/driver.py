@@ -15,7 +15,7 @@ import numpy as np
 from mcts_rl.compile.jit import Array, compiled, prepare
 from mcts_rl.drivers.config import SearchConfig
 from mcts_rl.drivers.plan import Plan
-from mcts_rl.errors import SettingError
+from mcts_rl.errors import SettingError, argument
 from mcts_rl.parallel.cluster import Cluster
 from mcts_rl.parallel.process_actors import Processes
 from mcts_rl.priors.config import EvaluatorConfig
@@ -27,6 +27,7 @@ from mcts_rl.worlds.world import World
 
 _ALL_MEASURED, _MEASURED_EVERY = 4, 32
 _FIRST_SECONDS = 0.02
+_ALL_COMPILED = "with no policy, and no function or torch network as prior or value"
 
 
 @functools.cache
@@ -152,25 +153,28 @@ class MemoryMeter:
         return self.has_room
 
 
+def _unsuited(asked: str, needed: str) -> SettingError:
+    """`asked` is a setting, or "the agent NAME"."""
+    remedy = "try the agent auto" if asked.startswith("the agent") else "leave it out"
+    return SettingError(f"{asked} is for {needed}; {remedy}")
+
+
 def needs_portable(traits: Traits, asked: str) -> None:
     if not traits.portable:
-        raise SettingError(
-            f"{asked} is for compiled rules, with no function or torch network as prior or value"
-        )
+        raise _unsuited(asked, f"compiled rules, {_ALL_COMPILED}")
 
 
 def needs_board(traits: Traits, asked: str) -> None:
     if not traits.portable or traits.rules is None:
-        raise SettingError(
-            f"{asked} is for board games, with no function or torch network as prior or value"
-        )
+        raise _unsuited(asked, f"board games, {_ALL_COMPILED}")
 
 
 def needs_only_costs(traits: Traits, asked: str) -> None:
     if not traits.only_costs:
-        raise SettingError(
-            f"{asked} is for the trajectory environment, with no wrapper that changes its "
-            "steps and no function as prior or value; try auto"
+        raise _unsuited(
+            asked,
+            "the trajectory environment, with no wrapper that changes its steps and no function "
+            "as prior or value",
         )
 
 
@@ -190,4 +194,6 @@ def check_parallel(request: Request) -> None:
     serial += ["belief=true"] * config.belief
     serial += [f"backup={config.backup}"] * (config.backup not in ("mean", "max"))
     if serial:
-        raise SettingError(f"{serial[0]} searches on one core; leave out threads and workers")
+        keys = "threads and workers"
+        keys = f"{argument('cluster')}, {keys}" if request.cluster else keys
+        raise SettingError(f"{serial[0]} searches on one core; leave out {keys}")

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mcts_rl.compile.jit import Array, Record, inlined, kernel, new_record, prepare
+from mcts_rl.drivers.config import AMOUNTS
 from mcts_rl.drivers.driver import Driver, Request, needs_only_costs
 from mcts_rl.drivers.plan import Plan, without_search
 from mcts_rl.errors import SettingError
@@ -90,9 +91,10 @@ class ExactSearch(Driver):
             if goal != _NO_ROOM:
                 return frontier, goal
             if self._size >= most:
+                larger = min(max(8 * memory, 4000), AMOUNTS["memory"][1])
                 raise SettingError(
                     f"exact search needs more than {memory:g} MB for this mission; give a "
-                    "larger resolution, or more room as in exact:memory=4000"
+                    f"larger resolution, or more memory, as in exact:memory={larger:g}"
                 )
             self._size *= 8
 

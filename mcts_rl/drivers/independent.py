@@ -26,7 +26,7 @@ from mcts_rl.drivers.policy import PolicySearch
 from mcts_rl.drivers.rollouts import RolloutSearch
 from mcts_rl.drivers.sequence import SequenceSearch
 from mcts_rl.drivers.serial import TreeSearch
-from mcts_rl.errors import SettingError
+from mcts_rl.errors import SettingError, argument
 from mcts_rl.parallel.actors import ActorPool, new_actor_pool
 from mcts_rl.parallel.processes import core_count
 from mcts_rl.rng import draw_seed, private_generator
@@ -147,9 +147,10 @@ class IndependentSearch(Driver):
             return False
         if not traits.sendable:
             asked = "workers" if config.workers else "threads"
+            asked = argument("cluster") if request.cluster else asked
             raise SettingError(
-                f"{asked} is not for belief=true, a mission, or a board game with a function or "
-                "torch network as prior or value; leave it out"
+                f"{asked} is not for belief=true, a mission, or a board game with a policy, or "
+                "with a function or torch network as prior or value; leave it out"
             )
         check_parallel(request)
         if config.spread != "trees" or config.exchanges != SearchConfig.exchanges:

@@ -87,7 +87,9 @@ class MapReduceSearch(ClusterSearch):
                 "spread=trees"
             )
         if config.batch * config.rollouts > _LARGEST_ROUND:
-            raise SettingError(f"batch times rollouts is at most {_LARGEST_ROUND:,}; give fewer")
+            raise SettingError(
+                f"batch times rollouts must be at most {_LARGEST_ROUND:,}; lower one of them"
+            )
         return True
 
     def begin(self, generator: np.random.Generator) -> None:

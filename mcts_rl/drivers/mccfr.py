@@ -55,7 +55,8 @@ class OutcomeSampling(Driver):
             return False
         if traits.compiled or traits.rules or traits.sampled_actions:
             raise SettingError(
-                f"{MCCFR} is for small games with secrets and listed actions; try auto"
+                f"{MCCFR} is for small games in Python, with hidden information and listed "
+                "actions; try auto"
             )
         if request.evaluator.is_guided or request.evaluator.prior or request.evaluator.value:
             raise SettingError(f"the agent {MCCFR} takes no prior or value; try auto")

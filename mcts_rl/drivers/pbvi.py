@@ -42,7 +42,7 @@ class PointBasedSearch(Driver):
         super().__init__(world, request)
         if self._traits.hidden_outcomes:
             raise SettingError(
-                f"search=pbvi needs states that can be told apart, and at each step at most "
+                "search=pbvi needs states that can be told apart, and at each step at most "
                 f"{MOST_STATES} of them and {_MOST_OBSERVATIONS} observations, which repeat; "
                 "leave it out"
             )

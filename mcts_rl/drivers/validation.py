@@ -2,6 +2,7 @@
 
 import dataclasses
 
+from mcts_rl.drivers.config import spec_budget_hint
 from mcts_rl.drivers.driver import Request, needs_board, needs_only_costs, needs_portable
 from mcts_rl.errors import SettingError, argument
 from mcts_rl.search.protocols import Traits
@@ -12,9 +13,12 @@ def check_tree_settings(traits: Traits, request: Request) -> None:
     if config.backup == "max" and traits.players > 1:
         raise SettingError("backup=max is for one player; leave it out")
     if config.backup in ("minimax", "mixed") and not traits.zero_sum:
-        raise SettingError(f"backup={config.backup} is for zero-sum games of two; leave it out")
+        raise SettingError(f"backup={config.backup} is for zero-sum games of two; use backup=mean")
     if config.selection == "gumbel" and config.simulations is None:
-        raise SettingError(f"gumbel shares out a known budget; give {argument('simulations')}")
+        raise SettingError(
+            "gumbel must know in advance how many simulations it has; "
+            f"give {argument('simulations')}{spec_budget_hint()}"
+        )
     if config.prune:
         needs_only_costs(traits, "prune=true")
     if config.nodes:
@@ -29,13 +33,18 @@ def _check_alpha_beta(traits: Traits, request: Request) -> None:
         if getattr(config, key):
             needs_board(traits, key)
             if config.gamma < 1 or config.horizon:
-                raise SettingError(f"{key} takes no gamma or horizon; leave out one of them")
+                raise SettingError(f"{key} takes no gamma or horizon; leave those out, or {key}")
     if config.knowledge and not hasattr(traits.rules, "_candidates"):
         raise SettingError("knowledge is for hex, connect4 and mancala; leave it out")
     if config.knowledge and not (config.solver and evaluator.is_compiled):
-        raise SettingError("knowledge needs solver=true and no torch network; or leave it out")
+        raise SettingError(
+            "knowledge needs the solver and no torch network; add solver=true, or leave it out"
+        )
     if config.lookahead and not (config.heuristic or evaluator.value_network):
-        raise SettingError("lookahead needs a value network as prior, or else heuristic=true")
+        raise SettingError(
+            "lookahead needs values for its leaves; give a value network as prior, or add "
+            "heuristic=true"
+        )
 
 
 def _check_sharing(traits: Traits, request: Request) -> None:
