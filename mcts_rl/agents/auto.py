@@ -16,6 +16,7 @@ _PACES, _SHORTEST, _FAILING_HORIZON, _SURVIVING_HORIZON, _POLICY_HORIZON = 16, 2
 _VALUED_HORIZON, _AFTERSTATE_HORIZON, _GUIDED_HORIZON = 30, 3, 100
 _DISCOUNTED, _FEW_ACTIONS = 3, 32  # times 1 / (1 - gamma), as a horizon
 _HURRY, _SMALL = 0.99, "a tree can hold most ways to play"
+_NOT_WITH_MERGE = ("nodes", "transpositions", "grave", "ngrams")  # keys that a graph refuses
 
 
 class Choice(NamedTuple):
@@ -31,7 +32,8 @@ def choose(traits: Traits, given: dict[str, Any], guidance: EvaluatorConfig) -> 
     if traits.believes:
         return _for_beliefs(traits, given, needs_tree or guidance.is_guided)
     keys = given.keys() - {"merge"} if guidance.is_guided and not given.get("merge") else set(given)
-    if guidance.policy is not None or (guide and guide.is_network and needs_tree):
+    cannot_merge = guidance.policy is not None or any(map(given.get, _NOT_WITH_MERGE))
+    if cannot_merge or (guide and guide.is_network and needs_tree):
         given = {"merge": False} | given
     needs_tree |= bool(keys & set(TREE_KEYS))
     found = _unguided(traits, given, needs_tree)
