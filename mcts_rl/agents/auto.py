@@ -12,10 +12,10 @@ from mcts_rl.search.protocols import Traits
 
 _FEW_STEPS, _MOST_VALUES, _FEW_EDGES = 150, 256, 300
 _SHORT, _MEDIUM = 50, 120  # episodes
-_PACES, _SHORTEST, _FAILING_HORIZON, _SURVIVING_HORIZON, _POLICY_HORIZON = 16, 22, 80, 120, 40
+_MOVED_SPREADS, _SHORTEST, _FAILING_HORIZON, _SURVIVING_HORIZON, _POLICY_HORIZON = 16, 22, 80, 120, 40
 _VALUED_HORIZON, _AFTERSTATE_HORIZON, _GUIDED_HORIZON = 30, 3, 100
-_DISCOUNTED, _FEW_ACTIONS = 3, 32  # times 1 / (1 - gamma), as a horizon
-_HURRY, _SMALL = 0.99, "a tree can hold most ways to play"
+_DISCOUNT_SPANS, _FEW_ACTIONS = 3, 32  # times 1 / (1 - gamma), as a horizon
+_URGENT_GAMMA, _TREE_FITS = 0.99, "a tree can hold most ways to play"
 _NOT_WITH_MERGE = ("nodes", "transpositions", "grave", "ngrams")  # keys that a graph refuses
 
 
@@ -43,7 +43,7 @@ def choose(traits: Traits, given: dict[str, Any], guidance: EvaluatorConfig) -> 
         return found
     if search == "policy" or (traits.stochastic and "search" not in given):
         return _rollouts(traits, given, None if guidance.policy else guide)
-    return found if search or found.reason == _SMALL else _sequence(traits, given)
+    return found if search or found.reason == _TREE_FITS else _sequence(traits, given)
 
 
 def _unguided(traits: Traits, given: dict[str, Any], needs_tree: bool) -> Choice:
@@ -68,7 +68,7 @@ def _unguided(traits: Traits, given: dict[str, Any], needs_tree: bool) -> Choice
     simulations = affordable_simulations(given, traits, survey.longest or traits.horizon)
     is_brief = traits.stochastic and (survey.longest or math.inf) <= 4
     if not traits.sampled_actions and (is_brief or survey.log_size <= math.log(3 * simulations)):
-        return _tree(traits, given, _SMALL)
+        return _tree(traits, given, _TREE_FITS)
     if survey.counters and survey.sparse and not traits.stochastic:
         reason = "rewards are rare, and states repeat but for a step counter"
         return Choice({"search": "novelty"}, reason)
@@ -86,7 +86,7 @@ def _unguided(traits: Traits, given: dict[str, Any], needs_tree: bool) -> Choice
 
 def _for_beliefs(traits: Traits, given: dict[str, Any], is_guided: bool) -> Choice:
     survey, gamma = traits.survey, given.get("gamma", 1)
-    settings = {"horizon": math.ceil(_DISCOUNTED / (1 - gamma))} if gamma < 1 else {}
+    settings = {"horizon": math.ceil(_DISCOUNT_SPANS / (1 - gamma))} if gamma < 1 else {}
     settings = settings if settings.get("horizon", math.inf) < traits.horizon else {}
     is_small = (survey.repeats or survey.counters) and traits.action_count <= _FEW_ACTIONS
     is_small = is_small and not (is_guided or traits.hidden_outcomes or given.keys() & TREE_KEYS)
@@ -139,12 +139,12 @@ def _sequence(traits: Traits, given: dict[str, Any]) -> Choice:
     horizon = _FAILING_HORIZON
     if is_control and not survey.lengths_vary:  # long enough for the slower variables to move
         most = 60 if affordable_simulations(given, traits, 60) >= 500 else 40
-        horizon = int(min(max(_PACES / (survey.pace or 1e-9), _SHORTEST), most))
+        horizon = int(min(max(_MOVED_SPREADS / (survey.pace or 1e-9), _SHORTEST), most))
     elif traits.sampled_actions and survey.usual_reward > 0:  # half of it is an idle tail
         horizon = _SURVIVING_HORIZON
     horizon = max(1, int(min(horizon, 2 * math.sqrt(steps) if steps >= _FEW_STEPS else steps**0.5)))
     if traits.stochastic and survey.lengths_vary and survey.usual_reward <= 0:
-        settings["gamma"] = _HURRY  # or a reward that is always within reach is put off for ever
+        settings["gamma"] = _URGENT_GAMMA  # or a reward that is always within reach is put off for ever
     reason = "rewards come all along a long episode, so it improves the next steps"
     return Choice(settings | {"horizon": horizon}, reason)
 

@@ -28,7 +28,7 @@ _LONGEST_LINE, _BACKLOG = 2**16, 1000
 _GAMES_FOLDER = "/usr/games"  # where Debian puts GNU Go, often off the PATH
 
 
-def split_command(command: str) -> list[str]:
+def _split_command(command: str) -> list[str]:
     """The words as a shell would quote them. No shell runs, so nothing is expanded."""
     try:
         words = shlex.split(command.replace("\\", "\\\\") if os.name == "nt" else command)
@@ -51,7 +51,7 @@ class GtpProcess:
         self._command, self._timeout, pipe = command, timeout, subprocess.PIPE
         try:
             self._process = process = subprocess.Popen(
-                split_command(command), stdin=pipe, stdout=pipe, stderr=pipe, start_new_session=True
+                _split_command(command), stdin=pipe, stdout=pipe, stderr=pipe, start_new_session=True
             )
         except OSError as error:
             raise EngineError(
@@ -59,12 +59,12 @@ class GtpProcess:
                 "runs in a terminal"
             ) from error
         self._lines: queue.Queue[str | None] = queue.Queue()
-        self._last_words: collections.deque[str] = collections.deque([""], 1)
-        self.close = weakref.finalize(self, _end, process)
-        self._listener = threading.Thread(target=_note, args=(process.stderr, self._last_words))
+        self._last_error: collections.deque[str] = collections.deque([""], 1)
+        self.close = weakref.finalize(self, _stop, process)
+        self._error_reader = threading.Thread(target=_keep_last_line, args=(process.stderr, self._last_error))
         for thread in (
-            threading.Thread(target=_pump, args=(process.stdout, self._lines)),
-            self._listener,
+            threading.Thread(target=_queue_lines, args=(process.stdout, self._lines)),
+            self._error_reader,
         ):
             thread.daemon = True
             thread.start()
@@ -100,8 +100,8 @@ class GtpProcess:
             ) from None
         if line is None:
             self.close()
-            self._listener.join(1)
-            said = f", saying {self._last_words[0]!r}" if self._last_words[0] else ""
+            self._error_reader.join(1)
+            said = f", saying {self._last_error[0]!r}" if self._last_error[0] else ""
             raise self.fault(f"died with status {self._process.returncode} at {command!r}{said}")
         return line
 
@@ -111,7 +111,7 @@ def _read(stream: IO[bytes]) -> str | None:
     return line.decode(errors="replace").strip() if line else None
 
 
-def _pump(stream: IO[bytes], lines: queue.Queue[str | None]) -> None:
+def _queue_lines(stream: IO[bytes], lines: queue.Queue[str | None]) -> None:
     with stream:
         while (line := _read(stream)) is not None:
             if lines.qsize() < _BACKLOG:
@@ -119,13 +119,13 @@ def _pump(stream: IO[bytes], lines: queue.Queue[str | None]) -> None:
     lines.put(None)
 
 
-def _note(stream: IO[bytes], last_words: collections.deque[str]) -> None:
+def _keep_last_line(stream: IO[bytes], last_line: collections.deque[str]) -> None:
     with stream:
         while (line := _read(stream)) is not None:
-            last_words.extend([line[:200]] if line else [])
+            last_line.extend([line[:200]] if line else [])
 
 
-def _end(process: subprocess.Popen[bytes]) -> None:
+def _stop(process: subprocess.Popen[bytes]) -> None:
     assert process.stdin
     with contextlib.suppress(OSError), process.stdin:
         process.stdin.write(b"quit\n")
@@ -157,7 +157,7 @@ class Engine:
             raise EnvError(
                 f"a gtp: agent plays hex without the swap rule; leave out {option('swap')}"
             )
-        split_command(command)
+        _split_command(command)
         self._env, self._game, self._command = env, game, command
         self._timeout = real_number("timeout", timeout, 0.001, 10**6)
         self._process: GtpProcess | None = None

@@ -19,7 +19,7 @@ _ROLLOUTS, _QUICK_ROLLOUTS = 400, 16
 _find_owners = kernel(find_owners)
 
 
-class Count(NamedTuple):
+class _Count(NamedTuple):
     margin: float  # Black's area less White's and the komi
     dead: Array  # the stones' actions
     in_seki: Array
@@ -36,15 +36,14 @@ class Count(NamedTuple):
         return f"{'B' if self.margin > 0 else 'W'}+{abs(self.margin):g}" if self.margin else "0"
 
 
-def count_area(position: Position) -> Count:
+def count_area(position: Position) -> _Count:
     game = position.game
     assert isinstance(game, Go)
     owners, margins = _play_out(game, position, _ROLLOUTS)
     colours, heads = (position.board[name][game.points] for name in ("colours", "heads"))
     komi = float(position.board["komi"])
 
-    blackness = (owners == BLACK).mean(axis=0) - (owners == WHITE).mean(axis=0)
-    is_blacks = np.bincount(heads, blackness[game.points])[heads] > 0
+    is_blacks = np.bincount(heads, _mean_ownership(game, owners))[heads] > 0
     is_dead = (colours != EMPTY) & ((colours == BLACK) != is_blacks)
     black, white = (np.flatnonzero((colours == colour) & ~is_dead) for colour in (BLACK, WHITE))
     cleared = Position(game, game.board_text(black, white, player=0))
@@ -55,14 +54,18 @@ def count_area(position: Position) -> Count:
     beside = position.board["heads"][shared[:, None] + [-down, -1, 1, down]]
     in_seki = (colours != EMPTY) & ~is_dead & np.isin(heads, beside)
     certainty = float(np.mean(np.sign(margins - komi) == np.sign(margin)))
-    return Count(margin, np.flatnonzero(is_dead), np.flatnonzero(in_seki), certainty)
+    return _Count(margin, np.flatnonzero(is_dead), np.flatnonzero(in_seki), certainty)
 
 
 def ownership(position: Position) -> Array:
     """A quick guess at who ends up with each cell, from 1 for Black to -1 for White."""
     game = position.game
     assert isinstance(game, Go)
-    owners = _play_out(game, position, _QUICK_ROLLOUTS)[0][:, game.points]
+    return _mean_ownership(game, _play_out(game, position, _QUICK_ROLLOUTS)[0])
+
+
+def _mean_ownership(game: Go, owners: Array) -> Array:
+    owners = owners[:, game.points]
     return (owners == BLACK).mean(axis=0) - (owners == WHITE).mean(axis=0)
 
 

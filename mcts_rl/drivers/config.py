@@ -11,10 +11,10 @@ from mcts_rl.search.alpha_beta import MOST_PLIES
 # In the order of the constants in search.tree and search.choice.
 SELECTIONS = ("ucb1", "ucb1-tuned", "puct", "epsilon-greedy", "gumbel", "regret")
 FINALS = ("visits", "mean", "ucb")
-BACKUPS = ("mean", "max", "minimax", "mixed")
-SEARCHES = ("tree", "sequence", "policy", "novelty", "pbvi")
-SPREADS = ("trees", "children", "leaves")
-SWITCHES: tuple[str, ...] = (
+_BACKUPS = ("mean", "max", "minimax", "mixed")
+_SEARCHES = ("tree", "sequence", "policy", "novelty", "pbvi")
+_SPREADS = ("trees", "children", "leaves")
+SWITCHES = (
     "settle",
     "solver",
     "prune",
@@ -24,8 +24,8 @@ SWITCHES: tuple[str, ...] = (
     "order",
     "twin",
     "belief",
+    "transpositions",
 )
-SWITCHES += ("transpositions",)
 TREE_KEYS = {"nodes", "depth", "selection", "c", "order", "bias", "rave", "blend", "noise"}
 TREE_KEYS |= {"expand_after", "widen", "outcomes", "merge", "backup", "rollout", "heuristic", "mix"}
 TREE_KEYS |= {"sharpen", "rollouts", "solver", "prune", "traps", "final", "batch", "spread"}
@@ -57,12 +57,12 @@ AMOUNTS = {
     "memory": (0.01, 10**5),
 }
 _CHOICES = {
-    "search": SEARCHES,
+    "search": _SEARCHES,
     "selection": SELECTIONS,
     "rollout": ROLLOUTS,
     "final": FINALS,
-    "backup": BACKUPS,
-    "spread": SPREADS,
+    "backup": _BACKUPS,
+    "spread": _SPREADS,
 }
 # The remedy when one of the TEXTS is given an object.
 _FOR_OBJECTS = {

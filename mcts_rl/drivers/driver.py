@@ -42,7 +42,7 @@ def compile_tree_kernels(selection: str, in_python: bool) -> None:
         prepare_for_python(tree)
 
 
-ONE_CORE_KEYS = ("nodes", "depth", "traps", "transpositions", "grave", "knowledge")
+_ONE_CORE_KEYS = ("nodes", "depth", "traps", "transpositions", "grave", "knowledge")
 
 
 class Request(NamedTuple):
@@ -188,7 +188,7 @@ def check_parallel(request: Request) -> None:
     """Refuse what threads and workers cannot do."""
     config, agent = request.config, request.agent
     serial = [f"the agent {agent}"] if agent in ("hybrid", "uctmax", "mccfr") else []
-    serial += [key for key in ONE_CORE_KEYS if getattr(config, key)]
+    serial += [key for key in _ONE_CORE_KEYS if getattr(config, key)]
     serial += ["gumbel"] * (config.selection == "gumbel")
     serial += ["regret matching"] * (config.selection == "regret")
     serial += ["belief=true"] * config.belief

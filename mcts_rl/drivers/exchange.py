@@ -30,7 +30,7 @@ class _Turn(NamedTuple):
     epoch: int  # a new one makes a worker forget its tree
 
 
-class StatsUpdate(NamedTuple):
+class _StatsUpdate(NamedTuple):
     turn: _Turn
     rows: Array
     sign: int
@@ -39,12 +39,12 @@ class StatsUpdate(NamedTuple):
 class _Task(NamedTuple):
     member: int
     turn: _Turn
-    updates: list[StatsUpdate]
+    updates: list[_StatsUpdate]
     simulations: int | None
     seconds: float | None
 
 
-class TreeWorker:
+class _TreeWorker:
     """A worker's side."""
 
     def __init__(self, blueprint: Callable[[], Any], request: Request) -> None:
@@ -71,7 +71,7 @@ class TreeWorker:
         done = self._search.grow(request.simulations, deadline)
         return done, self._sync.report(max(1, done // _DETAIL))
 
-    def _read(self, updates: list[StatsUpdate]) -> None:
+    def _read(self, updates: list[_StatsUpdate]) -> None:
         for turn, rows, sign in updates:
             if turn == self._turn:
                 places = self._sync.absorb(rows, sign)
@@ -90,12 +90,12 @@ class TreeWorker:
 
 
 class ExchangeSearch(ClusterSearch):
-    member = TreeWorker
+    member = _TreeWorker
 
     def __init__(self, world: World, request: Request) -> None:
         super().__init__(world, request)
         self._sync, self._epoch = SyncState(self.tree, self._game, self.evaluator), 0
-        self._pending: dict[int, list[StatsUpdate]] = {}
+        self._pending: dict[int, list[_StatsUpdate]] = {}
         prepare(is_settled, self.tree, 0)
 
     def forget(self) -> None:
@@ -151,8 +151,8 @@ class ExchangeSearch(ClusterSearch):
 
     def _post(self, reports: dict[int, Array]) -> None:
         """All get the sum of the reports, and each then takes its own away."""
-        news = StatsUpdate(self._turn, self._sync.report(1), 1)
+        news = _StatsUpdate(self._turn, self._sync.report(1), 1)
         for member in set(range(self._actors.size)) - self._lost:
             updates = [old for old in self._pending.get(member, ()) if old.turn == self._turn]
-            own = [StatsUpdate(self._turn, reports[member], -1)] if member in reports else []
+            own = [_StatsUpdate(self._turn, reports[member], -1)] if member in reports else []
             self._pending[member] = [*updates, news, *own]

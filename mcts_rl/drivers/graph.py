@@ -20,7 +20,7 @@ from mcts_rl.search.protocols import ENDED, Traits
 from mcts_rl.worlds.world import DEFAULT_HORIZON, Restart, World
 
 
-class _Explorer:
+class _SimulatorExplorer:
     """A simulator and an evaluator, as the graph calls them."""
 
     meter: MemoryMeter
@@ -73,7 +73,7 @@ class GraphSearch(Driver):
             )
         state_bytes = 2 * world.state_bytes() + self._traits.branching * EDGE_BYTES  # with its key
         self._state_limit = max(1, int(request.config.memory * 2**20 / state_bytes))
-        self._explorer = _Explorer(world.simulator, self._traits, request.evaluator)
+        self._explorer = _SimulatorExplorer(world.simulator, self._traits, request.evaluator)
         self._explorer.meter = MemoryMeter(world, request.config.memory * 2**19)  # half is for keys
         self._closing_seconds = 0.0  # what the last plan took after its simulations
         self.graph: Graph | None = None

@@ -60,7 +60,7 @@ class _Task(NamedTuple):
     seconds: float | None
 
 
-class SearchWorker:
+class _SearchWorker:
     """A worker's side. What it would warn of, the driver's own search warns of too."""
 
     def __init__(self, blueprint: Callable[[], World], request: Request) -> None:
@@ -117,7 +117,7 @@ class IndependentSearch(Driver):
         own = config.simulations and config.simulations - (share or 0) * (count - 1)
         self._own = _one_core(world, request.for_worker(simulations=own, **serial))
         self._make = functools.partial(
-            SearchWorker, world.blueprint(), request.for_worker(simulations=share, **serial)
+            _SearchWorker, world.blueprint(), request.for_worker(simulations=share, **serial)
         )
         self._actors = self._start()
 
@@ -201,11 +201,11 @@ class IndependentSearch(Driver):
         takes_best = self._traits.sampled_actions or config.backup == "max"
         takes_best |= config.search in ("sequence", "novelty")
         takes_best |= self._request.evaluator.policy is not None  # each has weighed the evidence
-        self._last = joined(plans, takes_best, config.final == "visits" and is_tree)
+        self._last = _joined(plans, takes_best, config.final == "visits" and is_tree)
         return self._last
 
 
-def joined(plans: Sequence[Plan], takes_best: bool, by_visits: bool) -> Plan:
+def _joined(plans: Sequence[Plan], takes_best: bool, by_visits: bool) -> Plan:
     """A proof decides. Searches that sample different actions, or keep the best return, compete."""
     nodes = [plan.nodes for plan in plans if plan.nodes is not None]
     counts: dict[str, Any] = {"simulations": sum(plan.simulations for plan in plans)}

@@ -31,7 +31,7 @@ class _Task(NamedTuple):
     present: Any = None  # for its parameters
 
 
-class RolloutWorker:
+class _RolloutWorker:
     """A worker's side."""
 
     def __init__(self, blueprint: Callable[[], Any], request: Request) -> None:
@@ -61,11 +61,11 @@ class RolloutWorker:
 class MapReduceSearch(ClusterSearch):
     """Each rollout counts as a simulation."""
 
-    member = RolloutWorker
+    member = _RolloutWorker
 
     def __init__(self, world: World, request: Request) -> None:
         super().__init__(world, request, spare_slots=request.config.batch)
-        tree, self._local_worker = self.tree, RolloutWorker(world.blueprint(), request)
+        tree, self._local_worker = self.tree, _RolloutWorker(world.blueprint(), request)
         tree.settings["expand_after"] = NEVER
         self._leaves = new_leaves(tree, request.config.batch, tree.spare_slot)
         self._above, chosen = np.empty(len(tree.nodes), STEP), np.zeros(0, int)

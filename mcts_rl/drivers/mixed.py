@@ -6,7 +6,7 @@ import math
 import numpy as np
 
 from mcts_rl.compile.jit import Array, prepare
-from mcts_rl.drivers.driver import Request, compile_tree_kernels
+from mcts_rl.drivers.driver import Request
 from mcts_rl.drivers.plan import Plan
 from mcts_rl.drivers.serial import TreeSearch
 from mcts_rl.search import stage_game
@@ -32,7 +32,7 @@ class MixedSearch(TreeSearch):
 
     @staticmethod
     def get_ready(request: Request) -> None:
-        compile_tree_kernels("regret", in_python=True)
+        TreeSearch.get_ready(request)
         table, whole = np.zeros((1, 1)), np.zeros((1, 1), int)
         prepare(stage_game.solve, table, whole, table, table, table, whole[0])
 

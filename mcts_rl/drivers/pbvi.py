@@ -21,7 +21,7 @@ from mcts_rl.search.point_based import Stage, action_values
 from mcts_rl.search.protocols import ENDED, Traits
 from mcts_rl.worlds.world import Restart, World
 
-MOST_STATES, _MOST_OBSERVATIONS = 64, 32  # at one step
+_MOST_STATES, _MOST_OBSERVATIONS = 64, 32  # at one step
 _LONGEST = 100  # steps ahead
 _FEWEST, _ENOUGH = 8, 5000  # samples of one action in one state
 
@@ -43,7 +43,7 @@ class PointBasedSearch(Driver):
         if self._traits.hidden_outcomes:
             raise SettingError(
                 "search=pbvi needs states that can be told apart, and at each step at most "
-                f"{MOST_STATES} of them and {_MOST_OBSERVATIONS} observations, which repeat; "
+                f"{_MOST_STATES} of them and {_MOST_OBSERVATIONS} observations, which repeat; "
                 "leave it out"
             )
         self._solving_seconds = 0.0
@@ -101,7 +101,7 @@ class PointBasedSearch(Driver):
         """The states at each step ahead. A simulation is one more sample at each of those steps."""
         layers = [tuple(sorted(self._roots))]
         while layers[-1] and len(layers) <= self._horizon:
-            if len(layers[-1]) > MOST_STATES:
+            if len(layers[-1]) > _MOST_STATES:
                 self._give_up()
             pairs = [(x, a, own) for x in layers[-1] for a, own in self._states[x][1].items()]
             pairs.sort(key=lambda pair: pair[2].count)
@@ -124,7 +124,7 @@ class PointBasedSearch(Driver):
                 self._give_up()
 
     def _stage(self, states: Sequence[int], following: Sequence[int]) -> Stage:
-        places, shown = {state: place for place, state in enumerate(following)}, dict[Any, int]()
+        places = {state: place for place, state in enumerate(following)}
         rewards = np.full((self._traits.action_count, len(states)), math.nan)
         entries, by_action = [], collections.defaultdict[int, dict[Any, int]](dict)
         for row, state in enumerate(states):

@@ -149,7 +149,7 @@ class PolicySearch(FactoredSearch):
         pooled = pooled or (means**2).mean()
         return means, (squares + 2 * pooled) / ((counts + 1) * np.maximum(counts, 1e-9)) + 1e-300
 
-    def _doubt(self, prior: Array) -> Array:
+    def _prior_variance(self, prior: Array) -> Array:
         """The variance of the prior's error, up to a factor."""
         return self._fit.temperature**2 + np.nan_to_num(prior, neginf=0) ** 2
 
@@ -163,9 +163,9 @@ class PolicySearch(FactoredSearch):
         errors, weight = self._agreement[2:]
         if not self._fit.temperature:
             return np.where(tallies["count"] > 0, means, -np.inf)
-        doubt = self._doubt(prior) * max((errors + 1) / (weight + 1), 0.05)
+        prior_variance = self._prior_variance(prior) * max((errors + 1) / (weight + 1), 0.05)
         expected = self._slope() * np.nan_to_num(prior, neginf=0)
-        gains = expected + (means - expected) * (doubt / (doubt + variances))
+        gains = expected + (means - expected) * (prior_variance / (prior_variance + variances))
         gains[favourite] = 0
         return gains
 
@@ -174,8 +174,8 @@ class PolicySearch(FactoredSearch):
         if self._fit.temperature and (tried := (tallies["count"] > 1) & (prior < 0)).any():
             means, variances = (x[tried] for x in self._measured(tallies))
             prior = prior[tried]
-            doubt = self._doubt(prior)
-            weights = doubt / (doubt + variances)
+            prior_variance = self._prior_variance(prior)
+            weights = prior_variance / (prior_variance + variances)
             errors = (means - self._slope() * prior) ** 2 - variances
-            sums = np.array([prior**2, prior * means, errors * weights, doubt * weights]) / doubt
+            sums = np.array([prior**2, prior * means, errors * weights, prior_variance * weights]) / prior_variance
             self._agreement = 0.9 * self._agreement + sums @ weights

@@ -11,7 +11,7 @@ from mcts_rl.drivers.no_search import NoSearch
 from mcts_rl.drivers.threads import ThreadedSearch
 from mcts_rl.search.protocols import Traits
 
-DRIVERS: list[type[Driver]] = [
+_DRIVERS: list[type[Driver]] = [
     NoSearch,
     OutcomeSampling,
     ExactSearch,
@@ -27,5 +27,5 @@ DRIVERS: list[type[Driver]] = [
 
 def driver_for(traits: Traits, request: Request) -> type[Driver]:
     """The first that supports it. All are asked, so no setting is ignored that cannot be met."""
-    supporting = [kind for kind in DRIVERS if kind.supports(traits, request)]
+    supporting = [kind for kind in _DRIVERS if kind.supports(traits, request)]
     return supporting[0]

@@ -17,8 +17,8 @@ from mcts_rl.search.sequence_state import FRESH, GIVEN, RESTART, UNDECIDED, new_
 from mcts_rl.worlds.world import World
 
 _STORED_STATES, _LONGEST_POPULATED = 24, 150
-_LIVELY_PACE, _SURVIVAL = 0.7, 1.5
-_LIFE = 60  # simulations after a restart, for each part of an action
+_FAST_PACE, _SURVIVAL = 0.7, 1.5
+_RESTART_SIMULATIONS = 60  # simulations after a restart, for each part of an action
 _MARGIN = 0.1  # a smaller gain may be one future's luck, or bring a plan to the brink of failure
 _HOT, _COLD = 0.1, 0.01  # temperatures, as shares of the usual loss of a trial
 
@@ -29,7 +29,7 @@ class SequenceSearch(FactoredSearch):
     def __init__(self, world: World, request: Request) -> None:
         super().__init__(world, request, _STORED_STATES + 1)
         # Where all changes within a few steps, polishing one sequence only fits it to the horizon.
-        self._is_lively = self._traits.survey.pace > _LIVELY_PACE and self._horizon <= 30
+        self._changes_fast = self._traits.survey.pace > _FAST_PACE and self._horizon <= 30
         self._improve = self._callable(sequences.improve)
         self.forget()
         self._compile(sequences.improve, self._own, self._simulator, 0)
@@ -37,13 +37,13 @@ class SequenceSearch(FactoredSearch):
     def forget(self) -> None:
         has_populations = not self._parts.sizes.any() and self._horizon <= _LONGEST_POPULATED
         self._population = (
-            populations.Population(self._horizon, self._is_lively) if has_populations else None
+            populations.Population(self._horizon, self._changes_fast) if has_populations else None
         )
         queued = populations.LARGEST * has_populations
         self._own = new_sequences(self._parts, self._horizon, self._listed, queued)
         self._kept: Array | None = None  # the best sequence of the last plan
         self._guided: tuple[Any, ...] | None = None  # the best, if a guide began it
-        self._promised = math.nan  # what it pays from its second step on, if it is whole
+        self._expected_rest = math.nan  # what it pays from its second step on, if it is whole
 
     def plan(self, generator: np.random.Generator, deadline: float | None) -> Plan:
         self._store_root()
@@ -60,10 +60,10 @@ class SequenceSearch(FactoredSearch):
         self._done = self._steps = 0
         budget, self._started = Budget(config.simulations, deadline), time.perf_counter()
         with self._timing(deadline):
-            self._take_over(budget)
+            self._play_first_sequences(budget)
             if self._population:
-                self._breed(self._population, generator, budget.less(self._done))
-            self._climb(budget.less(self._done))
+                self._search_populations(self._population, generator, budget.less(self._done))
+            self._search_locally(budget.less(self._done))
 
         if self._guided and self._guided[0] >= now["best_value"] - 1e-9 * abs(now["best_value"]):
             now["best_value"], now["best_length"], now["best_ends"], *arrays = self._guided
@@ -76,7 +76,7 @@ class SequenceSearch(FactoredSearch):
             now["best_ends"] or horizon == self._steps_left
         )
         rest = (value - paid[0]) / config.gamma
-        self._promised = rest if is_whole else math.nan
+        self._expected_rest = rest if is_whole else math.nan
         values = own.values + (value - now["best_value"])
         value += float(now["fresh_value"] - now["best_value"]) * traits.stochastic
         line = own.best[: 1 if traits.stochastic else now["best_length"]]
@@ -109,15 +109,15 @@ class SequenceSearch(FactoredSearch):
         self._world.check_traits()
         return count, False
 
-    def _take_over(self, budget: Budget) -> None:
+    def _play_first_sequences(self, budget: Budget) -> None:
         """Play the last sequence from its second step. If that breaks its promise, also whole.
 
         A guide plays a sequence too: first, unless the last one has a promise to keep.
         """
         own, kept = self._own, self._kept if self._config.reuse else None
-        self._guided, has_promise = None, kept is not None and not math.isnan(self._promised)
+        self._guided, knows_rest = None, kept is not None and not math.isnan(self._expected_rest)
         own.trial[:] = UNDECIDED if len(own.mask) else 0
-        if self._advisor and not has_promise:
+        if self._advisor and not knows_rest:
             self._follow_guide(budget)
         if kept is not None:
             own.trial[:-1], own.trial[-1] = kept[1:], kept[-1]
@@ -125,10 +125,10 @@ class SequenceSearch(FactoredSearch):
             own.trial[own.now["free"] :] = own.best[own.now["free"] :] = 0
         if kept is not None or not self._done:
             self._try(budget)
-        if kept is not None and abs(own.now["value"] - self._promised) > 1e-6 * abs(self._promised):
+        if kept is not None and abs(own.now["value"] - self._expected_rest) > 1e-6 * abs(self._expected_rest):
             own.trial[:] = kept
             self._try(budget)
-        if self._advisor and has_promise:
+        if self._advisor and knows_rest:
             self._follow_guide(budget)
 
     def _try(self, budget: Budget) -> bool:
@@ -147,12 +147,12 @@ class SequenceSearch(FactoredSearch):
             scalars = now["best_value"], now["best_length"], now["best_ends"]
             self._guided = *scalars, own.best.copy(), own.best_rewards.copy()
 
-    def _breed(
+    def _search_populations(
         self, population: populations.Population, generator: np.random.Generator, budget: Budget
     ) -> None:
         """Populations get as much of the budget as they have lately earned."""
         own, now, before = self._own, self._own.now, self._own.now["best_value"]
-        budget = budget.share(1 if self._is_lively else 0.05 + 0.85 * population.success)
+        budget = budget.share(1 if self._changes_fast else 0.05 + 0.85 * population.success)
         first = self._done
         population.begin(own.best)
         for rounds_left in range(populations.ROUNDS, 0, -1):
@@ -173,7 +173,7 @@ class SequenceSearch(FactoredSearch):
         has_won = now["best_value"] > before if self._done > first else 0.3
         population.success += (has_won - population.success) / 8
 
-    def _climb(self, budget: Budget) -> None:
+    def _search_locally(self, budget: Budget) -> None:
         own, first, started = self._own, self._done, time.perf_counter()
         anneals = self._config.horizon is None and len(own.mask) > 0
 
@@ -184,7 +184,7 @@ class SequenceSearch(FactoredSearch):
                     spent = max(
                         spent, (time.perf_counter() - started) / (budget.deadline - started)
                     )
-                count = min(count, max(_LIFE // 2, int(done / spent / 8)))
+                count = min(count, max(_RESTART_SIMULATIONS // 2, int(done / spent / 8)))
                 (self._anneal if anneals else self._restart)(min(spent, 1), done)
             return self._run(count)
 
@@ -197,7 +197,7 @@ class SequenceSearch(FactoredSearch):
 
     def _restart(self, spent: float, done: int) -> None:
         """A large budget also climbs from random sequences, and then goes back to the best."""
-        own, life = self._own, _LIFE * len(self._parts.sizes)
+        own, life = self._own, _RESTART_SIMULATIONS * len(self._parts.sizes)
         restarts = 0.1 < spent < 0.7 and done > 3 * life * spent
         if own.now["life"] and not restarts:
             own.trial[:], own.now["kind"] = own.best, RESTART

@@ -14,7 +14,7 @@ from mcts_rl.search.phases import list_actions
 from mcts_rl.search.protocols import ENDED, Evaluator
 
 MOST_PLIES = 128
-WIN = 2.0  # less a little for each ply, so that a winner hurries. Estimates lie within ±1
+_WIN = 2.0  # less a little for each ply, so that a winner hurries. Estimates lie within ±1
 
 _FRAME = np.dtype(
     [(name, np.float64) for name in ("alpha", "beta", "best")]  # for the frame's player
@@ -23,7 +23,7 @@ _FRAME = np.dtype(
 _STATE = np.dtype([(name, np.int64) for name in ("depth", "ply", "estimates")])
 
 
-class Stack(NamedTuple):
+class _Stack(NamedTuple):
     """P plies at most, in a game of A actions."""
 
     frames: Array  # _FRAME [P]
@@ -36,8 +36,8 @@ class Stack(NamedTuple):
     returns: Array  # float64 [2], the same
 
 
-def new_stack(action_count: int, horizon: int) -> Stack:
-    return Stack(
+def new_stack(action_count: int, horizon: int) -> _Stack:
+    return _Stack(
         frames=np.zeros(MOST_PLIES + 1, _FRAME),
         actions=np.zeros((MOST_PLIES + 1, action_count), np.int32),
         lines=np.zeros((MOST_PLIES + 1, MOST_PLIES + 1), np.int32),
@@ -51,7 +51,7 @@ def new_stack(action_count: int, horizon: int) -> Stack:
 
 @kernel
 def begin(
-    stack: Stack,
+    stack: _Stack,
     game: Any,
     evaluator: Evaluator,
     depth: int,
@@ -66,7 +66,7 @@ def begin(
 
 
 @kernel
-def advance(stack: Stack, game: Any, evaluator: Evaluator, nodes: int) -> bool:
+def advance(stack: _Stack, game: Any, evaluator: Evaluator, nodes: int) -> bool:
     """Go on for up to so many `nodes`, and return whether the search is finished."""
     state, last = stack.state, game.nodes[0] + nodes
     while True:
@@ -83,7 +83,7 @@ def advance(stack: Stack, game: Any, evaluator: Evaluator, nodes: int) -> bool:
         player = game.step(stack.actions[state.ply, frame.next], stack.returns)
         stack.root_nodes[stack.actions[0, stack.frames[0].next]] += 1
         if player == ENDED:
-            _offer(stack, stack.returns[frame.player] * (WIN - state.ply / 1024), frame.player, 0)
+            _offer(stack, stack.returns[frame.player] * (_WIN - state.ply / 1024), frame.player, 0)
         elif state.ply + 1 == state.depth:
             state.estimates += 1
             evaluator.evaluate(game, player, len(stack.moves), stack.moves, stack.returns)
@@ -99,7 +99,7 @@ def advance(stack: Stack, game: Any, evaluator: Evaluator, nodes: int) -> bool:
 
 @inlined
 def _open(
-    stack: Stack, game: Any, evaluator: Evaluator, player: int, alpha: float, beta: float
+    stack: _Stack, game: Any, evaluator: Evaluator, player: int, alpha: float, beta: float
 ) -> None:
     """List the actions by falling prior. Equal ones keep the game's order."""
     frame, actions = stack.frames[stack.state.ply], stack.actions[stack.state.ply]
@@ -114,7 +114,7 @@ def _open(
 
 
 @inlined
-def _offer(stack: Stack, value: float, owner: int, line_length: int) -> None:
+def _offer(stack: _Stack, value: float, owner: int, line_length: int) -> None:
     """The present frame's next action is worth `value` to `owner`."""
     ply = stack.state.ply
     frame = stack.frames[ply]

@@ -10,7 +10,7 @@ from mcts_rl.search.selection import ucb1
 from mcts_rl.search.solver import is_candidate
 from mcts_rl.search.tree import GUMBEL, NO_EDGE, NO_NODE, ROOT, Tree, edge_range
 
-BY_VISITS, BY_MEAN, BY_UCB = range(3)
+_BY_VISITS, _BY_MEAN, _BY_UCB = range(3)
 
 
 @kernel
@@ -58,9 +58,9 @@ def _best_edge(tree: Tree, node: Record, final: int, is_root: bool) -> int:
 def _score(tree: Tree, node: Record, edge: Record, final: int) -> float:
     if edge.visits == 0:
         return -np.inf
-    if final == BY_VISITS:
+    if final == _BY_VISITS:
         return float(edge.visits)
-    if final == BY_MEAN:
+    if final == _BY_MEAN:
         return edge.value
     bonus = ucb1(math.log(node.visits + 1), edge.visits)
     return edge.value + tree.settings.c * (node.highest - node.lowest) * bonus

@@ -126,8 +126,8 @@ def _absorb(
             edge = tree.edges[index]
             if edge.action == row.action:
                 place.edge = index
-                add_returns(edge, sign * row.visits, sign * row.total)
-                add_returns(node, sign * row.visits, sign * row.total)
+                _add_returns(edge, sign * row.visits, sign * row.total)
+                _add_returns(node, sign * row.visits, sign * row.total)
                 if not is_news:
                     told[index].visits += sign * row.visits
                     told[index].total += sign * row.total
@@ -145,7 +145,7 @@ def _perturb(tree: Tree, told: Array, places: Array, size: float) -> None:
             node, edge, known = tree.nodes[place.node], tree.edges[place.edge], told[place.edge]
             span = node.highest - node.lowest if node.highest > node.lowest else 0.0
             noise = size * span * math.sqrt(3 * edge.visits) * (random_fraction(tree.rng) - 0.5)
-            add_returns(edge, 0, noise - known.noise)
+            _add_returns(edge, 0, noise - known.noise)
             known.total, known.noise = known.total + noise - known.noise, noise
 
 
@@ -165,7 +165,7 @@ def _child(tree: Tree, simulator: Simulator, evaluator: Evaluator, place: Record
 
 
 @inlined
-def add_returns(record: Record, visits: int, total: float) -> None:
+def _add_returns(record: Record, visits: int, total: float) -> None:
     """Add `visits` returns with this `total` to an edge's or node's mean, or take them away."""
     count = record.visits + visits
     record.value = (record.value * record.visits + total) / count if count > 0 else 0.0

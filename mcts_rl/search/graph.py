@@ -22,7 +22,7 @@ _MOST_SEEN = 64
 EDGE_BYTES = 500  # as Python objects, with a few outcomes
 
 
-class Explorer(Protocol):
+class _Explorer(Protocol):
     """A cursor over a world's states, as in `Simulator`."""
 
     deterministic: bool
@@ -50,16 +50,16 @@ class HiddenOutcome(Exception):
     """An action leads to states that the observation does not tell apart, so a graph would peek."""
 
 
-class Edge:
+class _Edge:
     __slots__ = ("action", "outcomes", "prior", "reward", "seen", "state", "varies", "visits")
 
-    def __init__(self, state: "State", action: int, prior: float) -> None:
+    def __init__(self, state: "_State", action: int, prior: float) -> None:
         self.state, self.action, self.prior = state, action, prior
         self.visits, self.reward, self.varies = 0, 0.0, False
-        self.outcomes: dict[State, int] = {}  # how often each came; the rest ended the episode
-        self.seen: dict[Hashable, State] = {}  # the outcome behind each observation
+        self.outcomes: dict[_State, int] = {}  # how often each came; the rest ended the episode
+        self.seen: dict[Hashable, _State] = {}  # the outcome behind each observation
 
-    def note_seen(self, observation: Hashable, child: "State") -> None:
+    def note_seen(self, observation: Hashable, child: "_State") -> None:
         """States that repeat behind observations that never do are seen through noise."""
         if len(self.seen) < _MOST_SEEN or observation in self.seen:
             is_ambiguous = self.seen.setdefault(observation, child) is not child
@@ -68,12 +68,12 @@ class Edge:
                 raise HiddenOutcome
 
 
-class State:
+class _State:
     __slots__ = ("depth", "edges", "estimate", "key", "stored")
 
     def __init__(self, key: Hashable, depth: int, stored: Any, estimate: float) -> None:
         self.key, self.depth, self.stored, self.estimate = key, depth, stored, estimate
-        self.edges: list[Edge] = []
+        self.edges: list[_Edge] = []
 
 
 class Graph:
@@ -82,15 +82,15 @@ class Graph:
     solution: Solution
 
     def __init__(
-        self, explorer: Explorer, gamma: float, state_limit: int, generator: np.random.Generator
+        self, explorer: _Explorer, gamma: float, state_limit: int, generator: np.random.Generator
     ) -> None:
         self._explorer, self._gamma, self._generator = explorer, gamma, generator
         self._most_states = self._state_limit = state_limit
         self._turns = itertools.count(1)
-        self._states: dict[Hashable, State] = {}
-        self._untried: collections.deque[Edge] = collections.deque()
-        self._again: list[Edge] = []
-        self.edges: list[Edge] = []
+        self._states: dict[Hashable, _State] = {}
+        self._untried: collections.deque[_Edge] = collections.deque()
+        self._again: list[_Edge] = []
+        self.edges: list[_Edge] = []
         self.complete = False  # whether every edge within reach has been tried
 
     def knows(self, key: Hashable) -> bool:
@@ -123,7 +123,7 @@ class Graph:
                 return done, True
         return count, False
 
-    def _sample(self, edge: Edge) -> None:
+    def _sample(self, edge: _Edge) -> None:
         self._explorer.resume(edge.state.stored)
         reward, key, observation = self._explorer.move(edge.action)
         child = self._states.get(key)
@@ -144,16 +144,16 @@ class Graph:
             if observation is not None:
                 edge.note_seen(observation, child)
 
-    def _add(self, key: Hashable, depth: int) -> State:
+    def _add(self, key: Hashable, depth: int) -> _State:
         stored, actions, priors, estimate = self._explorer.describe(self._steps_left - depth)
-        state = self._states[key] = State(key, depth, stored, estimate)
+        state = self._states[key] = _State(key, depth, stored, estimate)
         order = np.lexsort((self._generator.random(len(actions)), -priors)).tolist()
-        state.edges = [Edge(state, actions[index], float(priors[index])) for index in order]
+        state.edges = [_Edge(state, actions[index], float(priors[index])) for index in order]
         if depth < self._steps_left:
             self._untried.extend(state.edges)
         return state
 
-    def _drop(self, states: list[State]) -> None:
+    def _drop(self, states: list[_State]) -> None:
         for state in states:
             del self._states[state.key]
             state.edges = []  # breaks the cycles, so that the memory is free at once
@@ -209,9 +209,9 @@ class Graph:
         )
         self._again = [self.edges[pick] for pick in self._generator.permutation(picks).tolist()]
 
-    def best_line(self) -> list[Edge]:
+    def best_line(self) -> list[_Edge]:
         """Best play through the likeliest outcomes, until it ends or meets itself."""
-        line: dict[State, Edge] = {}
+        line: dict[_State, _Edge] = {}
         state = self.root
         while state not in line and len(line) < self._steps_left:
             if (best := self.solution.best[self.index[state]]) < 0:

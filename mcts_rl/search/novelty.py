@@ -15,15 +15,15 @@ from typing import Any, NamedTuple
 
 from mcts_rl.search.protocols import ENDED
 
-Variables = tuple[Any, ...]
+_Variables = tuple[Any, ...]
 
 
-class Node:
+class _Node:
     __slots__ = ("edges", "odds", "rank", "stored", "untried", "variables")
 
-    def __init__(self, variables: Variables, rank: tuple[int, ...]) -> None:
+    def __init__(self, variables: _Variables, rank: tuple[int, ...]) -> None:
         self.variables, self.rank = variables, rank
-        self.edges: dict[int, tuple[float, Node | None]] = {}  # None where the episode ends
+        self.edges: dict[int, tuple[float, _Node | None]] = {}  # None where the episode ends
         self.stored: Any = None
         self.untried: list[int] = []
         self.odds: dict[int, float] = {}  # of each action, under a guide
@@ -35,7 +35,7 @@ class Path(NamedTuple):
     ends: bool
 
 
-def without(variables: Variables, counters: Sequence[int]) -> Variables:
+def without(variables: _Variables, counters: Sequence[int]) -> _Variables:
     kept = list(variables)
     for place in counters:
         kept[place : place + 1] = [None]
@@ -61,24 +61,23 @@ class Archive:
         self._counts = collections.Counter[Hashable]()
         self._small: set[int] = set()  # the variables that have changed, and are not large
         self._frontier: list[tuple[Any, ...]] = []
-        self.nodes: dict[Variables, Node] = {}
+        self.nodes: dict[_Variables, _Node] = {}
         self.has_room = lambda: True
         self.odds_at_cursor: Callable[[], dict[int, float]] = dict
-        self.steps = 0
 
-    def _node_at_cursor(self, parent: Node | None) -> tuple[Node, bool]:
+    def _node_at_cursor(self, parent: _Node | None) -> tuple[_Node, bool]:
         odds = self.odds_at_cursor()  # first, as taking the key strips the copy
         self._simulator.state_key()
         variables = without(self._simulator.variables(), self._counters)
         if node := self.nodes.get(variables):
             return node, False
-        node = Node(variables, self._rank(parent.variables, variables) if parent else (0, 0))
+        node = _Node(variables, self._rank(parent.variables, variables) if parent else (0, 0))
         node.stored, node.untried = self._simulator.stored(), list(self._simulator.legal_actions())
         self._simulator.random.shuffle(node.untried)
         self.nodes[variables], node.odds = node, odds
         return node, True
 
-    def _rank(self, before: Variables, after: Variables) -> tuple[int, ...]:
+    def _rank(self, before: _Variables, after: _Variables) -> tuple[int, ...]:
         changes: list[Any] = list(_changes(before, after))
         self._small |= {place[0] for place, _ in changes if 0 < len(place) <= 2}
         context = [(place, after[place]) for place in self._small if place < len(after)]
@@ -94,16 +93,16 @@ class Archive:
         self.root.stored, self._frontier = self._simulator.stored(), []
         for node, depth, *_ in self._reachable():
             self._offer(node, depth)
-        self._likeliest, self._followed = list[tuple[Any, ...]](), set[Node]()
+        self._likeliest, self._followed = list[tuple[Any, ...]](), set[_Node]()
         self._offer_edges(self.root, 0, 0.0)
 
-    def _offer(self, node: Node, depth: int) -> None:
+    def _offer(self, node: _Node, depth: int) -> None:
         if node.untried and depth < self._steps_left:
             rank = node.rank if depth else (-1,)
             heapq.heappush(self._frontier, (rank, depth, next(self._order), node))
 
-    def _step(self, node: Node, action: int) -> tuple[float, Node | None, bool]:
-        (reward,), self.steps = self._simulator.advance(action), self.steps + 1
+    def _step(self, node: _Node, action: int) -> tuple[float, _Node | None, bool]:
+        (reward,) = self._simulator.advance(action)
         child, is_new = (
             (None, False) if self._simulator.player == ENDED else self._node_at_cursor(node)
         )
@@ -127,7 +126,7 @@ class Archive:
             is_notable |= self._try(node, node.untried[-1], depth)
         return True, is_notable
 
-    def _try(self, node: Node, action: int, depth: int) -> bool:
+    def _try(self, node: _Node, action: int, depth: int) -> bool:
         self._simulator.is_late()
         self._simulator.load(node.stored)
         node.untried.remove(action)
@@ -150,7 +149,7 @@ class Archive:
                 self._offer_edges(child, depth + 1, surprise)
         return is_notable
 
-    def _offer_edges(self, node: Node, depth: int, surprise: float) -> None:
+    def _offer_edges(self, node: _Node, depth: int, surprise: float) -> None:
         if node not in self._followed and depth < self._steps_left:
             self._followed.add(node)
             for action, chance in node.odds.items():
@@ -158,7 +157,7 @@ class Archive:
                 turn = total + math.log(depth + 1), next(self._order)
                 heapq.heappush(self._likeliest, (*turn, total, depth, node, action))
 
-    def _reachable(self) -> Iterator[tuple[Node, int, float, Any]]:
+    def _reachable(self) -> Iterator[tuple[_Node, int, float, Any]]:
         """Breadth first: each node, its depth, the return to it, and its path as a linked list."""
         waiting, met = [(self.root, 0, 0.0, None)], {self.root}
         for node, depth, total, path in waiting:

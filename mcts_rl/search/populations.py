@@ -12,8 +12,8 @@ _ELITES, _SPREAD, _MOMENTUM = 10, 0.5, 0.1
 
 
 class Population:
-    def __init__(self, horizon: int, is_lively: bool) -> None:
-        memories, self._pull = ((0.0, 0.3), 0.0) if is_lively else (_MEMORIES, 0.5)
+    def __init__(self, horizon: int, changes_fast: bool) -> None:
+        memories, self._pull = ((0.0, 0.3), 0.0) if changes_fast else (_MEMORIES, 0.5)
         lags = abs(np.arange(horizon)[:, None] - np.arange(horizon))
         self._filters = np.array([np.linalg.cholesky(memory**lags) for memory in memories])
         self._odds = np.ones(len(memories))  # by how often each made an elite

@@ -26,7 +26,7 @@ from mcts_rl.search.tree import (
     edge_range,
 )
 
-Numbers: TypeAlias = Any  # one in the tree, and arrays of them for bandits
+_Numbers: TypeAlias = Any  # one in the tree, and arrays of them for bandits
 
 _LOGS = np.array([math.log(visits + 1) for visits in range(2048)])  # most nodes have fewer visits
 _LOG_ROOTS = np.sqrt(_LOGS)
@@ -49,20 +49,20 @@ def _inverse_root(visits: int) -> float:
 
 
 @inlined
-def ucb1(log_total: Numbers, visits: Numbers) -> Numbers:
+def ucb1(log_total: _Numbers, visits: _Numbers) -> _Numbers:
     """sqrt(ln N / n). Auer, Cesa-Bianchi and Fischer (2002), who take c = sqrt(2)."""
     return np.sqrt(log_total / visits)
 
 
 @inlined
-def ucb1_tuned(log_total: Numbers, visits: Numbers, variance: Numbers) -> Numbers:
+def ucb1_tuned(log_total: _Numbers, visits: _Numbers, variance: _Numbers) -> _Numbers:
     """sqrt(ln N / n * min(1/4, variance + sqrt(2 ln N / n))). Same paper, section 4; c = 1."""
     ratio = log_total / visits
     return np.sqrt(ratio * np.minimum(0.25, variance + np.sqrt(2 * ratio)))
 
 
 @inlined
-def puct(root_total: float, visits: float, prior: float) -> float:
+def _puct(root_total: float, visits: float, prior: float) -> float:
     """P sqrt(N + 1) / (n + 1). After Silver et al. (2017); N + 1 lets the prior pick first."""
     return prior * root_total / (visits + 1)
 
@@ -123,7 +123,7 @@ def select(tree: Tree, node: Record, depth: int) -> int:
 
         if settings.selection == PUCT:
             value = value if weight > 0 else node.value
-            bonus = puct(total, edge.visits, edge.prior)
+            bonus = _puct(total, edge.visits, edge.prior)
         elif weight == 0:
             return index
         elif settings.selection == UCB1_TUNED:

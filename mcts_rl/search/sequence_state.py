@@ -13,7 +13,7 @@ from mcts_rl.search.factored import Parts
 # does, and a FRESH one replaces the best too.
 MUTANT, GIVEN, RESTART, FRESH = range(4)
 UNDECIDED = -1.0  # in a part with a size: the rollout policy chooses when the step comes
-ARMS = 64
+_ARMS = 64
 _MOST_PAIRS = 2**18
 
 _NOW = np.dtype(
@@ -50,7 +50,7 @@ _NOW = np.dtype(
     ],
     align=True,
 )
-PAIR = np.dtype([("count", np.float32), ("reward", np.float32)])
+_PAIR = np.dtype([("count", np.float32), ("reward", np.float32)])
 
 
 class Sequences(NamedTuple):
@@ -70,8 +70,8 @@ class Sequences(NamedTuple):
     keys: Array  # int64 [H], of each step's random numbers
     mask: Array  # uint8, at the cursor
     weights: Array  # float64, working space
-    pairs: Array  # PAIR, what each value of a part has paid after each other
-    gains: Array  # float64 [ARMS], what each way to make a trial has lately gained for a step
+    pairs: Array  # _PAIR, what each value of a part has paid after each other
+    gains: Array  # float64 [_ARMS], what each way to make a trial has lately gained for a step
     visits: Array  # int64 [A], by the first action
     values: Array  # float64 [A], the best return
 
@@ -95,9 +95,9 @@ def new_sequences(parts: Parts, horizon: int, listed: int, queued: int) -> Seque
         discounts=np.zeros(horizon),
         keys=np.zeros(horizon, np.int64),
         mask=np.ones(size, np.uint8),
-        weights=np.zeros(max(ARMS, widest, len(parts.sizes))),
-        pairs=np.zeros(min(size * (widest + 1), _MOST_PAIRS), PAIR),
-        gains=np.ones(ARMS),
+        weights=np.zeros(max(_ARMS, widest, len(parts.sizes))),
+        pairs=np.zeros(min(size * (widest + 1), _MOST_PAIRS), _PAIR),
+        gains=np.ones(_ARMS),
         visits=np.zeros(listed, np.int64),
         values=np.zeros(listed),
     )

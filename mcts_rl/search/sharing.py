@@ -36,7 +36,7 @@ LONGEST_BURST = 16
 _SHARE = 8  # a burst adds at most an eighth to its subtree's visits
 
 
-class ThreadContext(NamedTuple):
+class _ThreadContext(NamedTuple):
     tree: Tree  # its `used` says where this thread's next node goes
     number: int
     returns: Array  # float64 [simulations, P], of the present burst
@@ -47,12 +47,12 @@ class ThreadContext(NamedTuple):
     claims: Array  # int64, the edge to which each thread last gave a child
 
 
-def new_contexts(tree: Tree, count: int, expand_after: int) -> list[ThreadContext]:
+def new_contexts(tree: Tree, count: int, expand_after: int) -> list[_ThreadContext]:
     shared = padded_zeros(1, np.int64), tree.used, padded_zeros(count, np.int64)
 
     players = len(tree.returns)
 
-    def context(number: int) -> ThreadContext:
+    def context(number: int) -> _ThreadContext:
         own = new_tree(tree.settings, 0, 0, len(tree.actions), players)._replace(
             nodes=tree.nodes,
             edges=tree.edges,
@@ -60,14 +60,14 @@ def new_contexts(tree: Tree, count: int, expand_after: int) -> list[ThreadContex
             spare_slot=tree.spare_slot + number,
         )
         returns = padded_zeros(LONGEST_BURST * players, np.float64).reshape(-1, players)
-        return pin(ThreadContext(own, number, returns, expand_after, *shared))
+        return pin(_ThreadContext(own, number, returns, expand_after, *shared))
 
     return list(map(context, range(count)))
 
 
 @kernel
 def simulate_shared(
-    thread: ThreadContext,
+    thread: _ThreadContext,
     simulator: Simulator,
     evaluator: Evaluator,
     burst: int,
@@ -106,7 +106,7 @@ def _large_subtree(tree: Tree, least: int) -> tuple[int, int]:
 
 @inlined
 def _run_burst(
-    thread: ThreadContext,
+    thread: _ThreadContext,
     simulator: Simulator,
     evaluator: Evaluator,
     start: int,
@@ -137,7 +137,7 @@ def _run_burst(
 
 @inlined
 def _reach_leaf(
-    thread: ThreadContext, simulator: Simulator, evaluator: Evaluator, node: int, depth: int
+    thread: _ThreadContext, simulator: Simulator, evaluator: Evaluator, node: int, depth: int
 ) -> tuple[int, int]:
     """`descend`, for a tree to which other threads add nodes too."""
     tree = thread.tree
@@ -155,7 +155,7 @@ def _reach_leaf(
 
 
 @inlined
-def _reserve(thread: ThreadContext, edge: int, count: int) -> bool:
+def _reserve(thread: _ThreadContext, edge: int, count: int) -> bool:
     """Set aside a child of `count` edges, if there is room and no other thread has done so."""
     own, used = thread.tree.used, thread.used
     acquire(thread.lock)

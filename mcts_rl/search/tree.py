@@ -83,7 +83,7 @@ MIXTURE = np.dtype(
     ]
 )
 
-MEAN = np.dtype([("visits", np.float32), ("value", np.float32)])
+_MEAN = np.dtype([("visits", np.float32), ("value", np.float32)])
 
 SEEN = np.dtype(
     [
@@ -160,7 +160,7 @@ class Tree(NamedTuple):
     mixtures: Array  # MIXTURE [E] under regret matching
     positions: Table  # of N keys, with transpositions
     plies: Array  # int32 [N] with them: each node's steps from the first root
-    tables: Array  # MEAN [tables, moves] with GRAVE
+    tables: Array  # _MEAN [tables, moves] with GRAVE
     table_of: Array  # int32 [N] with it
     ngrams: Array  # MEAN, a power of two of them
     used: Record
@@ -198,9 +198,9 @@ def new_tree(
         mixtures=np.zeros(edge_limit if settings["selection"] == REGRET else 0, MIXTURE),
         positions=new_table(shared),
         plies=np.zeros(shared, np.int32),
-        tables=np.zeros((tables, moves), MEAN),
+        tables=np.zeros((tables, moves), _MEAN),
         table_of=np.zeros(grave and node_limit, np.int32),
-        ngrams=np.zeros(ngrams, MEAN),
+        ngrams=np.zeros(ngrams, _MEAN),
         used=new_record(_USED),
         settings=settings,
         rng=new_record(RNG),

@@ -8,7 +8,7 @@ import numpy as np
 from mcts_rl.compile.jit import Array, inlined, kernel
 
 _TIE = 1e-9  # values this close, relative to their size, are equal
-_HASTE = 0.99  # the discount of the second value, which only breaks ties
+_TIE_DISCOUNT = 0.99  # the discount of the second value, which only breaks ties
 _GREED, _FADE, _LOOKAHEAD = 0.7, 0.9, 30  # of the policy whose visits direct the sampling
 
 
@@ -76,7 +76,7 @@ def _iterate(
                     later += model.chances[outcome] * value[model.children[outcome]]
                     sooner += model.chances[outcome] * haste[model.children[outcome]]
                 found.values[edge] = mine = model.rewards[edge] + gamma * later
-                my_haste = model.rewards[edge] + gamma * _HASTE * sooner
+                my_haste = model.rewards[edge] + gamma * _TIE_DISCOUNT * sooner
                 if best < 0 or (my_haste > top_haste if _ties(mine, top) else mine > top):
                     best, top, top_haste = edge, mine, my_haste
             settled = settled and top == value[state] and _ties(top_haste, haste[state])
