@@ -1,4 +1,4 @@
-"""Trained priors as the user gets them: beyond the board games, each is a function too."""
+"""Trained priors as the user gets them. Except in board games, each is also a policy function."""
 
 import dataclasses
 import functools
@@ -41,7 +41,8 @@ def load_prior(
     if module is not None:
         if not isinstance(prior, NetworkPrior) or prior.architecture.kind != CUSTOM:
             raise SettingError(f"{path} was not trained from your own module; leave out module")
-        torch_modules().module_of(prior := dataclasses.replace(prior, module=module))
+        prior = dataclasses.replace(prior, module=module)
+        torch_modules().module_of(prior)  # raises an error if the module does not fit
     return acting(prior)
 
 
@@ -75,10 +76,13 @@ class _Acting:
         count = self._action_count(observation)
         if count not in (advisors := self._advisors):
             advisors[count] = self._new_advisor(count)
-        actions = (advisor := advisors[count]).guide.facts.actions
+        advisor = advisors[count]
+        actions = advisor.guide.facts.actions
         mask = find_mask(observation, None, None) if action_mask is None else action_mask
-        advisor.ask(observation, legal := actions.legal(mask), player)
-        pick(advisor.address, 0.0, 0, row := np.zeros(len(actions.parts.sizes)))
+        legal = actions.legal(mask)
+        advisor.ask(observation, legal, player)
+        row = np.zeros(len(actions.parts.sizes))
+        pick(advisor.address, 0.0, 0, row)
         return actions.value(row if actions.sampled else int(row @ actions.parts.strides), legal)
 
     def __getstate__(self) -> dict[str, Any]:
@@ -94,12 +98,13 @@ class _Acting:
         details = getattr(self, "observations", None) or {}
         if not self.reading or self.reading["features"] or not details.get("quantities"):
             return None
-        name = (reading := Reading(self.reading)).columns(details["actions"])[0].part
+        reading = Reading(self.reading)
+        name = reading.columns(details["actions"])[0].part
         shape = next(part.shape for part in reading.parts if part.name == name)
         return (name, shape.index(details["actions"])) if details["actions"] in shape else None
 
     def _action_count(self, observation: Any) -> int | None:
-        """In this instance of the problem, where that can differ from training's."""
+        """The number of actions in this observation, where it can differ from training's."""
         if self.reading and self.reading["features"] and (own := self.hooks.features):  # type: ignore[attr-defined]
             return len(feature_rows(own(observation), None)[1])
         name, axis = self._counted_part or ("", 0)
@@ -127,8 +132,8 @@ class _Acting:
 
 
 class ActingPatterns(_Acting, PatternPrior):
-    pass
+    """A pattern prior that can be called with an observation, for its best action."""
 
 
 class ActingNetwork(_Acting, NetworkPrior):
-    pass
+    """A network that can be called with an observation, for its best action."""

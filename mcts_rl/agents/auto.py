@@ -10,12 +10,21 @@ from mcts_rl.priors.guide import Guide
 from mcts_rl.search.factored import LEVELS
 from mcts_rl.search.protocols import Traits
 
-_FEW_STEPS, _MOST_VALUES, _FEW_EDGES = 150, 256, 300
-_SHORT, _MEDIUM = 50, 120  # episodes
-_MOVED_SPREADS, _SHORTEST, _FAILING_HORIZON, _SURVIVING_HORIZON, _POLICY_HORIZON = 16, 22, 80, 120, 40
-_VALUED_HORIZON, _AFTERSTATE_HORIZON, _GUIDED_HORIZON = 30, 3, 100
-_DISCOUNT_SPANS, _FEW_ACTIONS = 3, 32  # times 1 / (1 - gamma), as a horizon
-_URGENT_GAMMA, _TREE_FITS = 0.99, "a tree can hold most ways to play"
+_FEW_STEPS = 150  # that the time for one plan allows
+_MOST_VALUES = 256  # of all the parts of an action, for a policy to be learned
+_FEW_EDGES = 300  # in a graph of merged states
+_FEW_ACTIONS = 32  # for value iteration over beliefs
+_SHORT, _MEDIUM = 50, 120  # steps in an episode
+
+# Horizons, in steps.
+_SHORTEST, _FAILING_HORIZON, _SURVIVING_HORIZON = 22, 80, 120  # of a sequence
+_POLICY_HORIZON = 40  # of a learned policy's rollouts
+_VALUED_HORIZON, _AFTERSTATE_HORIZON, _GUIDED_HORIZON = 30, 3, 100  # of a guide's rollouts
+
+_MOVED_SPREADS = 16  # over the survey's `pace`, the horizon of a control task
+_DISCOUNT_SPANS = 3  # over 1 - gamma, the horizon with beliefs
+_URGENT_GAMMA = 0.99
+_TREE_FITS = "a tree can hold most ways to play"
 _NOT_WITH_MERGE = ("nodes", "transpositions", "grave", "ngrams")  # keys that a graph refuses
 
 
@@ -25,7 +34,10 @@ class Choice(NamedTuple):
 
 
 def choose(traits: Traits, given: dict[str, Any], guidance: EvaluatorConfig) -> Choice:
-    """A function as prior or value, or a prior of the first version, is for a tree or a graph."""
+    """The settings to add to those `given`, and the reason for them.
+
+    Only a tree or a graph can use a function as prior or value, or a prior with no `reading`.
+    """
     guide = guidance.prior if isinstance(guidance.prior, Guide) else None
     is_plain = guidance.prior is None or bool(guide and guide.reading)
     needs_tree = guidance.value is not None or not is_plain
@@ -49,8 +61,8 @@ def choose(traits: Traits, given: dict[str, Any], guidance: EvaluatorConfig) -> 
 def _unguided(traits: Traits, given: dict[str, Any], needs_tree: bool) -> Choice:
     survey = traits.survey
     if "search" in given and given["search"] != "tree":
-        horizon = {"sequence": _sequence, "policy": _policy}.get(given["search"])
-        return Choice(horizon(traits, given).settings if horizon else {}, "it was asked for")
+        chooser = {"sequence": _sequence, "policy": _policy}.get(given["search"])
+        return Choice(chooser(traits, given).settings if chooser else {}, "it was asked for")
     if given.get("merge", _merging_pays(traits) and "search" not in given):
         merging = {"merge": True, "rollout": "none", "solver": True}
         return Choice(merging, "most steps lead to a state met before")
@@ -119,7 +131,7 @@ def _tree(traits: Traits, given: dict[str, Any], reason: str) -> Choice:
 
 
 def _length(traits: Traits) -> float:
-    """Of an episode that is played well."""
+    """The steps of an episode that is played well."""
     survey = traits.survey
     if survey.longest and (survey.masked or not survey.lengths_vary):
         return survey.longest
@@ -144,7 +156,7 @@ def _sequence(traits: Traits, given: dict[str, Any]) -> Choice:
         horizon = _SURVIVING_HORIZON
     horizon = max(1, int(min(horizon, 2 * math.sqrt(steps) if steps >= _FEW_STEPS else steps**0.5)))
     if traits.stochastic and survey.lengths_vary and survey.usual_reward <= 0:
-        settings["gamma"] = _URGENT_GAMMA  # or a reward that is always within reach is put off for ever
+        settings["gamma"] = _URGENT_GAMMA  # or it may put off a reward for ever
     reason = "rewards come all along a long episode, so it improves the next steps"
     return Choice(settings | {"horizon": horizon}, reason)
 

@@ -1,4 +1,4 @@
-"""What a budget can buy."""
+"""How many steps and simulations a budget allows, and the warning when it is too small."""
 
 import math
 import warnings
@@ -15,7 +15,7 @@ UNTRIED = "the budget ran out"  # how that warning begins
 
 
 def affordable_steps(given: dict[str, Any], traits: Traits) -> float:
-    """In each plan, as far as a budget of seconds limits them."""
+    """The steps that fit in one plan's `seconds`, or infinity without such a budget."""
     seconds, each = given.get("seconds"), traits.survey.step_seconds
     return seconds / each if seconds and each else math.inf
 
@@ -26,7 +26,7 @@ def affordable_simulations(given: dict[str, Any], traits: Traits, length: int) -
 
 
 def warn_of_untried(plan: Plan, traits: Traits, request: Request) -> bool:
-    """Warn if the plan was made blind to some action, and say whether it was.
+    """Warn if the budget left some action untried, and return whether it did.
 
     A prior, widening or a sequence carried over make a choice without trying everything.
     """

@@ -24,7 +24,8 @@ from mcts_rl.games.position import Position
 from mcts_rl.worlds.game_wrappers import position_of
 from mcts_rl.worlds.registry import rules_of
 
-_LONGEST_LINE, _BACKLOG = 2**16, 1000
+_LONGEST_LINE = 2**16  # bytes
+_BACKLOG = 1000  # unread lines; any more are dropped
 _GAMES_FOLDER = "/usr/games"  # where Debian puts GNU Go, often off the PATH
 
 
@@ -45,13 +46,17 @@ def _split_command(command: str) -> list[str]:
 
 
 class GtpProcess:
-    """It ends when it is closed or dropped, or at its first fault."""
+    """A running GTP program. It ends when it is closed or dropped, or at its first fault."""
 
     def __init__(self, command: str, timeout: float) -> None:
         self._command, self._timeout, pipe = command, timeout, subprocess.PIPE
         try:
             self._process = process = subprocess.Popen(
-                _split_command(command), stdin=pipe, stdout=pipe, stderr=pipe, start_new_session=True
+                _split_command(command),
+                stdin=pipe,
+                stdout=pipe,
+                stderr=pipe,
+                start_new_session=True,
             )
         except OSError as error:
             raise EngineError(
@@ -61,7 +66,9 @@ class GtpProcess:
         self._lines: queue.Queue[str | None] = queue.Queue()
         self._last_error: collections.deque[str] = collections.deque([""], 1)
         self.close = weakref.finalize(self, _stop, process)
-        self._error_reader = threading.Thread(target=_keep_last_line, args=(process.stderr, self._last_error))
+        self._error_reader = threading.Thread(
+            target=_keep_last_line, args=(process.stderr, self._last_error)
+        )
         for thread in (
             threading.Thread(target=_queue_lines, args=(process.stdout, self._lines)),
             self._error_reader,
@@ -148,7 +155,7 @@ def resignation(player: int) -> tuple[float, str]:
 
 
 class Engine:
-    """It plans as a Planner does. The program starts when it is needed, and again after a fault."""
+    """A GTP program with a Planner's methods. It starts when needed, and again after a fault."""
 
     def __init__(self, env: Any, command: str, timeout: float = DEFAULT_TIMEOUT) -> None:
         if not isinstance(game := rules_of(env), Go | Hex | Othello):

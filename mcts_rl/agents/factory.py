@@ -1,4 +1,4 @@
-"""From whatever names an agent to what plays it."""
+"""`Agent`, and making a Planner or an Engine from a spec."""
 
 from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass

@@ -27,7 +27,7 @@ class _Count(NamedTuple):
 
     @property
     def result(self) -> float:
-        """Black's."""
+        """1 if Black wins, -1 if White does, and 0 for a draw."""
         return float(np.sign(self.margin))
 
     @property
@@ -75,7 +75,7 @@ def _rollout_weights(game: Go) -> Weights:
 
 
 def _play_out(game: Go, position: Position, count: int) -> tuple[Array, Array]:
-    """The players take turns to start."""
+    """The owners and Black's lead in `count` rollouts, which the players take turns to start."""
     fresh, rng, results = Position(game), new_record(RNG), []
     fresh.memory[:], board = position.memory, fresh.board
     board["over"] = board["passes"] = board["moves"] = board["last"] = board["ko"] = 0

@@ -122,7 +122,7 @@ class Planner:
         return world
 
     def _take(self, world: World) -> None:
-        """Compiling and starting workers are done now, and take nothing from a budget of time."""
+        """Set up for `world`. It compiles and starts workers now, outside any plan's time."""
         self._setup = Setup(self._spec, world, self._arguments, self._value)
         self._given_world = world
         self._world, self._searches = self._setup.world, self._setup.spec.searches
@@ -176,7 +176,7 @@ class Planner:
         if self._is_provisional:
             self._driver = None
         elif self._driver:
-            self._driver.forget()  # its settings stand, so its memory can serve again
+            self._driver.forget()  # its settings are final, so its arrays are reused
 
     def plan(
         self,
@@ -214,7 +214,8 @@ class Planner:
     def _plan(self, observation: Any, info: Any, told: Told) -> Plan:
         deadline, found = self._deadline(), None
         while found is None:
-            (world := self._world).told = told
+            world = self._world
+            world.told = told
             try:
                 with (world.visit if self._searches else world.look)(observation, info):
                     if self._driver is None:
@@ -249,7 +250,7 @@ class Planner:
         return plan._named(names) if names else plan
 
     def _at_random(self, fault: NoBelief) -> Plan:
-        """To search from the real state instead would be to see what is hidden."""
+        """A random legal action. Searching from the real state would reveal what is hidden."""
         warnings.warn(
             "no state was found that agrees with all that the mover has seen, so this action is "
             f"random; {fault.remedy}",

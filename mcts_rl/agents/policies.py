@@ -92,7 +92,7 @@ def _loaded(path: Path) -> Any:
 
 
 class _Model:
-    """Its deterministic action, with the statistics and the mask that it was trained with."""
+    """A model of Stable-Baselines3 as a deterministic policy, with its normalisation and mask."""
 
     def __init__(self, model: Any, vecnormalize: PathLike | None, path: Path | None) -> None:
         self._policy, self._is_masked = model.policy, "Maskable" in type(model).__name__

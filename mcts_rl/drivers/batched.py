@@ -41,7 +41,7 @@ class _InBatches(TreeSearch):
     def _run_batch(self, size: int) -> None: ...
 
     def simulate(self, count: int, budget_left: int) -> tuple[int, bool]:
-        """It fills a batch past `count` if the budget allows, so timing never shapes the tree."""
+        """It may pass `count` to fill a batch, so that the tree does not depend on timing."""
         tree, done = self.tree, 0
         tree.settings["expand_after"] = NEVER  # nodes are added once their leaves are judged
         while done < count:

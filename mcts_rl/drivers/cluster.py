@@ -16,7 +16,10 @@ from mcts_rl.worlds.world import World
 
 
 class ClusterSearch(TreeSearch):
-    """The driver's side. A member answers the request None at once, with anything but None."""
+    """Sends requests to the workers, each of which runs a `member`.
+
+    The request None only measures the delay. The answer None means that the worker was lost.
+    """
 
     restricts = False
 

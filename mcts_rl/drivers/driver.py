@@ -25,14 +25,14 @@ from mcts_rl.search.protocols import Evaluator, Traits
 from mcts_rl.search.tree import empty_tree, keep_subtree
 from mcts_rl.worlds.world import World
 
-_ALL_MEASURED, _MEASURED_EVERY = 4, 32
-_FIRST_SECONDS = 0.02
+_ALL_MEASURED, _MEASURED_EVERY = 4, 32  # the first states are all measured, and then one in 32
+_FIRST_SECONDS = 0.02  # that a plan's first simulation always gets
 _ALL_COMPILED = "with no policy, and no function or torch network as prior or value"
 
 
 @functools.cache
 def compile_tree_kernels(selection: str, in_python: bool) -> None:
-    """Those that do not depend on the simulator."""
+    """Compile the tree's kernels that do not depend on the simulator."""
     tree = empty_tree()
     prepare(keep_subtree, tree, 0, tree.moves)
     prepare(best_line, tree, 0, tree.moves)
@@ -59,7 +59,10 @@ class Request(NamedTuple):
 
 
 class Driver(ABC):
-    """`plan` runs inside `world.visit`. Where traits are provisional, so does the constructor."""
+    """One way to spend a budget on a plan.
+
+    `plan` runs inside `world.visit`. Where traits are provisional, so does the constructor.
+    """
 
     restricts = False  # whether it keeps to `allowed`
     allowed: Sequence[int] | None = None  # if given, the only actions to try at the root
@@ -117,7 +120,7 @@ class Driver(ABC):
         return compiled(function) if self._traits.compiled else function
 
     def _list_actions(self, evaluator: Evaluator) -> tuple[Array, Array]:
-        """Those at the cursor, and their priors."""
+        """The legal actions at the cursor, and their priors."""
         size, listing = self._traits.action_count, self._callable(list_actions)
         actions, priors = np.empty(size, np.int32), np.empty(size)
         count = listing(self._world.simulator, evaluator, actions, priors)

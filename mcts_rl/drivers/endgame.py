@@ -34,9 +34,11 @@ class Endgame:
         lookahead.forget(self._search)
 
     def solve(self, state: Array, favourite: int, nodes: int | None, seconds: float | None) -> None:
-        """Try to, within both limits. Of equally good moves it takes the `favourite`."""
+        """Try to solve `state` within both limits. Of equal moves, it takes the `favourite`."""
         search, started = self._search, time.perf_counter()
-        search.game.memory[:], before, self._result = state, int(search.game.nodes[0]), None
+        before = int(search.game.nodes[0])
+        search.game.memory[:] = state
+        self._result = None
         lookahead.start(search, lookahead.TO_THE_END, -1.0, 1.0)
         search.frames[0]["action"], self.nodes = favourite, 0
 
@@ -54,7 +56,7 @@ class Endgame:
                 return
 
     def improved(self, plan: Plan) -> Plan:
-        """With the result of the last `solve`. In a lost game the tree's move is the best try."""
+        """`plan` with the result of the last `solve`. In a lost game it keeps the tree's move."""
         plan = dataclasses.replace(plan, nodes=(plan.nodes or 0) + self.nodes)
         if self._result is None or plan.proven is not None:
             return plan

@@ -73,14 +73,15 @@ class ExactSearch(Driver):
         line = tuple(frontier.line[: _trace(frontier, goal)][::-1].tolist())
         value = 0.0 - float(frontier.labels[goal]["cost"])
         plan = without_search(line[0], actions, priors)
-        plan.values[chosen := actions == line[0]] = value
+        chosen = actions == line[0]
+        plan.values[chosen] = value
         tried = int(frontier.used["tried"])
         return dataclasses.replace(
             plan, value=value, proven=value, line=line, simulations=tried, policy=1.0 * chosen
         )
 
     def _search(self) -> tuple[_Frontier, int]:
-        """Out of room, it starts again with more."""
+        """The frontier and the best label. If the arrays fill, it restarts with larger ones."""
         simulator, memory = self._world.simulator, self._config.memory
         most = int(memory * 2**20 / _LABEL_BYTES)
         _keep_present(simulator)

@@ -20,7 +20,7 @@ from mcts_rl.search.tree import NEVER, ROOT
 from mcts_rl.worlds.world import World
 
 _DETAIL = 256  # a report holds the edges that had one in so many of the round's simulations
-_NOISE = 1.0
+_NOISE = 1.0  # see `SyncState.perturb`
 _LAGS_A_ROUND = 20  # with less time than this, there are fewer exchanges
 
 
@@ -45,7 +45,7 @@ class _Task(NamedTuple):
 
 
 class _TreeWorker:
-    """A worker's side."""
+    """Grows a tree on a worker, and reports what it has gained."""
 
     def __init__(self, blueprint: Callable[[], Any], request: Request) -> None:
         request = request.for_worker(settle=False)

@@ -18,7 +18,7 @@ from mcts_rl.worlds.world import World
 
 
 class FactoredSearch(Driver):
-    search: str  # the value of that key which asks for it
+    search: str  # the value of `SearchConfig.search` that selects this driver
     _world: Any  # it is `factored`
 
     def __init__(self, world: World, request: Request, slots: int, observes: bool = False) -> None:
@@ -71,10 +71,11 @@ class FactoredSearch(Driver):
 
 @functools.cache
 def compile_for_python() -> None:
-    """Before a first plan with a deadline, in which `auto` may choose either search."""
+    """Compile both sequence and policy search, as `auto` may choose either in a timed plan."""
     one = np.ones(1, np.int64)
     parts = Parts(one, one, one, np.zeros(1), np.zeros(1))
     sequences.prepare_for_python(new_sequences(parts, 1, 1, 1))
-    policy_rollouts.prepare_for_python(own := policy_rollouts.new_rollouts(parts, 1, 1, 1, 1))
-    advantages.prepare_fit(own)
+    rollouts = policy_rollouts.new_rollouts(parts, 1, 1, 1, 1)
+    policy_rollouts.prepare_for_python(rollouts)
+    advantages.prepare_fit(rollouts)
     prepare(guided_rollouts.step_key, 0, 0)

@@ -10,11 +10,12 @@ from mcts_rl.compile.jit import Array
 from mcts_rl.drivers.plan import Plan
 from mcts_rl.search.tree import ROOT, Tree, edges_of
 
-_EVIDENCE, _FEWEST_VISITS = 2.0, 4  # standard errors by which a rival must lead
+_EVIDENCE = 2.0  # standard errors by which a rival must lead the policy's action
+_FEWEST_VISITS = 4  # of that rival
 
 
 def unless_no_evidence(tree: Tree, path: Array, favourite: int) -> Array:
-    """The edges of the best line, or else only the root's edge for the policy's action."""
+    """`path` if it is clearly better than the policy's action, or else that action's edge."""
     edges, root = edges_of(tree, ROOT), tree.nodes[ROOT]
     index = int((edges["action"] == favourite).argmax())
     own, best = edges[index], tree.edges[path[0]]
@@ -30,7 +31,7 @@ def unless_no_evidence(tree: Tree, path: Array, favourite: int) -> Array:
 
 
 def with_rows(plan: Plan, simulator: Any) -> Plan:
-    """An index stands for another action in each state, so it lists the root's that were tried."""
+    """The plan with the prior's proposals in place of their indices. It lists only those tried."""
     simulator.sample_root()
     kept = (plan.visits > 0) | (plan.actions == plan.action)
     rows = {x: simulator.proposal(simulator, x) for x in plan.actions[kept].tolist()}

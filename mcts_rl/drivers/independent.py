@@ -61,7 +61,7 @@ class _Task(NamedTuple):
 
 
 class _SearchWorker:
-    """A worker's side. What it would warn of, the driver's own search warns of too."""
+    """Runs one search on a worker. It need not warn, as the driver's own search does."""
 
     def __init__(self, blueprint: Callable[[], World], request: Request) -> None:
         self._world, self._request, self._epoch = blueprint(), request, -1
@@ -98,7 +98,7 @@ def _warm_up(request: Request) -> None:
 
 
 def _count(request: Request) -> int:
-    """Of searches, with the driver's own. No more threads run than there are cores."""
+    """How many searches run, with the driver's own. No more threads run than there are cores."""
     config = request.config
     if request.cluster:
         count = (config.workers or 1) + 1
@@ -206,7 +206,7 @@ class IndependentSearch(Driver):
 
 
 def _joined(plans: Sequence[Plan], takes_best: bool, by_visits: bool) -> Plan:
-    """A proof decides. Searches that sample different actions, or keep the best return, compete."""
+    """One plan from several: a proven one, the best if it `takes_best`, or else their average."""
     nodes = [plan.nodes for plan in plans if plan.nodes is not None]
     counts: dict[str, Any] = {"simulations": sum(plan.simulations for plan in plans)}
     counts["nodes"] = sum(nodes) if nodes else None
@@ -222,9 +222,8 @@ def _joined(plans: Sequence[Plan], takes_best: bool, by_visits: bool) -> Plan:
     means = np.where(totals > 0, (visits * values).sum(axis=0) / np.maximum(totals, 1), np.nan)
     if proofs or takes_best:
         leader = max(proofs or plans, key=lambda plan: plan.value)
-        means[np.searchsorted(actions, leader.actions[leader.visits > 0])] = leader.values[
-            leader.visits > 0
-        ]
+        tried = leader.visits > 0
+        means[np.searchsorted(actions, leader.actions[tried])] = leader.values[tried]
         policy = policy[[plan is leader for plan in plans]]
     else:
         is_open = (np.all if by_visits else np.any)(policy > 0, axis=0)  # or one proved it worse

@@ -32,7 +32,7 @@ class _Task(NamedTuple):
 
 
 class _RolloutWorker:
-    """A worker's side."""
+    """Runs the rollouts that a worker is sent."""
 
     def __init__(self, blueprint: Callable[[], Any], request: Request) -> None:
         self._world = world = blueprint()
@@ -127,7 +127,8 @@ class MapReduceSearch(ClusterSearch):
         if self._config.spread == "children":
             chosen = np.empty(most, int)
             return chosen[: choose_children(*self._parts, most, chosen)]
-        weigh_leaves(self.tree, weights := np.empty(self.tree.used["edges"]))
+        weights = np.empty(self.tree.used["edges"])
+        weigh_leaves(self.tree, weights)
         count = min(most, int(np.count_nonzero(weights)))
         return self._generator.choice(len(weights), count, replace=False, p=weights / weights.sum())
 

@@ -24,7 +24,8 @@ from mcts_rl.worlds.world import World
 
 MCCFR = "mccfr"
 _EXPLORING = 0.6  # the share of the learning player's choices that are uniform
-_FEWEST_VISITS, _BASELINE_VISITS = 100, 200  # for a plan to be trusted; that a baseline recalls
+_FEWEST_VISITS = 100  # for a plan to be trusted
+_BASELINE_VISITS = 200  # the most that a baseline averages over
 _SET_BYTES, _ACTION_BYTES = 600, 150
 
 
@@ -96,12 +97,19 @@ class OutcomeSampling(Driver):
         policy = np.array(own.shares if any(own.shares) else own.strategy())
         policy, visits = policy / policy.sum(), np.array(own.visits)
         values = np.where(visits > 0, own.values[mover], math.nan)
-        action, priors = own.legal[generator.choice(len(policy), p=policy)], 1 / len(policy)
-        value, columns = (
-            float(values[own.legal.index(action)]),
-            (np.array(own.legal), visits, values),
+        drawn = generator.choice(len(policy), p=policy)
+        return Plan(
+            action=own.legal[drawn],
+            value=float(values[drawn]),
+            proven=None,
+            simulations=done,
+            line=(own.legal[drawn],),
+            actions=np.array(own.legal),
+            visits=visits,
+            values=values,
+            priors=np.full(len(policy), 1 / len(policy)),
+            policy=policy,
         )
-        return Plan(action, value, None, done, (action,), *columns, 0 * policy + priors, policy)
 
     def _learn(self, learner: int, chooser: random.Random) -> None:
         """Play one episode, and update the regrets of one player."""

@@ -38,13 +38,13 @@ class AlphaBeta:
 
     @property
     def nodes(self) -> int:
-        """In all of its searches."""
+        """The nodes of all its searches so far."""
         return int(self.game.nodes[0])
 
     def search(
         self, position: Position, depth: int | None, nodes: int | None, deadline: float | None
     ) -> Plan:
-        """A depth alone is searched once. Under another limit it deepens a ply at a time."""
+        """With only a `depth`, search once. With any other limit, deepen a ply at a time."""
         stack, root, before = self._stack, self._stack.frames[0], self.nodes
         stack.root_nodes[:], most = 0, depth or MOST_PLIES
         self._begin(position, most if nodes is None and deadline is None else 1)
@@ -159,7 +159,7 @@ class HybridSearch(Driver):
             most = min(filter(None, (nodes, config.simulations)), default=None)
             found = minimax.search(position, config.depth, most and max(1, most - looked), deadline)
         else:
-            if config.depth:  # only the count is kept, so that search is not charged
+            if config.depth:  # alpha-beta runs only to set the tree's budget of nodes
                 nodes = minimax.search(position, config.depth, nodes, None).simulations
             found = self._tree.plan(generator, deadline, nodes and nodes - looked)
         return dataclasses.replace(found, nodes=(found.nodes or 0) + looked)

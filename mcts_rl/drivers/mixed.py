@@ -15,8 +15,9 @@ from mcts_rl.search.stage_game import StageGame
 from mcts_rl.search.tree import ROOT, Tree, edges_of
 from mcts_rl.worlds.world import World
 
+# The first round is solved as a table if it has few cells, and nearly all of them were visited.
 _MOST_CELLS, _VISITS_A_CELL, _LEAST_COVER = 256, 8, 0.9
-_WANTED_SHARE = 0.1
+_WANTED_SHARE = 0.1  # of an edge's odds; with less, it was played mostly to explore
 
 
 class MixedSearch(TreeSearch):

@@ -15,8 +15,10 @@ from mcts_rl.search.novelty import Archive, Path
 from mcts_rl.search.protocols import Traits
 from mcts_rl.worlds.world import DEFAULT_HORIZON, World
 
-_TRIES, _WIDEST = 3, 16  # paths played in a plan; actions tried in a simulation
-_NOVEL_TURNS, _STRAYING = 3, 0.01  # with a guide, one simulation in so many goes by novelty
+_TRIES = 3  # paths that a plan checks by playing them
+_WIDEST = 16  # actions tried in a simulation
+_NOVEL_TURNS = 3  # with a guide, one simulation in so many goes by novelty
+_STRAYING = 0.01  # the probability left for other actions than a policy's
 
 
 class NoveltySearch(Driver):
@@ -49,7 +51,8 @@ class NoveltySearch(Driver):
         self._is_stuck, self._closing_seconds = False, 0.0
 
     def _odds(self) -> dict[int, float]:
-        legal = (simulator := self._world.simulator).legal_actions()
+        simulator = self._world.simulator
+        legal = simulator.legal_actions()
         if self._policy:
             own = self._policy.index(simulator)
             return {
@@ -114,7 +117,8 @@ class NoveltySearch(Driver):
             value = paths[line[0]].value if line[0] in paths else math.nan
         self._closing_seconds = time.perf_counter() - closing
         values = np.array([paths[x].value if x in paths else math.nan for x in legal.tolist()])
-        values[chosen := legal == line[0]] = value
+        chosen = legal == line[0]
+        values[chosen] = value
         visits, priors = np.isfinite(values).astype(np.int64), np.full(len(legal), 1 / len(legal))
         return Plan(line[0], value, None, done, line, legal, visits, values, priors, chosen * 1.0)
 

@@ -27,7 +27,7 @@ _FEWEST, _ENOUGH = 8, 5000  # samples of one action in one state
 
 
 class _Samples:
-    """Of one action in one state."""
+    """What one action has done in one state."""
 
     def __init__(self) -> None:
         self.count, self.reward = 0, 0.0
@@ -89,7 +89,7 @@ class PointBasedSearch(Driver):
         return Plan(action, float(values.max()), None, done, (action,), *columns)
 
     def _number(self) -> int:
-        """Of the cursor's state."""
+        """The number of the cursor's state, which is added if it is new."""
         simulator = self._world.simulator
         if (key := simulator.state_key()) not in self._numbers:
             self._numbers[key] = len(self._states)
@@ -130,7 +130,7 @@ class PointBasedSearch(Driver):
         for row, state in enumerate(states):
             for action, own in self._states[state][1].items():
                 rewards[action, row], shown = own.reward, by_action[action]
-                if len(own.observations) == own.count >= _FEWEST:  # it would take them as exact
+                if len(own.observations) == own.count >= _FEWEST:  # no observation repeats
                     self._give_up()
                 for (seen, after), count in own.outcomes.items():
                     place = action, shown.setdefault(seen, len(shown)), row, places[after]

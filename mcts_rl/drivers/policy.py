@@ -154,7 +154,7 @@ class PolicySearch(FactoredSearch):
         return self._fit.temperature**2 + np.nan_to_num(prior, neginf=0) ** 2
 
     def _slope(self) -> float:
-        """Of what rollouts found, against the policy's advantages."""
+        """The slope of the gains that rollouts measured against those that the policy predicted."""
         squares, products = self._agreement[:2]
         return min(max((products + 1) / (squares + 1), 0), 2)
 
@@ -177,5 +177,8 @@ class PolicySearch(FactoredSearch):
             prior_variance = self._prior_variance(prior)
             weights = prior_variance / (prior_variance + variances)
             errors = (means - self._slope() * prior) ** 2 - variances
-            sums = np.array([prior**2, prior * means, errors * weights, prior_variance * weights]) / prior_variance
+            sums = (
+                np.array([prior**2, prior * means, errors * weights, prior_variance * weights])
+                / prior_variance
+            )
             self._agreement = 0.9 * self._agreement + sums @ weights

@@ -23,7 +23,7 @@ from mcts_rl.worlds.world import World
 
 _FEWEST_PAIRS, _ROLLOUTS_A_RIVAL, _MOST_RIVALS = 4, 12, 32
 _POLICY_EVIDENCE, _PRIOR_EVIDENCE = 2.2, 1.3  # standard errors by which a rival must lead
-_POOLED_WEIGHT = 2  # pairs
+_POOLED_WEIGHT = 2  # the pairs of rollouts that all the rivals' variance counts as
 
 
 class RolloutSearch(FactoredSearch):
@@ -84,7 +84,8 @@ class RolloutSearch(FactoredSearch):
 
     def _arms(self, rivals: int) -> tuple[Array, Array | None]:
         """The guide's action and then others, as rows; and a prior's odds, where it lists any."""
-        self._suggest(self._simulator, favourite := self._row.copy())
+        favourite = self._row.copy()
+        self._suggest(self._simulator, favourite)
         priors = (
             self._advisor.odds() if self._is_prior and not self._traits.sampled_actions else None
         )

@@ -16,10 +16,12 @@ from mcts_rl.search.budget import Budget, spend
 from mcts_rl.search.sequence_state import FRESH, GIVEN, RESTART, UNDECIDED, new_sequences
 from mcts_rl.worlds.world import World
 
-_STORED_STATES, _LONGEST_POPULATED = 24, 150
-_FAST_PACE, _SURVIVAL = 0.7, 1.5
-_RESTART_SIMULATIONS = 60  # simulations after a restart, for each part of an action
-_MARGIN = 0.1  # a smaller gain may be one future's luck, or bring a plan to the brink of failure
+_STORED_STATES = 24  # along the current sequence
+_LONGEST_POPULATED = 150  # the longest horizon at which populations are used
+_FAST_PACE = 0.7  # see `Survey.pace`
+_SURVIVAL = 1.5  # the bonus for each step survived, in usual rewards
+_RESTART_SIMULATIONS = 60  # after a restart, for each part of an action
+_MARGIN = 0.1  # with chance, a smaller gain may be luck, or may leave a plan close to failing
 _HOT, _COLD = 0.1, 0.01  # temperatures, as shares of the usual loss of a trial
 
 
@@ -84,7 +86,7 @@ class SequenceSearch(FactoredSearch):
         return self._plan_of(line, value, own.visits, values)
 
     def _weigh_steps(self, horizon: int) -> None:
-        """Where it pays to stay alive, a plan must not end on the brink of a fall.
+        """Where it pays to stay alive, a plan must not end just before a failure.
 
         Its last steps are then idle, and count only by how many of them the episode survives. If
         there is a guide, it plays them instead.
@@ -110,9 +112,9 @@ class SequenceSearch(FactoredSearch):
         return count, False
 
     def _play_first_sequences(self, budget: Budget) -> None:
-        """Play the last sequence from its second step. If that breaks its promise, also whole.
+        """Play the last plan's sequence from its second step, and whole if its return changed.
 
-        A guide plays a sequence too: first, unless the last one has a promise to keep.
+        A guide plays a sequence too. It goes first, unless the last one's return is known.
         """
         own, kept = self._own, self._kept if self._config.reuse else None
         self._guided, knows_rest = None, kept is not None and not math.isnan(self._expected_rest)
@@ -125,7 +127,9 @@ class SequenceSearch(FactoredSearch):
             own.trial[own.now["free"] :] = own.best[own.now["free"] :] = 0
         if kept is not None or not self._done:
             self._try(budget)
-        if kept is not None and abs(own.now["value"] - self._expected_rest) > 1e-6 * abs(self._expected_rest):
+        if kept is not None and abs(own.now["value"] - self._expected_rest) > 1e-6 * abs(
+            self._expected_rest
+        ):
             own.trial[:] = kept
             self._try(budget)
         if self._advisor and knows_rest:
@@ -150,7 +154,7 @@ class SequenceSearch(FactoredSearch):
     def _search_populations(
         self, population: populations.Population, generator: np.random.Generator, budget: Budget
     ) -> None:
-        """Populations get as much of the budget as they have lately earned."""
+        """Their share of the budget grows with how often they have lately found the best sequence."""
         own, now, before = self._own, self._own.now, self._own.now["best_value"]
         budget = budget.share(1 if self._changes_fast else 0.05 + 0.85 * population.success)
         first = self._done

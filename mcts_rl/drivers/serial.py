@@ -9,12 +9,7 @@ import numpy as np
 
 from mcts_rl.compile.jit import Array, Record, compiled, new_record, prepare
 from mcts_rl.drivers.config import FINALS, SELECTIONS, SearchConfig
-from mcts_rl.drivers.driver import (
-    Driver,
-    MemoryMeter,
-    Request,
-    compile_tree_kernels,
-)
+from mcts_rl.drivers.driver import Driver, MemoryMeter, Request, compile_tree_kernels
 from mcts_rl.drivers.endgame import Endgame
 from mcts_rl.drivers.guided_tree import unless_no_evidence, with_rows
 from mcts_rl.drivers.plan import Plan, from_tree, most_visited_line, read_node
@@ -81,7 +76,7 @@ def _settings(traits: Traits, config: SearchConfig) -> Record:
 
 
 class TreeSearch(Driver):
-    """Beyond the states of its nodes, the simulator stores those of some `spare_slots`."""
+    """Grows one tree. The simulator has a slot for each node's state, and some `spare_slots`."""
 
     _stops_midway = True
     restricts = True
@@ -156,7 +151,7 @@ class TreeSearch(Driver):
     def plan(
         self, generator: np.random.Generator, deadline: float | None, nodes: int | None = None
     ) -> Plan:
-        """`nodes` takes the place of the setting."""
+        """If `nodes` is given, it overrides the setting of that name."""
         config, tree = self._config, self.tree
         nodes, before = config.nodes if nodes is None else nodes, self._nodes()
         if self._draw_roots:
@@ -176,7 +171,7 @@ class TreeSearch(Driver):
         return with_rows(plan, self._world.simulator) if self._proposes else plan
 
     def _grow_and_solve(self, budget: Budget) -> int:
-        """The tree goes first, as its favourite is the move most likely to settle the matter."""
+        """Grow the tree, try alpha-beta with the tree's best move first, then grow it further."""
         assert self._endgame
         tree, share, before = self.tree, self._config.endgame, self._nodes() or 0
         whole = budget.deadline and budget.deadline - time.perf_counter()
@@ -188,11 +183,9 @@ class TreeSearch(Driver):
         state, favourite = self._world.simulator.slots[ROOT], tree.edges[tree.moves[0]]["action"]
         self._endgame.solve(state, favourite, nodes, whole and share * whole)
         is_settled = self._config.settle and self._endgame.is_solved
-        return (
-            done
-            if is_settled or budget.less(done).is_spent
-            else done + self.grow(*budget.less(done))
-        )
+        if is_settled or budget.less(done).is_spent:
+            return done
+        return done + self.grow(*budget.less(done))
 
     def _chosen_path(self, best: Array, generator: np.random.Generator) -> Array:
         if not self._policy:
@@ -292,7 +285,8 @@ class TreeSearch(Driver):
         elif root != ROOT:
             new_index = np.full(tree.used["nodes"], NO_NODE, np.int32)
             keep_subtree(tree, root, new_index)
-            world.keep_states(kept := np.flatnonzero(new_index != NO_NODE))
+            kept = np.flatnonzero(new_index != NO_NODE)
+            world.keep_states(kept)
             self._keep_only(len(kept))
             if config.transpositions:
                 renumber(tree, kept)

@@ -24,6 +24,8 @@ _BURST_SECONDS = 60e-6
 
 
 class ThreadedSearch(TreeSearch):
+    """No more threads run than there are cores: one that waits for a core may hold the lock."""
+
     def __init__(self, world: World, request: Request) -> None:
         config, count = request.config, min(request.config.threads, core_count())
         super().__init__(world, request, spare_slots=count)
@@ -43,7 +45,6 @@ class ThreadedSearch(TreeSearch):
 
     @staticmethod
     def supports(traits: Traits, request: Request) -> bool:
-        """No more threads run than there are cores: one that waits for a core may hold the lock."""
         if request.config.threads == 1 or not can_share(traits, request):
             return False
         check_parallel(request)

@@ -48,7 +48,7 @@ def _check_alpha_beta(traits: Traits, request: Request) -> None:
 
 
 def _check_sharing(traits: Traits, request: Request) -> None:
-    """Of the techniques that carry statistics from one sequence of moves to another."""
+    """Check the techniques that carry statistics from one sequence of moves to another."""
     config = request.config
     asked = [key for key in ("transpositions", "grave", "ngrams") if getattr(config, key)]
     if asked and (traits.sampled_actions or traits.only_costs or config.merge):

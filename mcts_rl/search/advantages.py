@@ -17,7 +17,7 @@ _OWN_SCALES = 0.03, 0.2, 1.0  # how far each value may depart from a parabola th
 
 
 class _Regression:
-    """Ridge regression on sums that fade. Of several penalties, it takes the best on new data."""
+    """Ridge regression that slowly forgets. Of several penalties, it takes the best on new data."""
 
     def __init__(self, penalties: Array) -> None:
         self._penalties, size = penalties, penalties.shape[1]
@@ -46,7 +46,7 @@ class PolicyFit:
         self._parts = [_Regression(_penalties(basis, count)) for basis in self._bases]
 
     def learn(self, count: int) -> None:
-        """From the first `count` rollouts."""
+        """Update the policy's weights from the first `count` rollouts."""
         own, horizon = self._own, int(self._own.now["horizon"])
         lengths, steps = own.lengths[:count], np.arange(own.paid.shape[1])
         played = steps < lengths[:, None]
@@ -72,7 +72,9 @@ class PolicyFit:
 
     def _features(self, seen: Array) -> Array:
         own = self._own
-        if (is_new := (own.scales == 0) & ((spread := seen.std(axis=0)) > 1e-9)).any():
+        spread = seen.std(axis=0)
+        is_new = (own.scales == 0) & (spread > 1e-9)
+        if is_new.any():
             own.shifts[is_new], own.scales[is_new] = seen.mean(axis=0)[is_new], 1 / spread[is_new]
         return np.column_stack([((seen - own.shifts) * own.scales).clip(-6, 6), np.ones(len(seen))])
 
@@ -91,7 +93,10 @@ class PolicyFit:
 
 
 def less_shared_luck(gains: Array, played: Array, size: int) -> Array:
-    """The `played` ones of `gains` [rollouts, steps], where each `size` rollouts had one chance."""
+    """The `played` entries of `gains` [rollouts, steps], less what is due to chance.
+
+    Each group of `size` rollouts had the same random numbers, so the others in it are a baseline.
+    """
     groups, alive = (x.reshape(-1, size, x.shape[1]) for x in (gains, played))
     rivals = np.maximum(alive.sum(1, keepdims=True) - 1, 1)
     others = ((groups.sum(1, keepdims=True) - groups) / rivals).reshape(played.shape)[played]

@@ -21,7 +21,7 @@ def back_up(tree: Tree, depth: int, ended: bool) -> None:
 
 @inlined
 def back_up_to(tree: Tree, top: int, depth: int, ended: bool) -> None:
-    """`back_up`, but for the path's first `top` steps. It leaves the returns after those."""
+    """`back_up`, stopping below the first `top` steps. `tree.returns` is left as it is there."""
     settings = tree.settings
     if settings.prune or (settings.solver and ended):
         prove(tree, depth, ended)

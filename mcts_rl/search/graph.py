@@ -18,7 +18,7 @@ from mcts_rl.search.value_iteration import Model, Solution, solve
 _FRONTIER_TURNS = 4  # while edges are untried, only one simulation in this many samples again
 _SMALLEST_ROUND, _LARGEST_ROUND = 32, 8192  # simulations between two solutions
 _STEADY = 0.25  # the share of samples for an edge that has always done the same
-_MOST_SEEN = 64
+_MOST_SEEN = 64  # observations that an edge remembers
 EDGE_BYTES = 500  # as Python objects, with a few outcomes
 
 
@@ -60,7 +60,7 @@ class _Edge:
         self.seen: dict[Hashable, _State] = {}  # the outcome behind each observation
 
     def note_seen(self, observation: Hashable, child: "_State") -> None:
-        """States that repeat behind observations that never do are seen through noise."""
+        """Raise HiddenOutcome if an observation fits two states, or if only the states repeat."""
         if len(self.seen) < _MOST_SEEN or observation in self.seen:
             is_ambiguous = self.seen.setdefault(observation, child) is not child
             is_noisy = len(self.seen) == sum(self.outcomes.values()) >= 4 * len(self.outcomes) > 4
@@ -197,7 +197,7 @@ class Graph:
         weights = soon / soon.sum() + reach / reach.sum()
         weights *= np.where([edge.varies or edge.visits < 4 for edge in self.edges], 1, _STEADY)
         size = min(max(_SMALLEST_ROUND, int(visits.sum()) // 4, len(visits)), _LARGEST_ROUND)
-        # Fill the edges that lag their share the most, as water finds its level.
+        # Bisect for the level at which bringing each edge up to its share takes `size` samples.
         low, high = 0.0, float((size + visits.max()) / weights.max())
         for _ in range(20):
             level = (low + high) / 2

@@ -1,4 +1,4 @@
-"""GRAVE (Cazenave 2015): a young node borrows the RAVE statistics of its nearest old ancestor.
+"""GRAVE (Cazenave 2015): a node with few visits borrows the RAVE statistics of an ancestor.
 
 A node that reaches `grave` visits gets a table of every player's every action, legal there or not.
 It starts as a copy of the table that the node has been borrowing, with its counts cut down.

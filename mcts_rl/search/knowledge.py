@@ -13,7 +13,7 @@ _SOONER, _LATER = 2, 4  # as the lengths of these proofs, which are unknown
 
 @inlined
 def consult(tree: Tree, simulator: Simulator, depth: int) -> None:
-    """Ask about the nodes of the path that have just come of age."""
+    """Ask about the nodes of the path that have just reached `knowledge` visits."""
     for level in range(depth - 1, -1, -1):
         index = as_int64(tree.path[level].node)
         node = tree.nodes[index]

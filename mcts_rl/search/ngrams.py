@@ -13,7 +13,8 @@ from mcts_rl.rng import random_below, random_fraction
 from mcts_rl.search.protocols import ENDED, Simulator
 from mcts_rl.search.tree import Tree
 
-_TRUSTED, _REMEMBERED = 7, 400  # samples of a reply; and the most that a mean counts
+_TRUSTED = 7  # the samples that a reply needs before its mean is used
+_REMEMBERED = 400  # the most samples that a mean counts
 _ALONE = -1  # as the move before
 
 

@@ -36,6 +36,7 @@ class Path(NamedTuple):
 
 
 def without(variables: _Variables, counters: Sequence[int]) -> _Variables:
+    """The variables, with None in place of each step counter."""
     kept = list(variables)
     for place in counters:
         kept[place : place + 1] = [None]
@@ -82,8 +83,8 @@ class Archive:
         self._small |= {place[0] for place, _ in changes if 0 < len(place) <= 2}
         context = [(place, after[place]) for place in self._small if place < len(after)]
         pairs = list(itertools.product(changes, context))
-        rank = (min((self._counts[x] for x in group), default=0) for group in (changes, pairs))
-        single, paired = rank
+        single = min((self._counts[change] for change in changes), default=0)
+        paired = min((self._counts[pair] for pair in pairs), default=0)
         self._counts.update(changes + pairs)
         return min(single, 1), paired
 

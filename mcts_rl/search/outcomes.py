@@ -8,7 +8,7 @@ Whitehouse 2012), and otherwise it is simply the last one.
 
 The nodes that follow a move are a linked list: `child` and `sibling`, or with information sets
 `successors` and `peer`. The last P `successors` list each player's nodes before any move of theirs.
-Those lists grow as long as there are hands to hold, so a hash table finds their nodes.
+Those lists can have a node for every possible hand of cards, so a hash table finds their nodes.
 """
 
 import numpy as np
@@ -16,7 +16,8 @@ import numpy as np
 from mcts_rl.compile.jit import copy_bytes, inlined, kernel, local, outlined
 from mcts_rl.search.tree import NO_NODE, ROOT, SEEN, Tree, edge_range
 
-_SEEN_BYTES, _scratch = SEEN.itemsize, local(SEEN)
+_SEEN_BYTES = SEEN.itemsize
+_scratch = local(SEEN)
 _POINT = SEEN["point"].shape[0]
 
 

@@ -7,7 +7,8 @@ import numpy as np
 
 from mcts_rl.compile.jit import Array
 
-_MOST_POINTS, _ILLEGAL = 48, -1e12
+_MOST_POINTS = 48  # beliefs at each step
+_ILLEGAL = -1e12  # the reward of an illegal action
 
 
 class Stage(NamedTuple):
@@ -18,7 +19,7 @@ class Stage(NamedTuple):
 
 
 def action_values(stages: Sequence[Stage], belief: Array, gamma: float) -> Array:
-    """Of each first action. They are lower bounds, as far as the model is right."""
+    """The value of each first action. They are lower bounds, as far as the model is right."""
     points = [belief[None]]
     reaches = np.ones(1)
     for stage in stages[:-1]:

@@ -15,7 +15,9 @@ from mcts_rl.search.factored import LEVELS, FactoredSimulator, Parts, index_of, 
 
 MOST_NUMBERS = 48  # of an observation
 GROUP = 4  # exploring rollouts that share their chance
-_EXPLORATION, _SHARPNESS, _LIMIT = 0.4, 8.0, 6.0
+_EXPLORATION = 0.4  # the share of an exploring rollout's odds that is not sharpened
+_SHARPNESS = 8.0  # multiplies the scores, for nearly greedy play
+_LIMIT = 6.0  # of a feature, in standard deviations
 
 _NOW = np.dtype(
     [

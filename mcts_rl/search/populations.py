@@ -13,7 +13,8 @@ _ELITES, _SPREAD, _MOMENTUM = 10, 0.5, 0.1
 
 class Population:
     def __init__(self, horizon: int, changes_fast: bool) -> None:
-        memories, self._pull = ((0.0, 0.3), 0.0) if changes_fast else (_MEMORIES, 0.5)
+        memories = (0.0, 0.3) if changes_fast else _MEMORIES
+        self._pull = 0.0 if changes_fast else 0.5  # of the mean towards the best sequence
         lags = abs(np.arange(horizon)[:, None] - np.arange(horizon))
         self._filters = np.array([np.linalg.cholesky(memory**lags) for memory in memories])
         self._odds = np.ones(len(memories))  # by how often each made an elite
@@ -21,7 +22,7 @@ class Population:
         self.success = 1.0  # the share of recent plans in which a population beat the best sequence
 
     def begin(self, best: Array) -> None:
-        """For a new plan, a step after the last."""
+        """Start a new plan, one step after the last."""
         mean = best if self._mean is None else np.concatenate([self._mean[1:], self._mean[-1:]])
         self._mean, self._spread = mean + self._pull * (best - mean), np.full(best.shape, _SPREAD)
 

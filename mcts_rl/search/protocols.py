@@ -26,7 +26,7 @@ class Survey(NamedTuple):
 
     repeats: bool = False  # most steps lead to a state met before
     states: int = 0  # distinct ones met, where they can be told apart
-    counters: tuple[int, ...] = ()  # they do so once these of the `variables` are left out
+    counters: tuple[int, ...] = ()  # states repeat once these of the `variables` are left out
     noisy_rollouts: bool = False  # episodes are long, and most steps pay unlike the one before
     sparse: bool = False  # while an action is held, the reward seldom changes
     usual_reward: float = 0.0
@@ -140,9 +140,9 @@ class PythonSimulator(ABC):
 
     player: int  # to move at the cursor
     keeps_observations = False  # whether a restored state must still have its observation
-    on_save: Callable[[int], None] | None = (
-        None  # is told the slot, while the cursor is still there
-    )
+
+    # If set, it is called with the slot after each `save`.
+    on_save: Callable[[int], None] | None = None
 
     # If set, the row of parts that an index stands for at the cursor.
     proposal: Callable[["PythonSimulator", int], Any] | None = None
@@ -188,7 +188,7 @@ class PythonSimulator(ABC):
         return self.observation()
 
     def is_late(self) -> bool:
-        """Past the deadline the first simulation is to be cut short, and a later one dropped."""
+        """Whether the deadline has passed. If a simulation has finished, raise OutOfTime instead."""
         if time.perf_counter() < self.deadline:
             return False
         if self.has_result:
@@ -196,7 +196,7 @@ class PythonSimulator(ABC):
         return True
 
     def kept_observation(self) -> Any:
-        """One that later steps do not change."""
+        """An observation that later steps do not change."""
         return self.observation()
 
     def key(self, seen: Record) -> None:

@@ -24,7 +24,8 @@ from mcts_rl.search.rollout_policy import learn_rewards, make_legal
 from mcts_rl.search.sequence_state import FRESH, GIVEN, MUTANT, RESTART, Sequences, copy_rows
 from mcts_rl.search.tree import copy_vector
 
-_SCENARIO_LIFE, _DROP = 12, 7  # simulations; one action in so many is dropped
+_SCENARIO_LIFE = 12  # simulations that share their random numbers
+_DROP = 7  # one action in so many is dropped
 
 
 def improve(own: Sequences, simulator: FactoredSimulator, count: int) -> int:

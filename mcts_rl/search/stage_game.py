@@ -42,12 +42,16 @@ class StageGame:
         return additive + trust * (means - additive)
 
     def first_mixture(self) -> tuple[Array, Array]:
-        """And each action's value against the others'. For two at zero sum, an equilibrium."""
+        """The first player's mixed strategy, and each action's value against the others'.
+
+        For two players at zero sum, it is an equilibrium.
+        """
         sizes, cells = self.counts.shape, math.prod(self.counts.shape)
         joints = np.indices(sizes).reshape(len(sizes), cells).T.copy()
         regrets, strategies, mixture = np.zeros((3, len(sizes), max(sizes)))
         work = regrets, strategies, mixture, np.array(sizes)
-        solve((payoffs := self._payoffs()).reshape(cells, -1), joints, *work)
+        payoffs = self._payoffs()
+        solve(payoffs.reshape(cells, -1), joints, *work)
         values = payoffs[..., 0]
         for player in reversed(range(1, len(sizes))):
             values = values @ strategies[player, : sizes[player]]

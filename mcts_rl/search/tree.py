@@ -95,10 +95,7 @@ SEEN = np.dtype(
         ("after", np.int32),  # that move's edge
         ("chain", np.int32),  # the next node in the same bucket
         ("count", np.int32),  # of the nodes from here on among its peers
-        (
-            "repeated",
-            np.bool_,
-        ),  # whether it has come up again; with information sets, or a peer has
+        ("repeated", np.bool_),  # it has come up again or, with information sets, a peer has
     ],
     align=True,
 )

@@ -35,12 +35,8 @@ class Solution(NamedTuple):
 @functools.cache
 def compile_solver() -> None:
     numbers, zero = np.zeros(1), np.zeros(1, np.int64)
-    solve(
-        Model(np.arange(2), numbers, zero, numbers, np.zeros(2, np.int64), zero, numbers),
-        1,
-        1,
-        False,
-    )
+    model = Model(np.arange(2), numbers, zero, numbers, np.zeros(2, np.int64), zero, numbers)
+    solve(model, 1, 1, False)
 
 
 def solve(model: Model, steps_left: int, gamma: float, bootstraps: bool) -> Solution:
