@@ -97,7 +97,8 @@ def _unguided(traits: Traits, given: dict[str, Any], needs_tree: bool) -> Choice
 
 
 def _for_beliefs(traits: Traits, given: dict[str, Any], is_guided: bool) -> Choice:
-    survey, gamma = traits.survey, given.get("gamma", 1)
+    survey = traits.survey
+    gamma = given.get("gamma", 1)
     settings = {"horizon": math.ceil(_DISCOUNT_SPANS / (1 - gamma))} if gamma < 1 else {}
     settings = settings if settings.get("horizon", math.inf) < traits.horizon else {}
     is_small = (survey.repeats or survey.counters) and traits.action_count <= _FEW_ACTIONS
@@ -139,7 +140,8 @@ def _length(traits: Traits) -> float:
 
 
 def _sequence(traits: Traits, given: dict[str, Any]) -> Choice:
-    survey, length = traits.survey, _length(traits)
+    survey = traits.survey
+    length = _length(traits)
     settings: dict[str, Any] = {"search": "sequence"}
     steps = affordable_steps(given, traits)
     is_control = (traits.sampled_actions or survey.real_valued) and not survey.masked
@@ -162,7 +164,8 @@ def _sequence(traits: Traits, given: dict[str, Any]) -> Choice:
 
 
 def _policy(traits: Traits, given: dict[str, Any]) -> Choice:
-    survey, length = traits.survey, _length(traits)
+    survey = traits.survey
+    length = _length(traits)
     if length > _MEDIUM and survey.longest and survey.sparse:
         length = min(length, 3 * survey.longest)
     elif length > _MEDIUM:
@@ -175,7 +178,8 @@ def _policy(traits: Traits, given: dict[str, Any]) -> Choice:
 
 def _rollouts(traits: Traits, given: dict[str, Any], guide: Guide | None) -> Choice:
     """Where a prior has values, they stand for what lies beyond the horizon."""
-    settings, length = _policy(traits, given).settings, _length(traits)
+    settings = _policy(traits, given).settings
+    length = _length(traits)
     if guide and guide.has_values(True) and (guide.has_afterstates or length > _SHORT):
         horizon = _AFTERSTATE_HORIZON if guide.has_afterstates else _VALUED_HORIZON
         settings |= {"horizon": horizon, "gamma": guide.gamma}

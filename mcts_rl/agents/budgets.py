@@ -16,7 +16,8 @@ UNTRIED = "the budget ran out"  # how that warning begins
 
 def affordable_steps(given: dict[str, Any], traits: Traits) -> float:
     """The steps that fit in one plan's `seconds`, or infinity without such a budget."""
-    seconds, each = given.get("seconds"), traits.survey.step_seconds
+    seconds = given.get("seconds")
+    each = traits.survey.step_seconds
     return seconds / each if seconds and each else math.inf
 
 
@@ -30,7 +31,8 @@ def warn_of_untried(plan: Plan, traits: Traits, request: Request) -> bool:
 
     A prior, widening or a sequence carried over make a choice without trying everything.
     """
-    config, count = request.config, len(plan.actions)
+    config = request.config
+    count = len(plan.actions)
     is_guided = request.evaluator.prior is not None or request.evaluator.is_guided
     is_guided = is_guided or config.widen > 0 or config.search != "tree"
     if is_guided or not traits.is_users or plan.simulations >= count or plan.proven is not None:

@@ -49,7 +49,9 @@ class GtpProcess:
     """A running GTP program. It ends when it is closed or dropped, or at its first fault."""
 
     def __init__(self, command: str, timeout: float) -> None:
-        self._command, self._timeout, pipe = command, timeout, subprocess.PIPE
+        self._command = command
+        self._timeout = timeout
+        pipe = subprocess.PIPE
         try:
             self._process = process = subprocess.Popen(
                 _split_command(command),
@@ -165,7 +167,9 @@ class Engine:
                 f"a gtp: agent plays hex without the swap rule; leave out {option('swap')}"
             )
         _split_command(command)
-        self._env, self._game, self._command = env, game, command
+        self._env = env
+        self._game = game
+        self._command = command
         self._timeout = real_number("timeout", timeout, 0.001, 10**6)
         self._process: GtpProcess | None = None
         # A plan keeps this. A method would keep the engine, and so its process, alive.
@@ -179,11 +183,13 @@ class Engine:
         position = position_of(self._env)
         if position.over:
             raise EnvError("the game is over, so there is nothing to plan; reset the environment")
-        legal, game = position.legal_actions(), self._game
+        legal = position.legal_actions()
+        game = self._game
         is_forced_pass = legal[0] == game.pass_action and not game.may_pass
         action = game.pass_action if is_forced_pass else self._ask_for_move(position)
         plan = without_search(action, legal, (legal == action).astype(np.float64))
-        self._last, self._player = plan._named([self._name]), position.player
+        self._last = plan._named([self._name])
+        self._player = position.player
         return self._last
 
     def _ask_for_move(self, position: Position) -> int:
@@ -203,7 +209,8 @@ class Engine:
                 f"played an illegal move, {reply[:40]!r}, as move {len(position.moves) + 1}; "
                 f"check that its rules {rules}"
             )
-        self._process, self._told = process, [*wanted, f"play {colour} {reply}"]
+        self._process = process
+        self._told = [*wanted, f"play {colour} {reply}"]
         return action
 
     def tree(self, depth: int, min_visits: int) -> dict[str, Any]:
@@ -214,7 +221,8 @@ class Engine:
         return root | {"players": 2, "zero_sum": True}
 
     def _commands(self, position: Position) -> list[str]:
-        game, start = self._game, Position(self._game, position.origin)
+        game = self._game
+        start = Position(self._game, position.origin)
         cells = game.cells(start.board).ravel()
         if isinstance(game, Othello):
             if position.origin is not None:

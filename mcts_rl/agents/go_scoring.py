@@ -76,8 +76,11 @@ def _rollout_weights(game: Go) -> Weights:
 
 def _play_out(game: Go, position: Position, count: int) -> tuple[Array, Array]:
     """The owners and Black's lead in `count` rollouts, which the players take turns to start."""
-    fresh, rng, results = Position(game), new_record(RNG), []
-    fresh.memory[:], board = position.memory, fresh.board
+    fresh = Position(game)
+    rng = new_record(RNG)
+    results = []
+    fresh.memory[:] = position.memory
+    board = fresh.board
     board["over"] = board["passes"] = board["moves"] = board["last"] = board["ko"] = 0
     for number in range(count):
         board["player"] = number % 2
@@ -88,8 +91,10 @@ def _play_out(game: Go, position: Position, count: int) -> tuple[Array, Array]:
 
 def roll_out(position: Position, rng: Record) -> tuple[Array, float]:
     """The owner of every point after one heavy rollout, and Black's lead before the komi."""
-    game, board = position.game, position.memory.copy().view(position.game.board)[0]
+    game = position.game
+    board = position.memory.copy().view(position.game.board)[0]
     assert isinstance(game, Go)
-    moves, owners = np.empty(game.max_moves, np.int32), np.empty(len(board["colours"]), np.int8)
+    moves = np.empty(game.max_moves, np.int32)
+    owners = np.empty(len(board["colours"]), np.int8)
     Go.heavy_rollout(board, game.tables, *_rollout_weights(game), rng, moves)
     return owners, _find_owners(board, owners)

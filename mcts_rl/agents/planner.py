@@ -84,7 +84,9 @@ class Planner:
         }
         arguments["threads"] = None if threads == 1 else threads
         arguments = {key: given for key, given in arguments.items() if given is not None}
-        self._env, self._spec, self._cluster = env, parse(agent), None
+        self._env = env
+        self._spec = parse(agent)
+        self._cluster = None
         if self._spec.name == GTP:
             raise SettingError(
                 "a gtp: engine cannot be used here; give it to evaluate, or to a game as "
@@ -103,12 +105,15 @@ class Planner:
             weakref.finalize(self, self._cluster.close)
             if "workers" not in self._spec.settings:
                 arguments["workers"] = len(self._cluster.workers())
-        self._arguments, self._value, self._processes = arguments, value, Processes()
+        self._arguments = arguments
+        self._value = value
+        self._processes = Processes()
         weakref.finalize(self, self._processes.close)
         self._has_warned = False
         self._stop_at = math.inf  # a reading of `time.perf_counter`, which cuts any plan short
         self._allowed: Sequence[int] | None = None
-        self._generator, self._turn = private_generator(seed), OneAtATime()
+        self._generator = private_generator(seed)
+        self._turn = OneAtATime()
         self._take(world)
         self.reset()
 
@@ -125,7 +130,8 @@ class Planner:
         """Set up for `world`. It compiles and starts workers now, outside any plan's time."""
         self._setup = Setup(self._spec, world, self._arguments, self._value)
         self._given_world = world
-        self._world, self._searches = self._setup.world, self._setup.spec.searches
+        self._world = self._setup.world
+        self._searches = self._setup.spec.searches
         self._driver: Driver | None = None
         self._has_learned = False  # whether a search has corrected a compiled world's traits
         kind = self._choose_driver(traits := self._world.traits)
@@ -142,7 +148,8 @@ class Planner:
         self._request = self._setup.complete(traits)._replace(
             cluster=self._cluster, processes=self._processes
         )
-        self._world.seconds, self._world.config = self._request.config.seconds, self._request.config
+        self._world.seconds = self._request.config.seconds
+        self._world.config = self._request.config
         return driver_for(traits, self._request)
 
     def _new_driver(self, kind: type[Driver]) -> Driver:
@@ -212,7 +219,8 @@ class Planner:
         return self._world.foresee()
 
     def _plan(self, observation: Any, info: Any, told: Told) -> Plan:
-        deadline, found = self._deadline(), None
+        deadline = self._deadline()
+        found = None
         while found is None:
             world = self._world
             world.told = told
@@ -233,14 +241,17 @@ class Planner:
                     self._take(self._new_world() if restart.replaces_world else self._given_world)
                     self._world.reset(self._generator)
                     self._has_learned = not restart.replaces_world
-                found, deadline = None, self._deadline() if restart.renews_time else deadline
+                found = None
+                if restart.renews_time:
+                    deadline = self._deadline()
                 self._forget()
             except NoBelief as fault:
                 return self._at_random(fault)
             except BaseException:
                 self._forget()  # a simulation may have stopped half way
                 raise
-        self._last, line = found, tuple(map(world.action, found.line))
+        self._last = found
+        line = tuple(map(world.action, found.line))
         world.note_choice(found.action)
         if self._searches and not self._has_warned and self._stop_at == math.inf:
             self._has_warned = warn_of_untried(found, world.traits, self._request)
@@ -256,7 +267,8 @@ class Planner:
             f"random; {fault.remedy}",
             stacklevel=1,
         )
-        self._last, legal = None, np.array(fault.legal)
+        self._last = None
+        legal = np.array(fault.legal)
         self._world.note_choice(index := int(self._generator.choice(legal)))
         even = np.full(len(legal), 1 / len(legal))
         return without_search(self._world.action(index), self._world.actions(legal), even)

@@ -46,7 +46,8 @@ def imported(name: str, role: str) -> Any:
     try:
         found = pkgutil.resolve_name(name)
     except (ImportError, AttributeError, ValueError) as error:
-        cause, remedy = str(error), "write module:function"
+        cause = str(error)
+        remedy = "write module:function"
         if isinstance(error, ImportError):
             remedy += ", with a module that is installed or on Python's path"
         elif isinstance(error, AttributeError) and error.name:
@@ -95,7 +96,8 @@ class _Model:
     """A model of Stable-Baselines3 as a deterministic policy, with its normalisation and mask."""
 
     def __init__(self, model: Any, vecnormalize: PathLike | None, path: Path | None) -> None:
-        self._policy, self._is_masked = model.policy, "Maskable" in type(model).__name__
+        self._policy = model.policy
+        self._is_masked = "Maskable" in type(model).__name__
         self._statistics = model.get_vec_normalize_env()
         if (
             vecnormalize is None

@@ -18,7 +18,7 @@ NAMES = (*_SEARCHES, "prior", "random", EXACT, *RULES, GTP, POLICY, MCCFR)
 CUSTOM = "custom"  # the name of a SearchConfig
 
 _KEYS = tuple(field.name for field in dataclasses.fields(SearchConfig))
-_KEYS_WITHOUT_SEARCH = {
+_KEYS_WITHOUT_SEARCH: dict[str, tuple[str, ...]] = {
     "prior": ("prior", "features"),
     POLICY: ("policy", "vecnormalize"),
     "random": (),
@@ -26,7 +26,7 @@ _KEYS_WITHOUT_SEARCH = {
     "ucb1": ("c",),
     "ucb1-tuned": ("c",),
 }
-_ONLY_KEYS = {
+_ONLY_KEYS: dict[str, tuple[str, ...]] = {
     MINIMAX: (*sorted(BUDGETS), "order", "prior", "heuristic", "rollout"),
     MCCFR: ("simulations", "seconds", "gamma", "reuse", "memory"),
 }
@@ -98,7 +98,8 @@ def parse(agent: str | SearchConfig) -> Spec:
             raise SettingError(f"the agent {name} takes only {', '.join(taken)}, not {key}")
         if key in settings:
             raise SettingError(f"the agent {agent!r} gives {key} twice; keep one")
-        settings[key], rest = read_value(key, text), rest[pair.end() :].strip()
+        settings[key] = read_value(key, text)
+        rest = rest[pair.end() :].strip()
     SearchConfig(**settings)
     return Spec(name, settings)
 

@@ -23,7 +23,8 @@ def tree_data(
     most_nodes: float,
 ) -> dict[str, Any]:
     """As `Planner.tree` gives it. Under a limit of nodes, the most visited actions get theirs."""
-    is_limited, order = most_nodes < math.inf, itertools.count()
+    is_limited = most_nodes < math.inf
+    order = itertools.count()
     waiting: list[tuple[float, int, dict[str, Any], Any, tuple[int, ...]]] = []
     opened = set[Any]()  # the states of a graph, each of which is listed once
 

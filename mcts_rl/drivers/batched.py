@@ -42,7 +42,8 @@ class _InBatches(TreeSearch):
 
     def simulate(self, count: int, budget_left: int) -> tuple[int, bool]:
         """It may pass `count` to fill a batch, so that the tree does not depend on timing."""
-        tree, done = self.tree, 0
+        tree = self.tree
+        done = 0
         tree.settings["expand_after"] = NEVER  # nodes are added once their leaves are judged
         while done < count:
             # While the tree is small, a large batch would spread over all of it.
@@ -104,11 +105,14 @@ class BatchedSearch(_InBatches):
     """For a board game and a torch network. It works on the compiled game beneath the Python."""
 
     def __init__(self, world: World, request: Request) -> None:
-        size, network = request.config.batch, request.evaluator.prior
+        size = request.config.batch
+        network = request.evaluator.prior
         super().__init__(world, request)
         assert isinstance(network, Network)
-        tree, evaluator = self.tree, cast(GuidedGameEvaluator, self.evaluator).compiled
-        self._network, self._game = network, world.simulator.compiled
+        tree = self.tree
+        evaluator = cast(GuidedGameEvaluator, self.evaluator).compiled
+        self._network = network
+        self._game = world.simulator.compiled
         self._mix = 1.0 if request.evaluator.rollout == "none" else request.evaluator.mix
         self._inputs = inputs = np.zeros((size, network.architecture.inputs), np.float32)
         self._rows = np.zeros(network.architecture.inputs + 1, np.int32)

@@ -27,7 +27,8 @@ class ClusterSearch(TreeSearch):
 
     def __init__(self, world: World, request: Request, spare_slots: int = 1) -> None:
         super().__init__(world, request, spare_slots)
-        self._game, self._cluster = world.simulator, request.cluster
+        self._game = world.simulator
+        self._cluster = request.cluster
         self._make = functools.partial(self.member, world.blueprint(), request.for_worker())
         self._start_actors()
 
@@ -41,9 +42,11 @@ class ClusterSearch(TreeSearch):
         return bool(config.workers) and can_share(traits, request) and not traits.sampled_actions
 
     def _start_actors(self) -> None:
-        size, timed = self._config.workers or 1, self._config.seconds is not None
+        size = self._config.workers or 1
+        timed = self._config.seconds is not None
         self._actors = new_actor_pool(self._make, size, self._cluster, timed)
-        self._busy, self._lost = dict[int, Future[Any]](), set[int]()
+        self._busy = dict[int, Future[Any]]()
+        self._lost = set[int]()
         for _ in range(2):  # the first opens the connections
             started = time.perf_counter()
             self._ask(dict.fromkeys(range(self._actors.size)), None)

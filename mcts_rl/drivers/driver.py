@@ -68,7 +68,9 @@ class Driver(ABC):
     allowed: Sequence[int] | None = None  # if given, the only actions to try at the root
 
     def __init__(self, world: World, request: Request) -> None:
-        self._world, self._traits, self._config = world, world.traits, request.config
+        self._world = world
+        self._traits = world.traits
+        self._config = request.config
 
     @staticmethod
     @abstractmethod
@@ -109,7 +111,8 @@ class Driver(ABC):
         try:
             yield
         finally:
-            simulator.deadline, simulator.has_result = math.inf, False
+            simulator.deadline = math.inf
+            simulator.has_result = False
 
     def _note_result(self) -> None:
         if not self._traits.compiled:
@@ -121,7 +124,8 @@ class Driver(ABC):
 
     def _list_actions(self, evaluator: Evaluator) -> tuple[Array, Array]:
         """The legal actions at the cursor, and their priors."""
-        size, listing = self._traits.action_count, self._callable(list_actions)
+        size = self._traits.action_count
+        listing = self._callable(list_actions)
         actions, priors = np.empty(size, np.int32), np.empty(size)
         count = listing(self._world.simulator, evaluator, actions, priors)
         return actions[:count].astype(np.int64), priors[:count]
@@ -131,7 +135,9 @@ class MemoryMeter:
     """Estimates the bytes of the stored states, which may grow as an episode goes on."""
 
     def __init__(self, world: World, room: float) -> None:
-        self._world, self._room, self._count = weakref.proxy(world), room, 0
+        self._world = weakref.proxy(world)
+        self._room = room
+        self._count = 0
         self._total = self._latest = self._largest = 0
 
     def add(self) -> bool:
@@ -139,7 +145,8 @@ class MemoryMeter:
         if self._count < _ALL_MEASURED or self._count % _MEASURED_EVERY == 0 or self._is_large:
             self._latest = self._world.state_bytes()
             self._largest = max(self._largest, self._latest)
-        self._count, self._total = self._count + 1, self._total + self._latest
+        self._count = self._count + 1
+        self._total = self._total + self._latest
         return self.has_room
 
     @property
@@ -152,7 +159,8 @@ class MemoryMeter:
 
     def keep(self, count: int) -> bool:
         """Only so many states remain. Return whether there is room for more."""
-        self._count, self._total = 0, min(self._total, count * self._largest)
+        self._count = 0
+        self._total = min(self._total, count * self._largest)
         return self.has_room
 
 
@@ -189,7 +197,8 @@ def can_share(traits: Traits, request: Request) -> bool:
 
 def check_parallel(request: Request) -> None:
     """Refuse what threads and workers cannot do."""
-    config, agent = request.config, request.agent
+    config = request.config
+    agent = request.agent
     serial = [f"the agent {agent}"] if agent in ("hybrid", "uctmax", "mccfr") else []
     serial += [key for key in _ONE_CORE_KEYS if getattr(config, key)]
     serial += ["gumbel"] * (config.selection == "gumbel")

@@ -35,12 +35,14 @@ class Endgame:
 
     def solve(self, state: Array, favourite: int, nodes: int | None, seconds: float | None) -> None:
         """Try to solve `state` within both limits. Of equal moves, it takes the `favourite`."""
-        search, started = self._search, time.perf_counter()
+        search = self._search
+        started = time.perf_counter()
         before = int(search.game.nodes[0])
         search.game.memory[:] = state
         self._result = None
         lookahead.start(search, lookahead.TO_THE_END, -1.0, 1.0)
-        search.frames[0]["action"], self.nodes = favourite, 0
+        search.frames[0]["action"] = favourite
+        self.nodes = 0
 
         def run(count: int, _: int) -> tuple[int, bool]:
             earlier = self.nodes
@@ -60,7 +62,8 @@ class Endgame:
         plan = dataclasses.replace(plan, nodes=(plan.nodes or 0) + self.nodes)
         if self._result is None or plan.proven is not None:
             return plan
-        action, value = self._result[0], float(self._result[1]) + 0.0
+        action = self._result[0]
+        value = float(self._result[1]) + 0.0
         values = np.minimum(plan.values, value)
         if value >= 0:
             values[plan.actions == action] = value

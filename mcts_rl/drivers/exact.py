@@ -43,8 +43,10 @@ class _Frontier(NamedTuple):
 
 
 def _new_frontier(size: int, traits: Traits) -> _Frontier:
-    labels, queue = np.zeros(size, _LABEL), np.zeros(size, np.int32)
-    used, line = new_record(_USED, labels=1, queued=1), np.zeros(traits.horizon, np.int32)
+    labels = np.zeros(size, _LABEL)
+    queue = np.zeros(size, np.int32)
+    used = new_record(_USED, labels=1, queued=1)
+    line = np.zeros(traits.horizon, np.int32)
     space = line, np.zeros(traits.action_count, np.int32), np.zeros(1)
     return _Frontier(labels, queue, new_table(size), np.zeros(size + 1), used, *space)
 
@@ -54,7 +56,8 @@ class ExactSearch(Driver):
 
     def __init__(self, world: World, request: Request) -> None:
         super().__init__(world, request)
-        self._evaluator, self._size = evaluator_for(world.traits, request.evaluator), 2**16
+        self._evaluator = evaluator_for(world.traits, request.evaluator)
+        self._size = 2**16
         world.allocate(2)
         sample = _new_frontier(1, world.traits)
         prepare(_keep_present, world.simulator)
@@ -82,11 +85,13 @@ class ExactSearch(Driver):
 
     def _search(self) -> tuple[_Frontier, int]:
         """The frontier and the best label. If the arrays fill, it restarts with larger ones."""
-        simulator, memory = self._world.simulator, self._config.memory
+        simulator = self._world.simulator
+        memory = self._config.memory
         most = int(memory * 2**20 / _LABEL_BYTES)
         _keep_present(simulator)
         while True:
-            frontier, goal = _new_frontier(min(self._size, most), self._traits), _UNFINISHED
+            frontier = _new_frontier(min(self._size, most), self._traits)
+            goal = _UNFINISHED
             while goal == _UNFINISHED:
                 goal = _settle(frontier, simulator)
             if goal != _NO_ROOM:

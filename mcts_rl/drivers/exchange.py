@@ -49,7 +49,8 @@ class _TreeWorker:
 
     def __init__(self, blueprint: Callable[[], Any], request: Request) -> None:
         request = request.for_worker(settle=False)
-        self._world, self._exchanges = blueprint(), request.config.exchanges > 0
+        self._world = blueprint()
+        self._exchanges = request.config.exchanges > 0
         is_threaded = ThreadedSearch.supports(self._world.traits, request)
         self._search = search = (ThreadedSearch if is_threaded else TreeSearch)(
             self._world, request
@@ -82,7 +83,8 @@ class _TreeWorker:
         self._sync.remove_noise()
         if turn.epoch != self._turn.epoch:
             self._search.forget()
-        generator, self._turn = private_generator(turn.seed, member), turn
+        generator = private_generator(turn.seed, member)
+        self._turn = turn
         self._world.reset(generator)
         self._world.move_to(turn.present)
         self._search.begin(generator)
@@ -94,13 +96,15 @@ class ExchangeSearch(ClusterSearch):
 
     def __init__(self, world: World, request: Request) -> None:
         super().__init__(world, request)
-        self._sync, self._epoch = SyncState(self.tree, self._game, self.evaluator), 0
+        self._sync = SyncState(self.tree, self._game, self.evaluator)
+        self._epoch = 0
         self._pending: dict[int, list[_StatsUpdate]] = {}
         prepare(is_settled, self.tree, 0)
 
     def forget(self) -> None:
         super().forget()
-        self._epoch, self._pending = self._epoch + 1, {}
+        self._epoch = self._epoch + 1
+        self._pending = {}
 
     def begin(self, generator: np.random.Generator) -> None:
         present = self._world.root_state()
@@ -111,9 +115,11 @@ class ExchangeSearch(ClusterSearch):
         self._turn = _Turn(present, draw_seed(generator), self._epoch)
 
     def grow(self, simulations: int | None, deadline: float | None) -> int:
-        done, rounds = 0, self._config.exchanges + 1
+        done = 0
+        rounds = self._config.exchanges + 1
         while True:
-            left, seconds = None if simulations is None else simulations - done, None
+            left = None if simulations is None else simulations - done
+            seconds = None
             if deadline is not None:
                 seconds = max(0.0, deadline - time.perf_counter())
                 rounds = min(rounds, int(seconds / (_LAGS_A_ROUND * self._lag)))
@@ -129,7 +135,8 @@ class ExchangeSearch(ClusterSearch):
 
     def _round(self, simulations: int | None, seconds: float | None, deadline: float | None) -> int:
         """Without a worker, or the time to ask one, the driver searches by itself."""
-        started, members = time.perf_counter(), self._idle(deadline)
+        started = time.perf_counter()
+        members = self._idle(deadline)
         given = None if seconds is None else seconds - 1.5 * self._lag
         if not members or (given is not None and given <= 0):
             self._lag *= 0.9

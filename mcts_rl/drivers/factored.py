@@ -49,7 +49,9 @@ class FactoredSearch(Driver):
         """`line` has a row for each step. `visits` and `values` have an entry for each index."""
         choices: Sequence[Any] = line.tolist()
         if self._traits.sampled_actions:  # only the chosen action can be named
-            actions, chosen, kept = line[:1].copy(), np.ones(1, bool), np.zeros(1, int)
+            actions = line[:1].copy()
+            chosen = np.ones(1, bool)
+            kept = np.zeros(1, int)
         else:
             choices = (line @ self._parts.strides).astype(int).tolist()
             actions = kept = np.array(self._legal)

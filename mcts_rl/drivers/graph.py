@@ -26,8 +26,10 @@ class _SimulatorExplorer:
     meter: MemoryMeter
 
     def __init__(self, simulator: Any, traits: Traits, config: EvaluatorConfig) -> None:
-        self._simulator, self._config = simulator, config
-        self._evaluator, self.deterministic = evaluator_for(traits, config), not traits.stochastic
+        self._simulator = simulator
+        self._config = config
+        self._evaluator = evaluator_for(traits, config)
+        self.deterministic = not traits.stochastic
         self._watches = traits.stochastic and not traits.hidden_outcomes
 
     def resume(self, stored: Any) -> None:
@@ -47,10 +49,14 @@ class _SimulatorExplorer:
         return reward, simulator.state_key(), simulator.shown()[0] if self._watches else None
 
     def describe(self, steps_left: int) -> tuple[Any, Sequence[int], Array, float]:
-        simulator, config = self._simulator, self._config
-        stored, actions = simulator.stored(), simulator.legal_actions()
+        simulator = self._simulator
+        config = self._config
+        stored = simulator.stored()
+        actions = simulator.legal_actions()
         seen = None if self.deterministic else simulator.observed_point()
-        priors, returns, self._has_room = np.empty(len(actions)), np.zeros(1), self.meter.add()
+        priors = np.empty(len(actions))
+        returns = np.zeros(1)
+        self._has_room = self.meter.add()
         self._evaluator.priors(simulator, np.array(actions), len(actions), priors)
         if config.rollout != "none":
             simulator.resume(stored)
@@ -91,10 +97,12 @@ class GraphSearch(Driver):
         self.graph = None
 
     def plan(self, generator: np.random.Generator, deadline: float | None) -> Plan:
-        world, config = self._world, self._config
+        world = self._world
+        config = self._config
         if self.graph is None:
             self.graph = Graph(self._explorer, config.gamma, self._state_limit, generator)
-        graph, (key, steps_left) = self.graph, world.start_merging()
+        graph = self.graph
+        (key, steps_left) = world.start_merging()
         if not graph.knows(key):
             world.check_not_over()
             world.start_merging()
@@ -121,7 +129,8 @@ class GraphSearch(Driver):
         return self._plan_of(graph, done)
 
     def _plan_of(self, graph: Graph, simulations: int) -> Plan:
-        line, edges = graph.best_line(), sorted(graph.root.edges, key=lambda edge: edge.action)
+        line = graph.best_line()
+        edges = sorted(graph.root.edges, key=lambda edge: edge.action)
         values = dict(zip(graph.root.edges, graph.solution.values.tolist(), strict=False))
         self._values: dict[Any, float] = {}
         return Plan(
@@ -142,7 +151,8 @@ class GraphSearch(Driver):
         graph = self.graph
         assert graph is not None
         self._values = self._values or dict(zip(graph.edges, graph.solution.values, strict=True))
-        state, actions = node or graph.root, []
+        state = node or graph.root
+        actions = []
         for edge in state.edges:
             value = self._values[edge] if edge.visits else None
             children = sorted(edge.outcomes, key=edge.outcomes.__getitem__, reverse=True)

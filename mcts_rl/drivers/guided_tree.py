@@ -16,7 +16,8 @@ _FEWEST_VISITS = 4  # of that rival
 
 def unless_no_evidence(tree: Tree, path: Array, favourite: int) -> Array:
     """`path` if it is clearly better than the policy's action, or else that action's edge."""
-    edges, root = edges_of(tree, ROOT), tree.nodes[ROOT]
+    edges = edges_of(tree, ROOT)
+    root = tree.nodes[ROOT]
     index = int((edges["action"] == favourite).argmax())
     own, best = edges[index], tree.edges[path[0]]
     value, rival = (min(max(x["value"], x["lower"]), x["upper"]) for x in (own, best))
@@ -37,5 +38,6 @@ def with_rows(plan: Plan, simulator: Any) -> Plan:
     rows = {x: simulator.proposal(simulator, x) for x in plan.actions[kept].tolist()}
     columns = {name: getattr(plan, name)[kept] for name in ("visits", "values", "priors", "policy")}
     columns["policy"] = columns["policy"] / columns["policy"].sum()
-    chosen, actions = rows[plan.action].tolist(), np.array(list(rows.values()))
+    chosen = rows[plan.action].tolist()
+    actions = np.array(list(rows.values()))
     return dataclasses.replace(plan, action=chosen, line=(chosen,), actions=actions, **columns)

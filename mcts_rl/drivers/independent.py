@@ -64,7 +64,9 @@ class _SearchWorker:
     """Runs one search on a worker. It need not warn, as the driver's own search does."""
 
     def __init__(self, blueprint: Callable[[], World], request: Request) -> None:
-        self._world, self._request, self._epoch = blueprint(), request, -1
+        self._world = blueprint()
+        self._request = request
+        self._epoch = -1
         self._world.seconds = request.config.seconds
         self._driver = None if self._world.traits.provisional else _one_core(self._world, request)
 
@@ -74,7 +76,8 @@ class _SearchWorker:
 
     def answer(self, task: _Task) -> Plan:
         deadline = None if task.seconds is None else time.perf_counter() + task.seconds
-        world, generator = self._world, private_generator(task.seed)
+        world = self._world
+        generator = private_generator(task.seed)
         if task.epoch != self._epoch:
             self._epoch = task.epoch
             world.reset(generator)
@@ -110,7 +113,10 @@ def _count(request: Request) -> int:
 class IndependentSearch(Driver):
     def __init__(self, world: World, request: Request) -> None:
         super().__init__(world, request)
-        config, self._request, self._epoch, self._lag = self._config, request, 0, 0.0
+        config = self._config
+        self._request = request
+        self._epoch = 0
+        self._lag = 0.0
         self._count = count = _count(request)
         share = divide(config.simulations, count)[0]
         serial = {"threads": 1, "workers": None, "memory": max(0.01, config.memory / count)}
@@ -122,7 +128,8 @@ class IndependentSearch(Driver):
         self._actors = self._start()
 
     def _start(self) -> ActorPool | None:
-        request, size = self._request, self._count - 1
+        request = self._request
+        size = self._count - 1
         if size == 0:
             return None
         if request.cluster or self._traits.compiled or request.processes is None:
@@ -176,16 +183,19 @@ class IndependentSearch(Driver):
         return root
 
     def plan(self, generator: np.random.Generator, deadline: float | None) -> Plan:
-        processes, present = self._request.processes, self._world.root_state()
+        processes = self._request.processes
+        present = self._world.root_state()
         if processes and self._actors is processes and not processes.is_ready():
             self._actors = self._start()
-        actors, replies = self._actors, []
+        actors = self._actors
+        replies = []
         try:
             for member in range(actors.size) if actors else ():
                 seconds = deadline and max(0.0, deadline - time.perf_counter() - self._lag)
                 task = _Task(present, draw_seed(generator), self._epoch, seconds)
                 replies.append(actors.ask(member, task))  # type: ignore[union-attr]
-            plans, finished = [self._own.plan(generator, deadline)], time.perf_counter()
+            plans = [self._own.plan(generator, deadline)]
+            finished = time.perf_counter()
             plans += filter(None, [reply.result() for reply in replies])
         except BaseException as error:
             if actors and not isinstance(error, Restart):
@@ -197,7 +207,8 @@ class IndependentSearch(Driver):
         if self._config.seconds:  # workers are to stop early enough for their answers to arrive
             waited = min(time.perf_counter() - finished, self._config.seconds / 8)
             self._lag = 0.9 * self._lag + 0.5 * waited
-        config, is_tree = self._config, self._config.search == "tree" and not self._config.merge
+        config = self._config
+        is_tree = self._config.search == "tree" and not self._config.merge
         takes_best = self._traits.sampled_actions or config.backup == "max"
         takes_best |= config.search in ("sequence", "novelty")
         takes_best |= self._request.evaluator.policy is not None  # each has weighed the evidence
@@ -218,7 +229,8 @@ def _joined(plans: Sequence[Plan], takes_best: bool, by_visits: bool) -> Plan:
         at = np.searchsorted(actions, plan.actions)
         visits[row, at], values[row, at] = plan.visits, np.nan_to_num(plan.values)
         priors[row, at], policy[row, at] = plan.priors, plan.policy
-    totals, proofs = visits.sum(axis=0), [plan for plan in plans if plan.proven is not None]
+    totals = visits.sum(axis=0)
+    proofs = [plan for plan in plans if plan.proven is not None]
     means = np.where(totals > 0, (visits * values).sum(axis=0) / np.maximum(totals, 1), np.nan)
     if proofs or takes_best:
         leader = max(proofs or plans, key=lambda plan: plan.value)

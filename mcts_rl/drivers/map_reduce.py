@@ -37,7 +37,8 @@ class _RolloutWorker:
     def __init__(self, blueprint: Callable[[], Any], request: Request) -> None:
         self._world = world = blueprint()
         none = np.zeros(0, int)
-        self._game, self._evaluator = world.compiled, evaluator_for(world.traits, request.evaluator)
+        self._game = world.compiled
+        self._evaluator = evaluator_for(world.traits, request.evaluator)
         self._moves = np.zeros(request.config.horizon or world.traits.horizon, np.int32)
         self.answer(_Task(self._game.slots, none, none, none, 0))  # which compiles
 
@@ -65,10 +66,12 @@ class MapReduceSearch(ClusterSearch):
 
     def __init__(self, world: World, request: Request) -> None:
         super().__init__(world, request, spare_slots=request.config.batch)
-        tree, self._local_worker = self.tree, _RolloutWorker(world.blueprint(), request)
+        tree = self.tree
+        self._local_worker = _RolloutWorker(world.blueprint(), request)
         tree.settings["expand_after"] = NEVER
         self._leaves = new_leaves(tree, request.config.batch, tree.spare_slot)
-        self._above, chosen = np.empty(len(tree.nodes), STEP), np.zeros(0, int)
+        self._above = np.empty(len(tree.nodes), STEP)
+        chosen = np.zeros(0, int)
         self._parts = tree, self._game, self.evaluator
         prepare(choose_children, *self._parts, 0, chosen)
         prepare(weigh_leaves, tree, tree.priors)
@@ -99,7 +102,9 @@ class MapReduceSearch(ClusterSearch):
 
     def grow(self, simulations: int | None, deadline: float | None) -> int:
         """No round starts that would end after the deadline, going by the last one."""
-        done, limit, started = 0, simulations or NEVER, time.perf_counter()
+        done = 0
+        limit = simulations or NEVER
+        started = time.perf_counter()
         while True:
             done += self._round(limit - done, deadline)
             before, started = started, time.perf_counter()
@@ -110,8 +115,10 @@ class MapReduceSearch(ClusterSearch):
         return done if self.tree.nodes[ROOT]["visits"] else self._round(1, None, is_alone=True)
 
     def _round(self, most: int, deadline: float | None, is_alone: bool = False) -> int:
-        config, leaves = self._config, self._leaves
-        chosen, each = self._choose(min(config.batch, most)), config.rollouts
+        config = self._config
+        leaves = self._leaves
+        chosen = self._choose(min(config.batch, most))
+        each = config.rollouts
         trace(self.tree, self._game, chosen, self._above, leaves)
         if config.spread == "leaves":
             each = max(1, round(each * len(chosen) / config.batch))

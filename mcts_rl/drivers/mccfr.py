@@ -33,7 +33,8 @@ class _InformationSet:
     __slots__ = ("legal", "regrets", "shares", "values", "visits")
 
     def __init__(self, legal: Sequence[int], players: int) -> None:
-        self.legal, self.visits = list(legal), [0] * len(legal)
+        self.legal = list(legal)
+        self.visits = [0] * len(legal)
         self.regrets, self.shares = [0.0] * len(legal), [0.0] * len(legal)
         self.values = [[0.0] * len(legal) for _ in range(players)]  # each player's, by action
 
@@ -71,11 +72,14 @@ class OutcomeSampling(Driver):
 
     def forget(self) -> None:
         self._table: dict[Hashable, _InformationSet] = {}
-        self._episodes, self._room = 0, self._config.memory * 2**20
+        self._episodes = 0
+        self._room = self._config.memory * 2**20
 
     def plan(self, generator: np.random.Generator, deadline: float | None) -> Plan:
-        simulator, mover = self._world.simulator, self._world.player
-        key, legal = simulator.information(), simulator.legal_actions()
+        simulator = self._world.simulator
+        mover = self._world.player
+        key = simulator.information()
+        legal = simulator.legal_actions()
         if not self._config.reuse:
             self.forget()
         chooser = random.Random(draw_seed(generator))
@@ -95,7 +99,8 @@ class OutcomeSampling(Driver):
                 stacklevel=1,
             )
         policy = np.array(own.shares if any(own.shares) else own.strategy())
-        policy, visits = policy / policy.sum(), np.array(own.visits)
+        policy = policy / policy.sum()
+        visits = np.array(own.visits)
         values = np.where(visits > 0, own.values[mover], math.nan)
         drawn = generator.choice(len(policy), p=policy)
         return Plan(
@@ -113,10 +118,13 @@ class OutcomeSampling(Driver):
 
     def _learn(self, learner: int, chooser: random.Random) -> None:
         """Play one episode, and update the regrets of one player."""
-        simulator, path, reach = self._world.simulator, list[Any](), 1.0
+        simulator = self._world.simulator
+        path = list[Any]()
+        reach = 1.0
         simulator.restart()
         while simulator.player != ENDED and len(path) < self._traits.horizon:
-            mover, own = simulator.player, self._table.get(key := simulator.information())
+            mover = simulator.player
+            own = self._table.get(key := simulator.information())
             if own is None:
                 self._add(key)
                 break
@@ -129,7 +137,8 @@ class OutcomeSampling(Driver):
             reach *= odds[index] if mover == learner else 1
         value = self._roll_out(learner, self._traits.horizon - len(path), chooser)
         for own, mover, strategy, index, drawn, reward, weight in reversed(path):
-            means, value = own.values[learner], reward + self._config.gamma * value
+            means = own.values[learner]
+            value = reward + self._config.gamma * value
             estimates = list(means)
             estimates[index] += (value - means[index]) / drawn
             own.visits[index] += 1
@@ -142,14 +151,18 @@ class OutcomeSampling(Driver):
                     own.shares[action] += weight * strategy[action]
 
     def _add(self, key: Hashable) -> None:
-        legal, players = self._world.simulator.legal_actions(), self._traits.players
+        legal = self._world.simulator.legal_actions()
+        players = self._traits.players
         if self._room > 0:
             self._table[key] = _InformationSet(legal, players)
             self._room -= _SET_BYTES + _ACTION_BYTES * len(legal)
 
     def _roll_out(self, player: int, steps: int, chooser: random.Random) -> float:
-        simulator, total, discount = self._world.simulator, 0.0, 1.0
+        simulator = self._world.simulator
+        total = 0.0
+        discount = 1.0
         while simulator.player != ENDED and steps > 0:
             total += discount * simulator.advance(chooser.choice(simulator.legal_actions()))[player]
-            steps, discount = steps - 1, discount * self._config.gamma
+            steps = steps - 1
+            discount = discount * self._config.gamma
         return total

@@ -45,11 +45,15 @@ class AlphaBeta:
         self, position: Position, depth: int | None, nodes: int | None, deadline: float | None
     ) -> Plan:
         """With only a `depth`, search once. With any other limit, deepen a ply at a time."""
-        stack, root, before = self._stack, self._stack.frames[0], self.nodes
-        stack.root_nodes[:], most = 0, depth or MOST_PLIES
+        stack = self._stack
+        root = self._stack.frames[0]
+        before = self.nodes
+        stack.root_nodes[:] = 0
+        most = depth or MOST_PLIES
         self._begin(position, most if nodes is None and deadline is None else 1)
         spend(self._advance, None, None)
-        found, is_finished = self._found(position), True
+        found = self._found(position)
+        is_finished = True
 
         def deepen(count: int, _: int) -> tuple[int, bool]:
             nonlocal found, is_finished
@@ -68,15 +72,19 @@ class AlphaBeta:
             spend(deepen, left, deadline)
         if not is_finished and root["next"] > 0:  # the former choice has been weighed again
             found = dataclasses.replace(self._found(position), proven=None)
-        spent, visits = self.nodes - before, stack.root_nodes[found.actions]
+        spent = self.nodes - before
+        visits = stack.root_nodes[found.actions]
         return dataclasses.replace(found, simulations=spent, nodes=spent, visits=visits)
 
     def traps(self, position: Position, plies: int) -> list[int]:
         """The moves after which the opponent can force a win within `plies`, unless all are."""
-        legal, root, losing = position.legal_actions().tolist(), self._stack.frames[0], []
+        legal = position.legal_actions().tolist()
+        root = self._stack.frames[0]
+        losing = []
         for action in legal if len(legal) > 1 else ():
             self._begin(position, plies + 1, *_LOST)
-            self._stack.actions[0, 0], root["count"] = action, 1
+            self._stack.actions[0, 0] = action
+            root["count"] = 1
             spend(self._advance, None, None)
             losing += [action] if root["best"] < -1 else []
         return losing if len(losing) < len(legal) else []
@@ -93,9 +101,12 @@ class AlphaBeta:
         return self.nodes - before, is_finished
 
     def _found(self, position: Position) -> Plan:
-        stack, actions = self._stack, position.legal_actions().astype(np.int64)
-        line, best = stack.lines[0, : stack.frames[0]["line_length"]], stack.frames[0]["best"]
-        value, is_best = float(np.clip(best, -1, 1)) + 0.0, actions == line[0]
+        stack = self._stack
+        actions = position.legal_actions().astype(np.int64)
+        line = stack.lines[0, : stack.frames[0]["line_length"]]
+        best = stack.frames[0]["best"]
+        value = float(np.clip(best, -1, 1)) + 0.0
+        is_best = actions == line[0]
         return Plan(
             action=int(line[0]),
             value=value,
@@ -124,7 +135,8 @@ class MinimaxSearch(Driver):
         return request.agent == MINIMAX
 
     def plan(self, generator: np.random.Generator, deadline: float | None) -> Plan:
-        config, self._search.game.rng["state"] = self._config, draw_seed(generator)
+        config = self._config
+        self._search.game.rng["state"] = draw_seed(generator)
         nodes = min(filter(None, (config.nodes, config.simulations)), default=None)
         return self._search.search(position_of(self._world.env), config.depth, nodes, deadline)
 
@@ -132,10 +144,13 @@ class MinimaxSearch(Driver):
 class HybridSearch(Driver):
     def __init__(self, world: World, request: Request) -> None:
         super().__init__(world, request)
-        self._tree, game = TreeSearch(world, request), self._traits.rules
-        has_heuristic, orders = type(game).heuristic is not None, request.config.order is not False
+        self._tree = TreeSearch(world, request)
+        game = self._traits.rules
+        has_heuristic = type(game).heuristic is not None
+        orders = request.config.order is not False
         plain = EvaluatorConfig(rollout="none", heuristic=has_heuristic, order=orders)
-        self._minimax, self._used_tree = AlphaBeta(game, plain), False
+        self._minimax = AlphaBeta(game, plain)
+        self._used_tree = False
 
     @staticmethod
     def supports(traits: Traits, request: Request) -> bool:
@@ -151,10 +166,14 @@ class HybridSearch(Driver):
         return self._tree.read(node) if self._used_tree else None
 
     def plan(self, generator: np.random.Generator, deadline: float | None) -> Plan:
-        config, position, minimax = self._config, position_of(self._world.env), self._minimax
-        nodes, before = config.nodes, minimax.nodes
+        config = self._config
+        position = position_of(self._world.env)
+        minimax = self._minimax
+        nodes = config.nodes
+        before = minimax.nodes
         has_traps = bool(config.traps and minimax.traps(position, config.traps))
-        looked, self._used_tree = minimax.nodes - before, not has_traps
+        looked = minimax.nodes - before
+        self._used_tree = not has_traps
         if has_traps:
             most = min(filter(None, (nodes, config.simulations)), default=None)
             found = minimax.search(position, config.depth, most and max(1, most - looked), deadline)

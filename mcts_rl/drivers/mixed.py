@@ -34,15 +34,18 @@ class MixedSearch(TreeSearch):
     @staticmethod
     def get_ready(request: Request) -> None:
         TreeSearch.get_ready(request)
-        table, whole = np.zeros((1, 1)), np.zeros((1, 1), int)
+        table = np.zeros((1, 1))
+        whole = np.zeros((1, 1), int)
         prepare(stage_game.solve, table, whole, table, table, table, whole[0])
 
     def begin(self, generator: np.random.Generator) -> None:
         super().begin(generator)
-        self._game, self._places = None, list[dict[int, int]]()
+        self._game = None
+        self._places = list[dict[int, int]]()
         if self._traits.simultaneous and not self._traits.sampled_actions:
             self._movers, listed = zip(*self._world.simulator.choosers(), strict=True)
-            cells, budget = math.prod(map(len, listed)), self._config.simulations or math.inf
+            cells = math.prod(map(len, listed))
+            budget = self._config.simulations or math.inf
             if len(listed) > 1 and cells <= min(_MOST_CELLS, budget / _VISITS_A_CELL):
                 self._places = [{x: place for place, x in enumerate(own)} for own in listed]
                 self._game = StageGame(list(map(len, listed)))
@@ -51,12 +54,11 @@ class MixedSearch(TreeSearch):
     def simulate(self, count: int, budget_left: int) -> tuple[int, bool]:
         if self._game is None:
             return super().simulate(count, budget_left)
-        tree, levels = self.tree, len(self._places)
-        edges, actions, movers = (
-            tree.path["edge"][:levels],
-            tree.edges["action"],
-            list(self._movers),
-        )
+        tree = self.tree
+        levels = len(self._places)
+        edges = tree.path["edge"][:levels]
+        actions = tree.edges["action"]
+        movers = list(self._movers)
         for _ in range(count):
             edges[:] = -1
             self._simulate_unchecked(1, budget_left)
@@ -86,10 +88,8 @@ class MixedSearch(TreeSearch):
 
     def _plan_of(self, path: Array, simulations: int, nodes: int | None) -> Plan:
         order = np.argsort(edges_of(self.tree, ROOT)["action"])
-        plan, value = (
-            super()._plan_of(path, simulations, nodes),
-            np.nansum(self._odds * self._values),
-        )
+        plan = super()._plan_of(path, simulations, nodes)
+        value = np.nansum(self._odds * self._values)
         return dataclasses.replace(
             plan, value=float(value), values=self._values[order], policy=self._odds[order]
         )
@@ -100,7 +100,8 @@ def _mean_odds(tree: Tree) -> Array:
 
     It is these odds that the others replied to, so it is these that approach an equilibrium.
     """
-    root, edges = tree.nodes[ROOT], edges_of(tree, ROOT)
+    root = tree.nodes[ROOT]
+    edges = edges_of(tree, ROOT)
     if root["visits"] <= 2 * len(edges):
         values = np.where(edges["visits"] > 0, edges["value"], -np.inf)
         weights = 1.0 * (values == values.max())

@@ -21,7 +21,8 @@ class NoSearch(Driver):
 
     def __init__(self, world: World, request: Request) -> None:
         super().__init__(world, request)
-        self._agent, self._evaluator = request.agent, evaluator_for(world.traits, request.evaluator)
+        self._agent = request.agent
+        self._evaluator = evaluator_for(world.traits, request.evaluator)
 
     @staticmethod
     def supports(traits: Traits, request: Request) -> bool:

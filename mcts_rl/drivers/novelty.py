@@ -41,14 +41,16 @@ class NoveltySearch(Driver):
         return request.config.search == "novelty"
 
     def forget(self) -> None:
-        survey, simulator = self._traits.survey, self._world.simulator
+        survey = self._traits.survey
+        simulator = self._world.simulator
         self._archive = Archive(simulator, survey.counters, survey.usual_reward, self._config.gamma)
         self._archive.has_room = self._meter.add
         if self._advisor:
             self._archive.odds_at_cursor = self._odds
         self._meter.keep(0)
         self._kept: tuple[int, ...] = ()  # the best line, which has been played
-        self._is_stuck, self._closing_seconds = False, 0.0
+        self._is_stuck = False
+        self._closing_seconds = 0.0
 
     def _odds(self) -> dict[int, float]:
         simulator = self._world.simulator
@@ -63,17 +65,21 @@ class NoveltySearch(Driver):
         return dict(zip(legal, self._advisor.odds().tolist(), strict=True))
 
     def plan(self, generator: np.random.Generator, deadline: float | None) -> Plan:
-        world, config, kept = self._world, self._config, self._kept
+        world = self._world
+        config = self._config
+        kept = self._kept
         if self._is_stuck or not (config.reuse and self._meter.has_room):
             self.forget()
         world.check_not_over()
-        archive, steps_left = self._archive, world.start_merging()[1]
+        archive = self._archive
+        steps_left = world.start_merging()[1]
         legal = np.array(world.simulator.legal_actions())
         horizon = config.horizon or steps_left or DEFAULT_HORIZON
         archive.start(min(horizon, steps_left or horizon))
         idle = archive.play(())
         best = max(idle, archive.play(kept[1:]), key=_merit)
-        has_goal, is_exhausted = best.value > idle.value, False
+        has_goal = best.value > idle.value
+        is_exhausted = False
         turns = itertools.count(1)
 
         def run(count: int, _: int) -> tuple[int, bool]:
@@ -84,10 +90,12 @@ class NoveltySearch(Driver):
                     return done, True
                 width = 1 if has_goal and not is_first else min(_WIDEST, self._traits.branching)
                 if self._advisor and not is_first and next(turns) % _NOVEL_TURNS:
-                    went_on, is_notable = True, archive.follow(width)
+                    went_on = True
+                    is_notable = archive.follow(width)
                 else:
                     went_on, is_notable = archive.expand(width)
-                has_goal, is_exhausted = has_goal or is_notable, not went_on
+                has_goal = has_goal or is_notable
+                is_exhausted = not went_on
                 self._note_result()
                 if is_exhausted:
                     return done, True
@@ -107,7 +115,8 @@ class NoveltySearch(Driver):
                 break
         world.check_traits()
         self._kept = line = best.actions if best.value > idle.value else ()
-        self._is_stuck, value = is_exhausted and not line, best.value
+        self._is_stuck = is_exhausted and not line
+        value = best.value
         if not line:
             safe = max(paths.values(), key=lambda path: (path.value, not path.ends), default=None)
             line = archive.towards_novelty() or (safe.actions if safe else (int(legal[0]),))
@@ -119,7 +128,8 @@ class NoveltySearch(Driver):
         values = np.array([paths[x].value if x in paths else math.nan for x in legal.tolist()])
         chosen = legal == line[0]
         values[chosen] = value
-        visits, priors = np.isfinite(values).astype(np.int64), np.full(len(legal), 1 / len(legal))
+        visits = np.isfinite(values).astype(np.int64)
+        priors = np.full(len(legal), 1 / len(legal))
         return Plan(line[0], value, None, done, line, legal, visits, values, priors, chosen * 1.0)
 
 

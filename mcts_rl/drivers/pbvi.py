@@ -30,7 +30,8 @@ class _Samples:
     """What one action has done in one state."""
 
     def __init__(self) -> None:
-        self.count, self.reward = 0, 0.0
+        self.count = 0
+        self.reward = 0.0
         self.outcomes = collections.Counter[tuple[Hashable, int]]()  # observation and next state
         self.observations = set[Hashable]()
 
@@ -58,8 +59,10 @@ class PointBasedSearch(Driver):
         self._states: list[tuple[Any, dict[int, _Samples]]] = []
 
     def plan(self, generator: np.random.Generator, deadline: float | None) -> Plan:
-        simulator, config = self._world.simulator, self._config
-        legal, left = list(simulator.legal_actions()), self._world.start_merging()[1]
+        simulator = self._world.simulator
+        config = self._config
+        legal = list(simulator.legal_actions())
+        left = self._world.start_merging()[1]
         self._horizon = min(config.horizon or _LONGEST, left or math.inf)
         if not config.reuse:
             self.forget()
@@ -67,7 +70,8 @@ class PointBasedSearch(Driver):
         for stored, count in self._world.distinct_particles():
             simulator.load(stored)
             roots[self._number()] += count
-        self._roots, self._steps = list(roots), 0
+        self._roots = list(roots)
+        self._steps = 0
 
         def run(count: int, _: int) -> tuple[int, bool]:
             before = self._steps
@@ -75,16 +79,19 @@ class PointBasedSearch(Driver):
             return count, self._steps == before
 
         # The order of the samples depends on the batches, so without a deadline there is only one.
-        end, batch = deadline and deadline - self._solving_seconds, config.simulations or 1
+        end = deadline and deadline - self._solving_seconds
+        batch = config.simulations or 1
         done = spend(run, config.simulations, end, first_batch=1 if deadline else batch)
-        started, layers = time.perf_counter(), self._layers(0)
+        started = time.perf_counter()
+        layers = self._layers(0)
         stages = {pair: self._stage(*pair) for pair in set(itertools.pairwise(layers))}
         ordered = [stages[pair] for pair in itertools.pairwise(layers)]
         belief = np.array([roots[state] for state in layers[0]]) / roots.total()
         values = action_values(ordered, belief, config.gamma)[legal]
         self._solving_seconds = time.perf_counter() - started
         visits = np.array([sum(self._states[x][1][a].count for x in roots) for a in legal])
-        action, even = legal[values.argmax()], np.full(len(legal), 1 / len(legal))
+        action = legal[values.argmax()]
+        even = np.full(len(legal), 1 / len(legal))
         columns = np.array(legal), visits, values, even, 1.0 * np.equal(legal, action)
         return Plan(action, float(values.max()), None, done, (action,), *columns)
 
@@ -115,7 +122,8 @@ class PointBasedSearch(Driver):
     def _sample(self, state: int, action: int, own: _Samples) -> None:
         simulator = self._world.simulator
         simulator.load(self._states[state][0])
-        own.count, self._steps = own.count + 1, self._steps + 1
+        own.count = own.count + 1
+        self._steps = self._steps + 1
         own.reward += (simulator.advance(action)[0] - own.reward) / own.count
         if simulator.player != ENDED:
             own.outcomes[seen := simulator.information(), self._number()] += 1
@@ -126,10 +134,12 @@ class PointBasedSearch(Driver):
     def _stage(self, states: Sequence[int], following: Sequence[int]) -> Stage:
         places = {state: place for place, state in enumerate(following)}
         rewards = np.full((self._traits.action_count, len(states)), math.nan)
-        entries, by_action = [], collections.defaultdict[int, dict[Any, int]](dict)
+        entries = []
+        by_action = collections.defaultdict[int, dict[Any, int]](dict)
         for row, state in enumerate(states):
             for action, own in self._states[state][1].items():
-                rewards[action, row], shown = own.reward, by_action[action]
+                rewards[action, row] = own.reward
+                shown = by_action[action]
                 if len(own.observations) == own.count >= _FEWEST:  # no observation repeats
                     self._give_up()
                 for (seen, after), count in own.outcomes.items():

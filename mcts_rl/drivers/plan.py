@@ -64,7 +64,8 @@ class Plan(Printable):
         def number(value: float) -> str:
             return "-" if math.isnan(value) else f"{value:+.3f}"
 
-        names, best = map(self._name, self.actions), self._name(self.action)
+        names = map(self._name, self.actions)
+        best = self._name(self.action)
         columns = zip(names, self.visits, self.values, self.priors, strict=True)
         ranked = sorted(columns, key=lambda row: (row[0] != best, -row[1], -row[3]))
         rows = [(name, f"{n:,}", number(q), f"{p:.1%}") for name, n, q, p in ranked[:most]]
@@ -78,8 +79,11 @@ class Plan(Printable):
 
 def from_tree(tree: Tree, path: Array, simulations: int, nodes: int | None) -> Plan:
     """`path` holds the edges of the best line."""
-    root, edges, values = tree.nodes[ROOT], edges_of(tree, ROOT), _values(tree, ROOT)
-    line, order = tuple(tree.edges["action"][path].tolist()), np.argsort(edges["action"])
+    root = tree.nodes[ROOT]
+    edges = edges_of(tree, ROOT)
+    values = _values(tree, ROOT)
+    line = tuple(tree.edges["action"][path].tolist())
+    order = np.argsort(edges["action"])
     return Plan(
         action=line[0],
         value=float(values[path[0] - root["first_edge"]]),
@@ -122,7 +126,8 @@ def _policy(tree: Tree, root: Record, edges: Array) -> Array:
 
 
 def without_search(chosen: Any, actions: Array, priors: Array) -> Plan:
-    visits, values = np.zeros(len(actions), np.int64), np.full(len(actions), math.nan)
+    visits = np.zeros(len(actions), np.int64)
+    values = np.full(len(actions), math.nan)
     return Plan(chosen, math.nan, None, 0, (chosen,), actions, visits, values, priors, priors)
 
 
@@ -135,7 +140,9 @@ def action_entry(
 
 
 def read_node(tree: Tree, index: int) -> dict[str, Any]:
-    node, edges, actions = tree.nodes[index], edges_of(tree, index), []
+    node = tree.nodes[index]
+    edges = edges_of(tree, index)
+    actions = []
     proofs = np.where(edges["lower"] == edges["upper"], edges["lower"] + 0.0, None)
     columns: Any = edges["action"], edges["visits"], _values(tree, index), edges["prior"], proofs
     for action, visits, mean, prior, proof, child in zip(
@@ -148,18 +155,21 @@ def read_node(tree: Tree, index: int) -> dict[str, Any]:
             actions, edges[["rave_visits", "rave_value"]].tolist(), strict=True
         ):
             entry |= {"rave_visits": visits, "rave_value": mean if visits else None}
-    value, proven = node["value"] if node["visits"] else None, _proven(node)
+    value = node["value"] if node["visits"] else None
+    proven = _proven(node)
     entry = {"player": node["player"], "visits": node["visits"], "proven": proven}
     entry["value"] = value if proven is None else proven
     if index != ROOT and len(tree.seen):
-        size, point = tree.seen[index]["size"], tree.seen[index]["point"]
+        size = tree.seen[index]["size"]
+        point = tree.seen[index]["point"]
         entry |= {"observation": point[:size]} if 0 < size <= len(point) else {}
     return entry | {"actions": actions}
 
 
 def most_visited_line(tree: Tree, action: int) -> list[tuple[int, int]]:
     edges = edges_of(tree, ROOT)
-    edge, line = edges[np.argmax(edges["action"] == action)], list[tuple[int, int]]()
+    edge = edges[np.argmax(edges["action"] == action)]
+    line = list[tuple[int, int]]()
     while edge["child"] != NO_NODE and len(line) < LINE_SHOWN:
         edges = edges_of(tree, edge["child"])
         edge = edges[edges["visits"].argmax()]

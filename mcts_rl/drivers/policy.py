@@ -39,8 +39,12 @@ class PolicySearch(FactoredSearch):
         numbers = min(self._world.observed_count(), MOST_NUMBERS)
         kept = max(1, _BATCH_STEPS // (GROUP * self._horizon)) * GROUP
         self._own = new_rollouts(self._parts, numbers, self._listed, kept, self._horizon)
-        self._fit, self._batch = advantages.PolicyFit(self._own), min(kept, _FIRST_BATCH)
-        self._plans, self._learning_seconds, self._most_done, self._done = 0, 0.0, 0, 0
+        self._fit = advantages.PolicyFit(self._own)
+        self._batch = min(kept, _FIRST_BATCH)
+        self._plans = 0
+        self._learning_seconds = 0.0
+        self._most_done = 0
+        self._done = 0
         self._agreement = np.zeros(4)  # sums of the prior's products with what rollouts found
 
     def plan(self, generator: np.random.Generator, deadline: float | None) -> Plan:
@@ -48,10 +52,16 @@ class PolicySearch(FactoredSearch):
         if not self._config.reuse:
             self.forget()
         self._most_done = max(self._most_done, self._done)
-        own, self._generator, self._done, self._steps = self._own, generator, 0, 0
+        own = self._own
+        self._generator = generator
+        self._done = 0
+        self._steps = 0
         own.now["horizon"] = min(self._horizon, self._steps_left or self._horizon)
-        own.now["gamma"], own.visits[:], own.totals[:] = self._config.gamma, 0, 0
-        budget, self._plans = Budget(self._config.simulations, deadline), self._plans + 1
+        own.now["gamma"] = self._config.gamma
+        own.visits[:] = 0
+        own.totals[:] = 0
+        budget = Budget(self._config.simulations, deadline)
+        self._plans = self._plans + 1
         with self._timing(deadline):
             if self._plans == 1 or self._fit.temperature or self._most_done >= _FEWEST:
                 self._learn(budget.share(max(_LAST_SHARE, _FIRST_SHARE / math.sqrt(self._plans))))
@@ -71,7 +81,8 @@ class PolicySearch(FactoredSearch):
         policy_rollouts.score_values(own)
         priors = np.split(own.scores * (self._fit.temperature or 1), np.cumsum(own.sizes)[:-1])
         favourites = [self._generator.choice(np.flatnonzero(x == x.max())) for x in priors]
-        action, value = np.array(favourites), math.nan  # a short budget may not reach every part
+        action = np.array(favourites)  # a short budget may not reach every part
+        value = math.nan
         own.now["observes"] = self._fit.temperature > 0
         gains = np.full(len(own.visits), math.nan)
         for rank, part in enumerate(self._generator.permutation(len(action)).tolist()):
@@ -82,7 +93,8 @@ class PolicySearch(FactoredSearch):
 
     def _play(self, budget: Budget) -> int:
         """Rollouts in new scenarios."""
-        self._own.now["scenario"], before = draw_seed(self._generator) // 2, self._done
+        self._own.now["scenario"] = draw_seed(self._generator) // 2
+        before = self._done
 
         def run(count: int, _: int) -> tuple[int, bool]:
             given = self._world.has_masks, self._done - before, count
@@ -95,7 +107,8 @@ class PolicySearch(FactoredSearch):
 
     def _learn(self, budget: Budget) -> None:
         own = self._own
-        own.now["arm_count"], own.now["observes"] = 0, True
+        own.now["arm_count"] = 0
+        own.now["observes"] = True
         while True:
             count = min(self._batch, budget.less(self._done).simulations or self._batch)
             deadline = budget.deadline and budget.deadline - self._learning_seconds
@@ -115,18 +128,23 @@ class PolicySearch(FactoredSearch):
 
     def _halve(self, action: Array, part: int, prior: Array, budget: Budget) -> tuple[float, Array]:
         """Set one part of `action`. Return its mean return, and what other values gain on it."""
-        own, favourite, before = self._own, action[part], self._done
+        own = self._own
+        favourite = action[part]
+        before = self._done
         live = self._generator.permutation(np.flatnonzero(np.isfinite(prior)))
         live = live[np.argsort(-prior[live], kind="stable")][: max(2, budget.simulations or 10**9)]
         favourite = favourite if self._fit.temperature else live[0]
-        tallies, prior = np.zeros(len(prior), TALLY), prior - prior[favourite]
+        tallies = np.zeros(len(prior), TALLY)
+        prior = prior - prior[favourite]
         stages = max(1, math.ceil(math.log2(len(live))))
         for stage in range(stages):
             share = budget.less(self._done - before).share(1 / (stages - stage))
             if share.is_spent and stage:
                 break
             arms = np.array([favourite, *live[live != favourite]])  # the others are paired with it
-            own.arms[: len(arms)], own.now["arm_count"], own.tallies[:] = action, len(arms), 0
+            own.arms[: len(arms)] = action
+            own.now["arm_count"] = len(arms)
+            own.tallies[:] = 0
             own.arms[: len(arms), part] = arms
             self._play(share)
             tallies.view(float).reshape(-1, 4)[arms] += own.tallies[: len(arms), None].view(float)
@@ -135,7 +153,8 @@ class PolicySearch(FactoredSearch):
         if gains[live[0]] == -np.inf:  # time ran out amid its first rollout
             return math.nan, np.full(len(gains), math.nan)
         self._calibrate(tallies, prior)
-        action[part], first = live[0], tallies[favourite]
+        action[part] = live[0]
+        first = tallies[favourite]
         relative = np.where(tallies["count"] > 0, gains - gains[live[0]], math.nan)
         mean = first["total"] / first["count"] if first["count"] else math.nan
         return mean + gains[live[0]], relative

@@ -53,9 +53,11 @@ class RolloutSearch(FactoredSearch):
         affordable = (deadline and (self._done or 24)) or self._config.simulations or 0
         arms, priors = self._arms(min(max(2, affordable // _ROLLOUTS_A_RIVAL), _MOST_RIVALS))
         self._done = self._steps = 0
-        visits, totals = np.zeros(len(arms), np.int64), np.zeros(len(arms))
+        visits = np.zeros(len(arms), np.int64)
+        totals = np.zeros(len(arms))
         counts, sums, squares = np.zeros((3, len(arms)))  # of the gains over the first arm
-        live, budget = np.arange(len(arms)), Budget(self._config.simulations, deadline)
+        live = np.arange(len(arms))
+        budget = Budget(self._config.simulations, deadline)
         with self._timing(deadline):
             for left in range(math.ceil(math.log2(max(len(arms) - 1, 1))) + 1, 0, -1):
                 if (share := budget.less(self._done).share(1 / left)).is_spent and self._done:
@@ -70,12 +72,14 @@ class RolloutSearch(FactoredSearch):
                 squares[live] += (gains * gains).sum(axis=0)
                 ranked = live[1:][np.argsort(-sums[live[1:]], kind="stable")]
                 live = np.append(0, ranked[: (len(ranked) + 1) // 2])
-        best, means = live[min(1, len(live) - 1)], sums / np.maximum(counts, 1)
+        best = live[min(1, len(live) - 1)]
+        means = sums / np.maximum(counts, 1)
         best *= self._is_shown_better(best, counts, means, squares - sums * means)
         values = np.where(
             counts > 0, totals[0] / max(1, visits[0]) + means, totals / np.maximum(visits, 1)
         )
-        by_index, at = np.zeros((2, self._listed)), (arms @ self._parts.strides).astype(int)
+        by_index = np.zeros((2, self._listed))
+        at = (arms @ self._parts.strides).astype(int)
         by_index[:, at] = visits, values
         if self._traits.sampled_actions:
             by_index[0] = visits[best]
@@ -97,7 +101,8 @@ class RolloutSearch(FactoredSearch):
         """The returns [scenarios, arms], with NaN where the budget ran out."""
         horizon = min(self._horizon, self._steps_left or self._horizon)
         how = Comparison(horizon, float(self._config.gamma), self._chooser.getrandbits(48))
-        found, before = list[Array](), self._done
+        found = list[Array]()
+        before = self._done
 
         def run(count: int, _: int) -> tuple[int, bool]:
             returns = np.empty(count)

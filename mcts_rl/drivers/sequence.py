@@ -49,18 +49,25 @@ class SequenceSearch(FactoredSearch):
 
     def plan(self, generator: np.random.Generator, deadline: float | None) -> Plan:
         self._store_root()
-        own, config, traits, now = self._own, self._config, self._traits, self._own.now
+        own = self._own
+        config = self._config
+        traits = self._traits
+        now = self._own.now
         horizon = min(self._horizon, self._steps_left or self._horizon)
-        now["horizon"], now["stride"] = horizon, max(2, -(-horizon // _STORED_STATES))
-        now["has_chance"], now["is_masked"] = traits.stochastic, self._world.has_masks
+        now["horizon"] = horizon
+        now["stride"] = max(2, -(-horizon // _STORED_STATES))
+        now["has_chance"] = traits.stochastic
+        now["is_masked"] = self._world.has_masks
         now["margin"] = _MARGIN * traits.stochastic
         now["is_guided"] = self._advisor is not None
         self._weigh_steps(horizon)
         for name in ("stored", "mirrors", "postpones", "heat", "life", "queued"):
             now[name] = 0
-        own.rng["state"], own.visits[:] = draw_seed(generator), 0
+        own.rng["state"] = draw_seed(generator)
+        own.visits[:] = 0
         self._done = self._steps = 0
-        budget, self._started = Budget(config.simulations, deadline), time.perf_counter()
+        budget = Budget(config.simulations, deadline)
+        self._started = time.perf_counter()
         with self._timing(deadline):
             self._play_first_sequences(budget)
             if self._population:
@@ -91,14 +98,18 @@ class SequenceSearch(FactoredSearch):
         Its last steps are then idle, and count only by how many of them the episode survives. If
         there is a guide, it plays them instead.
         """
-        own, survey, discounts = self._own, self._traits.survey, self._own.discounts
+        own = self._own
+        survey = self._traits.survey
+        discounts = self._own.discounts
         discounts[:] = self._config.gamma ** np.arange(len(discounts))
-        own.now["free"], own.now["survival"] = horizon, 0
+        own.now["free"] = horizon
+        own.now["survival"] = 0
         is_cut = self._config.horizon and horizon != self._steps_left and not len(own.mask)
         if is_cut and survey.lengths_vary and survey.usual_reward > 0 and horizon >= 10:
             own.now["free"] = free = horizon // 2
             if not self._advisor:
-                discounts[free:], own.now["survival"] = 0, _SURVIVAL * survey.usual_reward
+                discounts[free:] = 0
+                own.now["survival"] = _SURVIVAL * survey.usual_reward
         may_fail = self._config.horizon and survey.lengths_vary and self._traits.stochastic
         own.now["drops"] = bool(may_fail) and (len(self._parts.sizes) == 1 or not len(own.mask))
         own.now["follows"] = own.now["free"] if self._advisor else horizon
@@ -116,8 +127,10 @@ class SequenceSearch(FactoredSearch):
 
         A guide plays a sequence too. It goes first, unless the last one's return is known.
         """
-        own, kept = self._own, self._kept if self._config.reuse else None
-        self._guided, knows_rest = None, kept is not None and not math.isnan(self._expected_rest)
+        own = self._own
+        kept = self._kept if self._config.reuse else None
+        self._guided = None
+        knows_rest = kept is not None and not math.isnan(self._expected_rest)
         own.trial[:] = UNDECIDED if len(own.mask) else 0
         if self._advisor and not knows_rest:
             self._follow_guide(budget)
@@ -144,8 +157,10 @@ class SequenceSearch(FactoredSearch):
 
     def _follow_guide(self, budget: Budget) -> None:
         """If its sequence is the best so far, note that, so that no equal one replaces it."""
-        own, now = self._own, self._own.now
-        before, now["follows"] = now["best_value"] if self._done else -math.inf, 0
+        own = self._own
+        now = self._own.now
+        before = now["best_value"] if self._done else -math.inf
+        now["follows"] = 0
         is_best = self._try(budget) and not self._traits.stochastic
         if is_best and (now["best_value"] > before or (own.best[0] == own.trial[0]).all()):
             scalars = now["best_value"], now["best_length"], now["best_ends"]
@@ -154,13 +169,16 @@ class SequenceSearch(FactoredSearch):
     def _search_populations(
         self, population: populations.Population, generator: np.random.Generator, budget: Budget
     ) -> None:
-        """Their share of the budget grows with how often they have lately found the best sequence."""
-        own, now, before = self._own, self._own.now, self._own.now["best_value"]
+        """Their share of the budget grows with how often they lately found the best sequence."""
+        own = self._own
+        now = self._own.now
+        before = self._own.now["best_value"]
         budget = budget.share(1 if self._changes_fast else 0.05 + 0.85 * population.success)
         first = self._done
         population.begin(own.best)
         for rounds_left in range(populations.ROUNDS, 0, -1):
-            share, size = budget.less(self._done - first).share(1 / rounds_left), math.inf
+            share = budget.less(self._done - first).share(1 / rounds_left)
+            size = math.inf
             if share.deadline:
                 clock = time.perf_counter()
                 size = 1.5 * (share.deadline - clock) * self._done / (clock - self._started)
@@ -169,16 +187,20 @@ class SequenceSearch(FactoredSearch):
             if size < populations.SMALLEST:
                 break
             population.draw(generator, own.queue[: int(size)])
-            now["next"], now["queued"] = 0, int(size)
+            now["next"] = 0
+            now["queued"] = int(size)
             spend(self._run, int(size), share.deadline)
-            count, now["queued"] = int(now["next"]), 0
+            count = int(now["next"])
+            now["queued"] = 0
             if count >= populations.SMALLEST // 2:
                 population.update(own.queue[:count], own.queue_values[:count])
         has_won = now["best_value"] > before if self._done > first else 0.3
         population.success += (has_won - population.success) / 8
 
     def _search_locally(self, budget: Budget) -> None:
-        own, first, started = self._own, self._done, time.perf_counter()
+        own = self._own
+        first = self._done
+        started = time.perf_counter()
         anneals = self._config.horizon is None and len(own.mask) > 0
 
         def run(count: int, _: int) -> tuple[int, bool]:
@@ -201,8 +223,10 @@ class SequenceSearch(FactoredSearch):
 
     def _restart(self, spent: float, done: int) -> None:
         """A large budget also climbs from random sequences, and then goes back to the best."""
-        own, life = self._own, _RESTART_SIMULATIONS * len(self._parts.sizes)
+        own = self._own
+        life = _RESTART_SIMULATIONS * len(self._parts.sizes)
         restarts = 0.1 < spent < 0.7 and done > 3 * life * spent
         if own.now["life"] and not restarts:
-            own.trial[:], own.now["kind"] = own.best, RESTART
+            own.trial[:] = own.best
+            own.now["kind"] = RESTART
         own.now["life"] = life * restarts

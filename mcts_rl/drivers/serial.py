@@ -83,7 +83,9 @@ class TreeSearch(Driver):
 
     def __init__(self, world: World, request: Request, spare_slots: int = 1) -> None:
         super().__init__(world, request)
-        traits, config, self.halt = self._traits, self._config, Event()
+        traits = self._traits
+        config = self._config
+        self.halt = Event()
         self._policy = request.evaluator.policy
         self._proposes = traits.sampled_actions and request.evaluator.is_guided
         with precompile_search(traits) if traits.portable else contextlib.nullcontext():
@@ -152,8 +154,10 @@ class TreeSearch(Driver):
         self, generator: np.random.Generator, deadline: float | None, nodes: int | None = None
     ) -> Plan:
         """If `nodes` is given, it overrides the setting of that name."""
-        config, tree = self._config, self.tree
-        nodes, before = config.nodes if nodes is None else nodes, self._nodes()
+        config = self._config
+        tree = self.tree
+        nodes = config.nodes if nodes is None else nodes
+        before = self._nodes()
         if self._draw_roots:
             self._draw_roots(Budget(config.simulations, deadline))
         self.begin(generator)
@@ -173,14 +177,17 @@ class TreeSearch(Driver):
     def _grow_and_solve(self, budget: Budget) -> int:
         """Grow the tree, try alpha-beta with the tree's best move first, then grow it further."""
         assert self._endgame
-        tree, share, before = self.tree, self._config.endgame, self._nodes() or 0
+        tree = self.tree
+        share = self._config.endgame
+        before = self._nodes() or 0
         whole = budget.deadline and budget.deadline - time.perf_counter()
         done = self.grow(*budget.share(1 - share))
         nodes = (
             budget.simulations and int(((self._nodes() or 0) - before) * share / (1 - share)) + 1
         )
         best_line(tree, FINALS.index(self._config.final), tree.moves)
-        state, favourite = self._world.simulator.slots[ROOT], tree.edges[tree.moves[0]]["action"]
+        state = self._world.simulator.slots[ROOT]
+        favourite = tree.edges[tree.moves[0]]["action"]
         self._endgame.solve(state, favourite, nodes, whole and share * whole)
         is_settled = self._config.settle and self._endgame.is_solved
         if is_settled or budget.less(done).is_spent:
@@ -205,11 +212,13 @@ class TreeSearch(Driver):
             self._add_noise(generator)
 
     def _drop_other_actions(self) -> None:
-        edges, root = edges_of(self.tree, ROOT), self.tree.nodes[ROOT]
+        edges = edges_of(self.tree, ROOT)
+        root = self.tree.nodes[ROOT]
         kept = edges[np.isin(edges["action"], self.allowed or ())]
         if 0 < len(kept) < len(edges):
             kept["prior"] = (kept["prior"] + 1e-9) / (kept["prior"] + 1e-9).sum()
-            edges[: len(kept)], root["edge_count"] = kept, len(kept)
+            edges[: len(kept)] = kept
+            root["edge_count"] = len(kept)
             root["visits"] = kept["visits"].sum()
 
     def grow(self, simulations: int | None, deadline: float | None) -> int:
@@ -239,7 +248,9 @@ class TreeSearch(Driver):
 
     def _spend_nodes(self, nodes: int, deadline: float | None) -> int:
         """A batch overruns the budget only if its rollouts are far longer than those before it."""
-        config, first, done = self._config, self._nodes() or 0, 0
+        config = self._config
+        first = self._nodes() or 0
+        done = 0
 
         def run(count: int, budget_left: int) -> tuple[int, bool]:
             nonlocal done
@@ -260,7 +271,8 @@ class TreeSearch(Driver):
         return spend(run, config.simulations, deadline)
 
     def _add_noise(self, generator: np.random.Generator) -> None:
-        edges, share = edges_of(self.tree, ROOT), self._config.noise
+        edges = edges_of(self.tree, ROOT)
+        share = self._config.noise
         if self._config.selection == "gumbel":
             self.tree.noise[: len(edges)] = generator.gumbel(scale=share, size=len(edges))
         else:
@@ -269,7 +281,9 @@ class TreeSearch(Driver):
 
     def move_root(self, generator: np.random.Generator) -> None:
         """Put the present state at the root, with whatever is known below it."""
-        world, config, tree = self._world, self._config, self.tree
+        world = self._world
+        config = self._config
+        tree = self.tree
         # A horizon moves with the root, so returns from an earlier root would be too short.
         reusable = config.reuse and config.horizon is None and tree.used["nodes"] > 0
         reusable = reusable and config.selection not in ("gumbel", "regret")  # these count from 0
@@ -298,5 +312,6 @@ class TreeSearch(Driver):
             self.tree.settings["expand_after"] = self._config.expand_after
 
     def _expand_root(self) -> None:
-        world, expand = self._world, self._callable(phases.expand)
+        world = self._world
+        expand = self._callable(phases.expand)
         expand(self.tree, world.simulator, self.evaluator, 0, world.player)

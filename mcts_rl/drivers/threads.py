@@ -27,10 +27,12 @@ class ThreadedSearch(TreeSearch):
     """No more threads run than there are cores: one that waits for a core may hold the lock."""
 
     def __init__(self, world: World, request: Request) -> None:
-        config, count = request.config, min(request.config.threads, core_count())
+        config = request.config
+        count = min(request.config.threads, core_count())
         super().__init__(world, request, spare_slots=count)
         self.tree.settings["expand_after"] = NEVER
-        self._helpers, self._burst = Threads(count - 1), 1
+        self._helpers = Threads(count - 1)
+        self._burst = 1
         self._cursors: list[Any] = [world.blueprint()() for _ in range(count)]
         threads = new_contexts(self.tree, count, config.expand_after)
         self._contexts = [
@@ -76,7 +78,8 @@ class ThreadedSearch(TreeSearch):
 
     def _run(self, thread: int, count: int, budget_left: int) -> tuple[int, bool]:
         """The time that a batch takes sets the length of the next one's bursts."""
-        all_left, started = min(budget_left * len(self._contexts), NEVER), time.perf_counter()
+        all_left = min(budget_left * len(self._contexts), NEVER)
+        started = time.perf_counter()
         ran, settled = simulate_shared(*self._contexts[thread], self._burst, count, all_left)
         if ran > LONGEST_BURST:
             rate = ran / (time.perf_counter() - started)

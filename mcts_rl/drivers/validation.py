@@ -28,7 +28,8 @@ def check_tree_settings(traits: Traits, request: Request) -> None:
 
 
 def _check_alpha_beta(traits: Traits, request: Request) -> None:
-    config, evaluator = request.config, request.evaluator
+    config = request.config
+    evaluator = request.evaluator
     for key in ("lookahead", "endgame", "knowledge"):
         if getattr(config, key):
             needs_board(traits, key)

@@ -20,12 +20,16 @@ class _Regression:
     """Ridge regression that slowly forgets. Of several penalties, it takes the best on new data."""
 
     def __init__(self, penalties: Array) -> None:
-        self._penalties, size = penalties, penalties.shape[1]
+        self._penalties = penalties
+        size = penalties.shape[1]
         self._gram, self._moments = np.zeros((size, size)), np.zeros(size)
-        self._fits, self._errors = np.zeros_like(penalties), np.zeros(len(penalties))
+        self._fits = np.zeros_like(penalties)
+        self._errors = np.zeros(len(penalties))
 
     def add(self, inputs: Array, targets: Array, memory: float) -> Array:
-        gram, moments, fits = inputs.T @ inputs, inputs.T @ targets, self._fits
+        gram = inputs.T @ inputs
+        moments = inputs.T @ targets
+        fits = self._fits
         self._errors = memory * self._errors + ((fits @ gram - 2 * moments) * fits).sum(axis=1)
         self._gram, self._moments = memory * self._gram + gram, memory * self._moments + moments
         for index, penalty in enumerate(self._penalties):
@@ -38,7 +42,9 @@ class PolicyFit:
     temperature = 0.0  # the advantage that a score of 1 stands for; 0 until it has learned
 
     def __init__(self, own: Rollouts) -> None:
-        self._own, self._rounds, count = own, 0, len(own.features)
+        self._own = own
+        self._rounds = 0
+        count = len(own.features)
         self._pairs = np.triu_indices(count + 1) if count <= _MOST_PAIRED else _few_pairs(count)
         self._value = _Regression(np.full((1, len(self._pairs[0])), 0.1))
         self._value_weights = np.zeros(len(self._pairs[0]))
@@ -47,11 +53,14 @@ class PolicyFit:
 
     def learn(self, count: int) -> None:
         """Update the policy's weights from the first `count` rollouts."""
-        own, horizon = self._own, int(self._own.now["horizon"])
-        lengths, steps = own.lengths[:count], np.arange(own.paid.shape[1])
+        own = self._own
+        horizon = int(self._own.now["horizon"])
+        lengths = own.lengths[:count]
+        steps = np.arange(own.paid.shape[1])
         played = steps < lengths[:, None]
         features = self._features(np.nan_to_num(own.seen[:count][played]))
-        self._rounds, self._steps = self._rounds + 1, self._steps + len(features)
+        self._rounds = self._rounds + 1
+        self._steps = self._steps + len(features)
         memory = min(0.95, self._rounds / (self._rounds + 3))
         left = np.broadcast_to((horizon - steps) / len(steps), played.shape)[played]
         advantages = self._advantages(np.column_stack([left, features]), played, memory)
@@ -62,13 +71,16 @@ class PolicyFit:
         # Where the horizon cut a rollout short, its last steps would teach a policy with no future.
         is_sound = (own.ended[:count, None] | (3 * steps < 2 * horizon))[played]
         features, advantages = features[is_sound], advantages[is_sound]
-        taken, odds, first = own.taken[:count][played][is_sound], own.odds[:count][played], 0
+        taken = own.taken[:count][played][is_sound]
+        odds = own.odds[:count][played]
+        first = 0
         for part, (basis, regression) in enumerate(zip(self._bases, self._parts, strict=True)):
             end = first + len(basis)
             surprise = basis[taken[:, part]] - odds[is_sound, first:end] @ basis
             inputs = (surprise[:, :, None] * features[:, None, :]).reshape(len(taken), -1)
             fit = regression.add(inputs, advantages, memory).reshape(basis.shape[1], -1)
-            own.weights[first:end], first = basis @ fit / self.temperature, end
+            own.weights[first:end] = basis @ fit / self.temperature
+            first = end
 
     def _features(self, seen: Array) -> Array:
         own = self._own
@@ -79,7 +91,8 @@ class PolicyFit:
         return np.column_stack([((seen - own.shifts) * own.scales).clip(-6, 6), np.ones(len(seen))])
 
     def _advantages(self, features: Array, played: Array, memory: float) -> Array:
-        own, terms = self._own, features[:, self._pairs[0]] * features[:, self._pairs[1]]
+        own = self._own
+        terms = features[:, self._pairs[0]] * features[:, self._pairs[1]]
         values, gains = np.zeros(played.shape), np.zeros(played.shape)
         given = own.paid, own.lengths, float(own.now["gamma"])
         values[played] = terms @ self._value_weights

@@ -30,7 +30,8 @@ class Leaves(NamedTuple):
 
 
 def new_leaves(tree: Tree, size: int, first_slot: int) -> Leaves:
-    shape, counts = (size, *tree.rewards.shape), np.zeros((2, size), np.int64)
+    shape = (size, *tree.rewards.shape)
+    counts = np.zeros((2, size), np.int64)
     paths = np.zeros(shape[:2], STEP), np.zeros(shape), np.zeros(shape[:2])
     return pin(Leaves(first_slot, *paths, *counts))
 

@@ -17,7 +17,8 @@ class Budget(NamedTuple):
     deadline: float | None
 
     def share(self, fraction: float) -> "Budget":
-        now, count = time.perf_counter(), self.simulations
+        now = time.perf_counter()
+        count = self.simulations
         deadline = self.deadline and now + fraction * (self.deadline - now)
         return Budget(count and math.ceil(fraction * count), deadline)
 
@@ -48,7 +49,8 @@ def spend(
     `run(count, budget_left)` is `phases.simulate` on some tree. At least one simulation runs.
     `deadline` is a reading of `time.perf_counter`. Another thread may set `halt`.
     """
-    done, batch = 0, min(first_batch, simulations or first_batch)
+    done = 0
+    batch = min(first_batch, simulations or first_batch)
     limit = left = NEVER if simulations is None else simulations
     before = time.perf_counter()
     while True:
@@ -62,8 +64,10 @@ def spend(
             return done
         if halt and halt.is_set():
             return done
-        rate, before = ran / max(now - before, 1e-7), now
-        left, seconds = limit - done, _BATCH_SECONDS
+        rate = ran / max(now - before, 1e-7)
+        before = now
+        left = limit - done
+        seconds = _BATCH_SECONDS
         if deadline is not None:
             seconds = min(seconds, (deadline - now) / 2)
             if batch > 64:  # enough to trust the rate, which then says how many more will fit

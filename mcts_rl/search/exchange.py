@@ -34,8 +34,11 @@ class SyncState:
     """What one tree has passed on, since its root last moved."""
 
     def __init__(self, tree: Tree, simulator: Simulator, evaluator: Evaluator) -> None:
-        self._tree, self._simulator, self._evaluator = tree, simulator, evaluator
-        self._told, rows = np.zeros(len(tree.edges), _TOLD), np.zeros(0, _ROW)
+        self._tree = tree
+        self._simulator = simulator
+        self._evaluator = evaluator
+        self._told = np.zeros(len(tree.edges), _TOLD)
+        rows = np.zeros(0, _ROW)
         self._touched = 0
         prepare(_report, tree, self._told, 0, rows)
         prepare(_absorb, tree, simulator, evaluator, self._told, rows, 0, False, tree.path)
@@ -59,7 +62,8 @@ class SyncState:
 
         Return the node and the edge of each row.
         """
-        rows, places = np.array(rows, _ROW), np.empty(len(rows), STEP)
+        rows = np.array(rows, _ROW)
+        places = np.empty(len(rows), STEP)
         _absorb(
             self._tree, self._simulator, self._evaluator, self._told, rows, sign, is_news, places
         )

@@ -55,7 +55,9 @@ class _Edge:
 
     def __init__(self, state: "_State", action: int, prior: float) -> None:
         self.state, self.action, self.prior = state, action, prior
-        self.visits, self.reward, self.varies = 0, 0.0, False
+        self.visits = 0
+        self.reward = 0.0
+        self.varies = False
         self.outcomes: dict[_State, int] = {}  # how often each came; the rest ended the episode
         self.seen: dict[Hashable, _State] = {}  # the outcome behind each observation
 
@@ -84,7 +86,9 @@ class Graph:
     def __init__(
         self, explorer: _Explorer, gamma: float, state_limit: int, generator: np.random.Generator
     ) -> None:
-        self._explorer, self._gamma, self._generator = explorer, gamma, generator
+        self._explorer = explorer
+        self._gamma = gamma
+        self._generator = generator
         self._most_states = self._state_limit = state_limit
         self._turns = itertools.count(1)
         self._states: dict[Hashable, _State] = {}
@@ -98,7 +102,8 @@ class Graph:
 
     def start(self, key: Hashable, steps_left: int, bootstraps: bool, keep: bool) -> None:
         """Make the cursor's state the root. What is known stays if `keep` and it is known."""
-        self._steps_left, self._bootstraps = steps_left, bootstraps
+        self._steps_left = steps_left
+        self._bootstraps = bootstraps
         if not keep or key not in self._states or len(self._states) >= self._state_limit:
             self._drop(list(self._states.values()))
             self._state_limit = self._most_states
@@ -160,19 +165,23 @@ class Graph:
 
     def update(self) -> None:
         """Drop the states that the root cannot reach, and value the others."""
-        index, order, self.root.depth = {self.root: 0}, [self.root], 0
+        index = {self.root: 0}
+        order = [self.root]
+        self.root.depth = 0
         children, counts = [], []
         for state in order:
             for edge in state.edges:
                 for child, count in edge.outcomes.items():
                     if child not in index:
-                        index[child], child.depth = len(order), state.depth + 1
+                        index[child] = len(order)
+                        child.depth = state.depth + 1
                         order.append(child)
                     children.append(index[child])
                     counts.append(count)
         if len(order) < len(self._states):
             self._drop([state for state in self._states.values() if state not in index])
-        self.index, self.edges = index, [edge for state in order for edge in state.edges]
+        self.index = index
+        self.edges = [edge for state in order for edge in state.edges]
         visits = np.array([edge.visits for edge in self.edges])
         widths = [len(edge.outcomes) for edge in self.edges]
         self._model = Model(
@@ -191,7 +200,8 @@ class Graph:
     def _plan_round(self) -> None:
         """Choose the next edges to sample: half evenly, half where good play will soon be."""
         self.update()
-        visits, reach = self._model.visits, self._in_reach
+        visits = self._model.visits
+        reach = self._in_reach
         self._untried = collections.deque(itertools.compress(self.edges, reach & (visits == 0)))
         soon = np.repeat(self.solution.occupancy, np.diff(self._model.first_edge))
         weights = soon / soon.sum() + reach / reach.sum()

@@ -57,8 +57,11 @@ class Archive:
     """`simulator` is a `PythonSimulator` with a `state_key` and `variables`."""
 
     def __init__(self, simulator: Any, counters: Sequence[int], usual: float, gamma: float) -> None:
-        self._simulator, self._counters, self._usual = simulator, counters, usual
-        self._gamma, self._order = gamma, itertools.count()
+        self._simulator = simulator
+        self._counters = counters
+        self._usual = usual
+        self._gamma = gamma
+        self._order = itertools.count()
         self._counts = collections.Counter[Hashable]()
         self._small: set[int] = set()  # the variables that have changed, and are not large
         self._frontier: list[tuple[Any, ...]] = []
@@ -73,9 +76,11 @@ class Archive:
         if node := self.nodes.get(variables):
             return node, False
         node = _Node(variables, self._rank(parent.variables, variables) if parent else (0, 0))
-        node.stored, node.untried = self._simulator.stored(), list(self._simulator.legal_actions())
+        node.stored = self._simulator.stored()
+        node.untried = list(self._simulator.legal_actions())
         self._simulator.random.shuffle(node.untried)
-        self.nodes[variables], node.odds = node, odds
+        self.nodes[variables] = node
+        node.odds = odds
         return node, True
 
     def _rank(self, before: _Variables, after: _Variables) -> tuple[int, ...]:
@@ -90,11 +95,14 @@ class Archive:
 
     def start(self, steps_left: int) -> None:
         """Make the cursor's state the root."""
-        self.root, self._steps_left = self._node_at_cursor(None)[0], steps_left
-        self.root.stored, self._frontier = self._simulator.stored(), []
+        self.root = self._node_at_cursor(None)[0]
+        self._steps_left = steps_left
+        self.root.stored = self._simulator.stored()
+        self._frontier = []
         for node, depth, *_ in self._reachable():
             self._offer(node, depth)
-        self._likeliest, self._followed = list[tuple[Any, ...]](), set[_Node]()
+        self._likeliest = list[tuple[Any, ...]]()
+        self._followed = set[_Node]()
         self._offer_edges(self.root, 0, 0.0)
 
     def _offer(self, node: _Node, depth: int) -> None:
@@ -122,7 +130,8 @@ class Archive:
         """
         if not self._has_frontier():
             return False, False
-        (_, depth, _, node), is_notable = self._frontier[0], False
+        (_, depth, _, node) = self._frontier[0]
+        is_notable = False
         for _ in range(min(most, len(node.untried))):
             is_notable |= self._try(node, node.untried[-1], depth)
         return True, is_notable
@@ -145,7 +154,8 @@ class Archive:
         while steps and self._likeliest:
             *_, surprise, depth, node, action = heapq.heappop(self._likeliest)
             if action in node.untried:
-                is_notable, steps = self._try(node, action, depth) or is_notable, steps - 1
+                is_notable = self._try(node, action, depth) or is_notable
+                steps = steps - 1
             if child := node.edges.get(action, (0, None))[1]:
                 self._offer_edges(child, depth + 1, surprise)
         return is_notable
@@ -160,7 +170,8 @@ class Archive:
 
     def _reachable(self) -> Iterator[tuple[_Node, int, float, Any]]:
         """Breadth first: each node, its depth, the return to it, and its path as a linked list."""
-        waiting, met = [(self.root, 0, 0.0, None)], {self.root}
+        waiting = [(self.root, 0, 0.0, None)]
+        met = {self.root}
         for node, depth, total, path in waiting:
             yield node, depth, total, path
             for action, (reward, child) in (
@@ -173,13 +184,15 @@ class Archive:
 
     def _with_rest(self, total: float, steps: int, ends: bool) -> float:
         """Equal returns must compare equal, however their sums were rounded."""
-        gamma, left = self._gamma, 0 if ends else self._steps_left - steps
+        gamma = self._gamma
+        left = 0 if ends else self._steps_left - steps
         weight = left if gamma == 1 else gamma**steps * (1 - gamma**left) / (1 - gamma)
         return float(f"{total + self._usual * weight:.12g}")
 
     def best_paths(self) -> dict[int, Path]:
         """For each first action, the best path that the nodes show. Ties go to the shortest."""
-        best, firsts = dict[int, tuple[float, Any, bool]](), dict[int, int]()
+        best = dict[int, tuple[float, Any, bool]]()
+        firsts = dict[int, int]()
         for node, depth, total, path in self._reachable():
             first = path and (firsts[id(path[1])] if path[1] else path[0])
             firsts[id(path)] = first
@@ -203,13 +216,16 @@ class Archive:
     def play(self, actions: Sequence[int]) -> Path:
         """What these actions really lead to from the root. It corrects the edges on the way."""
         self._simulator.load(self.root.stored)
-        node, total, count = self.root, 0.0, 0
+        node = self.root
+        total = 0.0
+        count = 0
         for action in actions[: self._steps_left]:
             if action not in self._simulator.legal_actions():
                 node.edges.pop(action, None)
                 break
             reward, child, _ = self._step(node, action)
-            total, count = total + self._gamma**count * reward, count + 1
+            total = total + self._gamma**count * reward
+            count = count + 1
             if child is None:
                 return Path(self._with_rest(total, count, True), tuple(actions[:count]), True)
             node = child

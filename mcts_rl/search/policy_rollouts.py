@@ -62,7 +62,8 @@ class Rollouts(NamedTuple):
 
 def new_rollouts(parts: Parts, numbers: int, listed: int, kept: int, horizon: int) -> Rollouts:
     sizes = np.where(parts.sizes, parts.sizes, LEVELS)
-    values, count = int(sizes.sum()), len(sizes)
+    values = int(sizes.sum())
+    count = len(sizes)
     own = Rollouts(
         parts=parts,
         sizes=sizes,

@@ -24,7 +24,8 @@ class Population:
     def begin(self, best: Array) -> None:
         """Start a new plan, one step after the last."""
         mean = best if self._mean is None else np.concatenate([self._mean[1:], self._mean[-1:]])
-        self._mean, self._spread = mean + self._pull * (best - mean), np.full(best.shape, _SPREAD)
+        self._mean = mean + self._pull * (best - mean)
+        self._spread = np.full(best.shape, _SPREAD)
 
     def draw(self, generator: np.random.Generator, out: Array) -> None:
         odds = self._odds / self._odds.sum() + 0.1

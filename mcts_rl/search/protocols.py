@@ -151,7 +151,8 @@ class PythonSimulator(ABC):
     has_result = False  # whether a simulation of this plan has finished
 
     def __init__(self) -> None:
-        self.random, self.slots = random.Random(), dict[int, Any]()
+        self.random = random.Random()
+        self.slots = dict[int, Any]()
 
     @abstractmethod
     def stored(self) -> Any:
@@ -188,7 +189,7 @@ class PythonSimulator(ABC):
         return self.observation()
 
     def is_late(self) -> bool:
-        """Whether the deadline has passed. If a simulation has finished, raise OutOfTime instead."""
+        """Whether the deadline has passed. Once there is a result, raise OutOfTime instead."""
         if time.perf_counter() < self.deadline:
             return False
         if self.has_result:

@@ -77,7 +77,8 @@ class Sequences(NamedTuple):
 
 
 def new_sequences(parts: Parts, horizon: int, listed: int, queued: int) -> Sequences:
-    size, widest = int(parts.sizes.sum()), int(parts.sizes.max())
+    size = int(parts.sizes.sum())
+    widest = int(parts.sizes.max())
     shape = horizon, len(parts.sizes)
     own = Sequences(
         parts=parts,

@@ -19,7 +19,8 @@ class StageGame:
 
     def __init__(self, sizes: Sequence[int]) -> None:
         self.counts = np.zeros(sizes)
-        self._sums, self._squares = np.zeros((*sizes, len(sizes))), 0.0
+        self._sums = np.zeros((*sizes, len(sizes)))
+        self._squares = 0.0
 
     def add(self, joint: tuple[int, ...], returns: Array) -> None:
         self.counts[joint] += 1
@@ -28,8 +29,10 @@ class StageGame:
 
     def _payoffs(self) -> Array:
         """Each mean is drawn towards a sum of the actions' own effects, as far as it is noise."""
-        counts, axes = self.counts[..., None], tuple(range(self.counts.ndim))
-        means, is_seen = self._sums / np.maximum(counts, 1), counts > 0
+        counts = self.counts[..., None]
+        axes = tuple(range(self.counts.ndim))
+        means = self._sums / np.maximum(counts, 1)
+        is_seen = counts > 0
         additive = means.sum(axes) / is_seen.sum()
         for axis in axes:
             others = tuple(x for x in axes if x != axis)
@@ -46,7 +49,8 @@ class StageGame:
 
         For two players at zero sum, it is an equilibrium.
         """
-        sizes, cells = self.counts.shape, math.prod(self.counts.shape)
+        sizes = self.counts.shape
+        cells = math.prod(self.counts.shape)
         joints = np.indices(sizes).reshape(len(sizes), cells).T.copy()
         regrets, strategies, mixture = np.zeros((3, len(sizes), max(sizes)))
         work = regrets, strategies, mixture, np.array(sizes)

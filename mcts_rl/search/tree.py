@@ -182,7 +182,8 @@ def new_tree(
 ) -> Tree:
     """An empty tree. The system provides its memory only as it fills."""
     shared = node_limit if settings["transpositions"] else 0
-    moves, grave = action_count << int(settings["player_bits"]), int(settings["grave"])
+    moves = action_count << int(settings["player_bits"])
+    grave = int(settings["grave"])
     tables = grave and 1 + min(node_limit, _GRAVE_ENTRIES // moves)
     ngrams = min(1 << ((moves + 1) ** 2).bit_length(), _NGRAM_ENTRIES) if settings["ngrams"] else 0
     tree = Tree(

@@ -34,7 +34,8 @@ class Solution(NamedTuple):
 
 @functools.cache
 def compile_solver() -> None:
-    numbers, zero = np.zeros(1), np.zeros(1, np.int64)
+    numbers = np.zeros(1)
+    zero = np.zeros(1, np.int64)
     model = Model(np.arange(2), numbers, zero, numbers, np.zeros(2, np.int64), zero, numbers)
     solve(model, 1, 1, False)
 
