@@ -145,8 +145,8 @@ class MemoryMeter:
         if self._count < _ALL_MEASURED or self._count % _MEASURED_EVERY == 0 or self._is_large:
             self._latest = self._world.state_bytes()
             self._largest = max(self._largest, self._latest)
-        self._count = self._count + 1
-        self._total = self._total + self._latest
+        self._count += 1
+        self._total += self._latest
         return self.has_room
 
     @property

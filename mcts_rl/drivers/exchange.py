@@ -103,7 +103,7 @@ class ExchangeSearch(ClusterSearch):
 
     def forget(self) -> None:
         super().forget()
-        self._epoch = self._epoch + 1
+        self._epoch += 1
         self._pending = {}
 
     def begin(self, generator: np.random.Generator) -> None:

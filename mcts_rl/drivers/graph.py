@@ -102,7 +102,7 @@ class GraphSearch(Driver):
         if self.graph is None:
             self.graph = Graph(self._explorer, config.gamma, self._state_limit, generator)
         graph = self.graph
-        (key, steps_left) = world.start_merging()
+        key, steps_left = world.start_merging()
         if not graph.knows(key):
             world.check_not_over()
             world.start_merging()

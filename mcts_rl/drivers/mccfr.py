@@ -163,6 +163,6 @@ class OutcomeSampling(Driver):
         discount = 1.0
         while simulator.player != ENDED and steps > 0:
             total += discount * simulator.advance(chooser.choice(simulator.legal_actions()))[player]
-            steps = steps - 1
-            discount = discount * self._config.gamma
+            steps -= 1
+            discount *= self._config.gamma
         return total

@@ -122,8 +122,8 @@ class PointBasedSearch(Driver):
     def _sample(self, state: int, action: int, own: _Samples) -> None:
         simulator = self._world.simulator
         simulator.load(self._states[state][0])
-        own.count = own.count + 1
-        self._steps = self._steps + 1
+        own.count += 1
+        self._steps += 1
         own.reward += (simulator.advance(action)[0] - own.reward) / own.count
         if simulator.player != ENDED:
             own.outcomes[seen := simulator.information(), self._number()] += 1

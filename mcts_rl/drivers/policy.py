@@ -61,7 +61,7 @@ class PolicySearch(FactoredSearch):
         own.visits[:] = 0
         own.totals[:] = 0
         budget = Budget(self._config.simulations, deadline)
-        self._plans = self._plans + 1
+        self._plans += 1
         with self._timing(deadline):
             if self._plans == 1 or self._fit.temperature or self._most_done >= _FEWEST:
                 self._learn(budget.share(max(_LAST_SHARE, _FIRST_SHARE / math.sqrt(self._plans))))

@@ -59,8 +59,8 @@ class PolicyFit:
         steps = np.arange(own.paid.shape[1])
         played = steps < lengths[:, None]
         features = self._features(np.nan_to_num(own.seen[:count][played]))
-        self._rounds = self._rounds + 1
-        self._steps = self._steps + len(features)
+        self._rounds += 1
+        self._steps += len(features)
         memory = min(0.95, self._rounds / (self._rounds + 3))
         left = np.broadcast_to((horizon - steps) / len(steps), played.shape)[played]
         advantages = self._advantages(np.column_stack([left, features]), played, memory)

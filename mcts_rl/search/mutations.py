@@ -24,7 +24,7 @@ from mcts_rl.search.sequence_state import (
 _REDRAW, _REVERSE, _MOVE, _SWAP, _FLIP, _STEP, _HOLD, _SHIFT, _RUNS, _REPEAT = range(10)
 _BUMP, _NOISE, _SHRINK = range(10, 13)
 _KINDS, _STRENGTHS = 13, 4
-_FLOOR = 0.15  # added to each arm's weight, so that none is starved
+_FLOOR = 0.15  # added to each arm's weight, so that all are still tried
 _MEMORY = 24  # the trials that an arm's gain averages over
 _TRIES = 8  # to make a trial that differs from the current sequence
 

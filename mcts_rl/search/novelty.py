@@ -130,7 +130,7 @@ class Archive:
         """
         if not self._has_frontier():
             return False, False
-        (_, depth, _, node) = self._frontier[0]
+        _, depth, _, node = self._frontier[0]
         is_notable = False
         for _ in range(min(most, len(node.untried))):
             is_notable |= self._try(node, node.untried[-1], depth)
@@ -155,7 +155,7 @@ class Archive:
             *_, surprise, depth, node, action = heapq.heappop(self._likeliest)
             if action in node.untried:
                 is_notable = self._try(node, action, depth) or is_notable
-                steps = steps - 1
+                steps -= 1
             if child := node.edges.get(action, (0, None))[1]:
                 self._offer_edges(child, depth + 1, surprise)
         return is_notable
@@ -224,8 +224,8 @@ class Archive:
                 node.edges.pop(action, None)
                 break
             reward, child, _ = self._step(node, action)
-            total = total + self._gamma**count * reward
-            count = count + 1
+            total += self._gamma**count * reward
+            count += 1
             if child is None:
                 return Path(self._with_rest(total, count, True), tuple(actions[:count]), True)
             node = child

@@ -159,7 +159,7 @@ class Tree(NamedTuple):
     plies: Array  # int32 [N] with them: each node's steps from the first root
     tables: Array  # _MEAN [tables, moves] with GRAVE
     table_of: Array  # int32 [N] with it
-    ngrams: Array  # MEAN, a power of two of them
+    ngrams: Array  # _MEAN, a power of two of them
     used: Record
     settings: Record
     rng: Record
