@@ -72,8 +72,11 @@ def analyse_bandit(
     """
     (arms, read, ignored), generator = read_experiment(path, columns), private_generator(seed)
     for arm in (arm for arm in arms if not arm.trials):
-        message = f"{arm.name[:60]} has no trials, so its chance of being best is only the prior's"
-        warnings.warn(message, stacklevel=2)
+        warnings.warn(
+            f"{arm.name[:60]} has no trials, so its chance of being best comes only from the "
+            "prior; delete its row to leave it out",
+            stacklevel=2,
+        )
     alphas = np.array([1.0 + arm.successes for arm in arms])
     betas = np.array([1.0 + arm.trials - arm.successes for arm in arms])
     values = np.array([arm.value or 1.0 for arm in arms])

@@ -13,7 +13,7 @@ _MOST_ARMS, _BAR, _HEIGHT = 1000, 24, 120
 
 
 def checked_arms(probabilities: Any) -> list[float]:
-    """It also reads text such as `0.9,0.8`."""
+    """Each arm's probability, from numbers or from text such as `0.9,0.8`."""
     given = probabilities
     if isinstance(given, str):
         try:
@@ -23,7 +23,8 @@ def checked_arms(probabilities: Any) -> list[float]:
     arms = list(given) if isinstance(given, Iterable) else []
     if not 2 <= len(arms) <= _MOST_ARMS:
         raise SettingError(
-            f"probabilities must be 2 to {_MOST_ARMS:,} numbers, one an arm, not {probabilities!r}"
+            f"probabilities must be 2 to {_MOST_ARMS:,} numbers, one for each arm, "
+            f"not {probabilities!r}"
         )
     return [real_number("each of the probabilities", arm, 0, 1) for arm in arms]
 

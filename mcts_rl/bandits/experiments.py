@@ -9,11 +9,11 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple, TypeAlias
 
 from mcts_rl.bandits.numbers import decimal_mark, is_amount, read_amount, read_count, unit_of
-from mcts_rl.errors import FileError, in_callers_terms, unknown
+from mcts_rl.errors import FileError, SettingError, in_callers_terms, nearest, unknown
 from mcts_rl.files import PathLike, read_limited
 from mcts_rl.records.text import decode
 
-Rows: TypeAlias = list[tuple[int, list[str]]]  # each with its number in the spreadsheet
+_Rows: TypeAlias = list[tuple[int, list[str]]]  # each with its number in the spreadsheet
 
 _MOST_ARMS, _MOST_BYTES, _MOST_TITLE_ROWS = 200, 2**24, 50
 # A header that is listed earlier is preferred.
@@ -33,7 +33,6 @@ _FILLERS |= {"usd", "eur", "gbp"}
 _TOTAL = re.compile(r"(grand |sub-?)?(total|sum|summe|gesamt)s?\W*", re.IGNORECASE)
 _AVERAGE = re.compile(r"(average|avg|mean)\W*", re.IGNORECASE)
 _MAY_BE_TOTAL = re.compile(r"$|.*\b(totals?|sum|summe|gesamt|all|overall)\b", re.IGNORECASE)
-_REMEDY = "name the columns with --trials and --successes, or --successes and --failures"
 
 
 class Counts(NamedTuple):
@@ -51,13 +50,15 @@ class Experiment(NamedTuple):
 
 class _Table(NamedTuple):
     header: list[str]  # empty if there is none
-    rows: Rows
+    rows: _Rows
     columns: dict[str, int]
     delimiter: str
 
 
 def read_experiment(path: PathLike, named: Mapping[str, Any] | None = None) -> Experiment:
     """`named` gives the header, or the number from 1, of any of the columns."""
+    if not isinstance(named, Mapping | None):
+        raise SettingError(f'columns must be a dict such as {{"trials": "Sent"}}, not {named!r}')
     given = {key: str(title) for key, title in (named or {}).items() if title is not None}
     if wrong := given.keys() - _HEADERS.keys():
         raise unknown("column", wrong.pop(), _HEADERS)
@@ -76,7 +77,7 @@ def read_experiment(path: PathLike, named: Mapping[str, Any] | None = None) -> E
 
 
 def _table(text: str, given: dict[str, str]) -> _Table:
-    """Headers decide. Only where there are none does the order."""
+    """Find the columns by their headers or, if the file has none, by their order."""
     readings = {delimiter: _rows(text, delimiter) for delimiter in "\t;,|"}
     for delimiter, rows in readings.items():
         for index, (_, row) in enumerate(rows[:_MOST_TITLE_ROWS]):
@@ -90,20 +91,42 @@ def _table(text: str, given: dict[str, str]) -> _Table:
                 continue
             above = rows[index - 1][1] if index else []
             if sum(map(bool, above[1:])) >= 2:
-                listed = ", ".join(repr(cell[:40]) for cell in above[:30])
-                lacking = (
-                    f"it has no columns {list(given.values())}" if given else "it is not clear"
-                )
-                raise ValueError(
-                    f"{lacking} among {listed} for the trials and successes; {_REMEDY}"
-                )
+                raise _unrecognised(above, given)
             if (columns := _by_order(row)) and not given:
                 return _Table([], rows[index:], columns, delimiter)
             break
     raise ValueError("it needs columns of names, trials and successes; give them those headers")
 
 
-def _rows(text: str, delimiter: str) -> Rows:
+def _unrecognised(header: list[str], given: dict[str, str]) -> ValueError:
+    """The error for a header in which the columns could not be found."""
+    listed = ", ".join(repr(cell[:40]) for cell in header[:30])
+    for column, title in given.items():
+        if _place_of(title, header) is None:
+            return ValueError(
+                f"it has no column {title!r}{nearest(title, header)} for the {column}; give one "
+                f"of {listed}, or its number from 1"
+            )
+    remedy = in_callers_terms(
+        'columns={"trials": ..., "successes": ...} (in a command, --trials and --successes), '
+        'or give "failures" in place of "trials"',
+        "--trials and --successes, or --successes and --failures",
+    )
+    return ValueError(
+        f"it is not clear which of {listed} are the trials and successes; name them with {remedy}"
+    )
+
+
+def _place_of(title: str, row: list[str]) -> int | None:
+    """The index of the column that has this header, or this number from 1."""
+    titles = [cell.lower() for cell in row]
+    if title.strip().lower() in titles:
+        return titles.index(title.strip().lower())
+    number = int(title) if title.isdecimal() and len(title) < 10 else 0
+    return number - 1 if 0 < number <= len(row) and row[number - 1] else None
+
+
+def _rows(text: str, delimiter: str) -> _Rows:
     reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
     filled = (
         (n, [x.strip() for x in row]) for n, row in enumerate(reader, 1) if "".join(row).strip()
@@ -115,19 +138,16 @@ def _by_header(row: list[str], given: dict[str, str]) -> dict[str, int]:
     """Each column's place, or nothing if the row is not the header."""
     columns, titles = dict[str, int](), [cell.lower() for cell in row]
     for column, title in given.items():
-        if title.strip().lower() in titles:
-            columns[column] = titles.index(title.strip().lower())
-        elif title.isdecimal() and 0 < int(title[:9]) <= len(row) and row[int(title) - 1]:
-            columns[column] = int(title) - 1
-        else:
+        if (found := _place_of(title, row)) is None:
             return {}
+        columns[column] = found
     if len(set(columns.values())) < len(columns):
         raise ValueError("one column is named for two things; name another")
     words = ["" if at in columns.values() else _key_word(cell) for at, cell in enumerate(row)]
     for column, names in _HEADERS.items():
         forms = (name + ending for name in names.split() for ending in ("", "s", "es"))
         places = [at for form in forms for at, word in enumerate(words) if word == form]
-        if column == "name":  # of "Campaign name" and "Ad name", the later is the finer
+        if column == "name":  # of "Campaign name" and "Ad name", the later is more specific
             places = places or [at for at, word in enumerate(words) if word.endswith("name")][::-1]
         if column == "value":  # a total is not the value of one success
             places = [at for at in places if "total" not in titles[at]]
@@ -138,7 +158,10 @@ def _by_header(row: list[str], given: dict[str, str]) -> dict[str, int]:
     if "trials" in columns:
         columns.pop("failures", None)
     elif "failures" not in given and {"draw", "draws", "tie", "ties"} & set(words):
-        raise ValueError(f"it is not clear how draws count; to leave them out, {_REMEDY}")
+        how = in_callers_terms('columns={"failures": ...}', "--failures")
+        raise ValueError(
+            f"it is not clear how draws count; to leave them out, name the losses with {how}"
+        )
     if "name" not in columns:
         before = range(min(at for key, at in columns.items() if key != "value"))
         spare = [place for place in before if row[place] and place != columns.get("value")]
@@ -190,25 +213,26 @@ def _read_arms(table: _Table) -> list[Counts]:
     for number, arm in _without_totals(arms, columns["name"] >= 0).items():
         name = arm.name or f"row {number}"
         if name in named:
+            how = in_callers_terms('columns={"name": ...}', "--name")
             raise ValueError(
                 f"row {number} ({name[:60]}) repeats a name; give each arm one row, or "
-                f"choose the names with {in_callers_terms('columns', '--name')}"
+                f"choose the names with {how}"
             )
         if "value" in columns and arm.value is None:
             raise ValueError(f"row {number} ({name[:60]}) has no value; give a number above 0")
         named[name] = arm._replace(name=name)
     if not 2 <= len(named) <= _MOST_ARMS:
-        raise ValueError(f"an experiment needs 2 to {_MOST_ARMS} arms, one a row")
+        raise ValueError(f"an experiment needs 2 to {_MOST_ARMS} arms; give each one a row")
     return list(named.values())
 
 
 def _without_totals(arms: dict[int, Counts], has_names: bool) -> dict[int, Counts]:
-    """A row of totals may stand anywhere, and more than once."""
+    """Drop the rows of totals and averages, which may stand anywhere, and more than once."""
     doubtful = {n for n, arm in arms.items() if has_names and _MAY_BE_TOTAL.match(arm.name)}
     kept = {}
     for number, arm in arms.items():
-        twins = {n for n in doubtful if arms[n][1:3] == arm[1:3]}
-        others = [other for n, other in arms.items() if n != number and n not in twins]
+        copies = {n for n in doubtful if arms[n][1:3] == arm[1:3]}
+        others = [other for n, other in arms.items() if n != number and n not in copies]
         sums = sum(x.trials for x in others), sum(x.successes for x in others)
         adds_up, place = len(others) > 1 and sums == arm[1:3], f"row {number} ({arm.name[:60]})"
         if adds_up and number in doubtful:

@@ -14,12 +14,13 @@ from mcts_rl.missions.mission import epoch_of
 from mcts_rl.missions.orbits.bodies import SmallBody, perihelion_epoch
 from mcts_rl.records.text import decode
 
-MAX_BODIES = 50_000
+_MAX_BODIES = 50_000
 _MOST_BYTES = 2**26
 _JULIAN_ZERO, _MODIFIED_ZERO = 2_451_544.5, 51_544.0  # epoch 0 in each count of days
-_NAMES, _EPOCHS = ("full_name", "name", "pdes", "spkid"), ("epoch", "epoch_mjd", "epoch_cal")
-# A column that shows the header's line, below any title, and what separates the values.
-_NODE_COLUMN, _MOST_ABOVE = re.compile(r'([,;\t]) *"?om"? *(?:\1|$)', re.I | re.M), 2**14
+_NAMES = ("full_name", "name", "pdes", "spkid")
+# Every header has the column om. Finding it gives the header's line, and the delimiter.
+_NODE_COLUMN = re.compile(r'([,;\t]) *"?om"? *(?:\1|$)', re.I | re.M)
+_MOST_ABOVE = 2**14  # characters that are searched for it
 _NEEDED = "full_name, epoch, e, a, i, om, w and ma"
 
 
@@ -36,7 +37,7 @@ def from_elements(
 
 
 def read_catalogue(path: Path) -> tuple[list[SmallBody], dict[str, list[int]]]:
-    """Its bodies, and those that go by each name or number, in lower case."""
+    """Return its bodies and, for each lower-case name or number, the indices that it may mean."""
     text = "\n".join(decode(read_limited(path, _MOST_BYTES)).splitlines())
     found = _NODE_COLUMN.search(text, 0, _MOST_ABOVE)
     delimiter, above = (found[1], text.count("\n", 0, found.start())) if found else (",", 0)
@@ -49,19 +50,23 @@ def read_catalogue(path: Path) -> tuple[list[SmallBody], dict[str, list[int]]]:
         header = _header(next(rows, []))
         for row in rows:
             if len(row) < len(header) or any(cell.strip() for cell in row[len(header) :]):
-                raise SettingError(f"it has {len(row)} values, and the header has {len(header)}")
-            if len(bodies) == MAX_BODIES:
-                raise SettingError(f"the limit is {MAX_BODIES:,} bodies; export fewer")
+                raise SettingError(
+                    f"it has {len(row)} values, and the header has {len(header)}; correct the row"
+                )
+            if len(bodies) == _MAX_BODIES:
+                raise SettingError(f"the limit is {_MAX_BODIES:,} bodies; export fewer")
             cells = {key: " ".join(cell.split()) for key, cell in zip(header, row, strict=False)}
             if delimiter != ",":  # a spreadsheet that writes decimal commas
                 cells |= {key: x.replace(",", ".") for key, x in cells.items() if key not in _NAMES}
             count, body = len(bodies), _body(cells)
-            for alias in _aliases(cells) if bodies.setdefault(body, count) == count else ():
-                known.setdefault(alias, []).append(count)
+            if body not in bodies:
+                bodies[body] = count
+                for alias in _aliases(cells):
+                    known.setdefault(alias, []).append(count)
     except (SettingError, csv.Error) as error:
         raise SettingError(f"{path}, line {reader.line_num}: {error}") from None
     if not bodies:
-        raise SettingError(f"{path} lists no bodies")
+        raise SettingError(f"{path} lists no bodies; add a row for each, below the header")
     return list(bodies), known
 
 
@@ -88,11 +93,12 @@ def _body(cells: Mapping[str, str]) -> SmallBody:
             raise SettingError(f"{key} must be a number, not {cells.get(key, '')!r}") from None
 
     if not (name := next((cells[key] for key in _NAMES if cells.get(key)), "")):
-        raise SettingError("the body has no name")
+        raise SettingError("the body has no name; give it one")
     if cells.get("equinox", "J2000").upper() != "J2000":
-        raise SettingError(f"the equinox must be J2000, not {cells['equinox']!r}")
+        raise SettingError(f"the equinox is {cells['equinox']!r}; export elements for J2000")
     e, angles = number("e", 0, 100), (number("i", 0, 180), number("om"), number("w"))
-    if cells.get("q") and cells.get("tp") and (e > 0.9 or not cells.get("ma")):  # more exact there
+    # For a very eccentric orbit, q and tp are more exact than a and ma.
+    if cells.get("q") and cells.get("tp") and (e > 0.9 or not cells.get("ma")):
         return SmallBody(
             name, number("q", 0.001, 1000), e, *angles, number("tp", 1e6, 4e6) - _JULIAN_ZERO
         )
@@ -112,7 +118,7 @@ def _calendar_epoch(text: str) -> float:
         return epoch_of(datetime.datetime.fromisoformat(day)) + float(f"0.{fraction}")
     except ValueError:
         raise SettingError(
-            f"it has no {', '.join(_EPOCHS[:2])} or {_EPOCHS[2]} that can be read"
+            "it has no epoch, epoch_mjd or epoch_cal that can be read; give epoch as a Julian date"
         ) from None
 
 

@@ -12,7 +12,7 @@ from matplotlib.ticker import MaxNLocator
 
 from mcts_rl import charts
 from mcts_rl.compile.jit import Array, kernel, local
-from mcts_rl.errors import whole_number
+from mcts_rl.errors import argument, whole_number
 from mcts_rl.files import PathLike
 from mcts_rl.missions.accounts import SLOWEST_FLYBY
 from mcts_rl.missions.arcs import ARC, fly_between
@@ -39,7 +39,8 @@ def save_flight(
     arcs = [pair for pair in itertools.pairwise(bodies) if pair[1].kind != LEAVING]
     if porkchop is None:
         porkchop = next((n for n, (a, b) in enumerate(arcs, 1) if a.body != b.body), 1)
-    number = whole_number("porkchop, which counts the flight's arcs,", porkchop, 1, len(arcs))
+    name = f"{argument('porkchop')}, which counts the flight's arcs,"
+    number = whole_number(name, porkchop, 1, len(arcs))
     sizes = [length(event.position) for event in events]
     near = [size * _CROWDED < max(sizes) for size in sizes]
     views = [("Seen from the north", [True] * len(near))]

@@ -73,7 +73,7 @@ class TrajectoryEnv(gym.Env[Array, Any]):
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Array, dict[str, Any]]:
         if options:
-            raise SettingError(f"a mission takes no reset options, not {options!r}")
+            raise SettingError(f"a mission takes no reset options; leave out {options!r}")
         super().reset(seed=seed)
         self._flights[0] = new_flight(self._grid)
         return self._report()

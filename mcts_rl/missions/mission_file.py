@@ -1,4 +1,4 @@
-"""Reading a mission's TOML file. Every complaint names its field."""
+"""Reading a mission's TOML file. Every error names its field."""
 
 import dataclasses
 import datetime
@@ -8,7 +8,15 @@ import tomllib
 from pathlib import Path
 from typing import Any
 
-from mcts_rl.errors import FileError, SettingError, real_number, unknown, whole_number
+from mcts_rl.errors import (
+    FileError,
+    SettingError,
+    argument,
+    nearest,
+    real_number,
+    unknown,
+    whole_number,
+)
 from mcts_rl.files import PathLike, note_input, shipped_missions
 from mcts_rl.missions.catalogue import from_elements, read_catalogue
 from mcts_rl.missions.grid import fewest_days
@@ -38,6 +46,7 @@ _MISSION_KEYS = (
     "name budget resolution revolutions body catalogue max_days min_altitude min_sun_distance "
     "isp mass"
 )
+_TOP_KEYS = set(_MISSION_KEYS.split()) - {"name", "body"}  # in a leg, those two are other mistakes
 _LEG_KEYS = "via max_flybys arrive stay periapsis eccentricity manoeuvres max_vinf visits"
 _ANY, _MOST = "any", "most"
 
@@ -52,8 +61,9 @@ def read_mission(source: PathLike, resolution: float | None = None) -> Mission:
     except SettingError as error:
         raise FileError(f"{source}: {error}") from None
     if resolution is not None:
-        mission = dataclasses.replace(mission, resolution=_resolution(resolution))
-        _check_grid(mission)
+        name = argument("resolution")
+        mission = dataclasses.replace(mission, resolution=_resolution(resolution, name))
+        _check_grid(mission, name)
     return mission
 
 
@@ -68,8 +78,8 @@ def _find(source: PathLike) -> Path:
             return file
     fault = "it is not an ordinary file" if os.path.exists(path) else "there is no such file"
     raise FileError(
-        f"cannot read the mission {source}: {fault}; give a TOML file or one of "
-        + ", ".join(shipped)
+        f"cannot read the mission {source}: {fault}{nearest(source, shipped)}; give a TOML file "
+        f"or one of {', '.join(shipped)}"
     )
 
 
@@ -91,16 +101,22 @@ def _load(path: Path) -> dict[str, Any]:
         quoted = f": {lines[int(place[1]) - 1].strip()[:80]!r}" if place else ""
         raise SettingError(f"it is not valid TOML: {error}{quoted}") from None
     except (RecursionError, ValueError):
-        raise SettingError("it nests too deeply, or holds too long a number") from None
+        raise SettingError(
+            "it nests too deeply, or holds too long a number; check the path"
+        ) from None
 
 
 def _table(where: str, given: Any, needed: str, optional: str) -> dict[str, Any]:
-    """`given` with its keys in lower case. The last two arguments list keys, between spaces."""
+    """`given` with its keys in lower case. `needed` and `optional` list keys, between spaces."""
     if not isinstance(given, dict):
         raise SettingError(f"{where} must be a table of keys and values, not {given!r}")
     table: dict[str, Any] = {}
     for key, value in given.items():
         if key.lower() not in (known := f"{needed} {optional}".split()):
+            if key.lower() in _TOP_KEYS and where.startswith(("launch", "leg")):
+                raise SettingError(
+                    f"{where}: {key} is a key of the whole mission; move it above the first table"
+                )
             raise SettingError(f"{where}: {unknown('key', key, known)}")
         if key.lower() in table:
             raise SettingError(f"{where} gives {key.lower()} twice; keep one")
@@ -149,7 +165,7 @@ def _mission(document: dict[str, Any], path: Path) -> Mission:
 
 
 def _with_tours(mission: Mission) -> Mission:
-    """Check the count of encounters and of days, and give an open tour what is left of both."""
+    """Check the counts of encounters and days, and work out how many visits "most" can mean."""
     if (needed := fewest_days(mission, 0)) > mission.max_days:
         raise SettingError(
             f"max_days is {mission.max_days:g}, but the legs' fewest days and stays make "
@@ -227,12 +243,18 @@ class _Bodies:
             return ANY
         found = [len(self._own) + place for place in self._listed.get(word, [])]
         if len(found) > 1:
-            names = " and ".join(self.small[body - PLANETS].name for body in found[:2])
-            raise SettingError(f"{where}: {given!r} may mean {names}; give the full name")
+            one, other = (self.small[body - PLANETS].name for body in found[:2])
+            if one == other:
+                raise SettingError(f"{where}: the catalogue gives {one} two orbits; keep one")
+            raise SettingError(f"{where}: {given!r} may mean {one} or {other}; give the full name")
         if not found:
             more = "a name or number in the catalogue" if self.catalogued else "add a [body.NAME]"
             kind = "body" if self.small else "planet"
-            raise SettingError(f"{where}: {unknown(kind, given, self._own)}, or {more}")
+            hint = nearest(given, [*self._own, *self._listed])
+            raise SettingError(
+                f"{where}: unknown {kind} {given!r}{hint}; choose from {', '.join(self._own)}, "
+                f"or {more}"
+            )
         return found[0]
 
 
@@ -272,8 +294,9 @@ def _launch(given: Any, bodies: _Bodies) -> Stop:
     )
     if first > last:
         raise SettingError("launch: window ends before it begins; put the earlier date first")
-    if (body := bodies.number("launch: body", table["body"])) == ANY:
+    if _plain(str(table["body"])) == _ANY:
         raise SettingError("launch: body must be one body; name it")
+    body = bodies.number("launch: body", table["body"])
     if "max_declination" in table and body != EARTH:
         raise SettingError("launch: max_declination is from Earth's equator; leave it out")
     ranges = {"free_vinf": 1e6, "max_vinf": 1e6, "max_declination": 90}
@@ -298,7 +321,7 @@ def _leg(where: str, given: Any, bodies: _Bodies, is_last: bool) -> Stop:
         stop = stop._replace(max_vinf=real_number(f"{where}: max_vinf", table["max_vinf"], 0, 1e6))
     if "visits" in table:
         if stop.body != ANY:
-            raise SettingError(f'{where}: visits needs to = "{_ANY}", and a catalogue')
+            raise SettingError(f'{where}: visits needs to = "{_ANY}", and a catalogue; give both')
         stop = stop._replace(visits=_visits(where, table["visits"]))
     if kind == ORBIT and not 0 <= stop.body < PLANETS:
         raise SettingError(f'{where}: a small body has no mass to orbit; use arrive = "rendezvous"')
@@ -306,12 +329,12 @@ def _leg(where: str, given: Any, bodies: _Bodies, is_last: bool) -> Stop:
     via = [table["via"]] if isinstance(table.get("via"), str) else table.get("via", [])
     if not isinstance(via, list):
         raise SettingError(f'{where}: via must list planets, as in ["venus"], not {via!r}')
-    helpers = tuple(sorted({_word(f"{where}: via", name) for name in via}))
-    most = table.get("max_flybys", len(helpers))
+    flyby_planets = tuple(sorted({_word(f"{where}: via", name) for name in via}))
+    most = table.get("max_flybys", len(flyby_planets))
     most = whole_number(f"{where}: max_flybys", most, 0, _MOST_FLYBYS)
-    if most and not helpers:
+    if most and not flyby_planets:
         raise SettingError(f"{where}: max_flybys needs via, the planets to choose among; add it")
-    stop = stop._replace(via=helpers if most else (), max_flybys=most)
+    stop = stop._replace(via=flyby_planets if most else (), max_flybys=most)
 
     if "stay" in table:
         if kind == FLYBY:
@@ -326,7 +349,7 @@ def _leg(where: str, given: Any, bodies: _Bodies, is_last: bool) -> Stop:
 
 
 def _visits(where: str, given: Any) -> tuple[int, int]:
-    """An open tour's most is 0 until the other legs are known."""
+    """The fewest and most visits. For "most" the latter is 0, until `_with_tours` sets it."""
     if isinstance(given, str) and _plain(given) == _MOST:
         return 1, 0
     count = whole_number(f'{where}: visits, if not "{_MOST}",', given, 1, MAX_ENCOUNTERS - 1)
@@ -379,11 +402,12 @@ def _epoch(where: str, given: Any) -> float:
     return epoch
 
 
-def _resolution(given: Any) -> float:
-    return real_number("resolution (degrees a slot)", given, 0.1, 90)
+def _resolution(given: Any, name: str = "resolution") -> float:
+    return real_number(f"{name} (degrees a slot)", given, 0.1, 90)
 
 
-def _check_grid(mission: Mission) -> None:
+def _check_grid(mission: Mission, name: str = "resolution") -> None:
+    """Refuse a choice among too many slots. `name` is the caller's word for the resolution."""
     for number, stop in enumerate(mission.stops):
         fields = (f"leg {number}: days", f"leg {number}: stay" if number else "launch: window")
         arrivals, departures = mission.most_slots(stop)
@@ -392,5 +416,5 @@ def _check_grid(mission: Mission) -> None:
             if count > MAX_SLOTS:
                 raise SettingError(
                     f"{field} offers {count:,} slots at resolution {mission.resolution:g}, and "
-                    f"the limit is {MAX_SLOTS:,}; narrow it, or give a larger resolution"
+                    f"the limit is {MAX_SLOTS:,}; narrow it, or give a larger {name}"
                 )

@@ -13,7 +13,7 @@ import numpy as np
 from mcts_rl.agents.specs import parse
 from mcts_rl.compile.jit import Record
 from mcts_rl.drivers.config import SearchConfig
-from mcts_rl.errors import SettingError, unknown, whole_number
+from mcts_rl.errors import SettingError, argument, unknown, whole_number
 from mcts_rl.files import PathLike
 from mcts_rl.missions.accounts import SLOWEST_FLYBY
 from mcts_rl.missions.flight import cost_of
@@ -116,15 +116,22 @@ def mission_front(
         whole_number("points", points, 2, 1000),
     )
     read = read_mission(mission, resolution)
+    opening, closing = read.stops[0].stay
+    if against == LAUNCH_DATE and opening == closing:
+        raise SettingError(
+            f"{mission} has one launch date, so there is no front against it; widen launch: window"
+        )
     with jobs_from(jobs, cluster) as place:
         whole, started = Rounds(read, agent), time.perf_counter()
         flights = _search(whole, effort, place)[0]
         parts = _shorter(read, flights, points) if against == DAYS else _windows(read, points)
-        each = track(run_all(_Part(agent, effort, flights), parts, place), "Point", len(parts))
+        each = track(
+            run_all(_FrontPointJob(agent, effort, flights), parts, place), "Point", len(parts)
+        )
         best = [found[0] for found in each if found]
-    best = _within_limits(
-        mission, whole, sorted([*flights[: against == DAYS], *best], key=cost_of) or flights
-    )
+    if against == DAYS:
+        best = [*flights[:1], *best]
+    best = _within_limits(mission, whole, sorted(best, key=cost_of) or flights)
     if against == DAYS:
         quickest = [math.inf, *itertools.accumulate(map(_days_of, best), min)]
         best = [
@@ -132,9 +139,9 @@ def mission_front(
             for flight, days in zip(best, quickest, strict=False)
             if _days_of(flight) < days - 0.01
         ]
-    best.sort(
-        key=_days_of if against == DAYS else lambda flight: flight["encounters"][0]["departure"]
-    )
+        best.sort(key=_days_of)
+    else:
+        best.sort(key=lambda flight: flight["encounters"][0]["departure"])
     described = tuple(Flight(**describe(read, whole.grid, flight)) for flight in best)
     return Front(read.name, against, described, time.perf_counter() - started)
 
@@ -159,15 +166,17 @@ def _effort(
 
 
 @dataclasses.dataclass
-class _Share:
-    """Called with a first round, it runs that and each `step`th after it."""
+class _RoundsJob:
+    """One job's rounds: the `first` that it is called with, and each `step`th after it."""
 
     search: Rounds
     effort: _Effort
     step: int
 
     def __call__(self, first: int) -> tuple[list[tuple[int, list[Record]]], int]:
-        (rounds, seconds, seed), search, found = self.effort, self.search, []
+        rounds, seconds, seed = self.effort
+        search = self.search
+        found = []
         deadline, before = time.perf_counter() + (seconds or math.inf), search.solves
         numbers = range(first, rounds or 2**62, self.step)
         for number in track(numbers, "Round", len(numbers) if rounds else None):
@@ -184,7 +193,7 @@ def _search(
 ) -> tuple[list[Record], int]:
     """The best flights, and the Lambert solves that they took."""
     count = min(job_count(jobs), effort.rounds or math.inf)
-    shares = list(run_all(_Share(search, effort, int(count)), range(int(count)), jobs))
+    shares = list(run_all(_RoundsJob(search, effort, int(count)), range(int(count)), jobs))
     rounds, before = dict(itertools.chain(*(found for found, _ in shares))), search.solves
     best = search.polish(
         itertools.chain(*(rounds[number] for number in sorted(rounds)), map(search.adopt, known))
@@ -193,7 +202,7 @@ def _search(
 
 
 @dataclasses.dataclass
-class _Part:
+class _FrontPointJob:
     """Plans a narrower mission, with the flights of the whole one as further starts."""
 
     agent: str | SearchConfig
@@ -210,7 +219,10 @@ def _days_of(flight: Record) -> float:
 
 
 def _shorter(mission: Mission, flights: list[Record], points: int) -> list[Mission]:
-    """Flights of under a third of the best one's time are seldom worth their cost."""
+    """The mission under limits on its days, down to a third of the best flight's.
+
+    Quicker flights are seldom worth their cost.
+    """
     longest = _days_of(flights[0]) if flights else mission.last_epoch - mission.stops[0].stay[1]
     limits = np.linspace(max(fewest_days(mission, 0), longest / 3), longest, points)[:-1]
     return [dataclasses.replace(mission, max_days=float(days)) for days in np.unique(limits)]
@@ -218,18 +230,17 @@ def _shorter(mission: Mission, flights: list[Record], points: int) -> list[Missi
 
 def _windows(mission: Mission, points: int) -> list[Mission]:
     launch, *legs = mission.stops
-    if launch.stay[0] == launch.stay[1]:
-        raise SettingError("a front against the launch needs a window of dates; widen it")
     windows = itertools.pairwise(np.linspace(*launch.stay, points + 1).tolist())
     return [dataclasses.replace(mission, stops=(launch._replace(stay=w), *legs)) for w in windows]
 
 
 def _within_limits(source: PathLike, search: Rounds, flights: list[Record]) -> list[Record]:
     if not flights:
-        dearer = ", raise its budget" * search.mission.has_open_tour
+        or_budget = ", raise its budget" if search.mission.has_open_tour else ""
         raise SettingError(
-            f"no flight of {source} was completed; give the search more time{dearer}, or widen the "
-            "legs' days, since no arc joins two points in line with the Sun"
+            f"no flight of {source} was completed; give more {argument('rounds')} or "
+            f"{argument('seconds')}{or_budget}, or widen the legs' days, since no arc joins two "
+            "points in line with the Sun"
         )
     if cost_of(flights[0]) >= PAST_LIMIT:
         needs = " and ".join(passed_limits(search.mission, search.grid, flights[0]))
