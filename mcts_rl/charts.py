@@ -14,7 +14,7 @@ from mcts_rl.files import PathLike, check_writable, claim_output, write_atomical
 
 
 def claim_picture(option: str, path: PathLike) -> None:
-    """Refuse a path before any work is spent on it."""
+    """Claim a picture's path, so that a bad one is refused before any work."""
     _format_of(claim_output(option, path))
 
 
@@ -40,7 +40,7 @@ def save(figure: Figure, path: PathLike) -> None:
 
 
 def plain(text: Any, longest: int = 70) -> str:
-    """A user's text, which must not be read as mathematics."""
+    """A user's text as a label: shortened, and escaped so that Matplotlib sees no mathematics."""
     shown = "".join(c if c.isprintable() else " " for c in str(text))
     return (shown if len(shown) <= longest else shown[: longest - 1] + "…").replace("$", r"\$")
 

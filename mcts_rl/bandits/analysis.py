@@ -17,8 +17,10 @@ from mcts_rl.compile.jit import Array
 from mcts_rl.files import PathLike
 from mcts_rl.rng import private_generator
 
-_DRAWS, _GRID = 100_000, 8000
-_BINS, _SHOWN = 40, 0.995  # the histogram's last bin also takes the draws beyond that quantile
+_DRAWS = 100_000
+_GRID = 8000  # points of the numerical integration
+_BINS = 40
+_SHOWN = 0.995  # the histogram's last bin also takes the draws beyond this quantile
 
 
 @dataclass(frozen=True)
@@ -70,7 +72,8 @@ def analyse_bandit(
     Raises:
         Error: if the file cannot be read, or a row is faulty.
     """
-    (arms, read, ignored), generator = read_experiment(path, columns), private_generator(seed)
+    arms, read, ignored = read_experiment(path, columns)
+    generator = private_generator(seed)
     for arm in (arm for arm in arms if not arm.trials):
         warnings.warn(
             f"{arm.name[:60]} has no trials, so its chance of being best comes only from the "
@@ -114,7 +117,11 @@ def _worth(arm: Counts) -> float:
 
 
 def _probabilities_best(alphas: Array, betas: Array, values: Array) -> Array:
-    """The highest worth is below x with probability G = ΠF. Each F gets its share of G's rises."""
+    """Each arm's probability of having the highest worth, by numerical integration.
+
+    If each arm's worth has the distribution function F, the highest has their product, G. Each rise
+    in G along the grid is shared among the arms in proportion to the rises in their log F.
+    """
     alphas, betas, values = alphas[:, None], betas[:, None], values[:, None]
     levels = special.ndtr(np.linspace(-7, 7, _GRID // len(values)))
     grid = np.unique(values * special.betaincinv(alphas, betas, levels))

@@ -32,13 +32,13 @@ def unit_of(amount: str) -> str:
 
 
 def read_count(text: str) -> int | None:
-    """As a count is whole, both 8.030 and 8,030 are thousands."""
+    """A whole number, or None. Both 8.030 and 8,030 are read as 8030."""
     readings = (read_amount(text, mark) for mark in ".,")
     counts = [int(n) for n in readings if n is not None and n % 1 == 0 and n <= _LARGEST_COUNT]
     return max(counts, default=None)
 
 
 def decimal_mark(column: Iterable[str], usual: str) -> str:
-    """The mark under which more of a column can be read."""
+    """The decimal mark with which more of a column can be read. In a tie it is `usual`."""
     cells, marks = list(column), (usual, "," if usual == "." else ".")
     return max(marks, key=lambda mark: sum(read_amount(cell, mark) is not None for cell in cells))

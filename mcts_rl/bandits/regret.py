@@ -12,7 +12,7 @@ from mcts_rl.errors import whole_number
 from mcts_rl.progress import track
 from mcts_rl.rng import private_generator
 
-_MARKS = 60
+_MARKS = 60  # points on each curve, evenly spaced on a log scale
 
 
 @dataclass(frozen=True)

@@ -1,1 +1,1 @@
-"""Interplanetary missions: the time-slot problem, its orbits, files, prior and pictures."""
+"""Interplanetary missions: their files, orbits, search, refinement, prior and pictures."""

@@ -13,14 +13,16 @@ from mcts_rl.missions.orbits.burns import burn, capture, declination, flyby_part
 from mcts_rl.missions.orbits.kepler import AU
 from mcts_rl.missions.orbits.vectors import ZERO, Vector, length, minus, store, vector
 
-# An arc's parts are smooth in its dates and aim, and are all in m/s. The burns are the lengths of
-# three vectors, except that a positive EXCESS joins the first. A positive limit has been passed.
+# Indices into an account's `parts`, which are in m/s and are smooth in the arc's dates and aim.
+# LEAVING, MANOEUVRE and STOPPING each start a vector whose length is a burn. A positive EXCESS is a
+# fourth component of the first. From LAUNCH_SPEED on, each part is the amount past a limit.
 LEAVING, EXCESS, MANOEUVRE, STOPPING, LATENESS = 0, 3, 4, 7, 10
 LAUNCH_SPEED, NORTH, SOUTH, ARRIVAL_SPEED, SUN, TRAILING, PARTS = range(11, 18)
-PER_DEGREE, PER_METRE, PER_DAY = 100.0, 10_000.0 / AU, 100.0
-SLOWEST_FLYBY = 100.0  # trailing a planet is no flyby: that would be a free wait past any window
+PER_DEGREE, PER_METRE, PER_DAY = 100.0, 10_000.0 / AU, 100.0  # the m/s that each counts as
+# m/s. A slower flight only trails the planet, and could wait there for free past any window.
+SLOWEST_FLYBY = 100.0
 UNPOWERED = 4.0  # how much more a flyby's burn counts where a manoeuvre should take its place
-_FAR_WITHIN = -1e5
+_FAR_WITHIN = -1e5  # the part for a limit that does not apply
 
 ACCOUNT = np.dtype(
     [

@@ -34,7 +34,7 @@ from mcts_rl.missions.orbits.vectors import (
 )
 from mcts_rl.search.hash_table import FULL, Table, enter, mixed, new_table, with_epoch
 
-Aim: TypeAlias = tuple[float, float, float, float]
+_Aim: TypeAlias = tuple[float, float, float, float]
 
 ARC = np.dtype(
     [
@@ -53,7 +53,7 @@ _LEEWAY = 0.49  # a manoeuvre comes within this share of the arc's time from its
 
 
 @inlined
-def aim_of(encounter: Record) -> Aim:
+def _aim_of(encounter: Record) -> _Aim:
     return encounter.aim[0], encounter.aim[1], encounter.aim[2], encounter.aim[3]
 
 
@@ -77,7 +77,7 @@ def angle_for(share: float) -> float:
 
 @separate
 def fly(
-    kind: Record, aim: Aim, origin: State, offset: Vector, goal: State, days: float, arc: Record
+    kind: Record, aim: _Aim, origin: State, offset: Vector, goal: State, days: float, arc: Record
 ) -> None:
     """Write the arc that leaves from `offset` beside the body at `origin`, for that at `goal`."""
     start, end, seconds = plus(origin[0], offset), goal[0], days * DAY
@@ -99,7 +99,7 @@ def fly(
             end = scaled(-length(end) / length(start), start)
             exists, leaving, arriving = _half_turn((start, origin[1]), end, seconds, branch, aim[0])
         if kind.halves:
-            arc.lateness = lateness((start, origin[1]), goal, as_int64(kind.halves))
+            arc.lateness = _lateness((start, origin[1]), goal, as_int64(kind.halves))
         onward = leaving
     arc.exists = exists
     arc.nearest = min(nearest, nearest_to_sun((start, onward), (end, arriving), seconds))
@@ -111,13 +111,13 @@ def fly(
 
 @inlined
 def speed_for(position: Vector, period: float) -> float:
-    """That of an orbit through `position` with this period in seconds, or NaN."""
+    """The speed at `position` on an orbit with this period in seconds, or NaN if there is none."""
     axis = (SUN_MU * (period / (2 * math.pi)) ** 2) ** (1 / 3)
     return np.sqrt(SUN_MU * (2 / length(position) - 1 / axis))
 
 
 @inlined
-def _resonant(origin: State, period: float, aim: Aim) -> tuple[bool, Vector]:
+def _resonant(origin: State, period: float, aim: _Aim) -> tuple[bool, Vector]:
     axes = local_axes(origin)
     outward = components(origin[1], axes)[1] + aim[1]
     onward = np.sqrt(speed_for(origin[0], period) ** 2 - aim[0] ** 2 - outward**2)
@@ -144,7 +144,7 @@ def _half_turn(
 
 
 @inlined
-def lateness(origin: State, planet: State, halves: int) -> float:
+def _lateness(origin: State, planet: State, halves: int) -> float:
     """The days since the planet was level with `origin` or, for odd `halves`, opposite it."""
     place, side = components(planet[0], local_axes(origin)), 1 - 2 * (halves % 2)
     rate = length(cross(planet[0], planet[1])) / length(planet[0]) ** 2
@@ -153,9 +153,10 @@ def lateness(origin: State, planet: State, halves: int) -> float:
 
 @separate
 def return_epoch(body: Record, departure: float, halves: int) -> float:
+    """When a planet has made this many half turns round the Sun since `departure`."""
     origin, epoch = state(body, departure), departure + halves * body.period / 2
     for _ in range(8):
-        late = lateness(origin, state(body, epoch), halves)
+        late = _lateness(origin, state(body, epoch), halves)
         epoch -= late
         if abs(late) < 1e-5:
             break
@@ -168,7 +169,7 @@ def fly_between(bodies: Array, here: Record, there: Record, offset: Vector, arc:
         state(bodies[here.body], here.departure),
         state(bodies[there.body], there.arrival),
     )
-    fly(there, aim_of(there), origin, offset, goal, there.arrival - here.departure, arc)
+    fly(there, _aim_of(there), origin, offset, goal, there.arrival - here.departure, arc)
 
 
 class Arcs(NamedTuple):
@@ -192,7 +193,7 @@ def arc_key(here: Record, there: Record) -> Any:
 
 @separate
 def arc_to(bodies: Array, arcs: Arcs, here: Record, there: Record) -> Record:
-    """It may be overwritten by the next call."""
+    """The arc, from the cache if possible. The next call may overwrite it."""
     entry = len(arcs.known) - 1
     if there.halves == 0:
         found, is_new = enter(arcs.table, arc_key(here, there))

@@ -1,4 +1,4 @@
-"""Beam search. It teaches the slot prior about tours, and finds long flights that a tree misses."""
+"""Beam search. It finds long flights that a tree misses, and tours to train the slot prior on."""
 
 import math
 import time
@@ -25,11 +25,9 @@ def beam_search(world: MissionWorld, width: int, deadline: float = math.inf) -> 
     width = min(width, max(1, _MOST_CHILDREN // world.traits.action_count))
     simulator, size = world.simulator, world.simulator.slots.shape[1]
     beam = np.frombuffer(world.present.tobytes(), np.uint8, size)[None].copy()
-    lines, best, actions = (
-        [list[int]()],
-        (np.inf, list[int]()),
-        np.zeros(world.traits.action_count, np.int32),
-    )
+    lines: list[list[int]] = [[]]  # the actions that led to each flight of the beam
+    best: tuple[float, list[int]] = np.inf, []
+    actions = np.zeros(world.traits.action_count, np.int32)
     while len(beam) and time.perf_counter() < deadline:
         children, ended = (
             np.zeros(len(beam) * len(actions), _CHILD),
@@ -49,6 +47,7 @@ def beam_search(world: MissionWorld, width: int, deadline: float = math.inf) -> 
 def _children(
     simulator: Any, beam: Array, actions: Array, rewards: Array, children: Array, ended: Array
 ) -> int:
+    """Write the unfinished children and return how many. The best complete one goes to `ended`."""
     count, flight, grid = 0, simulator.flight, simulator.grid
     for parent in range(len(beam)):
         copy_bytes(flight, beam[parent], beam.shape[1])

@@ -17,7 +17,14 @@ from mcts_rl.files import PathLike
 from mcts_rl.missions.accounts import SLOWEST_FLYBY
 from mcts_rl.missions.arcs import ARC, fly_between
 from mcts_rl.missions.flight import ENCOUNTER
-from mcts_rl.missions.itinerary import LEAVING, MANOEUVRE, Event, path_between, title_of
+from mcts_rl.missions.itinerary import (
+    LEAVING,
+    MANOEUVRE,
+    Event,
+    encounters_in,
+    path_between,
+    title_of,
+)
 from mcts_rl.missions.mission import Mission
 from mcts_rl.missions.orbits import paths
 from mcts_rl.missions.orbits.bodies import state
@@ -26,7 +33,7 @@ from mcts_rl.missions.orbits.planets import NAMES, PLANETS
 from mcts_rl.missions.orbits.vectors import ZERO, length, vector
 
 _COLOURS = colormaps["tab10"].colors  # type: ignore[attr-defined]
-_CROWDED = 4  # an orbit this many times smaller than the largest gets a closer look
+_CROWDED = 4  # an orbit this many times smaller than the largest gets a second, closer view
 _NARROWEST = 120  # days on either axis of the porkchop plot
 _EPOCH_ZERO = dates.date2num(np.datetime64("2000-01-01"))
 _new_arc = local(ARC)
@@ -52,13 +59,15 @@ def save_flight(
         f", over the budget of {mission.budget:,.0f}" if cost > (mission.budget or np.inf) else ""
     )
     figure.suptitle(f"{charts.plain(mission.name, 80)}: {cost:,.0f} m/s{over}")
-    *skies, chop = figure.subplots(1, len(views) + 1, width_ratios=[1] * len(views) + [1.1])
-    for axes, (heading, shown) in zip(skies, views, strict=True):
+    *orbit_axes, porkchop_axes = figure.subplots(
+        1, len(views) + 1, width_ratios=[1] * len(views) + [1.1]
+    )
+    for axes, (heading, shown) in zip(orbit_axes, views, strict=True):
         _draw_orbits(axes, mission, events, shown)
         axes.set_title(heading)
-    legend = skies[0].get_legend_handles_labels()
+    legend = orbit_axes[0].get_legend_handles_labels()
     figure.legend(*legend, loc="outside lower center", ncols=4, frameon=False, fontsize=9)
-    _draw_porkchop(figure, chop, mission, *arcs[number - 1], len(arcs), number)
+    _draw_porkchop(figure, porkchop_axes, mission, *arcs[number - 1], len(arcs), number)
     charts.save(figure, path)
 
 
@@ -101,7 +110,7 @@ def _draw_orbits(axes: Axes, mission: Mission, events: Sequence[Event], shown: l
 
 
 @kernel
-def _fill(
+def _fill_speeds(
     bodies: Array, ends: Array, branches: int, epochs: Array, days: Array, speeds: Array
 ) -> None:
     """Write the excess speeds on leaving and arriving, of the branch that leaves slowest."""
@@ -134,7 +143,7 @@ def _draw_porkchop(
     )
     epochs, ends = np.linspace(*_widened(tuple(nearby), -np.inf), 400), np.zeros(2, ENCOUNTER)
     ends["body"], speeds = (start._body, end._body), np.full((2, len(days), len(epochs)), np.nan)
-    _fill(mission.bodies, ends, mission.branches, epochs, days, speeds)
+    _fill_speeds(mission.bodies, ends, mission.branches, epochs, days, speeds)
     leaving, arriving = speeds / 1000
 
     own = math.dist(start.velocity_out, state(mission.bodies[start._body], start.epoch)[1]) / 1000
@@ -193,6 +202,6 @@ def save_front(
 
 
 def _route(events: Sequence[Event]) -> str:
-    met = [event for event in events if event.kind not in (LEAVING, MANOEUVRE)]
+    met = encounters_in(events)
     small = sum(event.body not in NAMES for event in met)
     return f"{small} small bodies" if small > 2 else charts.plain(", ".join(map(title_of, met)))

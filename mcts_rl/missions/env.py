@@ -1,4 +1,4 @@
-"""The time-slot problem as a Gymnasium environment."""
+"""A mission on fixed time slots, as a Gymnasium environment."""
 
 import dataclasses
 import itertools
@@ -29,7 +29,7 @@ from mcts_rl.worlds.registry import WORLDS
 _SIDE = 480  # pixels
 _SPACE, _ORBIT, _PATH = (12, 14, 28), (70, 80, 110), (255, 140, 60)
 _SUN, _PLANET = (255, 220, 90), (150, 200, 255)
-_NEXT = (
+_PHASE_TEXTS = (
     "Choose when to leave",
     "Choose a planet",
     "Choose when to arrive",
@@ -108,7 +108,7 @@ class TrajectoryEnv(gym.Env[Array, Any]):
             return self._picture()
         lines = [
             *timetable(events_of(self.mission, self._grid, self.flight)),
-            _NEXT[self.flight["phase"]],
+            _PHASE_TEXTS[self.flight["phase"]],
             "",
         ]
         if self.render_mode == "human":

@@ -1,6 +1,5 @@
 """A flight's events as a CSV table, and its path as a CCSDS Orbit Ephemeris Message."""
 
-import dataclasses
 import datetime
 import itertools
 import math
@@ -14,6 +13,7 @@ from mcts_rl.missions.mission import Mission, moment_of
 from mcts_rl.missions.orbits.bodies import state
 from mcts_rl.missions.orbits.burns import equatorial
 from mcts_rl.missions.orbits.kepler import DAY, propagate
+from mcts_rl.printing import plain_data
 
 _DEGREE = 7  # of the polynomials that a reader should interpolate with
 
@@ -22,14 +22,11 @@ def write_events(events: Sequence[Event], path: PathLike) -> None:
     rows = []
     for event in events:
         row: dict[str, Any] = {}
-        for name in (f.name for f in dataclasses.fields(Event) if f.metadata.get("json", True)):
-            value = getattr(event, name)
-            is_vector = isinstance(value, tuple)
-            row |= (
-                {f"{name}_{a}": x for a, x in zip("xyz", value, strict=True)}
-                if is_vector
-                else {name: value}
-            )
+        for name, value in plain_data(event).items():
+            if isinstance(value, list):
+                row |= {f"{name}_{axis}": x for axis, x in zip("xyz", value, strict=True)}
+            else:
+                row[name] = value
         rows.append(row)
     write_csv(path, rows)
 

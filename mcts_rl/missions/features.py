@@ -1,7 +1,7 @@
 """Features of a choice that cost no Lambert solve of their own.
 
 Times are measured in Hohmann times, angles in turns, and speeds against the planet's own. So one
-feature serves every pair of planets whose orbits are in a like ratio.
+feature serves every pair of planets whose orbits are in a similar ratio.
 """
 
 import math
@@ -35,7 +35,6 @@ _COMING, _SIDES = ("leaving", *_PAIRS), ("left", "right")
 _CHOICES = ("no more flybys", "its last flyby", "a flyby")
 _ANGLES, _TIMES, _PHASES, _RESONANCES = 24, 32, 24, 104
 _TIME_STEPS, _EVEN_TIME = 4, 18  # bins to a doubling; the bin that starts at one Hohmann time
-_UNKNOWN = ANY
 _TURNS, _HALVES = range(MAX_REVOLUTIONS + 1), [n / 2 for n in range(1, MOST_HALVES + 1)]
 _ARCS, _WAYS = ("without a manoeuvre", "with a manoeuvre"), ("passing", "stopping")
 _RATIOS, _EVEN_RATIO = 16, 8
@@ -93,7 +92,7 @@ _TURNING, _WHOLE_TURNS, _RETURN, _TARGET, _NEIGHBOURS, _PACE, _TOURS_END, _STAY 
 
 
 class SlotFeatures:
-    """What a prior for missions is checked against. It fits every mission."""
+    """The name and feature groups that a prior for missions must match. All missions share them."""
 
     name = title = "trajectory"
     options: ClassVar[dict[str, Any]] = {}
@@ -132,9 +131,9 @@ def _ratio_bin(above: float, below: float, steps: int) -> int:
 
 @inlined
 def _body_after(grid: Grid, stop: int) -> int:
-    """The body that follows a stop, unless the planner is to choose it."""
+    """The body that follows a stop, or ANY if there is none or the planner is to choose it."""
     if stop + 1 >= len(grid.stops) or grid.stops[stop + 1].max_flybys > 0:
-        return _UNKNOWN
+        return ANY
     return grid.stops[stop + 1].body
 
 
@@ -252,12 +251,12 @@ def _phase_feature(coming: int, here: Record, there: Record, epoch: float) -> in
 @separate
 def _phase_features(grid: Grid, stop: int, coming: int, epoch: float, team: Array) -> None:
     """Whether the next two bodies are well placed for leaving `stop` at `epoch`."""
-    if _body_after(grid, stop) == _UNKNOWN:
+    if _body_after(grid, stop) == ANY:
         return
     here, there = grid.bodies[grid.stops[stop].body], grid.bodies[_body_after(grid, stop)]
     team[_PHASE] = _phase_feature(coming, here, there, epoch)
     beyond = _body_after(grid, stop + 1)
-    if beyond != _UNKNOWN and grid.stops[stop + 1].stay[1] == 0:
+    if beyond != ANY and grid.stops[stop + 1].stay[1] == 0:
         days = grid.stops[stop + 1].days
         flown = min(max(hohmann_days(here, there), days[0]), days[1])
         team[_LATER] = _phase_feature(_pair(here, there), there, grid.bodies[beyond], epoch + flown)
@@ -280,7 +279,7 @@ def _planet_features(
 def _target_features(
     grid: Grid, flight: Record, found: Array, actions: Array, teams: Array
 ) -> None:
-    """A target is measured against the best that is open, and against what is left."""
+    """A target is compared with the best legal one, and with the fuel and time that are left."""
     if actions[0] == TARGETS:
         return
     best, now = found[actions[0]], latest(flight).departure

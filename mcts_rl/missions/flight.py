@@ -36,18 +36,18 @@ FLIGHT = np.dtype(
         ("spent", np.float64),  # m/s
         ("penalty", np.float64),  # m/s, for limits passed and visits left out
         ("arriving", np.float64, 3),  # the excess velocity there
-        ("freedom", np.float64, 4),  # in that velocity, after a resonant return
+        ("freedom", np.float64, 4),  # of that velocity, after a resonant return: see `returns`
         ("encounters", ENCOUNTER, MAX_ENCOUNTERS),
     ],
     align=True,
 )
-_HEAD, _EACH = FLIGHT.fields["encounters"][1], ENCOUNTER.itemsize  # type: ignore[index]
+_HEAD_BYTES, _ENCOUNTER_BYTES = FLIGHT.fields["encounters"][1], ENCOUNTER.itemsize  # type: ignore[index]
 
 
 @inlined
 def bytes_for(encounters: int) -> int:
-    """How much of a record a flight uses."""
-    return _HEAD + _EACH * encounters
+    """The bytes of a FLIGHT that are in use with this many encounters."""
+    return _HEAD_BYTES + _ENCOUNTER_BYTES * encounters
 
 
 def new_flight(grid: Grid) -> Record:

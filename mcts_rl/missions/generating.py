@@ -20,7 +20,7 @@ from mcts_rl.missions.orbits.planets import (
 
 _VENUS, _MARS, _JUPITER = (NAMES.index(name) for name in ("venus", "mars", "jupiter"))
 _TARGETS = np.array([2, 1, 0, 2, 5, 4, 2, 1]) / 17  # how often each planet is the goal
-_HELPERS = {_VENUS: 0.45, EARTH: 0.4, _MARS: 0.15}  # and an inner flyby
+_INNER_FLYBYS = {_VENUS: 0.45, EARTH: 0.4, _MARS: 0.15}  # how often each is flown by
 _PLANETS = bodies.body_table()
 
 
@@ -50,7 +50,7 @@ def random_mission(generator: np.random.Generator, free: bool = False) -> Missio
 
 
 def widened(generator: np.random.Generator, mission: Mission, manoeuvres: float = 0.35) -> Mission:
-    """With its turns and returns left open. It may get manoeuvres, and a small body as its goal."""
+    """A copy that allows whole turns and returns. It may get manoeuvres, or a small body as goal."""
     stops, small = list(mission.stops), tuple[SmallBody, ...]()
     if generator.random() < manoeuvres:
         stops[1:] = [stop._replace(manoeuvres=1) for stop in stops[1:]]
@@ -119,7 +119,7 @@ def random_tour(generator: np.random.Generator, size: int) -> Mission:
 
 def _flybys(generator: np.random.Generator, target: int) -> list[int]:
     count = generator.integers(3 if _VENUS <= target <= _MARS else 4)
-    inner = generator.choice(list(_HELPERS), count, p=list(_HELPERS.values())).tolist()
+    inner = generator.choice(list(_INNER_FLYBYS), count, p=list(_INNER_FLYBYS.values())).tolist()
     outer = [body for body in range(_JUPITER, target) if generator.random() < 0.7 ** (body - 3)]
     return [*inner, *outer]
 
@@ -136,7 +136,7 @@ def _leg(generator: np.random.Generator, start: int, end: int) -> Stop:
 
 
 def _free_leg(generator: np.random.Generator, target: int) -> Stop:
-    via = (*_HELPERS, *([_JUPITER] if target > _JUPITER else []))
+    via = (*_INNER_FLYBYS, *([_JUPITER] if target > _JUPITER else []))
     most = round(
         generator.uniform(1, 2) * (1000 + 1000 * min(AXES[target] / AXES[EARTH], 9) ** 0.6)
     )

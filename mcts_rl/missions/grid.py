@@ -15,11 +15,11 @@ from mcts_rl.missions.orbits.kepler import AU
 from mcts_rl.missions.orbits.planets import PLANETS
 
 ONWARD = PLANETS  # the choice of no more flybys before the next stop
-UNLIMITED = 1e6  # m/s: the budget of a mission that states none
+_UNLIMITED = 1e6  # m/s: the budget of a mission that states none
 TARGETS = 32  # the bodies of a catalogue that are offered at each choice
 MOST_HALVES = 16  # of a planet's year, in a resonant return
 
-STOP = np.dtype(
+_STOP = np.dtype(
     [
         # via has a bit for each planet.
         *((name, np.int64) for name in ("body", "kind", "via", "max_flybys", "manoeuvres")),
@@ -36,7 +36,7 @@ STOP = np.dtype(
     align=True,
 )
 
-SETTINGS = np.dtype(
+_SETTINGS = np.dtype(
     [
         ("branches", np.int64),
         ("chooses_turns", np.int64),  # whether the mission leaves them to the planner
@@ -54,17 +54,17 @@ SETTINGS = np.dtype(
 
 
 class Grid(NamedTuple):
-    stops: Array  # STOP
+    stops: Array  # _STOP
     bodies: Array  # BODY
     settings: Record
 
 
 def lay_out(mission: Mission, shifts: Array | None = None) -> Grid:
-    """Each planet has a slot as the launch window opens, or that share of a slot later.
+    """Make the grid. Each body has a slot at the moment that the launch window opens.
 
-    `shifts` has a share for each planet, and then one for all small bodies.
+    `shifts` delays the slots by a share of one: a share for each planet, then one for small bodies.
     """
-    stops, opening = np.zeros(len(mission.stops), STOP), mission.stops[0].stay[0]
+    stops, opening = np.zeros(len(mission.stops), _STOP), mission.stops[0].stay[0]
 
     def slots(body: int, window: tuple[float, float]) -> tuple[float, float]:
         days = mission.slot_days(body, window)
@@ -78,9 +78,9 @@ def lay_out(mission: Mission, shifts: Array | None = None) -> Grid:
         record["arrivals"] = [*flybys, slots(stop.body, stop.days)]
         record["departures"] = slots(stop.body, stop.stay)
         record["days_after"] = fewest_days(mission, number)
-    budget = UNLIMITED if mission.budget is None else float(mission.budget)
+    budget = _UNLIMITED if mission.budget is None else float(mission.budget)
     settings = new_record(
-        SETTINGS,
+        _SETTINGS,
         branches=mission.branches,
         chooses_turns=mission.revolutions is None,
         first_return=_slot_actions(mission) * mission.resonances,
@@ -97,7 +97,7 @@ def lay_out(mission: Mission, shifts: Array | None = None) -> Grid:
 
 
 def fewest_days(mission: Mission, number: int) -> float:
-    """From the last arrival at a stop, or from the launch, to the end."""
+    """The fewest days to the end from the last arrival at stop `number`, or for 0 from launch."""
     later = mission.stops[number + 1 :]
     if not later:
         return 0.0

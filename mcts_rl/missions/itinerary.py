@@ -1,4 +1,4 @@
-"""A flight as people read it."""
+"""A flight as a list of events, and as a printed table."""
 
 import dataclasses
 import math
@@ -57,7 +57,7 @@ def accounts_of(grid: Grid, flight: Record) -> Array:
 
 
 def events_of(mission: Mission, grid: Grid, flight: Record) -> tuple[Event, ...]:
-    """Those of a flight so far, which need not be complete."""
+    """The events of a flight, which need not be complete."""
     events, mass = list(_events(mission, grid, flight)), mission.mass
     for index, event in enumerate(events):
         if mass is not None and mission.isp is not None:
@@ -78,7 +78,9 @@ def _events(mission: Mission, grid: Grid, flight: Record) -> Iterator[Event]:
             event = at.event(
                 kind, came, arriving, leaving if goes_on else arriving, after["leaving"], branch
             )
-            yield (event := _with_flyby(event, at.record, arriving, leaving) if goes_on else event)
+            if goes_on:
+                event = _with_flyby(event, at.record, arriving, leaving)
+            yield event
         elif kind != LAUNCH:
             yield at.event(kind, came, arriving, ZERO, before["stopping"], branch)
         if kind != FLYBY and (goes_on or (kind == LAUNCH and flight["phase"] != DEPARTURE)):
@@ -99,6 +101,8 @@ def _vector(numbers: Any) -> Vector:
 
 
 class _Place:
+    """Makes the events at one body. `offset` is the spacecraft's position from its centre."""
+
     def __init__(self, mission: Mission, body: int, offset: Vector) -> None:
         self.body, self.record = body, mission.bodies[body]
         self._name, self._offset = mission.name_of(body), offset
@@ -117,9 +121,8 @@ class _Place:
 
 
 def _with_flyby(event: Event, body: Record, arriving: Vector, leaving: Vector) -> Event:
-    if body["mu"] == 0 or length(arriving) == 0:
-        return event
-    if length(arriving) < SLOWEST_FLYBY:  # it only trails the planet
+    """Add the turn and the altitude, unless the body has no mass or the flight only trails it."""
+    if body["mu"] == 0 or length(arriving) < SLOWEST_FLYBY:
         return event
     turn = min(burns.turn_between(arriving, leaving), burns.widest_turn(body, length(arriving)))
     nearest = body["mu"] / length(arriving) ** 2 * (1 / math.sin(max(turn, 1e-12) / 2) - 1)
@@ -153,7 +156,8 @@ def path_between(start: Event, end: Event) -> Array:
 
 def title_of(event: Event) -> str:
     """A planet's name gets a capital. A small body's stays as it was given."""
-    return (event.body or "").title() if (event.body or "") in NAMES else event.body or ""
+    name = event.body or ""
+    return name.title() if name in NAMES else name
 
 
 def timetable(events: Sequence[Event]) -> list[str]:

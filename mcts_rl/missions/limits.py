@@ -15,7 +15,9 @@ from mcts_rl.missions.mission import FLYBY, Mission
 from mcts_rl.missions.orbits.kepler import AU
 from mcts_rl.missions.orbits.planets import NAMES, PLANETS
 
-_CLOSE, _CLOSE_DAYS = 0.5, 0.01  # the first is in an account's m/s
+# A flight this near a limit presses against it.
+_CLOSE = 0.5  # in an account's m/s
+_CLOSE_DAYS = 0.01
 
 
 class _Limit(NamedTuple):
@@ -46,7 +48,7 @@ def _limits(mission: Mission, grid: Grid, flight: Record) -> Iterator[_Limit]:
 
 
 def passed_limits(mission: Mission, grid: Grid, flight: Record) -> list[str]:
-    """Each with the value that would let the flight through."""
+    """The limits that the flight passes, each with a value that would allow it."""
 
     def words(limit: _Limit) -> str:
         needed, scale = limit.given + limit.past * limit.unit, 10**limit.digits

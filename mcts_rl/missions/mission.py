@@ -37,12 +37,15 @@ def moment_of(epoch: float) -> datetime.datetime:
 
 
 def date_of(epoch: float) -> str:
-    """To the nearest second first, so that rounding never moves a midnight to the day before."""
+    """The ISO date. It rounds to a second first, or a midnight could fall on the day before."""
     return (_EPOCH_ZERO + datetime.timedelta(seconds=round(epoch * DAY))).date().isoformat()
 
 
 class Stop(NamedTuple):
-    """A checkpoint, and the leg that leads to it. The launch is a stay that began at epoch 0."""
+    """A body that the mission must reach, and the leg that leads to it.
+
+    The launch is the first stop. Its `stay` holds the epochs of the launch window.
+    """
 
     body: int
     kind: int
@@ -73,7 +76,7 @@ class Mission:
     min_sun_distance: float = 0.0  # au
     min_altitudes: tuple[tuple[int, float], ...] = ()
     small_bodies: tuple[SmallBody, ...] = ()
-    catalogued: int = 0  # how many of those
+    catalogued: int = 0  # how many of the small bodies come from the catalogue
     isp: float | None = None
     mass: float | None = None
     long_ephemeris: bool = False
@@ -100,16 +103,18 @@ class Mission:
 
     @property
     def has_open_tour(self) -> bool:
+        """Whether a leg has visits = "most", so that the planner chooses their number."""
         return any(stop.visits[0] < stop.visits[1] for stop in self.stops)
 
     @property
     def last_epoch(self) -> float:
-        """The latest that a flight could reach."""
+        """The latest epoch that a flight could reach."""
         days = sum((stop.days[1] + stop.stay[1]) * stop.visits[1] for stop in self.stops[1:])
         return self.stops[0].stay[1] + min(days, self.max_days)
 
     @functools.cached_property
     def branches(self) -> int:
+        """How many Lambert arcs a slot offers: one, and two for each number of whole turns."""
         if self.revolutions is not None:
             return 2 * self.revolutions + 1
         turns, slots = 0, 1
@@ -133,7 +138,7 @@ class Mission:
         return first + int(self.bodies["axis"][first:].argsort()[self.catalogued // 2])
 
     def slot_days(self, body: int, window: tuple[float, float]) -> float:
-        """A slot's length. Beyond Earth it is cut, so that a slow planet still offers a choice."""
+        """A slot's length. A slow body's is shortened, so that `window` still holds several."""
         share = self.resolution / 360
         cut = max(2 * (window[1] - window[0]), PERIODS[EARTH])
         return float(share * min(self.typical(body)["period"], cut))

@@ -24,13 +24,13 @@ from mcts_rl.missions.orbits.vectors import (
     vector,
 )
 
-MOST_VARIABLES = 13  # in one term
-TERM = np.dtype(
+_MOST_VARIABLES = 13  # in one term
+_TERM = np.dtype(
     [
         ("is_one_sided", np.int64),  # it is then the positive part of its first component
         ("count", np.int64),
-        ("variables", np.int64, MOST_VARIABLES),
-        ("slopes", np.float64, (MOST_VARIABLES, 3)),
+        ("variables", np.int64, _MOST_VARIABLES),
+        ("slopes", np.float64, (_MOST_VARIABLES, 3)),
         ("value", np.float64, 3),  # before the step
         ("tried", np.float64, 3),  # where it was last worked out
         ("linear", np.float64, 3),  # after the step, by the model
@@ -43,7 +43,7 @@ _NEWTON_STEPS = 12
 
 
 class Model(NamedTuple):
-    terms: Array  # TERM
+    terms: Array  # _TERM
     curvature: Array  # float64 [N, N], of which the lower triangle is used
     step: Array  # float64 [N]
     # Working space.
@@ -55,7 +55,7 @@ class Model(NamedTuple):
 def new_model(terms: int, size: int) -> Model:
     square, line = np.zeros((2, size, size)), np.zeros((2, size))
     return Model(
-        np.zeros(terms, TERM), square[0], line[0], square[1], line[1], np.zeros(size, np.int64)
+        np.zeros(terms, _TERM), square[0], line[0], square[1], line[1], np.zeros(size, np.int64)
     )
 
 
@@ -115,7 +115,7 @@ def _curved(model: Model, move: Array, row: int) -> float:
     total = 0.0
     for column in range(model.firsts[row], row):
         total += model.curvature[row, column] * move[column]
-    for column in range(row, min(row + 2 * MOST_VARIABLES, len(move))):
+    for column in range(row, min(row + 2 * _MOST_VARIABLES, len(move))):
         total += model.curvature[column, row] * move[column]
     return total
 
@@ -147,7 +147,10 @@ def _newton_system(model: Model, smoothing: float, damping: float) -> None:
 
 @separate
 def _solve_system(model: Model) -> bool:
-    """By Cholesky's factors, which are zero to the left of each row's first entry."""
+    """Solve for `direction` by Cholesky's method. Return whether the matrix is positive definite.
+
+    The factors are zero to the left of each row's first entry.
+    """
     matrix, x, firsts = model.matrix, model.direction, model.firsts
     for row in range(len(x)):
         for column in range(firsts[row], row + 1):

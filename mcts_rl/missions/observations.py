@@ -12,10 +12,11 @@ from mcts_rl.missions.orbits.planets import PLANETS
 from mcts_rl.missions.orbits.vectors import components, vector
 from mcts_rl.missions.windows import destination, leg_start, open_slots
 
+# Where each group of entries starts.
 _PHASE, _PROGRESS, _FUEL, _VELOCITY, _SLOTS, _HERE = 0, 3, 7, 9, 12, 15
 _THERE, _ANGLES = _HERE + PLANETS, _HERE + 2 * PLANETS
 OBSERVATION_SIZE = _ANGLES + 2 * PLANETS
-_BRISK = 10_000.0  # m/s
+_SPEED_UNIT = 10_000.0  # m/s
 
 
 @inlined
@@ -35,7 +36,7 @@ def observe(grid: Grid, flight: Record, out: Array) -> None:
         out[_HERE + here] = 1
     out[_PROGRESS] = (flight.stop - 1) / (len(grid.stops) - 1)
     out[_PROGRESS + 1] = min((now - opening) / (span - opening), 1.0)
-    out[_FUEL] = _squashed(flight.spent / _BRISK)
+    out[_FUEL] = _squashed(flight.spent / _SPEED_UNIT)
     out[_FUEL + 1] = 1 - flight.spent / grid.settings.budget
     for planet in range(PLANETS):
         lead = longitude(grid.bodies[planet], now) - (planet != here) * longitude(body, now)
@@ -53,7 +54,7 @@ def observe(grid: Grid, flight: Record, out: Array) -> None:
     if kind_at(grid, latest(flight)) == FLYBY:
         normal, outward, onward = components(vector(flight.arriving), local_axes(state(body, now)))
         for index, speed in enumerate((outward, onward, normal)):
-            out[_VELOCITY + index] = _squashed(speed / _BRISK)
+            out[_VELOCITY + index] = _squashed(speed / _SPEED_UNIT)
     if flight.phase != PLANET:
         slots, usual = (
             open_slots(grid, flight),

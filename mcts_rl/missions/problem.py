@@ -19,13 +19,15 @@ from mcts_rl.missions.mission import FLYBY
 from mcts_rl.missions.norms import Model, multiplier, new_model
 from mcts_rl.missions.orbits.bodies import state
 from mcts_rl.missions.orbits.vectors import vector
-from mcts_rl.missions.timetable import SPAN, SPANS_EACH, date_at, list_spans, stays
+from mcts_rl.missions.timetable import date_at, list_spans, new_spans, stays
 
 UNIT = 1000.0  # m/s, in the terms and in the aims
 STRICTNESS = 20.0  # how much more than a burn a passed limit counts
 _MARGIN = 0.01  # m/s that are kept from each limit
-_DATE_UNIT, _LONGEST_YEAR, _ANGLE_UNIT = 0.01, 3650.0, 0.2  # the first is a share of a period
-_NUDGE = 3e-4
+_DATE_UNIT = 0.01  # of the body's period, or of _LONGEST_YEAR if that is shorter
+_LONGEST_YEAR = 3650.0  # days
+_ANGLE_UNIT = 0.2  # radians
+_NUDGE = 3e-4  # the step of the finite differences, in each variable's unit
 _NONE = -1
 
 # The first part of each of an arc's terms. A term of three parts is a length.
@@ -44,8 +46,8 @@ _LEG = np.dtype(
     [
         ("count", np.int64),
         ("variables", np.int64, 6),  # departure, arrival and aim
-        # A flyby's burn joins a signed part to a positive one. This variable covers the latter.
-        ("cover", np.int64),
+        # A slack variable that stands for the positive part of EXCESS in a flyby's burn.
+        ("slack", np.int64),
         ("weights", np.float64, PARTS),
     ],
     align=True,
@@ -57,7 +59,7 @@ class Problem(NamedTuple):
     units: Array  # float64 [N]
     dates: Array  # int64: the variable of each of the timetable's dates
     legs: Array  # _LEG, for the arc to each encounter
-    spans: Array  # SPAN
+    spans: Array  # the limits on dates, from `list_spans`
     accounts: Array  # ACCOUNT
     nudged: Array  # ARC [E, 7, 7]. See `_nudges`
     priced: Array  # ACCOUNT [2]
@@ -66,21 +68,22 @@ class Problem(NamedTuple):
 
 
 def new_problem(encounters: int, solves: Array) -> tuple[Problem, Model]:
-    """With room for any flight of up to that many encounters."""
-    size, spans = 6 * encounters, SPANS_EACH * encounters
+    """Allocate room for any flight of up to this many encounters."""
+    size = 6 * encounters
+    spans = new_spans(encounters)
     problem = Problem(
         np.zeros(size),
         np.zeros(size),
         np.zeros(2 * encounters, np.int64),
         np.zeros(encounters, _LEG),
-        np.zeros(spans, SPAN),
+        spans,
         np.zeros(encounters, ACCOUNT),
         np.zeros((encounters, 7, 7), ARC),
         np.zeros(2, ACCOUNT),
         np.zeros(PARTS + 12),
         solves,
     )
-    return problem, new_model(_TERMS * encounters + 2 * spans, size)
+    return problem, new_model(_TERMS * encounters + 2 * len(spans), size)
 
 
 @inlined
@@ -96,7 +99,7 @@ def pose(grid: Grid, flight: Record, problem: Problem, room: Model) -> Model:
     for index in range(flight.last + 1):
         there, leg = flight.encounters[index], problem.legs[index]
         unit = _DATE_UNIT * min(grid.bodies[there.body].period, _LONGEST_YEAR)
-        leg.count, leg.cover = 2 + aim_size(there) if index else 0, _NONE
+        leg.count, leg.slack = 2 + aim_size(there) if index else 0, _NONE
         if index:
             here = flight.encounters[index - 1]
             for part in range(PARTS):
@@ -106,7 +109,7 @@ def pose(grid: Grid, flight: Record, problem: Problem, room: Model) -> Model:
                     leg.weights[part] = UNPOWERED / UNIT
                 if not there.is_steered and grid.bodies[here.body].mu > 0:
                     excess = max(problem.accounts[index].parts[parts.EXCESS], 0.0)
-                    leg.cover, size = size, _declare(problem, size, excess, UNIT)
+                    leg.slack, size = size, _declare(problem, size, excess, UNIT)
             for axis in range(leg.count - 2):
                 leg.variables[2 + axis] = size
                 size = _declare(problem, size, there.aim[axis], UNIT if axis < 3 else _ANGLE_UNIT)
@@ -155,8 +158,8 @@ def try_step(grid: Grid, flight: Record, problem: Problem, model: Model) -> bool
             for part in range(_FIRSTS[number], _FIRSTS[number + 1]):
                 value = account.parts[part] + _MARGIN * (part > parts.LATENESS)
                 terms[number].tried[part - _FIRSTS[number]] = leg.weights[part] * value
-        if leg.cover != _NONE:
-            terms[_LEAVING].tried[1] = point[leg.cover] + step[leg.cover]
+        if leg.slack != _NONE:
+            terms[_LEAVING].tried[1] = point[leg.slack] + step[leg.slack]
             terms[_EXCESS].tried[0] -= UNPOWERED * terms[_LEAVING].tried[1]
 
     terms, weight = model.terms[_TERMS * flight.last :], STRICTNESS * PER_DAY / UNIT
@@ -276,9 +279,9 @@ def _differentiate(grid: Grid, flight: Record, problem: Problem, model: Model, i
         pull = multiplier(terms[number], vector(terms[number].dual))
         for part in range(_FIRSTS[number], _FIRSTS[number + 1]):
             problem.pulls[part] = leg.weights[part] * pull[part - _FIRSTS[number]]
-    if leg.cover != _NONE:
-        _add_slope(terms[_LEAVING], leg.cover, as_int64(1), 1.0)
-        _add_slope(terms[_EXCESS], leg.cover, as_int64(0), -UNPOWERED)
+    if leg.slack != _NONE:
+        _add_slope(terms[_LEAVING], leg.slack, as_int64(1), 1.0)
+        _add_slope(terms[_EXCESS], leg.slack, as_int64(0), -UNPOWERED)
 
     earlier, raised, zero = problem.legs[index - 1].count, problem.pulls[PARTS - 1 :], as_int64(0)
     first = 1 if kind_at(grid, flight.encounters[index - 1]) == FLYBY else earlier + 1

@@ -31,29 +31,29 @@ from mcts_rl.missions.problem import (
     pose,
     try_step,
 )
-from mcts_rl.missions.rules import forfeit
+from mcts_rl.missions.rules import missed_visits_cost
 from mcts_rl.missions.timetable import keep_dates, list_spans
 
 # The first and last smoothing in m/s, and the most steps.
 ROUGHLY, EXACTLY = (50.0, 0.5, 60), (0.5, 5e-4, 400)
 PAST_LIMIT = 1e9  # the least penalty of a flight that passes a limit
-_TOLERANCE = 0.02  # m/s past a limit, which one with no room between its ends needs
+_TOLERANCE = 0.02  # m/s by which a limit may be passed, since some can only be met exactly
 _ATTEMPTS, _CORRECTIONS = 10, 3
 _new_flight = local(FLIGHT)
 
 
 class Refiner:
-    """Each Lambert solve is added to `solves`."""
+    """Refines flights on one grid. Each Lambert solve is added to `solves`."""
 
     def __init__(self, grid: Grid, encounters: int, solves: Array) -> None:
         self._room = grid, *new_problem(encounters, solves)
         prepare(_refine, *self._room, new_flight(grid), *ROUGHLY, 0.0)
 
     def refine(
-        self, flight: Record, effort: tuple[float, float, int] = ROUGHLY, useless: float = math.inf
+        self, flight: Record, effort: tuple[float, float, int] = ROUGHLY, cutoff: float = math.inf
     ) -> Record:
-        """A copy of `flight` that is no worse. It gives up if heading for a `useless` cost."""
-        _refine(*self._room, better := flight.copy(), *effort, float(useless))
+        """A copy of `flight` that is no worse. It gives up if it will not get below `cutoff`."""
+        _refine(*self._room, better := flight.copy(), *effort, float(cutoff))
         return better
 
 
@@ -66,26 +66,26 @@ def _refine(
     smoothing: float,
     finest: float,
     steps: int,
-    useless: float,
+    cutoff: float,
 ) -> None:
     moved, size = _new_flight(), bytes_for(flight.last + 1)
-    is_possible = _appraise(grid, problem, flight)
+    is_possible = _evaluate(grid, problem, flight)
     copy_bytes(moved, flight, size)
     model = pose(grid, moved, problem, room)
-    useless = (useless - forfeit(grid, flight)) / UNIT
-    _descend(grid, moved, problem, model, smoothing / UNIT, finest / UNIT, steps, useless)
-    if _appraise(grid, problem, moved) and not (is_possible and cost_of(flight) <= cost_of(moved)):
+    cutoff = (cutoff - missed_visits_cost(grid, flight)) / UNIT
+    _descend(grid, moved, problem, model, smoothing / UNIT, finest / UNIT, steps, cutoff)
+    if _evaluate(grid, problem, moved) and not (is_possible and cost_of(flight) <= cost_of(moved)):
         copy_bytes(flight, moved, size)
 
 
 @separate
-def _appraise(grid: Grid, problem: Problem, flight: Record) -> bool:
+def _evaluate(grid: Grid, problem: Problem, flight: Record) -> bool:
     """Bring the dates within their limits, and write the flight's true cost."""
     is_timely = keep_dates(grid, flight, problem.spans[: list_spans(grid, flight, problem.spans)])
     spent, passed = itemise(grid, flight, problem.accounts)
     problem.solves[0] += flight.last
     flight.spent = spent if is_timely and spent < math.inf else math.inf
-    flight.penalty = forfeit(grid, flight) + (PAST_LIMIT + STRICTNESS * passed) * (
+    flight.penalty = missed_visits_cost(grid, flight) + (PAST_LIMIT + STRICTNESS * passed) * (
         passed > _TOLERANCE
     )
     for index in range(1, flight.last + 1):
@@ -112,7 +112,7 @@ def _descend(
     smoothing: float,
     finest: float,
     steps: int,
-    useless: float,
+    cutoff: float,
 ) -> None:
     model.step[:] = 0.0
     if not try_step(grid, flight, problem, model):
@@ -124,7 +124,7 @@ def _descend(
         if not linearise(grid, flight, problem, model):
             return
         gain, damping = _take_step(grid, flight, problem, model, smoothing, damping)
-        excess = _total(model, 0.0) - useless
+        excess = _total(model, 0.0) - cutoff
         if gain < 0.01 * smoothing:
             if smoothing < 2 * finest or excess > 2 * smoothing:
                 return

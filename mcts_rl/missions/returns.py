@@ -32,7 +32,7 @@ from mcts_rl.missions.orbits.vectors import (
     vector,
 )
 
-SLOWEST, FASTEST, CRANK, WIDTH = range(4)
+_SLOWEST, _FASTEST, _CRANK, _WIDTH = range(4)  # indices into `freedom`
 _UNEVEN = 0.15  # of a year: how far a half-turn's time may be from half of one
 
 
@@ -47,13 +47,13 @@ def decoded(grid: Grid, action: int) -> tuple[int, int, int]:
 def list_returns(
     grid: Grid, here: Record, earliest: float, last: float, actions: Array, count: int
 ) -> int:
-    """Add those that end within the dates, and do not meet the planet on the way."""
+    """Add the returns that end within the dates, and do not meet the planet on the way."""
     body, settings = grid.bodies[here.body], grid.settings
     for halves in range(1, MOST_HALVES + 1):
-        epoch, doubt = here.departure + halves * body.period / 2, _UNEVEN * body.period
-        if not earliest - doubt < epoch < last + doubt:
+        epoch, margin = here.departure + halves * body.period / 2, _UNEVEN * body.period
+        if not earliest - margin < epoch < last + margin:
             continue
-        is_near_end = not earliest + doubt < epoch < last - doubt
+        is_near_end = not earliest + margin < epoch < last - margin
         if is_near_end and not earliest <= return_epoch(body, here.departure, halves) <= last:
             continue
         for branch in range(settings.branches):
@@ -96,6 +96,7 @@ def _crank_of(planet: State, velocity: Vector) -> float:
 
 @inlined
 def is_free(encounter: Record) -> bool:
+    """Whether the arc to it is a resonant return, whose direction is free."""
     return encounter.halves > 0 and encounter.halves % 2 == 0
 
 
@@ -105,9 +106,9 @@ def arrive_facing(grid: Grid, flight: Record, leaving: Vector) -> None:
     here, freedom = latest(flight), flight.freedom
     planet = state(grid.bodies[here.body], here.arrival)
     speed = length(plus(planet[1], vector(flight.arriving)))
-    swing = (_crank_of(planet, leaving) - freedom[CRANK] + math.pi) % (2 * math.pi) - math.pi
-    crank = freedom[CRANK] + min(max(swing, -freedom[WIDTH]), freedom[WIDTH])
-    excess = min(max(length(leaving), freedom[SLOWEST]), freedom[FASTEST])
+    swing = (_crank_of(planet, leaving) - freedom[_CRANK] + math.pi) % (2 * math.pi) - math.pi
+    crank = freedom[_CRANK] + min(max(swing, -freedom[_WIDTH]), freedom[_WIDTH])
+    excess = min(max(length(leaving), freedom[_SLOWEST]), freedom[_FASTEST])
     store(flight.arriving, _excess_velocity(planet, speed, excess, crank))
     store(here.aim, components(vector(flight.arriving), local_axes(planet)))
 
@@ -122,7 +123,7 @@ def aim_return(grid: Grid, arcs: Arcs, flight: Record, there: Record, is_south: 
     if kind == LAUNCH:
         fastest = min(launch.free_vinf, launch.max_vinf)
     elif kind == FLYBY and is_free(here):
-        slowest, fastest = freedom[SLOWEST], freedom[FASTEST]
+        slowest, fastest = freedom[_SLOWEST], freedom[_FASTEST]
     if not is_free(there):
         there.aim[0] = 0.0
         level = vector(arc_to(grid.bodies, arcs, here, there).leaving)
@@ -138,15 +139,18 @@ def aim_return(grid: Grid, arcs: Arcs, flight: Record, there: Record, is_south: 
         second = _pump_cosine(planet, speed, excess)
         room = math.cos(widest_turn(body, excess)) - first * second
         cos = room / math.sqrt(max((1 - first * first) * (1 - second * second), 1e-12))
-        width = math.acos(min(max(cos, -1.0), 1.0)) + (freedom[WIDTH] if is_free(here) else 0.0)
-    freedom[SLOWEST], freedom[FASTEST] = excess, max(fastest, least)
-    freedom[CRANK], freedom[WIDTH] = crank, width
+        width = math.acos(min(max(cos, -1.0), 1.0)) + (freedom[_WIDTH] if is_free(here) else 0.0)
+    freedom[_SLOWEST], freedom[_FASTEST] = excess, max(fastest, least)
+    freedom[_CRANK], freedom[_WIDTH] = crank, width
     store(there.aim, components(_excess_velocity(planet, speed, excess, crank), local_axes(planet)))
 
 
 @inlined
 def _upward_speed(planet: State, level: Vector, excess: float) -> float:
-    """That of a half-turn with this excess speed. Untilted, its excess velocity is `level`."""
+    """The speed out of the plane that gives a half-turn return this `excess` speed.
+
+    `level` is its excess velocity when it is not tilted.
+    """
     onward = local_axes(planet)[2]
     own, speed = dot(planet[1], onward), dot(plus(planet[1], level), onward)
     cos = 1 - (excess * excess - dot(level, level)) / (2 * own * speed)

@@ -25,33 +25,40 @@ from mcts_rl.missions.mission import ANY, FLYBY, Mission
 from mcts_rl.missions.refining import EXACTLY, ROUGHLY, Refiner
 from mcts_rl.missions.rules import follow
 from mcts_rl.missions.shortlist import listed, new_shortlist, offer
-from mcts_rl.missions.steering import new_spans, perturb, steer
+from mcts_rl.missions.steering import perturb, steer
+from mcts_rl.missions.timetable import new_spans
 from mcts_rl.missions.world import MissionWorld
 from mcts_rl.rng import RNG, draw_seed, private_generator
 from mcts_rl.search.budget import spend
 from mcts_rl.search.tree import ROOT
 
 DEFAULT_ROUNDS = 10
-KEPT = 16  # flights
+_KEPT = 16  # flights
 
 _ANY_COST = 1e12  # m/s: search ignores the budget, so that it always has a cheapest flight
-_STRICTNESS = 2.0  # and refinement may yet bring a flight within its limits
-_FIRST_ROUND, _GROWTH = 6000, 1.25  # simulations, and as many again for each free flyby
+_STRICTNESS = 2.0  # a mild penalty for passing a limit, since refinement may yet meet it
+_FIRST_ROUND = 6000  # simulations, and as many again for each free flyby
+_GROWTH = 1.25  # from each round to the next
 _FIRST_PAUSE = 50  # simulations; the wait then doubles
 _REFINED_AT_PAUSE, _REFINED_AT_END = 1, 10  # flights
 _DEEP_C = 0.5  # free flybys make a path longer, so each choice on it explores less
 _FIRST_HOPS = 100
-_FIRST_ENDINGS, _ENDING_LENGTH, _REFINED_ENDINGS = 25, 8, 2  # searches; simulations; flights
+_FIRST_ENDINGS = 25  # searches for a better ending of a tour, in the first round
+_ENDING_LENGTH = 8  # simulations in each
+_REFINED_ENDINGS = 2  # flights that each refines
 _TARGET_EFFORT = 100  # searching a catalogue takes long, so a round has this many times fewer
-# Times the budget, for a tour on slots, since refinement saves some.
+# The least and most that a tour may cost on slots, in budgets, since refinement saves some.
 _ALLOWANCE, _FLYBY_ALLOWANCE = (1.0, 1.3), (1.2, 2.2)
-# Where flights are long, `auto` adds a beam search. More rounds then beat longer ones.
-_WIDTH, _TOUR_WIDTH, _GROWING_ROUNDS = 60, 50, 8
+_WIDTH, _TOUR_WIDTH = 60, 50  # of the beam search that `auto` adds for long flights
+_GROWING_ROUNDS = 8  # with a beam, more rounds do better than longer ones
 _offer = compiled(offer)
 
 
 class Rounds:
-    """`refined` is a shortlist of the latest round's results. A pickled copy starts afresh."""
+    """The search of one mission by one agent.
+
+    `refined` is a shortlist of the latest round's results. A pickled copy starts afresh.
+    """
 
     def __init__(self, mission: Mission, agent: str | SearchConfig) -> None:
         spec, self.mission, self._agent = parse(agent), mission, agent
@@ -60,7 +67,7 @@ class Rounds:
         if spec.name == EXACT and sum(s.visits[1] for s in mission.stops if s.body == ANY) > 3:
             raise SettingError("exact search can choose at most 3 bodies of a catalogue; use auto")
         self.world = world = MissionWorld(None, mission)
-        self.grid, self.refined = world.simulator.grid, new_shortlist(KEPT)
+        self.grid, self.refined = world.simulator.grid, new_shortlist(_KEPT)
         self.grid.settings["strictness"], self.grid.settings["budget"] = _STRICTNESS, _ANY_COST
         self._scale = 1 + sum(stop.max_flybys for stop in mission.stops)
         is_auto, is_tuned = spec.name == "auto", spec.settings.keys() & {"c", "selection"}
@@ -71,7 +78,7 @@ class Rounds:
         if any(stop.body == ANY for stop in mission.stops):
             self._first_length //= _TARGET_EFFORT
         self._first_width = _WIDTH * (is_auto and mission.has_manoeuvres)
-        if is_auto and mission.has_open_tour:  # the tree does more for its endings
+        if is_auto and mission.has_open_tour:  # the tree is better spent on the tour's endings
             self._first_width, self._first_length = _TOUR_WIDTH, _ENDING_LENGTH
         if self._first_width:
             beam_search(world, 1)  # which compiles it
@@ -100,10 +107,10 @@ class Rounds:
         self.world.reset(generator)
         self.world.shift_slots(generator)
         self.world.present = new_flight(self.grid)
-        self._allow(generator)
+        self._draw_tour_budget(generator)
         return generator
 
-    def _allow(self, generator: np.random.Generator) -> None:
+    def _draw_tour_budget(self, generator: np.random.Generator) -> None:
         """Set what the rest of an open tour may cost on slots."""
         if self.mission.has_open_tour:
             passes = any(s.kind == FLYBY and s.visits[0] < s.visits[1] for s in self.mission.stops)
@@ -118,7 +125,7 @@ class Rounds:
         generator = self.start(seed, number, deadline)
         growth = _GROWTH ** min(number, _GROWING_ROUNDS if self._first_width else 100)
         simulations = self._fixed_length or int(self._first_length * growth)
-        yield from self._searched(generator, simulations, _REFINED_AT_END)
+        yield from self._search_and_refine(generator, simulations, _REFINED_AT_END)
         if self._first_width and not self._is_late():
             self.world.simulator.shortlist["spent"] = np.inf
             beam_search(self.world, int(self._first_width * growth), self._deadline)
@@ -128,7 +135,7 @@ class Rounds:
         elif self.mission.has_open_tour:
             yield from self._search_endings(generator, int(_FIRST_ENDINGS * growth))
 
-    def _searched(
+    def _search_and_refine(
         self, generator: np.random.Generator, simulations: int, refined: int
     ) -> Iterator[Record]:
         tried = set()
@@ -154,13 +161,13 @@ class Rounds:
                 int(generator.integers(source["last"])) + 1,
             )
             if not is_over(world.present):
-                self._allow(generator)
+                self._draw_tour_budget(generator)
                 world.shift_slots(generator)
-                yield from self._searched(generator, _ENDING_LENGTH, _REFINED_ENDINGS)
+                yield from self._search_and_refine(generator, _ENDING_LENGTH, _REFINED_ENDINGS)
 
     def adopt(self, flight: Record) -> Record:
         """Refine a flight of a wider mission."""
-        return self._within_budget(self._refiner.refine(flight))
+        return self._trimmed_to_budget(self._refiner.refine(flight))
 
     def polish(self, flights: Iterable[Record]) -> list[Record]:
         """The best of these, no two alike, refined to the end."""
@@ -175,16 +182,15 @@ class Rounds:
     def refine(self, flight: Record, useless: float = math.inf) -> Record:
         if self.mission.has_manoeuvres:
             steer(self.grid, flight, self._rng)
-        better = self._within_budget(self._refiner.refine(flight, ROUGHLY, useless))
+        better = self._trimmed_to_budget(self._refiner.refine(flight, ROUGHLY, useless))
         _offer(self.grid.bodies, self.refined, better)
         return better
 
-    def _within_budget(self, flight: Record) -> Record:
+    def _trimmed_to_budget(self, flight: Record) -> Record:
         """Drop an open tour's last visits until it fits."""
+        budget = self.mission.budget or 0
         for number, stop in enumerate(self.mission.stops):
-            while stop.visits[0] < stop.visits[1] and np.inf > flight["spent"] > (
-                self.mission.budget or 0
-            ):
+            while stop.visits[0] < stop.visits[1] and budget < flight["spent"] < np.inf:
                 encounters = flight["encounters"][: flight["last"] + 1]
                 if len(visits := np.flatnonzero(encounters["stop"] == number)) == stop.visits[0]:
                     break

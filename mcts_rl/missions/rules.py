@@ -2,7 +2,8 @@
 
 An action is a slot, counted from the earliest that is open; with several branches, it is
 slot * branches + branch. Resonant returns come after those. At a choice of planet it is the planet
-to fly by, or ONWARD. At a choice from a catalogue it is a place in the list of targets, or NO_MORE.
+to fly by, or ONWARD. At a choice from a catalogue it is a place in the list of targets, or
+_NO_MORE.
 """
 
 from typing import Any
@@ -35,7 +36,7 @@ from mcts_rl.missions.targets import Targets, targets_from
 from mcts_rl.missions.windows import destination, flyby_window, leg_start, open_slots, window
 from mcts_rl.search.hash_table import mixed, with_epoch
 
-NO_MORE = TARGETS
+_NO_MORE = TARGETS
 _ENCOUNTER_BYTES = ENCOUNTER.itemsize
 _new_account = local(ACCOUNT)
 
@@ -89,7 +90,7 @@ def _legal_targets(grid: Grid, flight: Record, found: Array, actions: Array) -> 
             is_open &= flight.encounters[index].body != found[place].body
         actions[count], count = place, count + is_open
     goes_on = flight.stop + 1 < len(grid.stops) and _may_end_tour(grid, flight)
-    actions[count] = NO_MORE
+    actions[count] = _NO_MORE
     return count + (count == 0 or goes_on)
 
 
@@ -108,9 +109,9 @@ def play(grid: Grid, arcs: Arcs, targets: Targets, flight: Record, action: int) 
         return 0.0
     if flight.phase == DEPARTURE:
         here.departure = epoch_at(open_slots(grid, flight), action)
-        _set_out(grid, flight)
+        _begin_arc(grid, flight)
         return 0.0
-    if flight.phase == TARGET and action == NO_MORE:
+    if flight.phase == TARGET and action == _NO_MORE:
         return _end_tour(grid, flight) if _may_end_tour(grid, flight) else fail(grid, flight)
 
     there = flight.encounters[flight.last + 1]
@@ -128,7 +129,7 @@ def play(grid: Grid, arcs: Arcs, targets: Targets, flight: Record, action: int) 
         there.arrival = epoch_at(open_slots(grid, flight), action // settings.branches)
         there.branch = action % settings.branches
     there.departure = there.arrival
-    return _fly_on(grid, arcs, flight)
+    return _fly_arc(grid, arcs, flight)
 
 
 @kernel
@@ -144,13 +145,13 @@ def follow(grid: Grid, arcs: Arcs, flight: Record, source: Record, count: int) -
         )
         if there.leg != flight.stop:
             flight.stop, flight.visits = there.leg, 0
-        _fly_on(grid, arcs, flight)
+        _fly_arc(grid, arcs, flight)
         if is_over(flight):
             return
 
 
 @separate
-def _fly_on(grid: Grid, arcs: Arcs, flight: Record) -> float:
+def _fly_arc(grid: Grid, arcs: Arcs, flight: Record) -> float:
     here, there, account = latest(flight), flight.encounters[flight.last + 1], _new_account()
     arc = arc_to(grid.bodies, arcs, here, there)
     if not arc.exists:
@@ -176,23 +177,23 @@ def _fly_on(grid: Grid, arcs: Arcs, flight: Record) -> float:
     if flight.stop < len(grid.stops) and flight.flybys == 0 and stop.stay[1] > 0:
         flight.phase = DEPARTURE
         return -(cost + penalty) / 1000
-    return _set_out(grid, flight) - (cost + penalty) / 1000
+    return _begin_arc(grid, flight) - (cost + penalty) / 1000
 
 
 @inlined
 def _end_tour(grid: Grid, flight: Record) -> float:
     flight.stop, flight.visits = flight.stop + 1, 0
-    return _set_out(grid, flight)
+    return _begin_arc(grid, flight)
 
 
 @separate
-def _set_out(grid: Grid, flight: Record) -> float:
+def _begin_arc(grid: Grid, flight: Record) -> float:
     """Go on to the next arc or, at the end, pay for the visits left out."""
     flight.heading = ONWARD
     if flight.stop == len(grid.stops):
         flight.phase, latest(flight).departure = COMPLETE, latest(flight).arrival
-        flight.penalty += forfeit(grid, flight)
-        return -forfeit(grid, flight) / 1000
+        flight.penalty += missed_visits_cost(grid, flight)
+        return -missed_visits_cost(grid, flight) / 1000
     stop = grid.stops[flight.stop]
     may_choose = flight.flybys < stop.max_flybys
     flight.phase = PLANET if may_choose else TARGET if stop.body == ANY else ARRIVAL
@@ -200,8 +201,8 @@ def _set_out(grid: Grid, flight: Record) -> float:
 
 
 @separate
-def forfeit(grid: Grid, flight: Record) -> float:
-    """The worth of the visits that the mission's tours could have made besides."""
+def missed_visits_cost(grid: Grid, flight: Record) -> float:
+    """The penalty for the visits that the mission's tours allow and the flight has not made."""
     missed = 0
     for stop in grid.stops:
         missed += stop.visits[1] * (stop.visits[1] > 1)
@@ -213,7 +214,10 @@ def forfeit(grid: Grid, flight: Record) -> float:
 
 @separate
 def fail(grid: Grid, flight: Record) -> float:
-    """End the flight. It forfeits what is left, every visit, and a budget for each stop missed."""
+    """End the flight, and return the reward.
+
+    It loses the rest of the budget, the worth of every visit, and a budget for each stop missed.
+    """
     flight.phase, budgets = FAILED, 1 + len(grid.stops) - flight.stop
     lost = grid.settings.budget * budgets
     for stop in grid.stops:

@@ -9,7 +9,7 @@ _ALIKE = 1 / 8  # of each body's period
 
 
 def new_shortlist(size: int) -> Array:
-    """An entry that has spent infinitely much is empty."""
+    """An empty entry has an infinite `spent`."""
     flights = np.zeros(size, FLIGHT)
     flights["spent"] = np.inf
     return flights

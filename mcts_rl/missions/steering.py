@@ -2,17 +2,7 @@
 
 import math
 
-import numpy as np
-
-from mcts_rl.compile.jit import (
-    Array,
-    Record,
-    copy_bytes,
-    inlined,
-    kernel,
-    local,
-    separate,
-)
+from mcts_rl.compile.jit import Array, Record, copy_bytes, inlined, kernel, local, separate
 from mcts_rl.missions.accounts import ACCOUNT, add_up, price
 from mcts_rl.missions.arcs import angle_for, fly_between
 from mcts_rl.missions.flight import ENCOUNTER, kind_at
@@ -36,7 +26,7 @@ from mcts_rl.missions.orbits.vectors import (
     unit,
     vector,
 )
-from mcts_rl.missions.timetable import SPAN, SPANS_EACH, keep_dates, list_spans
+from mcts_rl.missions.timetable import keep_dates, list_spans
 from mcts_rl.rng import random_below, random_fraction
 
 _GUESSES = 60  # of the excess velocity, for an arc whose dates have changed
@@ -63,15 +53,11 @@ def steer(grid: Grid, flight: Record, rng: Record) -> None:
 
 @separate
 def _aim(origin: State, here: Record, there: Record, leaving: Vector, rng: Record) -> None:
-    """The manoeuvre must come in the arc's last turn."""
+    """Steer an arc to start with `leaving`, with its manoeuvre at a random time in its last turn."""
     turns = (there.arrival - here.departure) * DAY / period((origin[0], plus(origin[1], leaving)))
     there.is_steered, there.branch, there.halves = True, 0, 0
     store(there.aim, components(leaving, local_axes(origin)))
     there.aim[3] = angle_for(1 - (0.05 + 0.85 * random_fraction(rng)) / max(turns, 1.0))
-
-
-def new_spans(encounters: int) -> Array:
-    return np.zeros(SPANS_EACH * encounters, SPAN)
 
 
 @kernel

@@ -51,7 +51,7 @@ _new_account = local(ACCOUNT)
 
 class Targets(NamedTuple):
     table: Table
-    lists: Array  # _TARGET [entries, TARGETS], best first. A missing one costs infinitely much
+    lists: Array  # _TARGET [entries, TARGETS], best first. An empty one has infinite cost
     places: Array  # float32 [slots, 6, bodies]: `_cylindrical`, in a row for each recent slot
     epochs: Array  # float64 [slots], of those rows
     estimates: Array  # float32 [bodies]
@@ -82,7 +82,10 @@ def day_price(grid: Grid, flight: Record) -> float:
 
 @separate
 def targets_from(grid: Grid, arcs: Arcs, targets: Targets, flight: Record) -> int:
-    """Their place in `lists`. Each body is there once, at the slot best by cost and `day_price`."""
+    """Return the row of `lists` that holds the flight's next targets, filling it if it is new.
+
+    Each body is there once, at the slot that is best by cost and `day_price`.
+    """
     here, slots = latest(flight), open_slots(grid, flight)
     key = mixed(mixed(mixed(1, here.body), flight.stop + 64 * here.stop), slots.size)
     key = with_epoch(with_epoch(key, here.departure), epoch_at(slots, 0))
@@ -161,6 +164,7 @@ def _single(a: Vector) -> Any:
 
 @separate
 def _estimate(grid: Grid, targets: Targets, flight: Record, slots: Slots) -> None:
+    """Write each body's least cost by the linear model, and the slot that gives it."""
     here, kind = latest(flight), kind_at(grid, latest(flight))
     start, slowest, fastest = state(grid.bodies[here.body], here.departure), 0.0, 0.0
     if kind == LAUNCH:
@@ -213,7 +217,10 @@ def _estimate(grid: Grid, targets: Targets, flight: Record, slots: Slots) -> Non
 def _solve(
     grid: Grid, arcs: Arcs, targets: Targets, flight: Record, slots: Slots, key: Any, found: Array
 ) -> None:
-    """Far from a planet's orbit the estimate fails, so there some bodies are drawn by chance."""
+    """Solve arcs to the bodies with the best estimates, and write the best of them to `found`.
+
+    From a planet, the estimate fails for distant orbits, so some bodies are also drawn by chance.
+    """
     here, there, first = (
         latest(flight),
         flight.encounters[flight.last + 1],

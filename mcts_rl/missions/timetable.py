@@ -11,9 +11,13 @@ from mcts_rl.missions.grid import Grid
 from mcts_rl.missions.mission import SHORTEST_HOP
 
 # Date 2k is the arrival at encounter k, and 2k + 1 the departure. Date 0 is epoch 0.
-SPAN = np.dtype([("earlier", "i8"), ("later", "i8"), ("fewest", "f8"), ("most", "f8")], align=True)
-SPANS_EACH = 3  # at most, for an encounter
+_SPAN = np.dtype([("earlier", "i8"), ("later", "i8"), ("fewest", "f8"), ("most", "f8")], align=True)
+_SPANS_EACH = 3  # at most, for an encounter
 _SLACK = 1e-7  # days by which rounding may pass a bound
+
+
+def new_spans(encounters: int) -> Array:
+    return np.zeros(_SPANS_EACH * encounters, _SPAN)
 
 
 @inlined

@@ -24,7 +24,8 @@ from mcts_rl.progress import track
 from mcts_rl.rng import draw_seed, private_generator
 
 _TOUR_SHARE, _FREE_SHARE, _WIDE_SHARE = 0.03, 0.15, 0.6
-_CATALOGUE_SIZES, _WIDTH = (500, 3000), 60  # of a tour, and of the beam that searches it
+_CATALOGUE_SIZES = 500, 3000  # the least and most bodies for a tour
+_WIDTH = 60  # of the beam that searches a tour
 _FREE_RESOLUTION, _WIDE_RESOLUTION = 22.5, 16.0  # finer slots would take seconds
 _MEMORY = 4.0  # MB for exact search
 _CHUNK = 50  # missions in one task, and so in one batch of contests
@@ -47,7 +48,7 @@ def _solve_chunk(seed: int, numbers: range) -> list[Batch]:
 
 
 def _solve(generator: np.random.Generator) -> Batch:
-    """Exactly, but for a tour."""
+    """The contests of one random mission. A tour is solved by beam search, and others exactly."""
     is_tour, is_free, is_wide = generator.random(3) < (_TOUR_SHARE, _FREE_SHARE, _WIDE_SHARE)
     if is_tour:
         mission = random_tour(generator, int(generator.integers(*_CATALOGUE_SIZES)))
@@ -68,16 +69,16 @@ def _solve(generator: np.random.Generator) -> Batch:
 
 
 def _contests(world: MissionWorld, line: Sequence[int]) -> Batch:
-    rules_of = (*world.simulator[:3], world.present)
+    arguments = (*world.simulator[:3], world.present)
     actions = np.empty(world.traits.action_count, np.int32)
     teams = np.zeros((len(actions), len(GROUPS)), np.int32)
     contests = [Batch(teams[:0].astype(np.int16), np.zeros(0, int), np.zeros(0, int))]
     for action in line:
-        if (count := compiled(rules.legal)(*rules_of, actions)) > 1:
-            compiled(features)(*rules_of, actions, count, teams)
+        if (count := compiled(rules.legal)(*arguments, actions)) > 1:
+            compiled(features)(*arguments, actions, count, teams)
             winner = np.flatnonzero(actions[:count] == action)
             contests.append(Batch(teams[:count].astype(np.int16), np.array([count]), winner))
-        compiled(rules.play)(*rules_of, action)
+        compiled(rules.play)(*arguments, action)
     return _joined(contests)
 
 

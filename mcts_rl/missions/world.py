@@ -34,7 +34,7 @@ from mcts_rl.worlds.snapshots.layers import active_layers, check_running, episod
 from mcts_rl.worlds.world import CompiledWorld, World
 
 
-class MissionSimulator(NamedTuple):
+class _MissionSimulator(NamedTuple):
     """Its methods run only in compiled code."""
 
     grid: Grid
@@ -70,7 +70,7 @@ class MissionSimulator(NamedTuple):
         return np.uint64(0)  # a mission takes no transpositions
 
     def foresee(self, at: int, actions: Array) -> int:
-        return 0  # nor knowledge
+        return 0  # a mission offers no knowledge of its actions
 
     def state_key(self) -> Any:
         """A flyby's cost depends on the arc before it, so a state is an arc and not a slot."""
@@ -80,7 +80,7 @@ class MissionSimulator(NamedTuple):
         features(self.grid, self.arcs, self.targets, self.flight, actions, count, teams)
 
 
-expose_methods(MissionSimulator)
+expose_methods(_MissionSimulator)
 
 
 _CACHED_ARCS, _CACHED_TARGETS = 2**22, 2**17
@@ -97,7 +97,7 @@ class MissionWorld(CompiledWorld):
         self._mission = mission = mission or env.unwrapped.mission
         grid, self._cursor = lay_out(mission), np.zeros(1, FLIGHT)
         self.present = self._cursor[0] = new_flight(grid)
-        self.compiled = MissionSimulator(
+        self.compiled = _MissionSimulator(
             grid=grid,
             arcs=new_arcs(_CACHED_ARCS),
             targets=new_targets(mission, _CACHED_TARGETS),
@@ -118,7 +118,7 @@ class MissionWorld(CompiledWorld):
 
     @staticmethod
     def accepts(env: Any) -> bool:
-        """No wrapper or subclass may have a say in what a step pays or when the episode ends."""
+        """Whether it is a mission whose rewards and ending no wrapper or subclass can change."""
         if not isinstance(getattr(getattr(env, "unwrapped", None), "mission", None), Mission):
             return False
         *wrappers, base = active_layers(env)

@@ -7,7 +7,7 @@ from typing import Any
 from matplotlib.axes import Axes
 from matplotlib.patches import Circle, Rectangle, RegularPolygon
 
-_GROUNDS = {"cells": "#2e7d52", "points": "#e3bd74", "hexagons": "#e3bd74"}
+_BACKGROUNDS = {"cells": "#2e7d52", "points": "#e3bd74", "hexagons": "#e3bd74"}
 _UNCOUNTED, _OUTSIDE, _PALE = "#e6e6e6", "#8a8a8a", "#d9e2e0"
 
 
@@ -32,7 +32,7 @@ def draw_marks(axes: Axes, drawing: str, rows: Sequence[str], whole: bool = Fals
             x, y = centre(drawing, row, column)
             if mark != " " or drawing != "hexagons":
                 colour = {" ": _UNCOUNTED, "#": _OUTSIDE}.get(
-                    mark, _PALE if whole else _GROUNDS[drawing]
+                    mark, _PALE if whole else _BACKGROUNDS[drawing]
                 )
                 fill_cell(axes, drawing, row, column, colour)
             if drawing == "points" and mark not in " #":

@@ -18,7 +18,8 @@ from mcts_rl.envs.rendering import first_players_view, labels
 from mcts_rl.games.position import Position
 from mcts_rl.plots.boards import centre, draw_marks, fill_cell
 
-_LABELLED, _FAINTEST = 8, 0.002
+_LABELLED = 8  # the most moves whose share is written on the board
+_FAINTEST = 0.002  # the least share that is shaded
 
 
 def draw(position: Position, plan: Plan) -> Figure:

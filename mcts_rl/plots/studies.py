@@ -16,9 +16,9 @@ from mcts_rl.charts import draw_band, new_chart, plain
 def draw_sweep(env: str, agent: str, baseline: str, sweep: Sweep) -> Figure:
     """The first key runs across, and each combination of the others has a line."""
     first, (key, *others) = sweep.points[0].result, sweep.points[0].settings
-    is_duel = first.difference is None
+    is_score = first.difference is None
     title = f"{plain(agent)} against {plain(baseline)}\n{plain(env)}, {first.games:,} games a point"
-    what = "Score" if is_duel else "Difference in mean return"
+    what = "Score" if is_score else "Difference in mean return"
     figure, axes = new_chart(title, plain(key), f"{what}, with 95% interval")
     values = list(dict.fromkeys(point.settings[key] for point in sweep.points))
     is_numeric = all(type(value) in (int, float) for value in values)
@@ -26,7 +26,7 @@ def draw_sweep(env: str, agent: str, baseline: str, sweep: Sweep) -> Figure:
     lines = defaultdict(list)
     for point in sweep.points:
         label = ", ".join(f"{other}={point.settings[other]}" for other in others)
-        centre = point.result.score if is_duel else point.result.difference
+        centre = point.result.score if is_score else point.result.difference
         lines[label].append((places[point.settings[key]], centre, *point.result.interval))
     for label, line in lines.items():
         x, y, low, high = np.array(sorted(line)).T
@@ -40,8 +40,8 @@ def draw_sweep(env: str, agent: str, baseline: str, sweep: Sweep) -> Figure:
     if len(values) <= 12 or not is_numeric:
         axes.set_xticks(list(places.values()), [plain(value, 20) for value in values])
         axes.xaxis.set_minor_locator(NullLocator())
-    axes.axhline(is_duel / 2, color="0.4", linewidth=0.8)
-    if is_duel:
+    axes.axhline(is_score / 2, color="0.4", linewidth=0.8)
+    if is_score:
         axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     if others:
         axes.legend(fontsize=9)

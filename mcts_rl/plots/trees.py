@@ -18,8 +18,6 @@ from mcts_rl.drivers.plan import Plan
 
 _COLUMN, _ROW = 1.45, 0.42  # inches
 _BEST, _OTHER = "#1f5fd0", "0.65"
-
-
 _MOST_BRANCHES, _MOST_OUTCOMES, _DEEPEST = 48, 3, 7
 
 
@@ -33,7 +31,10 @@ class Branch(NamedTuple):
 
 
 def branches_of(root: dict[str, Any]) -> list[Branch]:
-    """Of `Planner.tree`. Where an action has several outcomes, the commonest are branches."""
+    """The most visited branches of what `Planner.tree` returns.
+
+    Where an action has several outcomes, the commonest are branches too.
+    """
     top, order = list[Branch](), itertools.count()
     waiting: list[tuple[float, int, Any, int, int, list[Branch]]] = []
 
@@ -78,10 +79,13 @@ def draw(title: str, plan: Plan, planner: Any) -> Figure:
     size = max(6.5, _COLUMN * depth + 2), max(2.5, _ROW * (rows + 1) + 1)
     figure = Figure(figsize=size, layout="constrained")
     axes = figure.subplots()
-    is_duel, values = root["players"] == 2 and root["zero_sum"], [p.branch.value for p in placed]
+    has_two_sides, values = (
+        root["players"] == 2 and root["zero_sum"],
+        [p.branch.value for p in placed],
+    )
     values = [value for value in values if math.isfinite(value)] or [0.0]
     reach = max(map(abs, values)) or 1.0
-    span = Normalize(-reach, reach) if is_duel else Normalize(min(values), max(values))
+    span = Normalize(-reach, reach) if has_two_sides else Normalize(min(values), max(values))
     scale, total = ScalarMappable(span, colormaps["PiYG"]), max(1, int(plan.visits.sum()))
     for branch, x, y, parent_y, is_best in placed:
         bends = [(x - 1, parent_y), (x - 0.5, parent_y), (x - 0.5, parent_y), (x - 0.5, y), (x, y)]
@@ -113,7 +117,9 @@ def draw(title: str, plan: Plan, planner: Any) -> Figure:
         key += "\nDashed boxes are outcomes of chance, as the next player sees them."
     axes.set_title(f"{plain(title)}: {total:,} visits. The best line is blue.\n{key}", fontsize=10)
     label = (
-        "Value for the player at the root" if is_duel else "The mover's return from that move on"
+        "Value for the player at the root"
+        if has_two_sides
+        else "The mover's return from that move on"
     )
     figure.colorbar(scale, ax=axes, label=label, shrink=min(1, 3 / size[1]), aspect=25)
     return figure

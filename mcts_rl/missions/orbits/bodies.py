@@ -99,7 +99,7 @@ def _element(body: Record, index: int, epoch: float) -> float:
 
 @separate
 def state(body: Record, epoch: float) -> State:
-    """A planet's is that on the two-body orbit that has the elements of this epoch."""
+    """Position and velocity. A planet is on the two-body orbit that has this epoch's elements."""
     if body["mu"] == 0:
         start = vector(body["position"]), vector(body["velocity"])
         return propagate(start, (epoch - body["epoch"]) * DAY)

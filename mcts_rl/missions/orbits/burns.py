@@ -10,7 +10,7 @@ _OBLIQUITY = math.radians(84_381.448 / 3600)
 
 @inlined
 def burn(signed: float, excess: float) -> float:
-    """A cost from its two smooth parts. Either sign of the first costs, and only a positive second.
+    """A burn from its two smooth parts. `signed` always counts, and `excess` only if positive.
 
     Refinement needs the parts, since their sum has corners just where the best paths lie.
     """
@@ -19,13 +19,13 @@ def burn(signed: float, excess: float) -> float:
 
 @inlined
 def turn_between(arriving: Vector, leaving: Vector) -> float:
-    """In radians, from 0 to 180°."""
+    """In radians, from 0 to π."""
     return math.atan2(length(cross(arriving, leaving)), dot(arriving, leaving))
 
 
 @inlined
 def widest_turn(body: Record, speed: float) -> float:
-    """That of a flyby at a planet's safe radius."""
+    """The turn, in radians, of a flyby at a planet's safe radius."""
     return 2 * math.asin(body["mu"] / (body["mu"] + body["safe_radius"] * speed * speed))
 
 

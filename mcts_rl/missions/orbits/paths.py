@@ -16,7 +16,7 @@ def orbit(body: Record, epoch: float) -> Array:
 
 
 def arc(start: State, end: Vector, seconds: float) -> Array:
-    """Several turns look like one."""
+    """The path from `start` to `end`. Of several whole turns, only one is drawn."""
     normal = np.cross(*start)
     sine, cosine = np.cross(start[0], end) @ normal / np.linalg.norm(normal), np.dot(start[0], end)
     turns = seconds / period(start)
