@@ -84,7 +84,8 @@ def analyse_bandit(
     betas = np.array([1.0 + arm.trials - arm.successes for arm in arms])
     values = np.array([arm.value or 1.0 for arm in arms])
     chances = _probabilities_best(alphas, betas, values)
-    best, highest = int(chances.argmax()), np.zeros(_DRAWS)
+    best = int(chances.argmax())
+    highest = np.zeros(_DRAWS)
     for index, value in enumerate(values):
         worth = value * generator.beta(alphas[index], betas[index], _DRAWS)
         highest = np.maximum(highest, worth)
@@ -133,7 +134,8 @@ def _probabilities_best(alphas: Array, betas: Array, values: Array) -> Array:
 
 def _p_value(one: Counts, other: Counts) -> float:
     """The score test of equal worth. With equal values it is Yates's chi-squared test."""
-    u, v, wins = one.value or 1, other.value or 1, one.successes + other.successes
+    u, v = one.value or 1, other.value or 1
+    wins = one.successes + other.successes
     total = one.trials + other.trials
     middle = (
         wins * (u + v) + (one.trials - one.successes) * v + (other.trials - other.successes) * u

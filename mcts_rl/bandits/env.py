@@ -9,7 +9,8 @@ import numpy as np
 from mcts_rl.envs.conventions import METADATA, action_number, check_render_mode
 from mcts_rl.errors import EnvError, SettingError, real_number, whole_number
 
-_MOST_ARMS, _BAR, _HEIGHT = 1000, 24, 120
+_MOST_ARMS = 1000
+_BAR, _HEIGHT = 24, 120  # pixels: the width of a bar, and the height of the picture
 
 
 def checked_arms(probabilities: Any) -> list[float]:

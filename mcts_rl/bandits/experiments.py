@@ -15,7 +15,9 @@ from mcts_rl.records.text import decode
 
 _Rows: TypeAlias = list[tuple[int, list[str]]]  # each with its number in the spreadsheet
 
-_MOST_ARMS, _MOST_BYTES, _MOST_TITLE_ROWS = 200, 2**24, 50
+_MOST_ARMS = 200
+_MOST_BYTES = 2**24
+_MOST_TITLE_ROWS = 50
 # A header that is listed earlier is preferred.
 _HEADERS = {
     "name": "name arm variant variation version group treatment option label "
@@ -69,7 +71,8 @@ def read_experiment(path: PathLike, named: Mapping[str, Any] | None = None) -> E
         arms = _read_arms(table := _table(decode(data), given))
     except (ValueError, csv.Error) as error:
         raise FileError(f"cannot read {path}: {error}") from error
-    titles, places = dict(enumerate(table.header)), table.columns
+    titles = dict(enumerate(table.header))
+    places = table.columns
     columns = {key: titles.get(at) or f"column {at + 1}" for key, at in places.items() if at >= 0}
     return Experiment(
         arms, columns, [x for at, x in titles.items() if x and at not in places.values()]
@@ -136,7 +139,8 @@ def _rows(text: str, delimiter: str) -> _Rows:
 
 def _by_header(row: list[str], given: dict[str, str]) -> dict[str, int]:
     """Each column's place, or nothing if the row is not the header."""
-    columns, titles = dict[str, int](), [cell.lower() for cell in row]
+    columns = dict[str, int]()
+    titles = [cell.lower() for cell in row]
     for column, title in given.items():
         if (found := _place_of(title, row)) is None:
             return {}
@@ -187,7 +191,8 @@ def _by_order(row: list[str]) -> dict[str, int]:
 
 
 def _read_arms(table: _Table) -> list[Counts]:
-    columns, rows = table.columns, list(table.rows)
+    columns = table.columns
+    rows = list(table.rows)
 
     def cells_of(row: list[str]) -> dict[str, str]:
         return {key: row[at] if 0 <= at < len(row) else "" for key, at in columns.items()}
@@ -198,7 +203,8 @@ def _read_arms(table: _Table) -> list[Counts]:
     if len(units := {unit_of(x) for x in values if is_amount(x)} - {""}) > 1:
         raise ValueError(f"its values are in {' and '.join(sorted(units))}; give them in one unit")
     mark = decimal_mark(values, "," if table.delimiter == ";" else ".")
-    width, arms = len(table.header) or max(columns.values()) + 1, dict[int, Counts]()
+    width = len(table.header) or max(columns.values()) + 1
+    arms = dict[int, Counts]()
     for number, row in rows:
         cells = cells_of(row)
         try:
@@ -234,7 +240,8 @@ def _without_totals(arms: dict[int, Counts], has_names: bool) -> dict[int, Count
         copies = {n for n in doubtful if arms[n][1:3] == arm[1:3]}
         others = [other for n, other in arms.items() if n != number and n not in copies]
         sums = sum(x.trials for x in others), sum(x.successes for x in others)
-        adds_up, place = len(others) > 1 and sums == arm[1:3], f"row {number} ({arm.name[:60]})"
+        adds_up = len(others) > 1 and sums == arm[1:3]
+        place = f"row {number} ({arm.name[:60]})"
         if adds_up and number in doubtful:
             continue
         if _AVERAGE.fullmatch(arm.name) and abs(arm.trials * len(others) - sums[0]) < len(others):
@@ -257,7 +264,8 @@ def _read_arm(cells: dict[str, str], mark: str) -> Counts:
                 f"has {cells[key][:60]!r} as its {key}; give a whole number, 0 to 10^12"
             )
         counts[key] = count
-    name, successes = cells["name"], counts["successes"]
+    name = cells["name"]
+    successes = counts["successes"]
     if successes > (trials := counts.get("trials", successes + counts.get("failures", 0))):
         raise ValueError(f"has more successes than trials, {successes:,} of {trials:,}; correct it")
     value = read_amount(cells["value"], mark) if "value" in cells else None

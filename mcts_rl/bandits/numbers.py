@@ -6,7 +6,8 @@ from collections.abc import Iterable
 _GROUPING = re.compile(r"(?<=\d)[\s'\u2019](?=\d{3})")
 _CURRENCY = r"(?:[A-Z]{0,2}[$\u00a2-\u00a5\u20a0-\u20bf]|[A-Z]{3}|kr\.?|z\u0142|Fr\.?)?"
 _PRICED = re.compile(rf"{_CURRENCY}\s*([0-9.,]+(?:[eE][-+]?[0-9]{{1,2}})?)\s*{_CURRENCY}")
-_LONGEST, _LARGEST_COUNT = 40, 10**12
+_LONGEST = 40
+_LARGEST_COUNT = 10**12
 
 
 def read_amount(text: str, mark: str) -> float | None:
@@ -40,5 +41,6 @@ def read_count(text: str) -> int | None:
 
 def decimal_mark(column: Iterable[str], usual: str) -> str:
     """The decimal mark with which more of a column can be read. In a tie it is `usual`."""
-    cells, marks = list(column), (usual, "," if usual == "." else ".")
+    cells = list(column)
+    marks = (usual, "," if usual == "." else ".")
     return max(marks, key=lambda mark: sum(read_amount(cell, mark) is not None for cell in cells))

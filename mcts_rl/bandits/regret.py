@@ -32,11 +32,14 @@ class Regret:
 
 def measure_regret(probabilities: Any, pulls: int, runs: int, seed: int | None) -> Regret:
     """Regret is the sum, over the pulls, of the best arm's probability less that arm's."""
-    chances, pulls = np.array(checked_arms(probabilities)), whole_number("pulls", pulls, 1, 10**7)
+    chances = np.array(checked_arms(probabilities))
+    pulls = whole_number("pulls", pulls, 1, 10**7)
     rows = np.arange(whole_number("runs", runs, 2, 10**4))
-    marks, curves = set(np.geomspace(1, pulls, _MARKS).round().astype(int).tolist()), []
+    marks = set(np.geomspace(1, pulls, _MARKS).round().astype(int).tolist())
+    curves = []
     for rule in RULES:
-        generator, regrets = private_generator(seed), []
+        generator = private_generator(seed)
+        regrets = []
         tried, paid = np.zeros((2, runs, len(chances)))
         for pull in track(range(1, pulls + 1), f"{rule}, pull", pulls):
             arms = choose_arms(rule, tried, paid, generator)

@@ -42,10 +42,13 @@ def price(
     parts = account.parts
     for part in range(PARTS):
         parts[part] = 0.0 if part < LAUNCH_SPEED else _FAR_WITHIN
-    leaving, ending, kind = vector(arc.leaving), vector(arc.arriving), kind_at(grid, here)
-    parts[EXCESS], parts[LATENESS] = _FAR_WITHIN, PER_DAY * arc.lateness
+    leaving, ending = vector(arc.leaving), vector(arc.arriving)
+    kind = kind_at(grid, here)
+    parts[EXCESS] = _FAR_WITHIN
+    parts[LATENESS] = PER_DAY * arc.lateness
     if kind == LAUNCH:
-        launch, speed = grid.stops[0], length(leaving)
+        launch = grid.stops[0]
+        speed = length(leaving)
         parts[EXCESS] = speed - min(launch.free_vinf, launch.max_vinf)
         parts[LAUNCH_SPEED] = max(speed - launch.max_vinf, _FAR_WITHIN)
         if launch.max_declination < math.inf:
@@ -74,7 +77,8 @@ def _stopping(grid: Grid, encounter: Record, velocity: Vector) -> Vector:
     """The burn between an excess velocity and a stay, which is the same in both directions."""
     kind = kind_at(grid, encounter)
     if kind == ORBIT:
-        stop, body = grid.stops[encounter.stop], grid.bodies[encounter.body]
+        stop = grid.stops[encounter.stop]
+        body = grid.bodies[encounter.body]
         return capture(body, length(velocity), stop.periapsis, stop.eccentricity), 0.0, 0.0
     return velocity if kind == RENDEZVOUS else ZERO
 
@@ -85,10 +89,13 @@ def add_up(grid: Grid, flight: Record, index: int, account: Record) -> tuple[flo
 
     On an arc whose manoeuvre is yet to be placed, the first burn is an estimate of that.
     """
-    here, there, parts = flight.encounters[index - 1], flight.encounters[index], account.parts
-    change, excess, first = length(vector(parts[LEAVING:])), parts[EXCESS], LAUNCH_SPEED
+    here, there = flight.encounters[index - 1], flight.encounters[index]
+    parts = account.parts
+    change, excess = length(vector(parts[LEAVING:])), parts[EXCESS]
+    first = LAUNCH_SPEED
     if grid.stops[there.leg].manoeuvres and not there.is_steered:
-        settings, first = grid.settings, NORTH
+        settings = grid.settings
+        first = NORTH
         returns = here.body == there.body
         returns |= index > 1 and flight.encounters[index - 2].body == here.body
         share = settings.leveraging_share if returns else settings.transfer_share
@@ -96,8 +103,10 @@ def add_up(grid: Grid, flight: Record, index: int, account: Record) -> tuple[flo
             change, excess = share * change, settings.transfer_share * excess
         elif returns:
             excess *= share
-    account.leaving, account.manoeuvre = burn(change, excess), length(vector(parts[MANOEUVRE:]))
-    account.stopping, passed = length(vector(parts[STOPPING:])), 0.0
+    account.leaving = burn(change, excess)
+    account.manoeuvre = length(vector(parts[MANOEUVRE:]))
+    account.stopping = length(vector(parts[STOPPING:]))
+    passed = 0.0
     for part in range(first, TRAILING):
         passed += max(parts[part], 0.0)
     return account.leaving + account.manoeuvre + account.stopping, passed
@@ -114,11 +123,13 @@ def itemise(grid: Grid, flight: Record, accounts: Array) -> tuple[float, float]:
     total = passed = 0.0
     for index in range(1, flight.last + 1):
         here, there = flight.encounters[index - 1], flight.encounters[index]
-        before, account = accounts[index - 1].arc, accounts[index]
+        before = accounts[index - 1].arc
+        account = accounts[index]
         fly_between(grid.bodies, here, there, vector(before.offset), account.arc)
         price(grid, here, there, vector(before.arriving), account.arc, account)
         if not account.arc.exists or account.parts[TRAILING] > 0:
             return math.inf, 0.0
         cost, past = add_up(grid, flight, index, account)
-        total, passed = total + cost, passed + past
+        total += cost
+        passed += past
     return total, passed

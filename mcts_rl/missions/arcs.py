@@ -80,13 +80,19 @@ def fly(
     kind: Record, aim: _Aim, origin: State, offset: Vector, goal: State, days: float, arc: Record
 ) -> None:
     """Write the arc that leaves from `offset` beside the body at `origin`, for that at `goal`."""
-    start, end, seconds = plus(origin[0], offset), goal[0], days * DAY
-    branch, manoeuvre, nearest, arc.lateness = as_int64(kind.branch), ZERO, math.inf, 0.0
+    start, end = plus(origin[0], offset), goal[0]
+    seconds = days * DAY
+    branch = as_int64(kind.branch)
+    manoeuvre = ZERO
+    nearest = math.inf
+    arc.lateness = 0.0
     if kind.is_steered:
         leaving = plus(origin[1], assembled((aim[0], aim[1], aim[2]), local_axes(origin)))
         coast = seconds * coasting_share(aim[3])
-        there, seconds = propagate((start, leaving), coast), seconds - coast
-        nearest, start = nearest_to_sun((start, leaving), there, coast), there[0]
+        there = propagate((start, leaving), coast)
+        seconds -= coast
+        nearest = nearest_to_sun((start, leaving), there, coast)
+        start = there[0]
         exists, onward, arriving = lambert.solve(start, end, seconds, as_int64(0))
         manoeuvre = minus(onward, there[1])
     else:
@@ -146,7 +152,8 @@ def _half_turn(
 @inlined
 def _lateness(origin: State, planet: State, halves: int) -> float:
     """The days since the planet was level with `origin` or, for odd `halves`, opposite it."""
-    place, side = components(planet[0], local_axes(origin)), 1 - 2 * (halves % 2)
+    place = components(planet[0], local_axes(origin))
+    side = 1 - 2 * (halves % 2)
     rate = length(cross(planet[0], planet[1])) / length(planet[0]) ** 2
     return math.atan2(side * place[2], side * place[1]) / (rate * DAY)
 
@@ -154,7 +161,8 @@ def _lateness(origin: State, planet: State, halves: int) -> float:
 @separate
 def return_epoch(body: Record, departure: float, halves: int) -> float:
     """When a planet has made this many half turns round the Sun since `departure`."""
-    origin, epoch = state(body, departure), departure + halves * body.period / 2
+    origin = state(body, departure)
+    epoch = departure + halves * body.period / 2
     for _ in range(8):
         late = _lateness(origin, state(body, epoch), halves)
         epoch -= late
@@ -165,10 +173,8 @@ def return_epoch(body: Record, departure: float, halves: int) -> float:
 
 @separate
 def fly_between(bodies: Array, here: Record, there: Record, offset: Vector, arc: Record) -> None:
-    origin, goal = (
-        state(bodies[here.body], here.departure),
-        state(bodies[there.body], there.arrival),
-    )
+    origin = state(bodies[here.body], here.departure)
+    goal = state(bodies[there.body], there.arrival)
     fly(there, _aim_of(there), origin, offset, goal, there.arrival - here.departure, arc)
 
 

@@ -23,22 +23,22 @@ def beam_search(world: MissionWorld, width: int, deadline: float = math.inf) -> 
     It ranks by the delta-v and the `day_price` spent, and keeps one flight for each place and time.
     """
     width = min(width, max(1, _MOST_CHILDREN // world.traits.action_count))
-    simulator, size = world.simulator, world.simulator.slots.shape[1]
+    simulator = world.simulator
+    size = world.simulator.slots.shape[1]
     beam = np.frombuffer(world.present.tobytes(), np.uint8, size)[None].copy()
     lines: list[list[int]] = [[]]  # the actions that led to each flight of the beam
     best: tuple[float, list[int]] = np.inf, []
     actions = np.zeros(world.traits.action_count, np.int32)
     while len(beam) and time.perf_counter() < deadline:
-        children, ended = (
-            np.zeros(len(beam) * len(actions), _CHILD),
-            np.array([(np.inf, 0, 0, 0)], _CHILD),
-        )
+        children = np.zeros(len(beam) * len(actions), _CHILD)
+        ended = np.array([(np.inf, 0, 0, 0)], _CHILD)
         children = children[: _children(simulator, beam, actions, np.zeros(1), children, ended)]
         best = min(best, (ended["rank"][0], [*lines[ended["parent"][0]], int(ended["action"][0])]))
         children = children[np.argsort(children["rank"], kind="stable")]
         children = children[np.sort(np.unique(children["key"], return_index=True)[1])[:width]]
         lines = [[*lines[parent], action] for _, _, parent, action in children.tolist()]
-        parents, beam = beam, np.zeros((len(children), size), np.uint8)
+        parents = beam
+        beam = np.zeros((len(children), size), np.uint8)
         _advance(simulator, parents, children, np.zeros(1), beam)
     return best[1]
 
@@ -48,16 +48,20 @@ def _children(
     simulator: Any, beam: Array, actions: Array, rewards: Array, children: Array, ended: Array
 ) -> int:
     """Write the unfinished children and return how many. The best complete one goes to `ended`."""
-    count, flight, grid = 0, simulator.flight, simulator.grid
+    count = 0
+    flight = simulator.flight
+    grid = simulator.grid
     for parent in range(len(beam)):
         copy_bytes(flight, beam[parent], beam.shape[1])
         worth = day_price(grid, flight)
         for action in actions[: simulator.legal(actions)]:
             copy_bytes(flight, beam[parent], beam.shape[1])
             simulator.step(action, rewards)
-            child, rank = children[count], cost_of(flight)
+            child = children[count]
+            rank = cost_of(flight)
             if not is_over(flight):
-                here, count = latest(flight), count + 1
+                here = latest(flight)
+                count += 1
                 rank += worth * (here.departure - flight.encounters[0].departure)
                 child.key = with_epoch(
                     mixed(flight.phase + 8 * flight.heading, here.body), here.departure

@@ -58,7 +58,8 @@ def read_catalogue(path: Path) -> tuple[list[SmallBody], dict[str, list[int]]]:
             cells = {key: " ".join(cell.split()) for key, cell in zip(header, row, strict=False)}
             if delimiter != ",":  # a spreadsheet that writes decimal commas
                 cells |= {key: x.replace(",", ".") for key, x in cells.items() if key not in _NAMES}
-            count, body = len(bodies), _body(cells)
+            count = len(bodies)
+            body = _body(cells)
             if body not in bodies:
                 bodies[body] = count
                 for alias in _aliases(cells):
@@ -96,7 +97,8 @@ def _body(cells: Mapping[str, str]) -> SmallBody:
         raise SettingError("the body has no name; give it one")
     if cells.get("equinox", "J2000").upper() != "J2000":
         raise SettingError(f"the equinox is {cells['equinox']!r}; export elements for J2000")
-    e, angles = number("e", 0, 100), (number("i", 0, 180), number("om"), number("w"))
+    e = number("e", 0, 100)
+    angles = (number("i", 0, 180), number("om"), number("w"))
     # For a very eccentric orbit, q and tp are more exact than a and ma.
     if cells.get("q") and cells.get("tp") and (e > 0.9 or not cells.get("ma")):
         return SmallBody(

@@ -83,14 +83,17 @@ def _draw_orbits(axes: Axes, mission: Mission, events: Sequence[Event], shown: l
     seen = [orbits[e._body] for e in visible if e._body is not None and e._body < PLANETS]
     seen.append(np.array([event.position for event in visible]) / AU)
     for index, (start, end) in enumerate(itertools.pairwise(events), 1):
-        points, style = path_between(start, end), ":" if end.kind == LEAVING else "-"
+        points = path_between(start, end)
+        style = ":" if end.kind == LEAVING else "-"
         axes.plot(*points.T[:2], style, color=_COLOURS[index % 10], linewidth=1.6)
         seen += [points] if shown[index - 1] and shown[index] else []
     reach = 1.1 * abs(np.concatenate(seen)).max()
     for index, event in enumerate(events):
-        place, name = np.array(event.position[:2]) / AU, charts.plain(title_of(event), 22)
+        place = np.array(event.position[:2]) / AU
+        name = charts.plain(title_of(event), 22)
         what = f"{name} {event.kind}" if name else f"manoeuvre of {event.delta_v:,.0f} m/s"
-        label, marker = f"{index + 1}. {what}, {event.date}", "o" if name else "D"
+        label = f"{index + 1}. {what}, {event.date}"
+        marker = "o" if name else "D"
         axes.plot(*place, marker, color=_COLOURS[index % 10], markeredgecolor="white", label=label)
         if np.hypot(*place) > reach / 8:  # nearer in, the numbers would cover each other
             nearby = sum(
@@ -114,10 +117,12 @@ def _fill_speeds(
     bodies: Array, ends: Array, branches: int, epochs: Array, days: Array, speeds: Array
 ) -> None:
     """Write the excess speeds on leaving and arriving, of the branch that leaves slowest."""
-    here, there, arc = ends[0], ends[1], _new_arc()
+    here, there = ends[0], ends[1]
+    arc = _new_arc()
     for row in range(len(days)):
         for column in range(len(epochs)):
-            here.departure, there.arrival = epochs[column], epochs[column] + days[row]
+            here.departure = epochs[column]
+            there.arrival = epochs[column] + days[row]
             for branch in range(branches):
                 there.branch = branch
                 fly_between(bodies, here, there, ZERO, arc)
@@ -131,7 +136,8 @@ def _fill_speeds(
 def _draw_porkchop(
     figure: Figure, axes: Axes, mission: Mission, start: Event, end: Event, arcs: int, number: int
 ) -> None:
-    flown, limits = end.epoch - start.epoch, mission.stops[0].stay
+    flown = end.epoch - start.epoch
+    limits = mission.stops[0].stay
     is_listed = arcs == len(mission.stops) - 1 and not mission.stops[number].max_flybys
     days = np.linspace(
         *_widened(mission.stops[number].days if is_listed else (flown / 4, 2 * flown), 1), 300
@@ -141,8 +147,10 @@ def _draw_porkchop(
         if number == 1
         else (start.epoch - 250, start.epoch + 250)
     )
-    epochs, ends = np.linspace(*_widened(tuple(nearby), -np.inf), 400), np.zeros(2, ENCOUNTER)
-    ends["body"], speeds = (start._body, end._body), np.full((2, len(days), len(epochs)), np.nan)
+    epochs = np.linspace(*_widened(tuple(nearby), -np.inf), 400)
+    ends = np.zeros(2, ENCOUNTER)
+    ends["body"] = (start._body, end._body)
+    speeds = np.full((2, len(days), len(epochs)), np.nan)
     _fill_speeds(mission.bodies, ends, mission.branches, epochs, days, speeds)
     leaving, arriving = speeds / 1000
 

@@ -81,7 +81,8 @@ class TrajectoryEnv(gym.Env[Array, Any]):
     def step(self, action: Any) -> tuple[Array, float, bool, bool, dict[str, Any]]:
         if self._is_over():
             raise EnvError("the mission is over; reset the environment")
-        action, mask = action_number(action), self.action_masks()
+        action = action_number(action)
+        mask = self.action_masks()
         if illegal := not (0 <= action < len(mask) and mask[action]):
             reward = compiled(rules.fail)(self._grid, self.flight)
         else:
@@ -132,15 +133,14 @@ class TrajectoryEnv(gym.Env[Array, Any]):
 
     def _picture(self) -> Array:
         """uint8 [height, width, 3]: the flight so far, from the north."""
-        stops, events = self.mission.stops, events_of(self.mission, self._grid, self.flight)
+        stops = self.mission.stops
+        events = events_of(self.mission, self._grid, self.flight)
         bodies = {body for stop in stops for body in (stop.body, *stop.via)} - {ANY}
         orbits = np.concatenate(
             [paths.orbit(self.mission.bodies[body], stops[0].stay[0]) for body in bodies]
         )
-        picture, reach = (
-            np.full((_SIDE, _SIDE, 3), _SPACE, np.uint8),
-            1.1 * max(abs(orbits).max(), 2 * bool(self.mission.catalogued)),
-        )
+        picture = np.full((_SIDE, _SIDE, 3), _SPACE, np.uint8)
+        reach = 1.1 * max(abs(orbits).max(), 2 * bool(self.mission.catalogued))
 
         def dots(points: Array, radius: int, colour: tuple[int, int, int]) -> None:
             disc = np.argwhere(np.hypot(*np.indices((2 * radius + 1,) * 2) - radius) < radius + 0.5)

@@ -31,12 +31,15 @@ _SPEED_EDGES = np.array([0.15, 0.22, 0.3, 0.45, 0.7])
 _SPEEDS = ("from rest", *(f"flying by at under {e:g} of the planet's speed" for e in _SPEED_EDGES))
 _SPEEDS += ("flying by faster",)
 _ENDS = ("a flyby", "a last flyby", "a rendezvous", "an orbit")
-_COMING, _SIDES = ("leaving", *_PAIRS), ("left", "right")
+_COMING = ("leaving", *_PAIRS)
+_SIDES = ("left", "right")
 _CHOICES = ("no more flybys", "its last flyby", "a flyby")
 _ANGLES, _TIMES, _PHASES, _RESONANCES = 24, 32, 24, 104
 _TIME_STEPS, _EVEN_TIME = 4, 18  # bins to a doubling; the bin that starts at one Hohmann time
-_TURNS, _HALVES = range(MAX_REVOLUTIONS + 1), [n / 2 for n in range(1, MOST_HALVES + 1)]
-_ARCS, _WAYS = ("without a manoeuvre", "with a manoeuvre"), ("passing", "stopping")
+_TURNS = range(MAX_REVOLUTIONS + 1)
+_HALVES = [n / 2 for n in range(1, MOST_HALVES + 1)]
+_ARCS = ("without a manoeuvre", "with a manoeuvre")
+_WAYS = ("passing", "stopping")
 _RATIOS, _EVEN_RATIO = 16, 8
 _DEARER = 2 ** (_EVEN_RATIO / 12)  # so that the first bin starts at the best target
 
@@ -96,7 +99,8 @@ class SlotFeatures:
 
     name = title = "trajectory"
     options: ClassVar[dict[str, Any]] = {}
-    feature_version, feature_groups = 1, GROUPS
+    feature_version = 1
+    feature_groups = GROUPS
     first_groups = 8  # the earliest priors have only these
 
 
@@ -151,7 +155,9 @@ def features(
     for index in range(count):
         for group in range(teams.shape[1]):
             teams[index, group] = 0
-    here, speed, actions = grid.bodies[latest(flight).body], 0, actions[:count]
+    here = grid.bodies[latest(flight).body]
+    speed = 0
+    actions = actions[:count]
     if kind_at(grid, latest(flight)) == FLYBY:
         own = math.sqrt(SUN_MU / here.axis)
         speed = 1 + _bin(length(vector(flight.arriving)) / own, _SPEED_EDGES)
@@ -178,25 +184,27 @@ def features(
 def _arrival_features(
     grid: Grid, flight: Record, here: Record, speed: int, actions: Array, teams: Array
 ) -> None:
-    there, now = grid.bodies[destination(grid, flight)], latest(flight).departure
-    pair, hohmann, start = _pair(here, there), hohmann_days(here, there), longitude(here, now)
-    slots, settings, stop, ending = (
-        open_slots(grid, flight),
-        grid.settings,
-        grid.stops[flight.stop],
-        0,
-    )
+    there = grid.bodies[destination(grid, flight)]
+    now = latest(flight).departure
+    pair = _pair(here, there)
+    hohmann = hohmann_days(here, there)
+    start = longitude(here, now)
+    slots = open_slots(grid, flight)
+    settings = grid.settings
+    stop = grid.stops[flight.stop]
+    ending = 0
     if flight.heading == ONWARD and stop.kind != FLYBY:
         ending = 3 if stop.kind == ORBIT else 2
     elif flight.heading == ONWARD and flight.stop == len(grid.stops) - 1:
         ending = 1
-    at_speed, known, swept = pair * (len(_SPEED_EDGES) + 2) + speed, math.nan, 0.0
+    at_speed = pair * (len(_SPEED_EDGES) + 2) + speed
+    known = math.nan
+    swept = 0.0
     for index, action in enumerate(actions):
-        team, branch = teams[index], action % settings.branches
-        epoch, is_return = (
-            epoch_at(slots, action // settings.branches),
-            0 < settings.first_return <= action,
-        )
+        team = teams[index]
+        branch = action % settings.branches
+        epoch = epoch_at(slots, action // settings.branches)
+        is_return = 0 < settings.first_return <= action
         if is_return:
             halves, branch, _ = returns.decoded(grid, action)
             epoch = now + halves * here.period / 2
@@ -208,7 +216,8 @@ def _arrival_features(
         if epoch == known:  # another branch of the same slot
             team[_PHASE], team[_LATER] = teams[index - 1, _PHASE], teams[index - 1, _LATER]
         else:
-            known, swept = epoch, (longitude(there, epoch) - start) % 1
+            known = epoch
+            swept = (longitude(there, epoch) - start) % 1
             if flight.heading == ONWARD and stop.stay[1] == 0:
                 _phase_features(grid, flight.stop, 1 + pair, epoch, team)
             elif (
@@ -219,11 +228,9 @@ def _arrival_features(
                 team[_PHASE] = _phase_feature(1 + pair, there, grid.bodies[stop.body], epoch)
         if is_return:
             continue
-        turns, times, angle = (
-            revolutions_of(branch),
-            (epoch - now) / hohmann,
-            _turn_bin(swept, _ANGLES),
-        )
+        turns = revolutions_of(branch)
+        times = (epoch - now) / hohmann
+        angle = _turn_bin(swept, _ANGLES)
         team[_WHOLE_TURNS] = 1 + (at_speed * (MAX_REVOLUTIONS + 1) + turns) * 2 + stop.manoeuvres
         if branch > 0:
             side = pair * 2 + 1 - branch % 2
@@ -270,7 +277,8 @@ def _planet_features(
     for index in range(len(actions) * (stop.body != ANY)):
         there, choice = stop.body, 0
         if actions[index] != ONWARD:
-            there, choice = actions[index], min(stop.max_flybys - flight.flybys, 2)
+            there = actions[index]
+            choice = min(stop.max_flybys - flight.flybys, 2)
         pairs = _pair(here, grid.bodies[there]) * 6 + _pair(here, grid.bodies[stop.body])
         teams[index, _PLANET] = 1 + (speed * 36 + pairs) * 3 + choice
 
@@ -282,11 +290,10 @@ def _target_features(
     """A target is compared with the best legal one, and with the fuel and time that are left."""
     if actions[0] == TARGETS:
         return
-    best, now = found[actions[0]], latest(flight).departure
-    fuel, way = (
-        grid.settings.budget - cost_of(flight),
-        1 + _RATIOS * (grid.stops[flight.stop].kind != FLYBY),
-    )
+    best = found[actions[0]]
+    now = latest(flight).departure
+    fuel = grid.settings.budget - cost_of(flight)
+    way = 1 + _RATIOS * (grid.stops[flight.stop].kind != FLYBY)
     for index, action in enumerate(actions):
         team = teams[index]
         if action == TARGETS:

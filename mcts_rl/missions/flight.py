@@ -41,7 +41,8 @@ FLIGHT = np.dtype(
     ],
     align=True,
 )
-_HEAD_BYTES, _ENCOUNTER_BYTES = FLIGHT.fields["encounters"][1], ENCOUNTER.itemsize  # type: ignore[index]
+_HEAD_BYTES = FLIGHT.fields["encounters"][1]  # type: ignore[index]
+_ENCOUNTER_BYTES = ENCOUNTER.itemsize
 
 
 @inlined

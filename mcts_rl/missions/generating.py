@@ -50,8 +50,9 @@ def random_mission(generator: np.random.Generator, free: bool = False) -> Missio
 
 
 def widened(generator: np.random.Generator, mission: Mission, manoeuvres: float = 0.35) -> Mission:
-    """A copy that allows whole turns and returns. It may get manoeuvres, or a small body as goal."""
-    stops, small = list(mission.stops), tuple[SmallBody, ...]()
+    """A copy that allows whole turns and returns. It may get manoeuvres, and a small body."""
+    stops = list(mission.stops)
+    small = tuple[SmallBody, ...]()
     if generator.random() < manoeuvres:
         stops[1:] = [stop._replace(manoeuvres=1) for stop in stops[1:]]
     if _MARS <= stops[-1].body <= _JUPITER and generator.random() < 0.25:
@@ -88,19 +89,16 @@ def _small_body(
 
 def random_tour(generator: np.random.Generator, size: int) -> Mission:
     """As many flybys or rendezvous as possible, among `size` near-Earth orbits."""
-    opening, days = float(generator.integers(9000, 12000)), float(generator.integers(1200, 3600))
+    opening = float(generator.integers(9000, 12000))
+    days = float(generator.integers(1200, 3600))
     if generator.random() < 0.5:
         stay = (20.0, float(generator.integers(20, 80)))
-        leg, budget = (
-            Stop(ANY, RENDEZVOUS, (60.0, float(generator.integers(300, 600))), stay=stay),
-            8 * days,
-        )
+        leg = Stop(ANY, RENDEZVOUS, (60.0, float(generator.integers(300, 600))), stay=stay)
+        budget = 8 * days
     else:
-        leg, budget, days = (
-            Stop(ANY, FLYBY, (20.0, float(generator.integers(150, 300)))),
-            2 * days,
-            days / 2,
-        )
+        leg = Stop(ANY, FLYBY, (20.0, float(generator.integers(150, 300))))
+        budget = 2 * days
+        days = days / 2
     launch = Stop(
         EARTH,
         LAUNCH,

@@ -64,7 +64,8 @@ def lay_out(mission: Mission, shifts: Array | None = None) -> Grid:
 
     `shifts` delays the slots by a share of one: a share for each planet, then one for small bodies.
     """
-    stops, opening = np.zeros(len(mission.stops), _STOP), mission.stops[0].stay[0]
+    stops = np.zeros(len(mission.stops), _STOP)
+    opening = mission.stops[0].stay[0]
 
     def slots(body: int, window: tuple[float, float]) -> tuple[float, float]:
         days = mission.slot_days(body, window)

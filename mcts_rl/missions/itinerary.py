@@ -58,7 +58,8 @@ def accounts_of(grid: Grid, flight: Record) -> Array:
 
 def events_of(mission: Mission, grid: Grid, flight: Record) -> tuple[Event, ...]:
     """The events of a flight, which need not be complete."""
-    events, mass = list(_events(mission, grid, flight)), mission.mass
+    events = list(_events(mission, grid, flight))
+    mass = mission.mass
     for index, event in enumerate(events):
         if mass is not None and mission.isp is not None:
             mass *= math.exp(-event.delta_v / (_STANDARD_GRAVITY * mission.isp))
@@ -69,11 +70,14 @@ def events_of(mission: Mission, grid: Grid, flight: Record) -> tuple[Event, ...]
 def _events(mission: Mission, grid: Grid, flight: Record) -> Iterator[Event]:
     found = accounts_of(grid, flight)
     for index, encounter in enumerate(flight["encounters"][: len(found)]):
-        kind, goes_on, before = kind_at(grid, encounter), index < flight["last"], found[index]
+        kind = kind_at(grid, encounter)
+        goes_on = index < flight["last"]
+        before = found[index]
         after = found[index + 1] if goes_on else accounts.new_accounts(flight)[0]
         arriving, leaving = _vector(before["arc"]["arriving"]), _vector(after["arc"]["leaving"])
         at = _Place(mission, int(encounter["body"]), _vector(before["arc"]["offset"]))
-        came, left, branch = encounter["arrival"], encounter["departure"], int(encounter["branch"])
+        came, left = encounter["arrival"], encounter["departure"]
+        branch = int(encounter["branch"])
         if kind == FLYBY:
             event = at.event(
                 kind, came, arriving, leaving if goes_on else arriving, after["leaving"], branch
@@ -104,18 +108,18 @@ class _Place:
     """Makes the events at one body. `offset` is the spacecraft's position from its centre."""
 
     def __init__(self, mission: Mission, body: int, offset: Vector) -> None:
-        self.body, self.record = body, mission.bodies[body]
-        self._name, self._offset = mission.name_of(body), offset
+        self.body = body
+        self.record = mission.bodies[body]
+        self._name = mission.name_of(body)
+        self._offset = offset
 
     def event(
         self, kind: int, epoch: float, arriving: Vector, leaving: Vector, burn: float, branch: int
     ) -> Event:
         position, velocity = state(self.record, epoch)
         vectors = plus(position, self._offset), plus(velocity, arriving), plus(velocity, leaving)
-        speed, turns = (
-            length(leaving if kind == LAUNCH else arriving),
-            lambert.revolutions_of(branch),
-        )
+        speed = length(leaving if kind == LAUNCH else arriving)
+        turns = lambert.revolutions_of(branch)
         facts = date_of(epoch), float(epoch), speed, float(burn), turns, branch
         return Event(KINDS[kind], self._name, *facts, *map(_vector, vectors), _body=self.body)  # type: ignore[arg-type,misc]
 
@@ -133,7 +137,8 @@ def _with_flyby(event: Event, body: Record, arriving: Vector, leaving: Vector) -
 def _manoeuvre(start: Event, there: Record, account: Record) -> Event:
     days = float((there["arrival"] - start.epoch) * coasting_share(there["aim"][3]))
     position, velocity = propagate(leaving_state(start), days * DAY)
-    epoch, turns = start.epoch + days, int(days * DAY / period(leaving_state(start)))
+    epoch = start.epoch + days
+    turns = int(days * DAY / period(leaving_state(start)))
     onward = plus(velocity, _vector(account["arc"]["manoeuvre"]))
     burn = float(account["manoeuvre"])
     return Event(

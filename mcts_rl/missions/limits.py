@@ -29,11 +29,10 @@ class _Limit(NamedTuple):
 
 
 def _limits(mission: Mission, grid: Grid, flight: Record) -> Iterator[_Limit]:
-    parts, launch = accounts_of(grid, flight)["parts"][1:], mission.stops[0]
-    stops, angle = (
-        flight["encounters"]["stop"][1 : len(parts) + 1],
-        parts[0, accounts.NORTH : accounts.SOUTH + 1].max(),
-    )
+    parts = accounts_of(grid, flight)["parts"][1:]
+    launch = mission.stops[0]
+    stops = flight["encounters"]["stop"][1 : len(parts) + 1]
+    angle = parts[0, accounts.NORTH : accounts.SOUTH + 1].max()
     yield _Limit("launch: max_vinf", launch.max_vinf, parts[0, accounts.LAUNCH_SPEED], 1, 0)
     yield _Limit(
         "launch: max_declination", launch.max_declination, angle, 1 / accounts.PER_DEGREE, 1
@@ -51,7 +50,8 @@ def passed_limits(mission: Mission, grid: Grid, flight: Record) -> list[str]:
     """The limits that the flight passes, each with a value that would allow it."""
 
     def words(limit: _Limit) -> str:
-        needed, scale = limit.given + limit.past * limit.unit, 10**limit.digits
+        needed = limit.given + limit.past * limit.unit
+        scale = 10**limit.digits
         needed = (math.ceil if limit.unit > 0 else math.floor)(needed * scale) / scale
         return f"{limit.key} = {needed:.{limit.digits}f} in place of {limit.given:g}"
 
@@ -61,10 +61,8 @@ def passed_limits(mission: Mission, grid: Grid, flight: Record) -> list[str]:
 def binding_limits(mission: Mission, grid: Grid, flight: Record) -> tuple[str, ...]:
     """The keys that the flight presses against. A range of one value is left out."""
     keys = [limit.key for limit in _limits(mission, grid, flight) if limit.past > -_CLOSE]
-    encounters, parts = (
-        flight["encounters"][: flight["last"] + 1],
-        accounts_of(grid, flight)["parts"],
-    )
+    encounters = flight["encounters"][: flight["last"] + 1]
+    parts = accounts_of(grid, flight)["parts"]
     for here, account in zip(encounters, parts[1:], strict=False):
         is_planet = kind_at(grid, here) == FLYBY and here["body"] < PLANETS
         if is_planet and account[accounts.EXCESS] > -_CLOSE:
@@ -77,7 +75,8 @@ def binding_limits(mission: Mission, grid: Grid, flight: Record) -> tuple[str, .
     stops = encounters[encounters["stop"] != CHOSEN]
     note("launch: window", stops[0]["departure"], mission.stops[0].stay)
     for index, there in enumerate(stops[1:], 1):
-        stop, leg = mission.stops[there["stop"]], f"leg {there['stop']}"
+        stop = mission.stops[there["stop"]]
+        leg = f"leg {there['stop']}"
         note(f"{leg}: days", there["arrival"] - stops[index - 1]["departure"], stop.days)
         if index < len(stops) - 1:
             note(f"{leg}: stay", there["departure"] - there["arrival"], stop.stay)

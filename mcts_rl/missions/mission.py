@@ -117,7 +117,8 @@ class Mission:
         """How many Lambert arcs a slot offers: one, and two for each number of whole turns."""
         if self.revolutions is not None:
             return 2 * self.revolutions + 1
-        turns, slots = 0, 1
+        turns = 0
+        slots = 1
         for last, stop in zip(self.stops, self.stops[1:], strict=False):
             quickest = min(
                 hohmann_days(self.typical(start), self.typical(end))

@@ -174,7 +174,8 @@ def _with_tours(mission: Mission) -> Mission:
     tours = [number for number, stop in enumerate(mission.stops) if stop.visits[1] == 0]
     if len(tours) > 1:
         raise SettingError(f'only one leg may have visits = "{_MOST}"; give the others a number')
-    stops, visits = list(mission.stops), sum(s.visits[1] for s in mission.stops if s.body == ANY)
+    stops = list(mission.stops)
+    visits = sum(s.visits[1] for s in mission.stops if s.body == ANY)
     for number in tours:
         if mission.budget is None:
             raise SettingError(f'leg {number}: visits = "{_MOST}" needs a budget; add one')
@@ -231,7 +232,8 @@ class _Bodies:
                 listed, self._listed = read_catalogue(folder / os.path.expanduser(catalogue))
             except FileError as error:
                 raise SettingError(f"catalogue: {error}") from None
-        self.small, self.catalogued = [*self.small, *listed], len(listed)
+        self.small = [*self.small, *listed]
+        self.catalogued = len(listed)
 
     def number(self, where: str, given: Any) -> int:
         word = _plain(str(given))

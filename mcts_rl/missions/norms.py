@@ -53,7 +53,8 @@ class Model(NamedTuple):
 
 
 def new_model(terms: int, size: int) -> Model:
-    square, line = np.zeros((2, size, size)), np.zeros((2, size))
+    square = np.zeros((2, size, size))
+    line = np.zeros((2, size))
     return Model(
         np.zeros(terms, _TERM), square[0], line[0], square[1], line[1], np.zeros(size, np.int64)
     )
@@ -82,7 +83,8 @@ def improve_step(model: Model, smoothing: float, damping: float) -> float:
 
     Return how far the model fell, or NaN if it needs more `damping` to have a minimum.
     """
-    gain, direction = 0.0, model.direction
+    gain = 0.0
+    direction = model.direction
     for _ in range(_NEWTON_STEPS):
         _newton_system(model, smoothing, damping)
         if not _solve_system(model):
@@ -90,7 +92,8 @@ def improve_step(model: Model, smoothing: float, damping: float) -> float:
         slope = bend = 0.0  # of the quadratic, along the direction
         for row in range(len(direction)):
             pull = _curved(model, direction, row) + damping * direction[row]
-            slope, bend = slope + pull * model.step[row], bend + pull * direction[row]
+            slope += pull * model.step[row]
+            bend += pull * direction[row]
         for term in model.terms:
             change = ZERO
             for index in range(term.count):
@@ -123,7 +126,8 @@ def _curved(model: Model, move: Array, row: int) -> float:
 @separate
 def _newton_system(model: Model, smoothing: float, damping: float) -> None:
     """Write the matrix, and minus the gradient to `direction`."""
-    matrix, downhill = model.matrix, model.direction
+    matrix = model.matrix
+    downhill = model.direction
     for row in range(len(downhill)):
         for column in range(model.firsts[row], row + 1):
             matrix[row, column] = model.curvature[row, column]
@@ -132,11 +136,15 @@ def _newton_system(model: Model, smoothing: float, damping: float) -> None:
     for term in model.terms:
         if term.count == 0:
             continue
-        value, dual = vector(term.linear), vector(term.dual)
-        slope, stiffness = rounded_slope(value, smoothing), 1 / math.hypot(length(value), smoothing)
-        pull, stiffness = multiplier(term, slope), stiffness / (1 + term.is_one_sided)
+        value = vector(term.linear)
+        dual = vector(term.dual)
+        slope = rounded_slope(value, smoothing)
+        stiffness = 1 / math.hypot(length(value), smoothing)
+        pull = multiplier(term, slope)
+        stiffness = stiffness / (1 + term.is_one_sided)
         for one in range(term.count):
-            row, a = term.variables[one], vector(term.slopes[one])
+            row = term.variables[one]
+            a = vector(term.slopes[one])
             downhill[row] -= dot(pull, a)
             bent = plus(a, combined(-dot(slope, a) / 2, dual, -dot(dual, a) / 2, slope))
             for other in range(one + 1):
@@ -151,7 +159,9 @@ def _solve_system(model: Model) -> bool:
 
     The factors are zero to the left of each row's first entry.
     """
-    matrix, x, firsts = model.matrix, model.direction, model.firsts
+    matrix = model.matrix
+    x = model.direction
+    firsts = model.firsts
     for row in range(len(x)):
         for column in range(firsts[row], row + 1):
             rest = matrix[row, column]
@@ -198,8 +208,11 @@ def _line_search(terms: Array, smoothing: float, slope: float, bend: float) -> f
 @inlined
 def _advance(term: Record, share: float, smoothing: float) -> float:
     """Move a term along the direction, and return by how much it shrank."""
-    value, change, dual = vector(term.linear), vector(term.change), vector(term.dual)
-    slope, rounded = rounded_slope(value, smoothing), math.hypot(length(value), smoothing)
+    value = vector(term.linear)
+    change = vector(term.change)
+    dual = vector(term.dual)
+    slope = rounded_slope(value, smoothing)
+    rounded = math.hypot(length(value), smoothing)
     dual = plus(slope, combined(1 / rounded, change, -dot(slope, change) / rounded, dual))
     store(term.dual, scaled(1 / max(length(dual), 1.0), dual))
     store(term.linear, combined(1.0, value, share, change))

@@ -27,11 +27,15 @@ def _squashed(ratio: float) -> float:
 @kernel
 def observe(grid: Grid, flight: Record, out: Array) -> None:
     """Write to `out`, which arrives full of zeros."""
-    here, now = latest(flight).body, latest(flight).departure
-    opening, span, body = grid.stops[0].stay[0], 0.0, grid.bodies[here]
+    here = latest(flight).body
+    now = latest(flight).departure
+    opening = grid.stops[0].stay[0]
+    span = 0.0
+    body = grid.bodies[here]
     for stop in grid.stops:
         span += (stop.days[1] + stop.stay[1]) * stop.visits[1]
-    now, span = max(now, opening), min(span, grid.stops[0].stay[1] + grid.settings.max_days)
+    now = max(now, opening)
+    span = min(span, grid.stops[0].stay[1] + grid.settings.max_days)
     if here < PLANETS:
         out[_HERE + here] = 1
     out[_PROGRESS] = (flight.stop - 1) / (len(grid.stops) - 1)
@@ -45,7 +49,8 @@ def observe(grid: Grid, flight: Record, out: Array) -> None:
     if is_over(flight):
         return
 
-    stop, there = grid.stops[flight.stop], destination(grid, flight)
+    stop = grid.stops[flight.stop]
+    there = destination(grid, flight)
     out[_PHASE + (PLANET if flight.phase == TARGET else flight.phase)] = 1
     if 0 <= there < PLANETS:
         out[_THERE + there] = 1
@@ -56,10 +61,8 @@ def observe(grid: Grid, flight: Record, out: Array) -> None:
         for index, speed in enumerate((outward, onward, normal)):
             out[_VELOCITY + index] = _squashed(speed / _SPEED_UNIT)
     if flight.phase != PLANET:
-        slots, usual = (
-            open_slots(grid, flight),
-            hohmann_days(body, grid.bodies[here if there == ANY else there]),
-        )
+        slots = open_slots(grid, flight)
+        usual = hohmann_days(body, grid.bodies[here if there == ANY else there])
         out[_SLOTS] = _squashed((epoch_at(slots, 0) - now) / usual)
         out[_SLOTS + 1] = _squashed((epoch_at(slots, slots.size - 1) - now) / usual)
         out[_SLOTS + 2] = _squashed(slots.days / usual)

@@ -62,9 +62,11 @@ def plan_mission(
     effort = _effort(agent, rounds, seconds, seed, DEFAULT_ROUNDS)
     read = read_mission(mission, resolution)
     with jobs_from(jobs, cluster) as place:
-        search, started = Rounds(read, agent), time.perf_counter()
+        search = Rounds(read, agent)
+        started = time.perf_counter()
         flights, solves = _search(search, effort, place)
-    spent, best = time.perf_counter() - started, _within_limits(mission, search, flights)
+    spent = time.perf_counter() - started
+    best = _within_limits(mission, search, flights)
     found = [describe(read, search.grid, flight) for flight in best[: 1 + _RUNNERS_UP]]
     for event in found[0]["events"][:-1]:
         if event.kind == "flyby" and event.body in NAMES and event.vinf < SLOWEST_FLYBY:
@@ -111,10 +113,8 @@ def mission_front(
     """
     if against not in (DAYS, LAUNCH_DATE):
         raise unknown("front", against, (DAYS, LAUNCH_DATE))
-    effort, points = (
-        _effort(agent, rounds, seconds, seed, _FRONT_ROUNDS),
-        whole_number("points", points, 2, 1000),
-    )
+    effort = _effort(agent, rounds, seconds, seed, _FRONT_ROUNDS)
+    points = whole_number("points", points, 2, 1000)
     read = read_mission(mission, resolution)
     opening, closing = read.stops[0].stay
     if against == LAUNCH_DATE and opening == closing:
@@ -122,7 +122,8 @@ def mission_front(
             f"{mission} has one launch date, so there is no front against it; widen launch: window"
         )
     with jobs_from(jobs, cluster) as place:
-        whole, started = Rounds(read, agent), time.perf_counter()
+        whole = Rounds(read, agent)
+        started = time.perf_counter()
         flights = _search(whole, effort, place)[0]
         parts = _shorter(read, flights, points) if against == DAYS else _windows(read, points)
         each = track(
@@ -177,7 +178,8 @@ class _RoundsJob:
         rounds, seconds, seed = self.effort
         search = self.search
         found = []
-        deadline, before = time.perf_counter() + (seconds or math.inf), search.solves
+        deadline = time.perf_counter() + (seconds or math.inf)
+        before = search.solves
         numbers = range(first, rounds or 2**62, self.step)
         for number in track(numbers, "Round", len(numbers) if rounds else None):
             for _ in search.run(seed, number, deadline):
@@ -194,7 +196,8 @@ def _search(
     """The best flights, and the Lambert solves that they took."""
     count = min(job_count(jobs), effort.rounds or math.inf)
     shares = list(run_all(_RoundsJob(search, effort, int(count)), range(int(count)), jobs))
-    rounds, before = dict(itertools.chain(*(found for found, _ in shares))), search.solves
+    rounds = dict(itertools.chain(*(found for found, _ in shares)))
+    before = search.solves
     best = search.polish(
         itertools.chain(*(rounds[number] for number in sorted(rounds)), map(search.adopt, known))
     )

@@ -88,18 +88,22 @@ def new_problem(encounters: int, solves: Array) -> tuple[Problem, Model]:
 
 @inlined
 def _declare(problem: Problem, size: int, value: float, unit: float) -> int:
-    problem.point[size], problem.units[size] = value / unit, unit
+    problem.point[size] = value / unit
+    problem.units[size] = unit
     return size + 1
 
 
 @separate
 def pose(grid: Grid, flight: Record, problem: Problem, room: Model) -> Model:
     """Number the variables in the order of time. `accounts` must be those of the flight."""
-    size, problem.dates[0] = as_int64(0), _NONE
+    size = as_int64(0)
+    problem.dates[0] = _NONE
     for index in range(flight.last + 1):
-        there, leg = flight.encounters[index], problem.legs[index]
+        there = flight.encounters[index]
+        leg = problem.legs[index]
         unit = _DATE_UNIT * min(grid.bodies[there.body].period, _LONGEST_YEAR)
-        leg.count, leg.slack = 2 + aim_size(there) if index else 0, _NONE
+        leg.count = 2 + aim_size(there) if index else 0
+        leg.slack = _NONE
         if index:
             here = flight.encounters[index - 1]
             for part in range(PARTS):
@@ -109,17 +113,21 @@ def pose(grid: Grid, flight: Record, problem: Problem, room: Model) -> Model:
                     leg.weights[part] = UNPOWERED / UNIT
                 if not there.is_steered and grid.bodies[here.body].mu > 0:
                     excess = max(problem.accounts[index].parts[parts.EXCESS], 0.0)
-                    leg.slack, size = size, _declare(problem, size, excess, UNIT)
+                    leg.slack = size
+                    size = _declare(problem, size, excess, UNIT)
             for axis in range(leg.count - 2):
                 leg.variables[2 + axis] = size
                 size = _declare(problem, size, there.aim[axis], UNIT if axis < 3 else _ANGLE_UNIT)
-            leg.variables[0], leg.variables[1] = problem.dates[2 * index - 1], size
-            problem.dates[2 * index], size = size, _declare(problem, size, there.arrival, unit)
+            leg.variables[0] = problem.dates[2 * index - 1]
+            leg.variables[1] = size
+            problem.dates[2 * index] = size
+            size = _declare(problem, size, there.arrival, unit)
         if stays(grid, flight, index):
             size = _declare(problem, size, there.departure, unit)
         problem.dates[2 * index + 1] = size - 1
 
-    first, spans = _TERMS * flight.last, list_spans(grid, flight, problem.spans)
+    first = _TERMS * flight.last
+    spans = list_spans(grid, flight, problem.spans)
     terms = room.terms[: first + 2 * spans]
     for number, term in enumerate(terms):
         part = _FIRSTS[number % _TERMS]
@@ -136,7 +144,8 @@ def try_step(grid: Grid, flight: Record, problem: Problem, model: Model) -> bool
     """Move the flight to `point` + `step`, and write each term's `tried`, if every arc exists."""
     point, units, step = problem.point, problem.units, model.step
     for index in range(flight.last + 1):
-        there, leg = flight.encounters[index], problem.legs[index]
+        there = flight.encounters[index]
+        leg = problem.legs[index]
         at = problem.dates[2 * index + 1]
         there.departure = (point[at] + step[at]) * units[at]
         if index == 0:
@@ -147,8 +156,10 @@ def try_step(grid: Grid, flight: Record, problem: Problem, model: Model) -> bool
             at = leg.variables[2 + axis]
             there.aim[axis] = (point[at] + step[at]) * units[at]
 
-        here, before = flight.encounters[index - 1], problem.accounts[index - 1].arc
-        account, problem.solves[0] = problem.accounts[index], problem.solves[0] + 1
+        here = flight.encounters[index - 1]
+        before = problem.accounts[index - 1].arc
+        account = problem.accounts[index]
+        problem.solves[0] += 1
         fly_between(grid.bodies, here, there, vector(before.offset), account.arc)
         if not account.arc.exists:
             return False
@@ -162,7 +173,8 @@ def try_step(grid: Grid, flight: Record, problem: Problem, model: Model) -> bool
             terms[_LEAVING].tried[1] = point[leg.slack] + step[leg.slack]
             terms[_EXCESS].tried[0] -= UNPOWERED * terms[_LEAVING].tried[1]
 
-    terms, weight = model.terms[_TERMS * flight.last :], STRICTNESS * PER_DAY / UNIT
+    terms = model.terms[_TERMS * flight.last :]
+    weight = STRICTNESS * PER_DAY / UNIT
     for number, span in enumerate(problem.spans[: len(terms) // 2]):
         days = date_at(flight, span.later) - date_at(flight, span.earlier)
         terms[2 * number].tried[0] = (
@@ -185,7 +197,8 @@ def _add_slope(term: Record, variable: int, component: int, slope: float) -> Non
             term.variables[later] = term.variables[later - 1]
             for axis in range(3):
                 term.slopes[later, axis] = term.slopes[later - 1, axis]
-        term.variables[place], term.count = variable, term.count + 1
+        term.variables[place] = variable
+        term.count += 1
         term.slopes[place, 0] = term.slopes[place, 1] = term.slopes[place, 2] = 0.0
     term.slopes[place, component] += slope
 
@@ -201,20 +214,20 @@ def _nudges(one: int, other: int, variable: int) -> int:
 
 @separate
 def _nudge_arc(grid: Grid, flight: Record, problem: Problem, index: int) -> bool:
-    here, there, leg = flight.encounters[index - 1], flight.encounters[index], problem.legs[index]
-    start, end, aim = grid.bodies[here.body], grid.bodies[there.body], there.aim
+    here, there = flight.encounters[index - 1], flight.encounters[index]
+    leg = problem.legs[index]
+    start, end = grid.bodies[here.body], grid.bodies[there.body]
+    aim = there.aim
     early, late = _NUDGE * problem.units[leg.variables[0]], _NUDGE * problem.units[leg.variables[1]]
-    left, came, offset = (
-        here.departure,
-        there.arrival,
-        vector(problem.accounts[index - 1].arc.offset),
-    )
+    left, came = here.departure, there.arrival
+    offset = vector(problem.accounts[index - 1].arc.offset)
     origins = state(start, left - early), state(start, left), state(start, left + early)
     goals = state(end, came - late), state(end, came), state(end, came + late)
     problem.nudged[index, 0, 0] = problem.accounts[index].arc
     for i in range(leg.count + 1):
         for j in range(0 if i else 1, i if i else leg.count + 1):
-            a, b, arc = _nudges(i, j, 0), _nudges(i, j, 1), problem.nudged[index, i, j]
+            a, b = _nudges(i, j, 0), _nudges(i, j, 1)
+            arc = problem.nudged[index, i, j]
             aimed = (
                 aim[0] + _NUDGE * UNIT * _nudges(i, j, 2),
                 aim[1] + _NUDGE * UNIT * _nudges(i, j, 3),
@@ -245,18 +258,11 @@ def _price_nudged(
     The nudges are numbered as in `_nudges`, through the earlier arc's variables and then its own.
     """
     count = problem.legs[index - 1].count
-    i, j, k, m = (
-        one * (one <= count),
-        other * (other <= count),
-        max(one - count, 0),
-        max(other - count, 0),
-    )
+    i, j = one * (one <= count), other * (other <= count)
+    k, m = max(one - count, 0), max(other - count, 0)
     before = problem.nudged[index - 1, j, 0] if one > count else problem.nudged[index - 1, i, j]
-    here, there, priced = (
-        flight.encounters[index - 1],
-        flight.encounters[index],
-        problem.priced[row],
-    )
+    here, there = flight.encounters[index - 1], flight.encounters[index]
+    priced = problem.priced[row]
     price(grid, here, there, vector(before.arriving), problem.nudged[index, k, m], priced)
     total = 0.0
     for part in range(PARTS):
@@ -274,7 +280,9 @@ def _variable(problem: Problem, index: int, nudge: int) -> int:
 
 @separate
 def _differentiate(grid: Grid, flight: Record, problem: Problem, model: Model, index: int) -> None:
-    leg, terms, priced = problem.legs[index], model.terms[_TERMS * (index - 1) :], problem.priced
+    leg = problem.legs[index]
+    terms = model.terms[_TERMS * (index - 1) :]
+    priced = problem.priced
     for number in range(_TERMS):
         pull = multiplier(terms[number], vector(terms[number].dual))
         for part in range(_FIRSTS[number], _FIRSTS[number + 1]):
@@ -283,7 +291,9 @@ def _differentiate(grid: Grid, flight: Record, problem: Problem, model: Model, i
         _add_slope(terms[_LEAVING], leg.slack, as_int64(1), 1.0)
         _add_slope(terms[_EXCESS], leg.slack, as_int64(0), -UNPOWERED)
 
-    earlier, raised, zero = problem.legs[index - 1].count, problem.pulls[PARTS - 1 :], as_int64(0)
+    earlier = problem.legs[index - 1].count
+    raised = problem.pulls[PARTS - 1 :]
+    zero = as_int64(0)
     first = 1 if kind_at(grid, flight.encounters[index - 1]) == FLYBY else earlier + 1
     for one in range(first, earlier + leg.count + 1):
         row = _variable(problem, index, one)
@@ -318,7 +328,8 @@ def linearise(grid: Grid, flight: Record, problem: Problem, model: Model) -> boo
             return False
         _differentiate(grid, flight, problem, model, index)
 
-    terms, weight = model.terms[_TERMS * flight.last :], STRICTNESS * PER_DAY / UNIT
+    terms = model.terms[_TERMS * flight.last :]
+    weight = STRICTNESS * PER_DAY / UNIT
     for number, span in enumerate(problem.spans[: len(terms) // 2]):
         for date, sign in ((span.earlier, -weight), (span.later, weight)):
             at = problem.dates[date]

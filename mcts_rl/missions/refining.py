@@ -38,7 +38,8 @@ from mcts_rl.missions.timetable import keep_dates, list_spans
 ROUGHLY, EXACTLY = (50.0, 0.5, 60), (0.5, 5e-4, 400)
 PAST_LIMIT = 1e9  # the least penalty of a flight that passes a limit
 _TOLERANCE = 0.02  # m/s by which a limit may be passed, since some can only be met exactly
-_ATTEMPTS, _CORRECTIONS = 10, 3
+_ATTEMPTS = 10
+_CORRECTIONS = 3
 _new_flight = local(FLIGHT)
 
 
@@ -68,7 +69,8 @@ def _refine(
     steps: int,
     cutoff: float,
 ) -> None:
-    moved, size = _new_flight(), bytes_for(flight.last + 1)
+    moved = _new_flight()
+    size = bytes_for(flight.last + 1)
     is_possible = _evaluate(grid, problem, flight)
     copy_bytes(moved, flight, size)
     model = pose(grid, moved, problem, room)
@@ -145,11 +147,13 @@ def _take_step(
         model.step[:] = 0.0
         for term in model.terms:
             store(term.linear, vector(term.value))
-        promised, gain = improve_step(model, smoothing, damping), -math.inf
+        promised = improve_step(model, smoothing, damping)
+        gain = -math.inf
         for corrections in range(_CORRECTIONS + 1 if promised > 0 else 0):
             if not try_step(grid, flight, problem, model):
                 break
-            last, gain = gain, before - _total(model, smoothing)
+            last = gain
+            gain = before - _total(model, smoothing)
             is_last = corrections == _CORRECTIONS or gain < last + 0.1 * promised
             if gain > (0.0 if is_last else 0.4 * promised):
                 for row in range(len(model.step)):

@@ -65,7 +65,8 @@ class Flight:
 
 def describe(mission: Mission, grid: Grid, flight: Record) -> dict[str, Any]:
     """The fields of a `Flight`."""
-    events, cost = events_of(mission, grid, flight), float(flight["spent"])
+    events = events_of(mission, grid, flight)
+    cost = float(flight["spent"])
     return {
         "delta_v": cost,
         "sequence": tuple(event.body for event in encounters_in(events)),

@@ -48,9 +48,11 @@ def list_returns(
     grid: Grid, here: Record, earliest: float, last: float, actions: Array, count: int
 ) -> int:
     """Add the returns that end within the dates, and do not meet the planet on the way."""
-    body, settings = grid.bodies[here.body], grid.settings
+    body = grid.bodies[here.body]
+    settings = grid.settings
     for halves in range(1, MOST_HALVES + 1):
-        epoch, margin = here.departure + halves * body.period / 2, _UNEVEN * body.period
+        epoch = here.departure + halves * body.period / 2
+        margin = _UNEVEN * body.period
         if not earliest - margin < epoch < last + margin:
             continue
         is_near_end = not earliest + margin < epoch < last - margin
@@ -64,13 +66,15 @@ def list_returns(
                 sides = int(branch > 0 and branch % 2 == 0 and math.gcd(turns, halves // 2) == 1)
             for side in range(sides * (halves >= QUICKEST_TURN * turns)):
                 choice = 2 * ((halves - 1) * settings.branches + branch) + side
-                actions[count], count = settings.first_return + choice, count + 1
+                actions[count] = settings.first_return + choice
+                count += 1
     return count
 
 
 @inlined
 def _pump_axes(planet: State) -> Axes:
-    along, normal = unit(planet[1]), local_axes(planet)[0]
+    along = unit(planet[1])
+    normal = local_axes(planet)[0]
     return along, cross(along, normal), normal
 
 
@@ -103,7 +107,8 @@ def is_free(encounter: Record) -> bool:
 @separate
 def arrive_facing(grid: Grid, flight: Record, leaving: Vector) -> None:
     """Spend the freedom of the latest arc, so that it arrives as near `leaving` as it can."""
-    here, freedom = latest(flight), flight.freedom
+    here = latest(flight)
+    freedom = flight.freedom
     planet = state(grid.bodies[here.body], here.arrival)
     speed = length(plus(planet[1], vector(flight.arriving)))
     swing = (_crank_of(planet, leaving) - freedom[_CRANK] + math.pi) % (2 * math.pi) - math.pi
@@ -116,8 +121,12 @@ def arrive_facing(grid: Grid, flight: Record, leaving: Vector) -> None:
 @separate
 def aim_return(grid: Grid, arcs: Arcs, flight: Record, there: Record, is_south: int) -> None:
     """Give a return the excess speed that costs least. A resonance also gets its freedom."""
-    here, freedom, launch = latest(flight), flight.freedom, grid.stops[0]
-    body, arriving, kind = grid.bodies[here.body], vector(flight.arriving), kind_at(grid, here)
+    here = latest(flight)
+    freedom = flight.freedom
+    launch = grid.stops[0]
+    body = grid.bodies[here.body]
+    arriving = vector(flight.arriving)
+    kind = kind_at(grid, here)
     planet = state(body, here.departure)
     slowest = fastest = length(arriving) if kind == FLYBY else 0.0
     if kind == LAUNCH:
@@ -133,7 +142,9 @@ def aim_return(grid: Grid, arcs: Arcs, flight: Record, there: Record, is_south: 
     days = (there.arrival - here.departure) / revolutions_of(as_int64(there.branch))
     speed = speed_for(planet[0], days * DAY)
     least = abs(speed - length(planet[1])) + 1
-    excess, crank, width = max(slowest, least), _crank_of(planet, arriving), math.pi
+    excess = max(slowest, least)
+    crank = _crank_of(planet, arriving)
+    width = math.pi
     if kind == FLYBY:
         first = dot(arriving, unit(planet[1])) / length(arriving)
         second = _pump_cosine(planet, speed, excess)
@@ -152,6 +163,7 @@ def _upward_speed(planet: State, level: Vector, excess: float) -> float:
     `level` is its excess velocity when it is not tilted.
     """
     onward = local_axes(planet)[2]
-    own, speed = dot(planet[1], onward), dot(plus(planet[1], level), onward)
+    own = dot(planet[1], onward)
+    speed = dot(plus(planet[1], level), onward)
     cos = 1 - (excess * excess - dot(level, level)) / (2 * own * speed)
     return speed * math.sqrt(1 - min(max(cos, 0.2), 1.0) ** 2)

@@ -61,16 +61,21 @@ class Rounds:
     """
 
     def __init__(self, mission: Mission, agent: str | SearchConfig) -> None:
-        spec, self.mission, self._agent = parse(agent), mission, agent
+        spec = parse(agent)
+        self.mission = mission
+        self._agent = agent
         if not spec.searches or spec.name == GTP:
             raise SettingError(f"the agent {spec.name} cannot plan a mission; try auto or exact")
         if spec.name == EXACT and sum(s.visits[1] for s in mission.stops if s.body == ANY) > 3:
             raise SettingError("exact search can choose at most 3 bodies of a catalogue; use auto")
         self.world = world = MissionWorld(None, mission)
-        self.grid, self.refined = world.simulator.grid, new_shortlist(_KEPT)
-        self.grid.settings["strictness"], self.grid.settings["budget"] = _STRICTNESS, _ANY_COST
+        self.grid = world.simulator.grid
+        self.refined = new_shortlist(_KEPT)
+        self.grid.settings["strictness"] = _STRICTNESS
+        self.grid.settings["budget"] = _ANY_COST
         self._scale = 1 + sum(stop.max_flybys for stop in mission.stops)
-        is_auto, is_tuned = spec.name == "auto", spec.settings.keys() & {"c", "selection"}
+        is_auto = spec.name == "auto"
+        is_tuned = spec.settings.keys() & {"c", "selection"}
         deep = {"c": _DEEP_C} if self._scale > 1 and is_auto and not is_tuned else {}
         request = Setup(spec, world, deep).complete(world.traits)
         self._fixed_length = spec.settings.get("simulations")
@@ -79,12 +84,14 @@ class Rounds:
             self._first_length //= _TARGET_EFFORT
         self._first_width = _WIDTH * (is_auto and mission.has_manoeuvres)
         if is_auto and mission.has_open_tour:  # the tree is better spent on the tour's endings
-            self._first_width, self._first_length = _TOUR_WIDTH, _ENDING_LENGTH
+            self._first_width = _TOUR_WIDTH
+            self._first_length = _ENDING_LENGTH
         if self._first_width:
             beam_search(world, 1)  # which compiles it
         self._search = driver_for(world.traits, request)(world, request)
         self._refiner = Refiner(self.grid, mission.max_encounters, world.simulator.arcs.solves)
-        self._rng, self._spans = new_record(RNG), new_spans(mission.max_encounters)
+        self._rng = new_record(RNG)
+        self._spans = new_spans(mission.max_encounters)
         self._deadline = math.inf
         prepare(_offer, self.grid.bodies, self.refined, world.present)
         if mission.has_open_tour:
@@ -102,8 +109,10 @@ class Rounds:
 
     def start(self, seed: int, number: int, deadline: float = math.inf) -> np.random.Generator:
         """Lay out a round's grid."""
-        generator, self._deadline = private_generator(seed, number), deadline
-        self._rng["state"], self.refined["spent"] = draw_seed(generator), np.inf
+        generator = private_generator(seed, number)
+        self._deadline = deadline
+        self._rng["state"] = draw_seed(generator)
+        self.refined["spent"] = np.inf
         self.world.reset(generator)
         self.world.shift_slots(generator)
         self.world.present = new_flight(self.grid)
@@ -114,10 +123,8 @@ class Rounds:
         """Set what the rest of an open tour may cost on slots."""
         if self.mission.has_open_tour:
             passes = any(s.kind == FLYBY and s.visits[0] < s.visits[1] for s in self.mission.stops)
-            share, spent = (
-                generator.uniform(*_FLYBY_ALLOWANCE if passes else _ALLOWANCE),
-                self.world.present["spent"],
-            )
+            share = generator.uniform(*_FLYBY_ALLOWANCE if passes else _ALLOWANCE)
+            spent = self.world.present["spent"]
             self.grid.settings["budget"] = spent + share * ((self.mission.budget or 0) - spent)
 
     def run(self, seed: int, number: int, deadline: float = math.inf) -> Iterator[Record]:
@@ -152,7 +159,8 @@ class Rounds:
             if self._is_late() or not len(best := listed(self.refined)):
                 return
             source = best[int(len(best) * generator.random() ** 6)]
-            world.present, self.grid.settings["budget"] = new_flight(self.grid), _ANY_COST
+            world.present = new_flight(self.grid)
+            self.grid.settings["budget"] = _ANY_COST
             follow(
                 self.grid,
                 world.simulator.arcs,
@@ -171,10 +179,12 @@ class Rounds:
 
     def polish(self, flights: Iterable[Record]) -> list[Record]:
         """The best of these, no two alike, refined to the end."""
-        flights, self.refined["spent"] = list(flights), np.inf
+        flights = list(flights)
+        self.refined["spent"] = np.inf
         for flight in flights:
             _offer(self.grid.bodies, self.refined, flight)
-        best, self.refined["spent"] = listed(self.refined), np.inf
+        best = listed(self.refined)
+        self.refined["spent"] = np.inf
         for flight in best:
             _offer(self.grid.bodies, self.refined, self._refiner.refine(flight, EXACTLY))
         return list(listed(self.refined))
@@ -218,10 +228,12 @@ class Rounds:
             else:
                 search.plan(generator, None)
         if isinstance(search, TreeSearch):
-            root, wait = search.tree.nodes[ROOT], _FIRST_PAUSE * self._scale
+            root = search.tree.nodes[ROOT]
+            wait = _FIRST_PAUSE * self._scale
             deadline = self._deadline if self._deadline < math.inf else None
             while True:
-                left, wait = left - spend(search.simulate, min(wait, left), deadline), 2 * wait
+                left -= spend(search.simulate, min(wait, left), deadline)
+                wait = 2 * wait
                 if left == 0 or root["lower"] == root["upper"] or self._is_late():
                     break
                 yield _REFINED_AT_PAUSE

@@ -48,12 +48,15 @@ def legal(grid: Grid, arcs: Arcs, targets: Targets, flight: Record, actions: Arr
         return _legal_targets(
             grid, flight, targets.lists[targets_from(grid, arcs, targets, flight)], actions
         )
-    count, here, settings = 0, latest(flight), grid.settings
+    count = 0
+    here = latest(flight)
+    settings = grid.settings
     if flight.phase == PLANET:
         for body in range(PLANETS):
             if grid.stops[flight.stop].via >> body & 1:
                 earliest, last = flyby_window(grid, flight, body)
-                actions[count], count = body, count + (earliest <= last)
+                actions[count] = body
+                count += earliest <= last
         actions[count] = ONWARD
         return count + 1
     slots = open_slots(grid, flight)
@@ -72,7 +75,8 @@ def legal(grid: Grid, arcs: Arcs, targets: Targets, flight: Record, actions: Arr
         days = epoch_at(slots, slot) - here.departure
         for branch in range(settings.branches):
             if branch == 0 or days > revolutions_of(branch) * quickest:
-                actions[count], count = slot * settings.branches + branch, count + 1
+                actions[count] = slot * settings.branches + branch
+                count += 1
     if settings.first_return and goal == here.body and goal < PLANETS:
         earliest, last = window(grid, flight)
         if flight.heading != ONWARD:
@@ -88,7 +92,8 @@ def _legal_targets(grid: Grid, flight: Record, found: Array, actions: Array) -> 
         is_open = cost_of(flight) + found[place].cost <= grid.settings.budget
         for index in range(flight.last):
             is_open &= flight.encounters[index].body != found[place].body
-        actions[count], count = place, count + is_open
+        actions[count] = place
+        count += is_open
     goes_on = flight.stop + 1 < len(grid.stops) and _may_end_tour(grid, flight)
     actions[count] = _NO_MORE
     return count + (count == 0 or goes_on)
@@ -102,7 +107,8 @@ def _may_end_tour(grid: Grid, flight: Record) -> bool:
 @separate
 def play(grid: Grid, arcs: Arcs, targets: Targets, flight: Record, action: int) -> float:
     """Take a legal action. Return its reward: minus the km/s that it costs."""
-    here, settings = latest(flight), grid.settings
+    here = latest(flight)
+    settings = grid.settings
     if flight.phase == PLANET:
         flight.heading = action
         flight.phase = TARGET if destination(grid, flight) == ANY else ARRIVAL
@@ -115,8 +121,11 @@ def play(grid: Grid, arcs: Arcs, targets: Targets, flight: Record, action: int) 
         return _end_tour(grid, flight) if _may_end_tour(grid, flight) else fail(grid, flight)
 
     there = flight.encounters[flight.last + 1]
-    there.body, there.halves, there.is_steered = destination(grid, flight), 0, False
-    there.stop, there.leg = flight.stop if flight.heading == ONWARD else CHOSEN, flight.stop
+    there.body = destination(grid, flight)
+    there.halves = 0
+    there.is_steered = False
+    there.stop = flight.stop if flight.heading == ONWARD else CHOSEN
+    there.leg = flight.stop
     if flight.phase == TARGET:
         target = targets.lists[targets_from(grid, arcs, targets, flight)][action]
         there.body, there.arrival, there.branch = target.body, target.arrival, target.branch
@@ -139,12 +148,11 @@ def follow(grid: Grid, arcs: Arcs, flight: Record, source: Record, count: int) -
         latest(flight).departure = source.encounters[index - 1].departure
         there = flight.encounters[index]
         copy_bytes(there, source.encounters[index], _ENCOUNTER_BYTES)
-        there.departure, flight.heading = (
-            there.arrival,
-            there.body if there.stop == CHOSEN else ONWARD,
-        )
+        there.departure = there.arrival
+        flight.heading = there.body if there.stop == CHOSEN else ONWARD
         if there.leg != flight.stop:
-            flight.stop, flight.visits = there.leg, 0
+            flight.stop = there.leg
+            flight.visits = 0
         _fly_arc(grid, arcs, flight)
         if is_over(flight):
             return
@@ -152,7 +160,8 @@ def follow(grid: Grid, arcs: Arcs, flight: Record, source: Record, count: int) -
 
 @separate
 def _fly_arc(grid: Grid, arcs: Arcs, flight: Record) -> float:
-    here, there, account = latest(flight), flight.encounters[flight.last + 1], _new_account()
+    here, there = latest(flight), flight.encounters[flight.last + 1]
+    account = _new_account()
     arc = arc_to(grid.bodies, arcs, here, there)
     if not arc.exists:
         return fail(grid, flight)
@@ -164,16 +173,19 @@ def _fly_arc(grid: Grid, arcs: Arcs, flight: Record) -> float:
     if account.parts[TRAILING] > 0 or not cost_of(flight) + cost + penalty <= grid.settings.budget:
         return fail(grid, flight)
 
-    flight.last, flight.spent = flight.last + 1, flight.spent + cost
+    flight.last += 1
+    flight.spent += cost
     flight.penalty += penalty
     store(flight.arriving, vector(arc.arriving))
     stop = grid.stops[flight.stop]
     if flight.heading != ONWARD:
         flight.flybys += 1
     else:
-        flight.visits, flight.flybys = flight.visits + 1, 0
+        flight.visits += 1
+        flight.flybys = 0
         if flight.visits == stop.visits[1]:
-            flight.stop, flight.visits = flight.stop + 1, 0
+            flight.stop += 1
+            flight.visits = 0
     if flight.stop < len(grid.stops) and flight.flybys == 0 and stop.stay[1] > 0:
         flight.phase = DEPARTURE
         return -(cost + penalty) / 1000
@@ -182,7 +194,8 @@ def _fly_arc(grid: Grid, arcs: Arcs, flight: Record) -> float:
 
 @inlined
 def _end_tour(grid: Grid, flight: Record) -> float:
-    flight.stop, flight.visits = flight.stop + 1, 0
+    flight.stop += 1
+    flight.visits = 0
     return _begin_arc(grid, flight)
 
 
@@ -191,7 +204,8 @@ def _begin_arc(grid: Grid, flight: Record) -> float:
     """Go on to the next arc or, at the end, pay for the visits left out."""
     flight.heading = ONWARD
     if flight.stop == len(grid.stops):
-        flight.phase, latest(flight).departure = COMPLETE, latest(flight).arrival
+        flight.phase = COMPLETE
+        latest(flight).departure = latest(flight).arrival
         flight.penalty += missed_visits_cost(grid, flight)
         return -missed_visits_cost(grid, flight) / 1000
     stop = grid.stops[flight.stop]
@@ -218,7 +232,8 @@ def fail(grid: Grid, flight: Record) -> float:
 
     It loses the rest of the budget, the worth of every visit, and a budget for each stop missed.
     """
-    flight.phase, budgets = FAILED, 1 + len(grid.stops) - flight.stop
+    flight.phase = FAILED
+    budgets = 1 + len(grid.stops) - flight.stop
     lost = grid.settings.budget * budgets
     for stop in grid.stops:
         lost += grid.settings.visit_worth * stop.visits[1] * (stop.visits[1] > 1)
@@ -229,7 +244,8 @@ def fail(grid: Grid, flight: Record) -> float:
 def future_key(grid: Grid, flight: Record) -> Any:
     """Flights with equal keys have the same choices ahead, at the same costs."""
     key = mixed(1, flight.phase + 8 * (flight.heading + 16 * (flight.flybys + 64 * flight.stop)))
-    key, here = with_epoch(key, leg_start(flight)), latest(flight)
+    key = with_epoch(key, leg_start(flight))
+    here = latest(flight)
     if grid.settings.max_days < 1e9:
         key = with_epoch(key, flight.encounters[0].departure)
     if grid.settings.first_target < len(grid.bodies):

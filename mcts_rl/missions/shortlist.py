@@ -40,7 +40,8 @@ def _are_alike(bodies: Array, one: Record, other: Record) -> bool:
 @separate
 def offer(bodies: Array, flights: Array, flight: Record) -> None:
     """Enter `flight` in place of the dearer ones like it, or of the dearest of all."""
-    place, cost = 0, cost_of(flight)
+    place = 0
+    cost = cost_of(flight)
     for index in range(len(flights)):
         place = index if cost_of(flights[index]) > cost_of(flights[place]) else place
     if not cost < cost_of(flights[place]):
@@ -50,5 +51,6 @@ def offer(bodies: Array, flights: Array, flight: Record) -> None:
             return
     for index in range(len(flights)):
         if flights[index].spent < np.inf and _are_alike(bodies, flights[index], flight):
-            place, flights[index].spent = index, np.inf
+            place = index
+            flights[index].spent = np.inf
     copy_bytes(flights[place], flight, bytes_for(flight.last + 1))

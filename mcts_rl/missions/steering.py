@@ -31,7 +31,8 @@ from mcts_rl.rng import random_below, random_fraction
 
 _GUESSES = 60  # of the excess velocity, for an arc whose dates have changed
 _BYTES = ENCOUNTER.itemsize
-_new_account, _new_encounter = local(ACCOUNT), local(ENCOUNTER)
+_new_account = local(ACCOUNT)
+_new_encounter = local(ENCOUNTER)
 
 
 @kernel
@@ -53,9 +54,11 @@ def steer(grid: Grid, flight: Record, rng: Record) -> None:
 
 @separate
 def _aim(origin: State, here: Record, there: Record, leaving: Vector, rng: Record) -> None:
-    """Steer an arc to start with `leaving`, with its manoeuvre at a random time in its last turn."""
+    """Steer an arc to start with `leaving`, with a manoeuvre at a random time in its last turn."""
     turns = (there.arrival - here.departure) * DAY / period((origin[0], plus(origin[1], leaving)))
-    there.is_steered, there.branch, there.halves = True, 0, 0
+    there.is_steered = True
+    there.branch = 0
+    there.halves = 0
     store(there.aim, components(leaving, local_axes(origin)))
     there.aim[3] = angle_for(1 - (0.05 + 0.85 * random_fraction(rng)) / max(turns, 1.0))
 
@@ -63,7 +66,8 @@ def _aim(origin: State, here: Record, there: Record, leaving: Vector, rng: Recor
 @kernel
 def perturb(grid: Grid, flight: Record, spans: Array, rng: Record) -> bool:
     """Change a few dates or one manoeuvre at random. Say whether the dates still fit."""
-    index, choice = random_below(rng, flight.last + 1), random_fraction(rng)
+    index = random_below(rng, flight.last + 1)
+    choice = random_fraction(rng)
     first = last = index
     if choice > 0.25:
         year = min(grid.bodies[flight.encounters[index].body].period, 3650.0)
@@ -83,7 +87,8 @@ def perturb(grid: Grid, flight: Record, spans: Array, rng: Record) -> bool:
             flight.encounters[moved].departure += shift
         if not keep_dates(grid, flight, spans[: list_spans(grid, flight, spans)]):
             return False
-    account, arriving = _new_account(), ZERO
+    account = _new_account()
+    arriving = ZERO
     for number in range(1, flight.last + 1):
         here, there = flight.encounters[number - 1], flight.encounters[number]
         if number in (first, last + 1) or (first < number <= last and here.body != there.body):
@@ -96,15 +101,21 @@ def perturb(grid: Grid, flight: Record, spans: Array, rng: Record) -> bool:
 @separate
 def _guess_arc(grid: Grid, flight: Record, index: int, arriving: Vector, rng: Record) -> None:
     """Choose the best of Lambert's arcs, and of some that a flyby could give for nothing."""
-    here, there, best = flight.encounters[index - 1], flight.encounters[index], _new_encounter()
+    here, there = flight.encounters[index - 1], flight.encounters[index]
+    best = _new_encounter()
     if there.halves:
         return
-    body, kind, account = grid.bodies[here.body], kind_at(grid, here), _new_account()
-    origin, least, was = state(body, here.departure), math.inf, vector(there.aim)
+    body = grid.bodies[here.body]
+    kind = kind_at(grid, here)
+    account = _new_account()
+    origin = state(body, here.departure)
+    least = math.inf
+    was = vector(there.aim)
     copy_bytes(best, there, _BYTES)
     guesses = _GUESSES * grid.stops[there.leg].manoeuvres
     for guess in range(grid.settings.branches + guesses):
-        there.is_steered, there.branch = False, guess
+        there.is_steered = False
+        there.branch = guess
         if guess >= grid.settings.branches:
             if kind == FLYBY:
                 leaving = _turned(arriving, widest_turn(body, length(arriving)), rng)
@@ -138,7 +149,8 @@ def _guess_arc(grid: Grid, flight: Record, index: int, arriving: Vector, rng: Re
 
 @inlined
 def _turned(velocity: Vector, widest: float, rng: Record) -> Vector:
-    turn, roll = widest * math.sqrt(random_fraction(rng)), 2 * math.pi * random_fraction(rng)
+    turn = widest * math.sqrt(random_fraction(rng))
+    roll = 2 * math.pi * random_fraction(rng)
     across = unit(cross(velocity, (1e-3, 0.0, 1.0)))
     aside = combined(math.cos(roll), across, math.sin(roll), cross(unit(velocity), across))
     return combined(math.cos(turn), velocity, math.sin(turn) * length(velocity), aside)

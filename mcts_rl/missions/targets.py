@@ -61,7 +61,8 @@ class Targets(NamedTuple):
 
 def new_targets(mission: Mission, capacity: int) -> Targets:
     size = mission.catalogued * any(stop.body == ANY for stop in mission.stops)
-    rows, capacity = min(_TABLE_BYTES // (24 * size), 4096) if size else 1, capacity if size else 1
+    rows = min(_TABLE_BYTES // (24 * size), 4096) if size else 1
+    capacity = capacity if size else 1
     return Targets(
         new_table(capacity),
         np.empty((capacity, TARGETS), _TARGET),
@@ -86,7 +87,8 @@ def targets_from(grid: Grid, arcs: Arcs, targets: Targets, flight: Record) -> in
 
     Each body is there once, at the slot that is best by cost and `day_price`.
     """
-    here, slots = latest(flight), open_slots(grid, flight)
+    here = latest(flight)
+    slots = open_slots(grid, flight)
     key = mixed(mixed(mixed(1, here.body), flight.stop + 64 * here.stop), slots.size)
     key = with_epoch(with_epoch(key, here.departure), epoch_at(slots, 0))
     if kind_at(grid, here) == FLYBY:
@@ -110,7 +112,9 @@ def targets_from(grid: Grid, arcs: Arcs, targets: Targets, flight: Record) -> in
 @inlined
 def _empty(found: Array) -> None:
     for target in found:
-        target.cost, target.rank, target.body = math.inf, math.inf, ANY
+        target.cost = math.inf
+        target.rank = math.inf
+        target.body = ANY
 
 
 @inlined
@@ -135,7 +139,8 @@ def _cylindrical(at: State) -> State:
 
 @inlined
 def _row_of(grid: Grid, targets: Targets, slots: Slots, slot: int) -> int:
-    epoch, row = epoch_at(slots, slot), (slots.first + slot) % len(targets.epochs)
+    epoch = epoch_at(slots, slot)
+    row = (slots.first + slot) % len(targets.epochs)
     places = targets.places[row]
     if targets.epochs[row] != epoch:
         targets.epochs[row] = epoch
@@ -165,34 +170,35 @@ def _single(a: Vector) -> Any:
 @separate
 def _estimate(grid: Grid, targets: Targets, flight: Record, slots: Slots) -> None:
     """Write each body's least cost by the linear model, and the slot that gives it."""
-    here, kind = latest(flight), kind_at(grid, latest(flight))
-    start, slowest, fastest = state(grid.bodies[here.body], here.departure), 0.0, 0.0
+    here = latest(flight)
+    kind = kind_at(grid, latest(flight))
+    start = state(grid.bodies[here.body], here.departure)
+    slowest, fastest = 0.0, 0.0
     if kind == LAUNCH:
         fastest = min(grid.stops[0].free_vinf, grid.stops[0].max_vinf)
     elif kind == FLYBY and here.body < PLANETS:
         slowest = fastest = length(vector(flight.arriving))
     elif kind == FLYBY:
         start = start[0], plus(start[1], vector(flight.arriving))
-    stop, estimates, best_slots = grid.stops[flight.stop], targets.estimates, targets.best_slots
+    stop = grid.stops[flight.stop]
+    estimates = targets.estimates
+    best_slots = targets.best_slots
     low, high, free = _single((slowest, fastest, stop.max_vinf if stop.kind == FLYBY else 0.0))
     estimates[:] = np.inf
     best_slots[:] = 0
     for slot in range(slots.size):
-        days, places = (
-            epoch_at(slots, slot) - here.departure,
-            targets.places[_row_of(grid, targets, slots, slot)],
-        )
+        days = epoch_at(slots, slot) - here.departure
+        places = targets.places[_row_of(grid, targets, slots, slot)]
         end = _cylindrical(propagate(start, days * DAY))
         a, p = _response(start, (1.0, 0.0, 0.0), days * DAY, end)
         b, q = _response(start, (0.0, 1.0, 0.0), days * DAY, end)
         c, r = _response(start, (0.0, 0.0, 1.0), days * DAY, end)
         volume = 1 / dot(a, cross(b, c))
-        to_x, to_y = _single(scaled(volume, cross(b, c))), _single(scaled(volume, cross(c, a)))
-        to_z, place, velocity = (
-            _single(scaled(volume, cross(a, b))),
-            _single(end[0]),
-            _single(end[1]),
-        )
+        to_x = _single(scaled(volume, cross(b, c)))
+        to_y = _single(scaled(volume, cross(c, a)))
+        to_z = _single(scaled(volume, cross(a, b)))
+        place = _single(end[0])
+        velocity = _single(end[1])
         by_x, by_y, by_z = _single(p), _single(q), _single(r)
         wait, half, zero = _single((day_price(grid, flight) * days, 0.5, 0.0))
         for index in range(len(estimates)):
@@ -221,12 +227,10 @@ def _solve(
 
     From a planet, the estimate fails for distant orbits, so some bodies are also drawn by chance.
     """
-    here, there, first = (
-        latest(flight),
-        flight.encounters[flight.last + 1],
-        grid.settings.first_target,
-    )
-    is_planet, size = here.body < PLANETS, len(targets.estimates)
+    here, there = latest(flight), flight.encounters[flight.last + 1]
+    first = grid.settings.first_target
+    is_planet = here.body < PLANETS
+    size = len(targets.estimates)
     promising = targets.promising[: _FROM_PLANET if is_planet else _SOLVED]
     _empty(promising)
     for index in range(size):
@@ -236,19 +240,26 @@ def _solve(
         if rank < promising[len(promising) - 1].rank and first + index != here.body:
             _make_room(promising, rank).body = first + index
 
-    there.stop, there.leg, there.halves, there.is_steered = flight.stop, flight.stop, 0, False
-    account, worth = _new_account(), day_price(grid, flight)
+    there.stop = flight.stop
+    there.leg = flight.stop
+    there.halves = 0
+    there.is_steered = False
+    account = _new_account()
+    worth = day_price(grid, flight)
     for candidate in promising:
         if candidate.body == ANY:
             break
-        there.body, candidate.rank = candidate.body, math.inf
+        there.body = candidate.body
+        candidate.rank = math.inf
         quickest = QUICKEST_TURN * hohmann_days(grid.bodies[here.body], grid.bodies[there.body])
-        likely, reach = targets.best_slots[there.body - first], slots.size if is_planet else 1
+        likely = targets.best_slots[there.body - first]
+        reach = slots.size if is_planet else 1
         for slot in range(max(likely - reach, 0), min(likely + reach + 1, slots.size)):
             there.arrival = epoch_at(slots, slot)
             days = there.arrival - here.departure
             for branch in range(min(2 * int(days / quickest) + 1, grid.settings.branches)):
-                there.branch, arcs.solves[0] = branch, arcs.solves[0] + 1
+                there.branch = branch
+                arcs.solves[0] += 1
                 fly_between(grid.bodies, here, there, ZERO, account.arc)
                 if not account.arc.exists:
                     continue
@@ -256,7 +267,9 @@ def _solve(
                 cost, passed = add_up(grid, flight, flight.last + 1, account)
                 cost += grid.settings.strictness * passed
                 if cost + worth * days < candidate.rank:
-                    candidate.rank, candidate.cost = cost + worth * days, cost
-                    candidate.arrival, candidate.branch = there.arrival, branch
+                    candidate.rank = cost + worth * days
+                    candidate.cost = cost
+                    candidate.arrival = there.arrival
+                    candidate.branch = branch
         if candidate.rank < found[TARGETS - 1].rank:
             copy_bytes(_make_room(found, candidate.rank), candidate, _BYTES)

@@ -45,9 +45,11 @@ def _add(spans: Array, count: int, earlier: int, later: int, fewest: float, most
 @separate
 def list_spans(grid: Grid, flight: Record, spans: Array) -> int:
     """Write the limits in the order of their later dates, and return how many."""
-    count, leg_start = as_int64(0), as_int64(1)
+    count = as_int64(0)
+    leg_start = as_int64(1)
     for index in range(flight.last + 1):
-        number, arrival = flight.encounters[index].stop, 2 * index
+        number = flight.encounters[index].stop
+        arrival = 2 * index
         if index and (number == CHOSEN or arrival - 1 != leg_start):
             count = _add(spans, count, arrival - 1, arrival, SHORTEST_HOP, math.inf)
         if number == CHOSEN:
@@ -67,7 +69,8 @@ def list_spans(grid: Grid, flight: Record, spans: Array) -> int:
 def keep_dates(grid: Grid, flight: Record, spans: Array) -> bool:
     """Move each date within its limits, and each return's to its moment. Say whether that held."""
     for span in spans:
-        there, since = flight.encounters[span.later // 2], date_at(flight, span.earlier)
+        there = flight.encounters[span.later // 2]
+        since = date_at(flight, span.earlier)
         epoch = min(max(date_at(flight, span.later), since + span.fewest), since + span.most)
         if span.later % 2:
             there.departure = epoch

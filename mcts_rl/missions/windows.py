@@ -34,7 +34,8 @@ def _leg_end(grid: Grid, flight: Record) -> float:
 
 @separate
 def flyby_window(grid: Grid, flight: Record, planet: int) -> tuple[float, float]:
-    here, body = latest(flight), grid.bodies[planet]
+    here = latest(flight)
+    body = grid.bodies[planet]
     longest = LONGEST_HOP * hohmann_days(grid.bodies[here.body], body)
     # A quicker arc back to the same planet would be that planet's own orbit.
     shortest = body.period if planet == here.body else SHORTEST_HOP
@@ -45,7 +46,8 @@ def flyby_window(grid: Grid, flight: Record, planet: int) -> tuple[float, float]
 @separate
 def window(grid: Grid, flight: Record) -> tuple[float, float]:
     """The first and last moment of a departure or an arrival."""
-    here, stop = latest(flight), grid.stops[flight.stop]
+    here = latest(flight)
+    stop = grid.stops[flight.stop]
     if flight.phase == DEPARTURE:
         stay = grid.stops[here.stop].stay
         last = deadline(grid, flight) - stop.days[0] if flight.last else math.inf

@@ -83,7 +83,8 @@ class _MissionSimulator(NamedTuple):
 expose_methods(_MissionSimulator)
 
 
-_CACHED_ARCS, _CACHED_TARGETS = 2**22, 2**17
+_CACHED_ARCS = 2**22
+_CACHED_TARGETS = 2**17
 _SHORTLIST = 16
 
 
@@ -95,7 +96,8 @@ class MissionWorld(CompiledWorld):
     def __init__(self, env: Any, mission: Mission | None = None) -> None:
         super().__init__(env)
         self._mission = mission = mission or env.unwrapped.mission
-        grid, self._cursor = lay_out(mission), np.zeros(1, FLIGHT)
+        grid = lay_out(mission)
+        self._cursor = np.zeros(1, FLIGHT)
         self.present = self._cursor[0] = new_flight(grid)
         self.compiled = _MissionSimulator(
             grid=grid,

@@ -65,8 +65,10 @@ def _draw_pits(
 
 
 def _draw_board(axes: Axes, position: Position) -> None:
-    game, cells = position.game, first_players_view(position)
-    rows, (columns, numbers) = ["".join(".XO"[cell] for cell in row) for row in cells], labels(game)
+    game = position.game
+    cells = first_players_view(position)
+    rows = ["".join(".XO"[cell] for cell in row) for row in cells]
+    columns, numbers = labels(game)
     draw_marks(axes, game.drawing, rows, whole=True)
     style: Any = {"ha": "center", "va": "center", "fontsize": 8, "parse_math": False}
     margin = -1.3 if game.drawing == "hexagons" else -0.9
@@ -82,7 +84,8 @@ def _draw_board(axes: Axes, position: Position) -> None:
 
 def _draw_edges(axes: Axes, size: int) -> None:
     """Black's two edges and White's, as bands behind the cells."""
-    near, far, middle = -0.72, size - 0.28, (size - 1) / 2
+    near, far = -0.72, size - 0.28
+    middle = (size - 1) / 2
     corners = [(near, near), (near, far), (far, far), (far, near)]
     for side, colour in enumerate(("black", "white") * 2):
         places = [(middle, middle), corners[side], corners[(side + 1) % 4]]
@@ -94,10 +97,13 @@ def _draw_heat(
     axes: Axes, position: Position, plan: Plan, shares: Array, scale: ScalarMappable
 ) -> list[str]:
     """Return the shares of the moves that have no place on the board, in words."""
-    game, cells, elsewhere = position.game, first_players_view(position), []
+    game = position.game
+    cells = first_players_view(position)
+    elsewhere = []
     _draw_board(axes, position)
     for rank, index in enumerate(np.argsort(-shares, kind="stable").tolist()):
-        action, share = int(plan.actions[index]), shares[index]
+        action = int(plan.actions[index])
+        share = shares[index]
         if action >= cells.size or action == game.pass_action:
             elsewhere.append(f"{game.move_name(action)} {share:.1%}")
             continue

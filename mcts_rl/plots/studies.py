@@ -15,7 +15,8 @@ from mcts_rl.charts import draw_band, new_chart, plain
 
 def draw_sweep(env: str, agent: str, baseline: str, sweep: Sweep) -> Figure:
     """The first key runs across, and each combination of the others has a line."""
-    first, (key, *others) = sweep.points[0].result, sweep.points[0].settings
+    first = sweep.points[0].result
+    key, *others = sweep.points[0].settings
     is_score = first.difference is None
     title = f"{plain(agent)} against {plain(baseline)}\n{plain(env)}, {first.games:,} games a point"
     what = "Score" if is_score else "Difference in mean return"
@@ -72,9 +73,10 @@ def draw_curve(env: str, curve: Sequence[Any]) -> Figure:
 
     strength.set(xlabel="generation", title="Not measured")
     if measured := [row for row in curve if row.score is not None]:
-        when, against = [row.generation for row in measured], measured[-1].against
+        when = [row.generation for row in measured]
+        against = measured[-1].against
         strength.plot(when, [row.score for row in measured], "o-")
-        is_gain = "horizon" in against or against.startswith("auto")
+        is_gain = against.startswith("auto")
         is_match = is_gain or against.startswith("uct")
         if is_match:
             lows, highs = zip(*((row.low, row.high) for row in measured), strict=True)

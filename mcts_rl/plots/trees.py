@@ -18,7 +18,9 @@ from mcts_rl.drivers.plan import Plan
 
 _COLUMN, _ROW = 1.45, 0.42  # inches
 _BEST, _OTHER = "#1f5fd0", "0.65"
-_MOST_BRANCHES, _MOST_OUTCOMES, _DEEPEST = 48, 3, 7
+_MOST_BRANCHES = 48
+_MOST_OUTCOMES = 3
+_DEEPEST = 7
 
 
 class Branch(NamedTuple):
@@ -35,7 +37,8 @@ def branches_of(root: dict[str, Any]) -> list[Branch]:
 
     Where an action has several outcomes, the commonest are branches too.
     """
-    top, order = list[Branch](), itertools.count()
+    top = list[Branch]()
+    order = itertools.count()
     waiting: list[tuple[float, int, Any, int, int, list[Branch]]] = []
 
     def offer(entry: dict[str, Any], player: int, depth: int, siblings: list[Branch]) -> None:
@@ -52,7 +55,8 @@ def branches_of(root: dict[str, Any]) -> list[Branch]:
         *_, entry, player, depth, siblings = heapq.heappop(waiting)
         sign = -1 if root["zero_sum"] and player != root["player"] else 1
         value = math.nan if entry["value"] is None else sign * entry["value"] + 0.0
-        is_outcome, below = "actions" in entry, list[Branch]()
+        is_outcome = "actions" in entry
+        below = list[Branch]()
         siblings.append(Branch(entry["name"], entry["visits"], value, player, below, is_outcome))
         nodes = [entry] if is_outcome else entry["children"]
         for number, node in enumerate(nodes[:_MOST_OUTCOMES], 1):
@@ -79,17 +83,17 @@ def draw(title: str, plan: Plan, planner: Any) -> Figure:
     size = max(6.5, _COLUMN * depth + 2), max(2.5, _ROW * (rows + 1) + 1)
     figure = Figure(figsize=size, layout="constrained")
     axes = figure.subplots()
-    has_two_sides, values = (
-        root["players"] == 2 and root["zero_sum"],
-        [p.branch.value for p in placed],
-    )
+    has_two_sides = root["players"] == 2 and root["zero_sum"]
+    values = [p.branch.value for p in placed]
     values = [value for value in values if math.isfinite(value)] or [0.0]
     reach = max(map(abs, values)) or 1.0
     span = Normalize(-reach, reach) if has_two_sides else Normalize(min(values), max(values))
-    scale, total = ScalarMappable(span, colormaps["PiYG"]), max(1, int(plan.visits.sum()))
+    scale = ScalarMappable(span, colormaps["PiYG"])
+    total = max(1, int(plan.visits.sum()))
     for branch, x, y, parent_y, is_best in placed:
         bends = [(x - 1, parent_y), (x - 0.5, parent_y), (x - 0.5, parent_y), (x - 0.5, y), (x, y)]
-        width, colour = 0.5 + 7 * math.sqrt(branch.visits / total), _BEST if is_best else _OTHER
+        width = 0.5 + 7 * math.sqrt(branch.visits / total)
+        colour = _BEST if is_best else _OTHER
         axes.add_patch(PathPatch(Path(bends), fc="none", ec=colour, lw=width, zorder=1 + is_best))
         is_known = math.isfinite(branch.value)
         words = (

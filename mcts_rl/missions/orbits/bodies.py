@@ -51,16 +51,21 @@ def body_table(small: Sequence[SmallBody] = (), is_long: bool = False) -> Array:
     """BODY: the planets, by either of JPL's tables, and then the `small` bodies."""
     table = np.zeros(PLANETS + len(small), BODY)
     own = table[:PLANETS]
-    own["axis"], own["mu"] = planets.AXES, planets.MU
-    own["radius"], own["safe_radius"] = planets.RADII, planets.SAFE_RADII
+    own["axis"] = planets.AXES
+    own["mu"] = planets.MU
+    own["radius"] = planets.RADII
+    own["safe_radius"] = planets.SAFE_RADII
     own["elements"] = planets.LONG_ELEMENTS if is_long else planets.ELEMENTS
     own["per_century"] = planets.LONG_PER_CENTURY if is_long else planets.PER_CENTURY
     own["terms"] = planets.LONG_TERMS * is_long
     for index, body in enumerate(small, PLANETS):
-        nearest, e, record = AU * body.perihelion, body.eccentricity, table[index]
+        nearest = AU * body.perihelion
+        e = body.eccentricity
+        record = table[index]
         major, minor = _orbit_axes(body.inclination, body.node, body.argument)
         record["axis"] = nearest / max(1 - e, 0.5)  # a comet is met near its perihelion
-        record["epoch"], record["position"] = body.epoch, scaled(nearest, major)
+        record["epoch"] = body.epoch
+        record["position"] = scaled(nearest, major)
         record["velocity"] = scaled(math.sqrt(SUN_MU * (1 + e) / nearest), minor)
     table["period"] = 2 * np.pi * np.sqrt(table["axis"] ** 3 / SUN_MU) / DAY
     return table
@@ -69,10 +74,12 @@ def body_table(small: Sequence[SmallBody] = (), is_long: bool = False) -> Array:
 def spacings(small: Array) -> Array:
     """For each of these BODY records, roughly the m/s to the orbit that is its tenth nearest."""
     position, velocity = small["position"], small["velocity"]
-    momentum, speed = np.cross(position, velocity), np.sqrt(SUN_MU / small["axis"])[:, None]
+    momentum = np.cross(position, velocity)
+    speed = np.sqrt(SUN_MU / small["axis"])[:, None]
     outward = position / np.linalg.norm(position, axis=1, keepdims=True)
     eccentricity = np.cross(velocity, momentum) / SUN_MU - outward
-    normal, usual = momentum / np.linalg.norm(momentum, axis=1, keepdims=True), np.median(speed)
+    normal = momentum / np.linalg.norm(momentum, axis=1, keepdims=True)
+    usual = np.median(speed)
     points = np.hstack([speed, usual / 2 * eccentricity, usual * normal])
     return KDTree(points).query(points, [min(11, len(points))])[0][:, 0] + 1
 
@@ -105,7 +112,8 @@ def state(body: Record, epoch: float) -> State:
         return propagate(start, (epoch - body["epoch"]) * DAY)
     a, e = AU * _element(body, 0, epoch), _element(body, 1, epoch)
     perihelion, node = _element(body, 4, epoch), _element(body, 5, epoch)
-    mean, terms = _element(body, 3, epoch) - perihelion, body["terms"]
+    mean = _element(body, 3, epoch) - perihelion
+    terms = body["terms"]
     if terms[3] != 0:
         time = _centuries(epoch)
         swing = math.radians(terms[3] * time)
@@ -116,7 +124,8 @@ def state(body: Record, epoch: float) -> State:
         anomaly -= (anomaly - e * math.sin(anomaly) - mean) / (1 - e * math.cos(anomaly))
 
     major, minor = _orbit_axes(_element(body, 2, epoch), node, perihelion - node)
-    cos, sin, squash = math.cos(anomaly), math.sin(anomaly), math.sqrt(1 - e * e)
+    cos, sin = math.cos(anomaly), math.sin(anomaly)
+    squash = math.sqrt(1 - e * e)
     speed = math.sqrt(SUN_MU / a) / (1 - e * cos)
     position = combined(a * (cos - e), major, a * squash * sin, minor)
     return position, combined(-speed * sin, major, speed * squash * cos, minor)
@@ -128,7 +137,8 @@ def longitude(body: Record, epoch: float) -> float:
     if body["mu"] == 0:
         position = state(body, epoch)[0]
         return math.atan2(position[1], position[0]) / (2 * math.pi)
-    mean, elements = _element(body, 3, epoch), body["elements"]
+    mean = _element(body, 3, epoch)
+    elements = body["elements"]
     swing = 2 * elements[1] * math.sin(math.radians(mean - elements[4]))
     return (mean + math.degrees(swing)) / 360
 

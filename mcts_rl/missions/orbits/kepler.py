@@ -5,7 +5,9 @@ import math
 from mcts_rl.compile.jit import inlined, outlined, separate
 from mcts_rl.missions.orbits.vectors import Axes, State, combined, cross, dot, length, unit
 
-AU, DAY, SUN_MU = 149_597_870_700.0, 86_400.0, 1.3271244004127942e20
+AU = 149_597_870_700.0  # m
+DAY = 86_400.0  # s
+SUN_MU = 1.3271244004127942e20  # m³/s²
 
 
 @separate
@@ -18,7 +20,8 @@ def propagate(start: State, seconds: float) -> State:
     radius = length(position)
     pace = math.sqrt(SUN_MU / radius**3)
     alpha = 2 - dot(velocity, velocity) * radius / SUN_MU
-    sigma, time = dot(position, velocity) / (radius * radius * pace), seconds * pace
+    sigma = dot(position, velocity) / (radius * radius * pace)
+    time = seconds * pace
     if alpha > 0.05:
         turn = 2 * math.pi / (alpha * math.sqrt(alpha))
         time -= turn * math.floor(time / turn + 0.5)
@@ -87,5 +90,6 @@ def nearest_to_sun(start: State, end: State, seconds: float) -> float:
 @inlined
 def local_axes(state: State) -> Axes:
     """Normal to the orbit, outward from the Sun, and onward."""
-    normal, outward = unit(cross(state[0], state[1])), unit(state[0])
+    normal = unit(cross(state[0], state[1]))
+    outward = unit(state[0])
     return normal, outward, cross(normal, outward)

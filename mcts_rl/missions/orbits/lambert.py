@@ -48,15 +48,18 @@ def solve_in_plane(
     if not seconds > 0:
         return False, ZERO, ZERO
     r1, r2, chord = length(start), length(end), length(minus(end, start))
-    out1, out2, half = scaled(1 / r1, start), scaled(1 / r2, end), (r1 + r2 + chord) / 2
+    out1, out2 = scaled(1 / r1, start), scaled(1 / r2, end)
+    half = (r1 + r2 + chord) / 2
     # Half-angle forms, which keep their digits near 180° and near 0°.
     lam = way * math.sqrt(r1 * r2) * length(combined(1.0, out1, 1.0, out2)) / (2 * half)
-    rho, sigma = (r1 - r2) / chord, math.sqrt(r1 * r2) * length(minus(out1, out2)) / chord
+    rho = (r1 - r2) / chord
+    sigma = math.sqrt(r1 * r2) * length(minus(out1, out2)) / chord
 
     x = _find_x(lam, seconds * math.sqrt(2 * SUN_MU / half**3), branch)
     if not math.isfinite(x):
         return False, ZERO, ZERO
-    y, speed = _y(lam, x), math.sqrt(SUN_MU * half / 2)
+    y = _y(lam, x)
+    speed = math.sqrt(SUN_MU * half / 2)
     odd, even, along = speed * (lam * y - x), speed * (lam * y + x), speed * sigma * (y + lam * x)
     leaving = combined((odd - rho * even) / r1, out1, along / r1, cross(normal, out1))
     arriving = combined(-(odd + rho * even) / r2, out2, along / r2, cross(normal, out2))
@@ -66,7 +69,8 @@ def solve_in_plane(
 @inlined
 def _find_x(lam: float, target: float, branch: int) -> float:
     """NaN if there is no such arc. A step that leaves the bracket gives way to bisection."""
-    turns, rising = revolutions_of(branch), branch > 0 and branch % 2 == 0
+    turns = revolutions_of(branch)
+    rising = branch > 0 and branch % 2 == 0
     low, high = -1.0, math.inf
     if turns > 0:
         quickest = _quickest_x(lam, turns)
@@ -95,7 +99,8 @@ def _first_guess(lam: float, target: float, turns: int, rising: bool) -> float:
     if turns > 0:
         ratio = 8 * target / (turns * math.pi) if rising else (turns + 1) * math.pi / (8 * target)
         return (ratio ** (2 / 3) - 1) / (ratio ** (2 / 3) + 1)
-    at_zero, parabolic = math.acos(lam) + lam * math.sqrt(1 - lam * lam), 2 / 3 * (1 - lam**3)
+    at_zero = math.acos(lam) + lam * math.sqrt(1 - lam * lam)
+    parabolic = 2 / 3 * (1 - lam**3)
     if target >= at_zero:
         return (at_zero / target) ** (2 / 3) - 1
     if target < parabolic:
@@ -106,7 +111,8 @@ def _first_guess(lam: float, target: float, turns: int, rising: bool) -> float:
 @inlined
 def _quickest_x(lam: float, turns: int) -> float:
     """Where T is least, by Halley's method on its derivative."""
-    x, low, high = 0.0, -1.0, 1.0
+    x = 0.0
+    low, high = -1.0, 1.0
     for _ in range(60):
         d1, d2, d3 = _derivatives(lam, x, _time(lam, x, turns))
         low, high = (low, x) if d1 > 0 else (x, high)
@@ -125,13 +131,18 @@ def _y(lam: float, x: float) -> float:
 @outlined
 def _time(lam: float, x: float, turns: int) -> float:
     """Lancaster's T(x), or Battin's series near the parabola, where that loses its digits."""
-    y, gap = _y(lam, x), 1 - x * x
+    y = _y(lam, x)
+    gap = 1 - x * x
     eta = y - lam * x
     if turns == 0 and abs(x - 1) < 0.05:
-        z, term, total, n = (1 - lam - x * eta) / 2, 1.0, 1.0, 0
+        z = (1 - lam - x * eta) / 2
+        term = 1.0
+        total = 1.0
+        n = 0
         while abs(term) > 1e-16:
             term *= (3 + n) / (2.5 + n) * z
-            total, n = total + term, n + 1
+            total += term
+            n += 1
         return 2 / 3 * eta**3 * total + 2 * lam * eta
     root = math.sqrt(abs(gap))
     psi = math.atan2(eta * root, x * y + lam * gap) if x < 1 else math.asinh(eta * root)
@@ -140,7 +151,9 @@ def _time(lam: float, x: float, turns: int) -> float:
 
 @inlined
 def _derivatives(lam: float, x: float, time: float) -> tuple[float, float, float]:
-    y, gap, flat = _y(lam, x), 1 - x * x, 1 - lam * lam
+    y = _y(lam, x)
+    gap = 1 - x * x
+    flat = 1 - lam * lam
     d1 = (3 * time * x - 2 + 2 * lam**3 * x / y) / gap
     d2 = (3 * time + 5 * x * d1 + 2 * flat * (lam / y) ** 3) / gap
     return d1, d2, (7 * x * d2 + 8 * d1 - 6 * flat * x * (lam / y) ** 5) / gap

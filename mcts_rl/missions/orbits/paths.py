@@ -18,7 +18,8 @@ def orbit(body: Record, epoch: float) -> Array:
 def arc(start: State, end: Vector, seconds: float) -> Array:
     """The path from `start` to `end`. Of several whole turns, only one is drawn."""
     normal = np.cross(*start)
-    sine, cosine = np.cross(start[0], end) @ normal / np.linalg.norm(normal), np.dot(start[0], end)
+    sine = np.cross(start[0], end) @ normal / np.linalg.norm(normal)
+    cosine = np.dot(start[0], end)
     turns = seconds / period(start)
     return _conic(start, np.arctan2(sine, cosine) % (2 * np.pi) + 2 * np.pi * (turns > 0.9999))
 
@@ -26,7 +27,8 @@ def arc(start: State, end: Vector, seconds: float) -> Array:
 def _conic(start: State, sweep: float) -> Array:
     """The two-body path through `sweep` radians: r = p / (1 + e · direction)."""
     position, velocity = np.array(start)
-    momentum, outward = np.cross(position, velocity), position / np.linalg.norm(position)
+    momentum = np.cross(position, velocity)
+    outward = position / np.linalg.norm(position)
     eccentricity = np.cross(velocity, momentum) / SUN_MU - outward
     onward = np.cross(momentum / np.linalg.norm(momentum), outward)
     angles = np.linspace(0, sweep, _POINTS * (1 + int(sweep / (2 * np.pi))))[:, None]

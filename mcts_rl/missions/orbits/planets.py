@@ -9,7 +9,8 @@ import numpy as np
 from mcts_rl.missions.orbits.kepler import AU, DAY, SUN_MU
 
 NAMES = ("mercury", "venus", "earth", "mars", "jupiter", "saturn", "uranus", "neptune")
-EARTH, PLANETS = NAMES.index("earth"), len(NAMES)
+EARTH = NAMES.index("earth")
+PLANETS = len(NAMES)
 
 FIRST_EPOCH, LAST_EPOCH = -73_048.0, 18_263.0  # 1800-01-01 and 2050-01-01
 LONG_FIRST_EPOCH, LONG_LAST_EPOCH = -365_242.0, 365_243.0  # 1000-01-01 and 3000-01-01
