@@ -189,10 +189,10 @@ class Rounds:
             _offer(self.grid.bodies, self.refined, self._refiner.refine(flight, EXACTLY))
         return list(listed(self.refined))
 
-    def refine(self, flight: Record, useless: float = math.inf) -> Record:
+    def refine(self, flight: Record, cutoff: float = math.inf) -> Record:
         if self.mission.has_manoeuvres:
             steer(self.grid, flight, self._rng)
-        better = self._trimmed_to_budget(self._refiner.refine(flight, ROUGHLY, useless))
+        better = self._trimmed_to_budget(self._refiner.refine(flight, ROUGHLY, cutoff))
         _offer(self.grid.bodies, self.refined, better)
         return better
 
