@@ -19,12 +19,12 @@ def table(rows: Iterable[Sequence[str]]) -> list[str]:
 
 
 class Report(NamedTuple):
-    rows: Sequence[Sequence[str]]  # the first is the header
+    rows: Sequence[Sequence[str]]  # the first is the header; with none, there is no table
     remarks: Sequence[str] = ()
 
     @property
     def lines(self) -> list[str]:
-        return [*table(self.rows), *self.remarks]
+        return [*(table(self.rows) if self.rows else ()), *self.remarks]
 
 
 class Printable:
@@ -40,11 +40,11 @@ class Printable:
         printer.text(str(self))
 
     def _repr_html_(self) -> str:
-        (header, *rows), remarks = self._report()
-        lines = [_row("th", header), *(_row("td", row) for row in rows)]
-        said = "<br>".join(map(html.escape, remarks))
+        rows, remarks = self._report()
+        cells = "".join(_row("td" if index else "th", row) for index, row in enumerate(rows))
+        body = f"<table>{cells}</table>" if rows else ""
+        body += "<br>".join(map(html.escape, remarks))
         # The classes keep a notebook from reading a pair of dollar signs as mathematics.
-        body = f"<table>{''.join(lines)}</table>{said}"
         return f'<div class="tex2jax_ignore mathjax_ignore">{body}</div>'
 
 

@@ -11,20 +11,31 @@ from mcts_rl.agents.budgets import UNTRIED
 from mcts_rl.agents.setup import Setup
 from mcts_rl.agents.specs import describe, parse
 from mcts_rl.arena.episodes import EpisodeRunner
-from mcts_rl.arena.hidden_state import at_start
+from mcts_rl.arena.hidden_state import at_start, hidden_state_remark
 from mcts_rl.arena.players import Player
 from mcts_rl.envs.registry import EnvLike, opened
+from mcts_rl.printing import Printable, Report
 from mcts_rl.rng import seed_or_any
 from mcts_rl.search.protocols import Traits
 from mcts_rl.worlds.registry import rules_of
 from mcts_rl.worlds.world import World
 
 _REAL_STEPS = 20
+_METHODS = {
+    "atari": "the emulator's state, with sticky actions drawn afresh",
+    "box2d": "its bodies, joints and contacts, with a small drift; mcts_rl.Recorded is exact",
+    "compiled": "the state's bytes",
+    "copy": "its attributes, sharing tables and spaces",
+    "hook": "its own get_state and set_state",
+    "mujoco": "the physics state",
+    "openspiel": "OpenSpiel's clone",
+    "replay": "playing the episode again, which costs more with every step",
+}
 
 
 @dataclass(frozen=True)
-class Check:
-    """What `check` found."""
+class Check(Printable):
+    """What `check` found. `print` shows it as the command does."""
 
     method: str  # of taking snapshots
     snapshot_seconds: float  # to save one and restore one
@@ -37,9 +48,40 @@ class Check:
     auto: str  # a spec with the settings that `auto` takes here, its prior aside
     sees_hidden: bool | None = None  # whether search knows more than the observations tell
     path: str = "python"  # how search takes its steps: "compiled", "twin" or "python"
-    reason: str = ""  # why
-    twin_step_seconds: float | None = None  # the two costs above are the Python environment's
-    auto_reason: str = ""  # what it measured that made it choose so
+    reason: str = ""  # why it takes that path
+    twin_step_seconds: float | None = None  # the other two costs are the Python version's
+    auto_reason: str = ""  # the measurements that led to those settings
+
+    def _report(self) -> Report:
+        cost = f"{_microseconds(self.snapshot_seconds)} to save and restore, "
+        cost += f"{_microseconds(self.step_seconds)} a step"
+        if self.twin_step_seconds is not None:
+            cost += f"; {_microseconds(self.twin_step_seconds)} a step of the twin"
+        chance = "yes" if self.stochastic else "no"
+        if self.draws_random and not self.stochastic and self.path != "twin":
+            chance += ", as far as was seen; it draws random numbers, so search allows for chance"
+        hidden = "redrawn for every simulation" if self.redraws_hidden else "not redrawn"
+        if self.sees_hidden is not False:
+            hidden += "; if the observations hide anything, use belief=true or resample_hidden"
+        elif not self.redraws_hidden:
+            hidden = "none found"
+        lines = [
+            f"Path:          {self.path}: {self.reason}",
+            f"Snapshots:     {self.method}: {_METHODS[self.method]}",
+            f"Cost:          {cost}",
+            f"Players:       {self.players}",
+            f"Stochastic:    {chance}",
+            f"States repeat: {'often' if self.repeats else 'seldom, or they cannot be merged'}",
+            f"Hidden state:  {hidden}",
+            f"auto uses:     {self.auto}",
+            f"Because:       {self.auto_reason}",
+            hidden_state_remark(self.sees_hidden),
+        ]
+        return Report([], lines)
+
+
+def _microseconds(seconds: float) -> str:
+    return f"{seconds * 1e6:,.{0 if seconds > 1e-5 else 3}f} µs"
 
 
 def check(

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 from typer import Option
 
 from mcts_rl.cli import options as shared
-from mcts_rl.cli.output import say, say_json, working
+from mcts_rl.cli.output import say, say_json, say_report, working
 from mcts_rl.errors import SettingError
 
 
@@ -138,56 +138,12 @@ def _from_sgf(
     return stated | options, record.board, f"{moves} {more or ''}"
 
 
-_METHODS = {
-    "atari": "the emulator's state, with sticky actions drawn afresh",
-    "box2d": "its bodies, joints and contacts, with a small drift; mcts_rl.Recorded is exact",
-    "compiled": "the state's bytes",
-    "copy": "its attributes, sharing tables and spaces",
-    "hook": "its own get_state and set_state",
-    "mujoco": "the physics state",
-    "openspiel": "OpenSpiel's clone",
-    "replay": "playing the episode again, which costs more with every step",
-}
-
-
 def check(
     env: shared.Env, set_: shared.Set = None, seed: shared.Seed = None, json: shared.Json = False
 ) -> None:
     """Say whether and how an environment can be searched."""
     from mcts_rl.arena import checking
-    from mcts_rl.arena.hidden_state import hidden_state_remark
 
     with working():
         found = checking.check(env, seed=seed, options=shared.env_options(set_))
-    if json:
-        return say_json(found)
-    chance = "yes" if found.stochastic else "no"
-    if found.draws_random and not found.stochastic and found.path != "twin":
-        chance += ", as far as was seen; it draws random numbers, so search allows for chance"
-    hidden = "redrawn for every simulation" if found.redraws_hidden else "not redrawn"
-    if found.sees_hidden is False and not found.redraws_hidden:
-        hidden = "none found"
-    elif found.sees_hidden is not False:
-        hidden += "; if the observations hide anything, use belief=true or resample_hidden"
-    twin = (
-        ""
-        if found.twin_step_seconds is None
-        else f"; {_microseconds(found.twin_step_seconds)} a step of the twin"
-    )
-    say(
-        f"Path:          {found.path}: {found.reason}",
-        f"Snapshots:     {found.method}: {_METHODS[found.method]}",
-        f"Cost:          {_microseconds(found.snapshot_seconds)} to save and restore, "
-        f"{_microseconds(found.step_seconds)} a step{twin}",
-        f"Players:       {found.players}",
-        f"Stochastic:    {chance}",
-        f"States repeat: {'often' if found.repeats else 'seldom, or they cannot be merged'}",
-        f"Hidden state:  {hidden}",
-        f"auto uses:     {found.auto}",
-        f"Because:       {found.auto_reason}",
-        hidden_state_remark(found.sees_hidden),
-    )
-
-
-def _microseconds(seconds: float) -> str:
-    return f"{seconds * 1e6:,.{0 if seconds > 1e-5 else 3}f} µs"
+    say_report(found, json)

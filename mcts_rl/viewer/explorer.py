@@ -27,6 +27,9 @@ class TreePage(Page):
 
     plan: Plan
 
+    def __str__(self) -> str:
+        return f"{self.plan}\n{super().__str__()}"
+
 
 def explore(
     planner: Planner, observation: Any = None, info: dict[str, Any] | None = None, **told: Any

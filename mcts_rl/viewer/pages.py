@@ -29,6 +29,9 @@ class Page:
         """Write it to a file, atomically."""
         write_atomically(path, self.html.encode())
 
+    def __str__(self) -> str:
+        return "A web page. Call save(path) to write it, or show it in a notebook"
+
     def _repr_html_(self) -> str:
         style, page = "width: 100%; height: 640px; border: 0", html.escape(self.html)
         return f'<iframe sandbox="allow-scripts" style="{style}" srcdoc="{page}"></iframe>'

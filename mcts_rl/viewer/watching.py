@@ -35,6 +35,10 @@ class EpisodePage(Page):
 
     returns: list[float]
 
+    def __str__(self) -> str:
+        label = "Return" if len(self.returns) == 1 else "Returns"
+        return f"{label}: {', '.join(f'{x:g}' for x in self.returns)}\n{super().__str__()}"
+
 
 def watch(
     env: EnvLike,
