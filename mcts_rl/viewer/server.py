@@ -3,6 +3,7 @@
 import contextlib
 import io
 import logging
+import queue
 import re
 import socket
 import sys
@@ -59,7 +60,10 @@ def application(session: Session) -> flask.Flask:
 
     @app.get("/file")
     def file() -> flask.Response:
-        name, contents = session.file or flask.abort(404)
+        try:
+            name, contents = session.download(_LONGEST_WAIT) or flask.abort(404)
+        except queue.Empty:
+            flask.abort(503)
         return flask.send_file(io.BytesIO(contents), "application/octet-stream", True, name)
 
     @app.post("/command")

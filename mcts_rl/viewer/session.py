@@ -45,7 +45,6 @@ class Session:
         self._commands, self._changed = queue.Queue[Command](), threading.Condition()
         self._extras: dict[str, Any] = {}  # a hint, a review or an error, until the game changes
         self.state: dict[str, Any] = {"version": 0, "busy": _COMPILING}
-        self.file: tuple[str, bytes] | None = None  # the game as it would be saved, by name
 
     # For the server's threads.
 
@@ -56,6 +55,15 @@ class Session:
         with self._changed:
             self._changed.wait_for(lambda: self.state["version"] != version, seconds)
             return self.state
+
+    def download(self, seconds: float) -> tuple[str, bytes] | None:
+        """The name and contents of the game's file, or None before the first move.
+
+        It raises `queue.Empty` if the thread that plays does not answer in time.
+        """
+        reply = queue.Queue[tuple[str, bytes] | None]()
+        self.send(Command("download", reply, None))
+        return reply.get(timeout=seconds)
 
     # For the thread that plays.
 
@@ -82,7 +90,6 @@ class Session:
 
     def _publish(self, busy: str = "") -> None:
         extras = dict.fromkeys(("hint", "review", "error")) | self._extras
-        self.file = self.table.file()
         self._announce(
             **self.table.described(), **extras, busy=busy, turn=self._turn, level=self._level
         )
@@ -153,6 +160,9 @@ class Session:
                 self._sit_at(lambda match: self.table.loaded(match, path), self.table.game.seat)
             except Error as error:
                 raise SettingError(str(error).replace(str(path), "the file")) from error
+
+    def do_download(self, reply: queue.Queue[tuple[str, bytes] | None]) -> None:
+        reply.put(self.table.file())
 
     def do_review(self, _: Any) -> None:
         if self.table.has_secrets and self.table.game.player != ENDED:
