@@ -122,8 +122,9 @@ def _changes(point: dict[str, Any], side: int) -> dict[str, Any]:
 
 
 def row_of(result: Evaluation) -> dict[str, Any]:
-    names = ("difference",) if result.score is None else ("score", "wins", "draws", "losses")
-    row = {name: getattr(result, name) for name in ("games", "distinct_games", *names)}
+    """For a CSV file. `low` and `high` bound the difference if there is one, or else the score."""
+    names = "games", "distinct_games", "score", "wins", "draws", "losses", "difference"
+    row = {name: value for name in names if (value := getattr(result, name)) is not None}
     row["low"], row["high"] = result.interval
     for whose, side in (("agent", result.agent), ("baseline", result.baseline)):
         row[whose] = side.spec
