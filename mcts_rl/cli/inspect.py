@@ -1,6 +1,7 @@
 """`mcts-rl inspect`."""
 
 import itertools
+import os
 import textwrap
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Annotated, Any
@@ -9,8 +10,8 @@ from typer import Argument, Option
 
 from mcts_rl.cli import options as shared
 from mcts_rl.cli.output import failing_last, say, say_json
-from mcts_rl.envs.registry import SHORT_NAMES
-from mcts_rl.errors import PriorError
+from mcts_rl.envs.registry import GAMES, SHORT_NAMES
+from mcts_rl.errors import PriorError, nearest
 from mcts_rl.printing import counted
 
 if TYPE_CHECKING:
@@ -41,17 +42,11 @@ def inspect(
     json: shared.Json = False,
 ) -> None:
     """Draw a prior's strongest and weakest patterns, or describe a network."""
-    from mcts_rl.envs.lookup import game_of
-    from mcts_rl.missions.features import SlotFeatures
-    from mcts_rl.priors.loading import read_prior
     from mcts_rl.priors.observations import features_of
-    from mcts_rl.priors.patterns import Featured, PatternPrior, check_fits, resolve
+    from mcts_rl.priors.patterns import Featured, PatternPrior, check_fits
     from mcts_rl.priors.ranking import extremes, legend
 
-    def featured(name: str, options: Any = None) -> Any:
-        return SlotFeatures() if name == SlotFeatures.name else game_of(name, options)
-
-    loaded = resolve("default", featured(prior)) if prior in SHORT_NAMES else read_prior(prior)
+    loaded = _load(prior)
     if not isinstance(loaded, PatternPrior):
         return _show_network(loaded, out, json)
     game: Featured
@@ -60,7 +55,7 @@ def inspect(
         if tuples := loaded.observations.get("tuples"):
             return _show_tuples(loaded, tuples, out, json)
     elif env is not None or loaded.env in SHORT_NAMES:
-        check_fits(loaded, game := featured(env or loaded.env, loaded.options))
+        check_fits(loaded, game := _featured(env or loaded.env, loaded.options))
     else:
         raise PriorError(f"{prior} is for the game {loaded.env!r}; give its id with --env")
     strongest, weakest = extremes(loaded, game, top, group)
@@ -91,6 +86,30 @@ def inspect(
     say("Weakest", *_side_by_side(weakest, drawing == "hexagons"))
 
 
+def _featured(name: str, options: Any = None) -> Any:
+    """The board game, or the missions' features, that a prior's patterns describe."""
+    from mcts_rl.envs.lookup import game_of
+    from mcts_rl.missions.features import SlotFeatures
+
+    return SlotFeatures() if name == SlotFeatures.name else game_of(name, options)
+
+
+def _load(prior: str) -> Any:
+    """From a file, or the one that ships for a built-in environment."""
+    from mcts_rl.priors.loading import read_prior, shipped
+    from mcts_rl.priors.patterns import resolve
+
+    if prior in GAMES or prior == "trajectory":
+        return resolve("default", _featured(prior))
+    if prior in SHORT_NAMES:
+        if (found := shipped(prior)) is None:
+            raise PriorError(f"no prior ships for {prior}; give a file that mcts-rl train wrote")
+        return found
+    if not os.path.lexists(os.path.expanduser(prior)) and (hint := nearest(prior, SHORT_NAMES)):
+        raise PriorError(f"cannot read {prior}: there is no such file or game{hint}")
+    return read_prior(prior)
+
+
 def _show_network(prior: Any, out: str | None, json: bool) -> None:
     if out is not None:
         raise PriorError(f"{prior.source} is a network, with no patterns to draw; leave out --out")
@@ -109,7 +128,9 @@ def _show_network(prior: Any, out: str | None, json: bool) -> None:
 def _show_tuples(prior: Any, tuples: dict[str, Any], out: str | None, json: bool) -> None:
     """Their weights are far too many to show."""
     if out is not None:
-        raise PriorError(f"{prior.source} holds values of afterstates, and no patterns to draw")
+        raise PriorError(
+            f"{prior.source} holds values of afterstates, and no patterns to draw; leave out --out"
+        )
     about = {"shapes": tuples["shapes"], "symmetries": len(tuples["symmetries"])}
     about["weights"] = len(prior.tables["weights"])
     if json:

@@ -48,6 +48,7 @@ def plan(
     By default it analyses a board game's opening, and plays one episode of any other environment.
     The agent is auto. For episodes with no agent and no budget given, it is auto:settle=true.
     """
+    from mcts_rl.agents.specs import GTP, parse
     from mcts_rl.arena.analysis import analyse
     from mcts_rl.arena.episodes import play_episodes
     from mcts_rl.arena.hidden_state import hidden_state_remark, sees_hidden
@@ -88,6 +89,8 @@ def plan(
         spec = "auto:settle=true" if unset else "auto" if agent is None else agent
         player = player_for(spec, simulations, seconds)
         if cluster is not None:
+            if parse(spec).name == GTP:
+                raise SettingError("a gtp: engine runs its own search; leave out --cluster")
             player.arguments["cluster"] = cluster
         if watch is not None:
             shown: Any = watching.episode_page(made, player, seed)
