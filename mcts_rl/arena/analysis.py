@@ -33,7 +33,7 @@ def analyse(
         planner = player.planner(env, seed)
         return Analysis(planner.plan(), position_of(env), planner)
     if board is not None:
-        raise SettingError("only a board game can start from a board; give the moves instead")
+        raise SettingError("--board is for board games; give action numbers with --moves instead")
 
     episode, words = start_episode(env, seed_or_any(seed)), (moves or "").replace(",", " ").split()
     planner, lister = player.planner(episode.subject, seed), Planner(episode.subject, "random")
@@ -48,7 +48,13 @@ def analyse(
             planner.plan(*episode.view, **episode.told())
         played.append(word := words[len(played)])
         if word not in legal:
-            raise SettingError(f"move {len(played)}, {word!r}, is not the number of a legal action")
+            numbers = [name for name in legal if name.lstrip("-").isdigit()]
+            remedy = (
+                f"try one such as {', '.join(numbers[:10])}" if numbers else "leave out --moves"
+            )
+            raise SettingError(
+                f"move {len(played)}, {word!r}, is not the number of a legal action; {remedy}"
+            )
         return legal[word]
 
     play_episode(episode, next_move)

@@ -50,15 +50,17 @@ def switch_from(
     given = [agent for agent in (before, after) if agent is not None]
     if len(given) != (when is not None):
         raise SettingError(
-            f"a partial game needs {argument('switch')}, and "
-            f"one of {argument('before')} and {argument('after')}; give both"
+            f"a partial game needs {argument('switch')} together with "
+            f"exactly one of {argument('before')} and {argument('after')}"
         )
     if when is None:
         return None
     if not (words := re.fullmatch(r"([0-9]{1,9})|traps(?::([0-9]{1,9}))?", str(when))):
-        raise SettingError(f"switch must be a move's number, traps or traps:PLIES, not {when!r}")
+        raise SettingError(
+            f"{argument('switch')} must be a move's number, traps or traps:PLIES, not {when!r}"
+        )
     move = whole_number("switch", int(words[1]), 1) if words[1] else 0
-    plies = checked_plies(int(words[2] or _TRAP_PLIES))
+    plies = checked_plies(int(words[2] or _TRAP_PLIES), "PLIES in traps:PLIES")
     return Switch(player_for(given[0], *budget), before is not None, move, plies)
 
 

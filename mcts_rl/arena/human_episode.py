@@ -44,7 +44,8 @@ class HumanEpisode(Episode):
         self.title, self._actions = (facts := facts_of(env)).name, facts.actions
         if self._actions.sampled:
             raise EnvError(
-                f"a person can play only where actions can be listed; use plan for {self.title}"
+                f"a person can play only where actions can be listed, and those of {self.title} "
+                "cannot; use mcts-rl plan to let an agent play"
             )
         self.players = seats_in(env)[0]
         self.seat = whole_number("seat", seat, 0, self.players - 1)
@@ -61,7 +62,7 @@ class HumanEpisode(Episode):
         if path is not None:
             if not str(path).lower().endswith(".npz"):
                 raise FileError(
-                    f"cannot write {path}: an episode is saved as .npz; end the name so"
+                    f"cannot write {path}: an episode is saved as .npz; end its name in .npz"
                 )
             claim_output("save", path, resumes=True)
             exists = os.path.exists(os.path.expanduser(path))
@@ -75,7 +76,9 @@ class HumanEpisode(Episode):
             raise FileError(f"{recorded.place} has no seed; give one that play or self_play saved")
         try:
             if steps_repeated(self.env, Script(recorded, recorded.seed)) < len(recorded.actions):
-                raise FileError(f"cannot repeat {recorded.place}; check the environment's options")
+                raise FileError(
+                    f"cannot repeat {recorded.place}; give the --set options that it was played with"
+                )
             self._seed, before = recorded.seed, recorded.actions
         finally:
             self._replay(before)

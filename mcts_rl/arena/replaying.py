@@ -11,7 +11,7 @@ import numpy as np
 
 from mcts_rl.arena.episodes import play_episode
 from mcts_rl.compile.jit import Array
-from mcts_rl.errors import Error, FileError
+from mcts_rl.errors import Error, FileError, in_callers_terms
 from mcts_rl.priors.reading import as_numbers
 from mcts_rl.records.episode_sources import OneEpisode
 from mcts_rl.worlds.episode import Episode
@@ -99,11 +99,9 @@ def find_script(env: Any, recorded: OneEpisode) -> Script:
         found = _by_drawing(env, Script(recorded, best[1])) if best[0] else None
         if found := found or _by_setting(env, Script(recorded, best[1])):
             return found
-    remedy = (
-        "check the environment's options"
-        if recorded.seed is not None
-        else "check the environment's options, and save each reset's seed in an array named seeds"
-    )
+    remedy = f"give the {in_callers_terms('options', '--set options')} that it was played with"
+    if recorded.seed is None:
+        remedy += ", and save each reset's seed in an array named seeds"
     raise FileError(
         f"cannot repeat {recorded.place}: step {best[0] + 1} has another observation; {remedy}"
     )

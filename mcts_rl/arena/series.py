@@ -16,13 +16,14 @@ from mcts_rl.arena.matches import Match, Outcome, arrange
 from mcts_rl.arena.players import Clock, Player, seated
 from mcts_rl.arena.scoring import Evaluation, summarise
 from mcts_rl.envs.registry import EnvLike
-from mcts_rl.errors import FileError
+from mcts_rl.errors import FileError, argument, in_callers_terms
 from mcts_rl.files import PathLike, claim_output, inputs_so_far, write_atomically
 from mcts_rl.parallel.cluster import ClusterLike
 from mcts_rl.parallel.jobs import Jobs
 from mcts_rl.rng import private_generator, seed_or_any
 
 _FORMAT, _VERSION = "mcts-rl journal", 1
+_DIFFERENCES = {"env": "another environment", "seed": "another seed", "vary": "other ranges"}
 
 
 class Journal:
@@ -46,7 +47,9 @@ class Journal:
             raise ValueError("it is not a journal that this release can read")
         differing = [key for key in settings if header["settings"][key] != settings[key]]
         if differing or seed not in (None, header["seed"]):
-            raise self._differs(f"other {(differing or ['seed'])[0]}; repeat that command")
+            key = differing[0] if differing else "seed"
+            remedy = f"repeat that {in_callers_terms('call', 'command')}"
+            raise self._differs(f"{_DIFFERENCES.get(key, f'other {key}')}; {remedy}")
         self.seed, self._header = seed_or_any(header["seed"]), header
         self._games = (whole_lines + newline).partition(b"\n")[2]
         for (ours, theirs), (own, other), fingerprint, fault in games:
@@ -56,7 +59,8 @@ class Journal:
 
     def _differs(self, how: str) -> FileError:
         return FileError(
-            f"{self._path} holds an unfinished run with {how}, choose another out, or delete it"
+            f"{self._path} holds an unfinished run with {how}, "
+            f"give {argument('out')} another file, or delete the journal"
         )
 
     def check_inputs(self) -> None:

@@ -12,7 +12,7 @@ from mcts_rl.arena.players import player_for
 from mcts_rl.arena.scoring import Evaluation
 from mcts_rl.arena.series import played_series
 from mcts_rl.envs.registry import EnvLike
-from mcts_rl.errors import SettingError, unknown
+from mcts_rl.errors import SettingError, argument, in_callers_terms, unknown
 from mcts_rl.files import PathLike, guarding_files, keeping, write_csv
 from mcts_rl.parallel.cluster import ClusterLike
 from mcts_rl.printing import Printable, Report
@@ -102,9 +102,12 @@ def _grid(vary: Any) -> list[dict[str, Any]]:
     is_listed = all(isinstance(v, Iterable) and not isinstance(v, str) for v in lists)
     values = [list(itertools.islice(v, _MOST_POINTS + 1)) for v in lists] if is_listed else []
     if not values or not all(values):
-        raise SettingError(f"vary must give values for a key, as in c=0.3,1; {vary!r} does not")
+        example = in_callers_terms('{"c": [0.3, 1]}', "c=0.3,1")
+        raise SettingError(
+            f"{argument('vary')} must give values for each key, as in {example}; {vary!r} does not"
+        )
     if math.prod(map(len, values)) > _MOST_POINTS:
-        raise SettingError(f"a sweep has at most {_MOST_POINTS:,} combinations; vary fewer")
+        raise SettingError(f"a sweep has at most {_MOST_POINTS:,} combinations; give fewer values")
     return [dict(zip(vary, chosen, strict=True)) for chosen in itertools.product(*values)]
 
 

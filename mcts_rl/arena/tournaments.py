@@ -15,7 +15,7 @@ from mcts_rl.arena.series import played_series
 from mcts_rl.arena.statistics import ratings
 from mcts_rl.arena.sweeps import row_of
 from mcts_rl.envs.registry import EnvLike, opened
-from mcts_rl.errors import SettingError
+from mcts_rl.errors import SettingError, in_callers_terms
 from mcts_rl.files import PathLike, guarding_files, keeping, write_csv
 from mcts_rl.parallel.cluster import ClusterLike
 from mcts_rl.printing import Printable, Report
@@ -71,8 +71,15 @@ def tournament(
     """
     listed = agents if isinstance(agents, list | tuple) else ()
     players = [player_for(agent, simulations, seconds) for agent in listed]
-    if not 2 <= len({player.name for player in players}) == len(players) <= _MOST_AGENTS:
-        raise SettingError(f"a tournament needs 2 to {_MOST_AGENTS} agents, all different")
+    if not 2 <= len(players) <= _MOST_AGENTS:
+        remedy = in_callers_terms("give them as a list", "give --agent once for each")
+        raise SettingError(f"a tournament needs 2 to {_MOST_AGENTS} agents; {remedy}")
+    names = [player.name for player in players]
+    if repeated := [name for name in names if names.count(name) > 1]:
+        remedy = in_callers_terms("leave one out, or rename its function", "leave one out")
+        raise SettingError(
+            f"a tournament's agents must be all different, and two are {repeated[0]}; {remedy}"
+        )
     with opened(env, options) as made:
         if not rules_of(made) and seats_in(made)[0] < 2:
             raise SettingError(f"a tournament needs a game for two or more; for {env}, try sweep")

@@ -37,8 +37,8 @@ class Traps:
     traps: tuple[Trap, ...]
 
 
-def checked_plies(plies: int) -> int:
-    return whole_number("a trap's plies", plies, 1, MOST_PLIES - 1)
+def checked_plies(plies: int, name: str = "plies") -> int:
+    return whole_number(name, plies, 1, MOST_PLIES - 1)
 
 
 def find_traps(game: Game, records: Sequence[GameRecord], plies: int) -> Traps:

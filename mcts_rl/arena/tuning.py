@@ -7,7 +7,7 @@ the same games. All settings then take a step towards the one that did better.
 import contextlib
 import math
 from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -22,7 +22,7 @@ from mcts_rl.arena.sweeps import row_of
 from mcts_rl.compile.jit import Array
 from mcts_rl.drivers.config import AMOUNTS, BUDGETS, COUNTS, SearchConfig
 from mcts_rl.envs.registry import EnvLike
-from mcts_rl.errors import SettingError, whole_number
+from mcts_rl.errors import SettingError, argument, in_callers_terms, unknown, whole_number
 from mcts_rl.files import PathLike, guarding_files, keeping, write_csv
 from mcts_rl.parallel.cluster import ClusterLike
 from mcts_rl.parallel.jobs import Jobs
@@ -139,16 +139,21 @@ def tune(
 
 def _ranges(vary: Any) -> list[_Range]:
     if not isinstance(vary, Mapping) or not vary:
-        raise SettingError(f"vary must give a range for a key, as in c=0.1,3; {vary!r} does not")
+        example = in_callers_terms('{"c": (0.1, 3)}', "c=0.1,3")
+        raise SettingError(
+            f"{argument('vary')} must give a range for a key, as in {example}; {vary!r} does not"
+        )
+    known = [field.name for field in fields(SearchConfig)]
     ranges = []
     for key, ends in vary.items():
-        parse(f"uct:{key}=1" if key not in SearchConfig.__annotations__ else "uct")
+        if key not in known:
+            raise unknown("key", key, known)
         if key in BUDGETS or key not in COUNTS | AMOUNTS:
             raise SettingError(f"{key} is a budget, or not a number; compare its values with sweep")
         if isinstance(ends, str) or not isinstance(ends, Sequence) or len(ends) != 2:
             raise SettingError(f"{key} needs two numbers, its lowest and highest; not {ends!r}")
         for end in ends:
-            SearchConfig(**{key: end, "belief": True})
+            SearchConfig(**{key: end, "belief": True})  # checks the value; some keys need belief
         if None in ends or not ends[0] < ends[1]:
             raise SettingError(f"{key} needs its lowest value first, and then a higher one")
         ranges.append(_Range(key, *ends))

@@ -35,7 +35,9 @@ def compile(
             f"Deleted {counted(cache.prune(), 'old cache')} from {cache.cache_folder().parent}"
         )
     if not envs and (agent != "auto" or set_):
-        raise SettingError("--agent and --set are for an environment; name one")
+        raise SettingError(
+            "--agent and --set need an environment; name one, as in: mcts-rl compile go"
+        )
     options = shared.env_options(set_)
     named: list[Callable[[], Any]] = [partial(_plan, env, agent, **options) for env in envs or ()]
     with working(), jobs_from(jobs) as place:

@@ -58,10 +58,12 @@ def plan(
     from mcts_rl.worlds.registry import rules_of
 
     options = shared.env_options(set_)
-    if sgf is not None and board is None:
+    if sgf is not None and board is not None:
+        raise SettingError("--sgf and --board both give the position; leave one out")
+    if sgf is not None:
         options, board, moves = _from_sgf(env, options, sgf, at, moves)
-    elif (sgf, at) != (None, None):
-        raise SettingError("--at needs --sgf, which takes the place of --board")
+    elif at is not None:
+        raise SettingError("--at counts the moves of a recorded game; add --sgf FILE")
     page = tree if str(tree).lower().endswith((".html", ".htm")) else None
     tree = None if page else tree
     if pages := [x for x in (("tree", page), ("watch", watch)) if x[1] is not None]:
@@ -78,7 +80,10 @@ def plan(
             charts.claim_picture(option, path or "")
     has_state = bool(pictures or page) or (moves, board) != (None, None)
     if watch is not None and (has_state or episodes not in (None, 1)):
-        raise SettingError("--watch plays one episode from the start; leave out the other flags")
+        raise SettingError(
+            "--watch plays one episode from the start; "
+            "leave out --episodes, --moves, --board, --sgf, --heatmap and --tree"
+        )
     if episodes is not None and has_state:
         raise SettingError("--episodes plays from the start; leave it out to analyse one state")
     with working(), opened(env, options) as made:

@@ -50,7 +50,9 @@ def review(
             claim_output("out", out)
             with opened(env, options) as made:
                 if getattr(rules_of(made), "name", "") not in GAME_NUMBERS:
-                    raise SettingError("--out writes SGF, which is for go and hex; use --json")
+                    raise SettingError(
+                        "--out writes SGF, which is for go and hex; leave it out, and use --json for every move's figures"
+                    )
         found = reviewing.review(
             env,
             file,

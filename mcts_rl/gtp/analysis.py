@@ -50,7 +50,7 @@ class Analysis:
         self, planner: Planner, position: Position, scores: bool, allowed: Sequence[int] | None
     ) -> None:
         if allowed is not None and not (planner._driver and planner._driver.restricts):
-            raise SettingError("this agent cannot allow or avoid moves; use auto")
+            raise SettingError("this agent cannot allow or avoid moves; start with --agent auto")
         planner._restrict(allowed)
         self._planner, self._position, self._scores = planner, position, scores
         self._rng, self._chooser = new_record(RNG), np.random.default_rng(0)

@@ -65,7 +65,9 @@ class GoPlayer:
         self, agent: str, simulations: int | None, seconds: float | None, seed: int | None
     ) -> None:
         if parse(agent).name == GTP:
-            raise SettingError("this command is itself the engine; choose an agent that searches")
+            raise SettingError(
+                "mcts-rl gtp cannot run another engine; give an --agent such as auto"
+            )
         self._agent, self._seed = agent, seed
         self._budget: dict[str, Any] = budget_for(agent, simulations, seconds)
         self._is_free = self._budget == {"simulations": None, "seconds": None}

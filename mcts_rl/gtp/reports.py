@@ -4,10 +4,11 @@ import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
-from mcts_rl.errors import SettingError
+from mcts_rl.errors import SettingError, nearest
 from mcts_rl.gtp import words
 from mcts_rl.gtp.analysis import Analysis, Candidate, Forecast
 
+_KEYS = ["interval", "minmoves", "maxmoves", "allow", "avoid"]
 _SWITCHES = [
     "rootInfo",
     "ownership",
@@ -67,7 +68,8 @@ def read_request(
                 raise SettingError(f"syntax error: {key} is true or false")
             request.switches |= {key} if value == "true" else set()
         else:
-            raise SettingError(f"syntax error: unknown key {key}")
+            known = [*_KEYS, *_SWITCHES] if is_katago else _KEYS
+            raise SettingError(f"syntax error: unknown key {key}{nearest(key, known)}")
     return request
 
 

@@ -9,7 +9,7 @@ from mcts_rl.agents.specs import GTP, parse
 from mcts_rl.arena.players import Player, player_for, seated
 from mcts_rl.arena.replaying import find_script
 from mcts_rl.envs.registry import EnvLike, maker, opened
-from mcts_rl.errors import SettingError, whole_number
+from mcts_rl.errors import SettingError, argument, whole_number
 from mcts_rl.files import PathLike
 from mcts_rl.games.game import Game
 from mcts_rl.parallel.cluster import ClusterLike
@@ -66,7 +66,9 @@ def review(
             player = _reviewer(agent, *budget, search_count(source), _GAME_SECONDS)
             has_more, length = source.has_more, len(source.record.moves)
             if not length:
-                raise SettingError(f"game {number} has no moves to review; choose another")
+                raise SettingError(
+                    f"game {number} has no moves to review; choose another with {argument('game')}"
+                )
             with seated([player], jobs, cluster) as (players, place):
                 found = review_game(source, players[0], seed_or_any(seed), place)
         else:
@@ -77,8 +79,10 @@ def review(
                 found = review_episode(
                     made, maker(env, options), script, players[0], seed_or_any(seed), place
                 )
-    more = [f"The record has more games, and this is number {number}"] * has_more
-    return dataclasses.replace(found, remarks=(*found.remarks, *more))
+    if not has_more:
+        return found
+    more = f"This is game {number} of the record; {argument('game', number + 1)} reviews the next"
+    return dataclasses.replace(found, remarks=(*found.remarks, more))
 
 
 def _reviewer(
