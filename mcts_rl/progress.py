@@ -5,15 +5,15 @@ from collections.abc import Callable, Iterable, Iterator
 from contextvars import ContextVar
 from typing import TypeAlias, TypeVar
 
-T = TypeVar("T")
-Listener: TypeAlias = Callable[[str, int, int | None], None]
+_T = TypeVar("_T")
+_Listener: TypeAlias = Callable[[str, int, int | None], None]
 """Takes what is being done, how many items are finished, and their total if it is known."""
 
-_listener: ContextVar[Listener | None] = ContextVar("listener", default=None)
+_listener: ContextVar[_Listener | None] = ContextVar("listener", default=None)
 
 
 @contextlib.contextmanager
-def listening(listener: Listener) -> Iterator[None]:
+def listening(listener: _Listener) -> Iterator[None]:
     token = _listener.set(listener)
     try:
         yield
@@ -21,7 +21,7 @@ def listening(listener: Listener) -> Iterator[None]:
         _listener.reset(token)
 
 
-def track(items: Iterable[T], label: str, total: int | None = None) -> Iterator[T]:
+def track(items: Iterable[_T], label: str, total: int | None = None) -> Iterator[_T]:
     """Yield `items`, telling the listener how many are finished."""
     listener = _listener.get() or (lambda *_: None)
     listener(label, 0, total)

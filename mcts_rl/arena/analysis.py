@@ -18,9 +18,9 @@ from mcts_rl.worlds.registry import rules_of, start_episode
 
 class Analysis(NamedTuple):
     plan: Plan
-    position: Position | None  # of a board game
+    position: Position | None  # None unless it is a board game
     planner: AnyPlanner
-    view: tuple[Any, Any] = None, None
+    view: tuple[Any, Any] = None, None  # the observation and info that were planned from
 
 
 def analyse(

@@ -31,14 +31,18 @@ from mcts_rl.search.protocols import ENDED
 from mcts_rl.worlds.episode import Episode
 
 _TRAP_PLIES = 4
+_RESIGN_BELOW = -0.85  # a search's value
+_MOST_FAULTS = 3  # games in a row that an engine may spoil
 ROUND = 2000  # games that are set up before the first is played
 
 
 class Switch(NamedTuple):
+    """A third player, who plays both sides of one part of each game."""
+
     player: Player
     opens: bool  # whether it plays before the switch, or else after
-    move: int  # the first to be played after the switch, or 0
-    plies: int  # otherwise it comes with the first trap of this depth
+    move: int  # the number of the first move after the switch, or 0 to switch at a trap
+    plies: int  # the depth of that trap
 
 
 def switch_from(
@@ -64,30 +68,27 @@ def switch_from(
     return Switch(player_for(given[0], *budget), before is not None, move, plies)
 
 
-_HOPELESS, _MOST_FAULTS = -0.85, 3
-
-
 class Pairing(NamedTuple):
     first: int  # which of the players moves first
     opening: tuple[int, ...]
     seed: int
 
 
-class Played(NamedTuple):
+class _Played(NamedTuple):
     record: GameRecord
     clocks: list[Clock]  # in the order of the players, not of their seats
     fault: str = ""  # of an engine, which leaves the game without a result
 
 
 class BoardEpisode(Episode):
-    """A game in which a player may resign. One of Go ends with a count if it `counts_area`."""
+    """A game in which a player may resign. With `counts_area`, Go is scored without dead stones."""
 
     players = 2
 
     def __init__(self, env: GameEnv, counts_area: bool = False) -> None:
         self.subject, self._counts_area = env, counts_area
         self.result: float | None = None  # for the first player, once the game is over
-        self.score = ""  # as SGF puts it, where the rules alone do not tell
+        self.score = ""  # in SGF's notation, after a resignation or a count
         self.rewards: list[float] = []  # each mover's
 
     @property
@@ -117,7 +118,7 @@ class BoardEpisode(Episode):
 class BoardRunner:
     """Plays one pairing at each call. A single player takes both seats, with one tree.
 
-    If it `resigns`, a game ends once a player's search finds it all but lost. If it
+    With `resigns`, a player gives up once its search finds the game almost lost. With
     `keeps_plans`, a record has each search's policy and value.
     """
 
@@ -131,22 +132,22 @@ class BoardRunner:
     ) -> None:
         self._keeps_plans, self._plans = keeps_plans, list[Any]()
         self.game, self._env, self._switch = game, GameEnv(game, opponent=None), switch
-        self._players, self._hopeless = players, _HOPELESS if resigns else -math.inf
+        self._players, self._resign_below = players, _RESIGN_BELOW if resigns else -math.inf
 
     @functools.cached_property
     def _planners(self) -> list[AnyPlanner]:
         return [player.planner(self._env) for player in self._players]
 
     @functools.cached_property
-    def _stand_in(self) -> tuple[AnyPlanner, AlphaBeta] | None:
-        """The third player of a partial game, and what looks for its traps."""
+    def _third_player(self) -> tuple[AnyPlanner, AlphaBeta] | None:
+        """The third player of a partial game, and the search that looks for traps."""
         return self._switch and (self._switch.player.planner(self._env), AlphaBeta(self.game))
 
     def close(self) -> None:
-        for name in ("_planners", "_stand_in"):
+        for name in ("_planners", "_third_player"):
             vars(self).pop(name, None)  # which ends any engine's process
 
-    def __call__(self, pairing: Pairing) -> Played:
+    def __call__(self, pairing: Pairing) -> _Played:
         self._env.reset()
         self._plans.clear()
         position, planners = self._env.position, self._planners
@@ -154,8 +155,8 @@ class BoardRunner:
         sides = [(pairing.first + seat) % len(planners) for seat in (0, 1)]
         for seat, side in enumerate(sides):
             planners[side].reset(seed=pairing.seed + seat)
-        if self._stand_in:
-            self._stand_in[0].reset(seed=pairing.seed + 2)
+        if self._third_player:
+            self._third_player[0].reset(seed=pairing.seed + 2)
         for action in pairing.opening:
             position.play(action)
         details = {"black": self._players[sides[0]].name, "white": self._players[sides[1]].name}
@@ -163,16 +164,17 @@ class BoardRunner:
             result, words = self._play([(planners[side], clocks[side]) for side in sides])
         except EngineError as error:
             result, words, fault = None, "Void", str(error)
-        details |= {"result": words} if words else {}
+        if words:
+            details["result"] = words
         record = GameRecord(tuple(position.moves), result, len(pairing.opening), None, details)
         if self._plans:
             count, values = self.game.action_count, np.array([plan.value for plan in self._plans])
             policy = [np.bincount(plan.actions, plan.policy, count) for plan in self._plans]
             record = dataclasses.replace(record, policy=np.array(policy, np.float32), values=values)
-        return Played(record, clocks, fault)
+        return _Played(record, clocks, fault)
 
     def _play(self, seats: list[tuple[AnyPlanner, Clock]]) -> tuple[float, str]:
-        """The first player's result, and how SGF puts it if the rules alone do not tell."""
+        """The first player's result, and the `score` of the episode."""
         position, has_switched = self._env.position, False
         # An engine leaves dead stones on the board.
         has_engine = any(isinstance(agent, Engine) for agent, _ in seats)
@@ -181,16 +183,17 @@ class BoardRunner:
         def choose(seat: int) -> int:
             nonlocal has_switched
             planner, clock = seats[seat]
-            if (switch := self._switch) and self._stand_in:
+            if (switch := self._switch) and self._third_player:
                 if switch.move:
                     has_switched = len(position.moves) + 1 >= switch.move
                 elif not has_switched:
-                    has_switched = bool(self._stand_in[1].traps(position, switch.plies))
+                    has_switched = bool(self._third_player[1].traps(position, switch.plies))
                 if has_switched != switch.opens:
-                    planner, clock = self._stand_in[0], Clock()
+                    planner, clock = self._third_player[0], Clock()
             plan = clock.ask(planner)
-            self._plans += [plan] * (self._keeps_plans and isinstance(planner, Planner))
-            return RESIGN if plan.value < self._hopeless else plan.action
+            if self._keeps_plans and isinstance(planner, Planner):
+                self._plans.append(plan)
+            return RESIGN if plan.value < self._resign_below else plan.action
 
         play_episode(episode, choose)
         return episode.result or 0.0, episode.score
@@ -199,20 +202,20 @@ class BoardRunner:
 def play_all(
     play: Callable[[Any], Any], tasks: Iterable[Any], count: int, jobs: Jobs, label: str
 ) -> Generator[Any, None, None]:
-    """An engine that fails in the first game, or in several running, ends the match."""
-    running = 0
+    """An engine that fails in the first game, or in several in a row, ends the match."""
+    faults = 0
     with contextlib.closing(_in_rounds(play, iter(tasks), jobs)) as games:
         for number, played in enumerate(track(games, label, count), 1):
             yield played
-            running = running + 1 if played.fault else 0
-            if running in (number, _MOST_FAULTS):
+            faults = faults + 1 if played.fault else 0
+            if faults in (number, _MOST_FAULTS):
                 raise EngineError(f"in game {number}, {played.fault}")
 
 
 def _in_rounds(
     play: Callable[[Any], Any], tasks: Iterator[Any], jobs: Jobs
 ) -> Generator[Any, None, None]:
-    """Each is four times the last, so a vast match begins at once and has few pauses."""
+    """Each round is four times the last, so a long match starts at once and seldom pauses."""
     size = ROUND
     while some := list(itertools.islice(tasks, size)):
         yield from run_all(play, some, jobs)

@@ -48,7 +48,9 @@ class EpisodeRunner:
         self._make_env, self._players = make_env, players
         self._planners: dict[tuple[int, int], AnyPlanner] = {}  # by player and seat
         self._subject: Any = None
-        self._common: Any = None, None  # the last episode of baselines alone, and what it was
+        # The last episode with a baseline in every seat, which the agent's seats all share.
+        self._baselines_task: Any = None
+        self._baselines_episode: Any = None
 
     @functools.cached_property
     def _env(self) -> Any:
@@ -58,18 +60,21 @@ class EpisodeRunner:
         self._planners = {}
 
     def __call__(self, task: tuple[int, list[list[int]]]) -> list[Finished]:
-        """From one seed, an episode for each list of the players that take the seats."""
+        """Play an episode from the seed for each seating, which lists the player in each seat."""
         seed, seatings = task
         if len(seatings[0]) > 1 and not self._planners:
-            sees_hidden(self._env, self._players)  # planners reuse this trial, off their clocks
-        if len(seatings) == 2 and self._common[0] != (seed, seatings[1]):
-            self._common = (seed, seatings[1]), self.play(seed, seatings[1])
-        return [self.play(seed, seatings[0]), *[self._common[1]] * (len(seatings) == 2)]
+            sees_hidden(self._env, self._players)  # planners reuse this trial, so it is not timed
+        if len(seatings) == 1:
+            return [self.play(seed, seatings[0])]
+        if self._baselines_task != (seed, seatings[1]):
+            self._baselines_episode = self.play(seed, seatings[1])
+            self._baselines_task = seed, seatings[1]
+        return [self.play(seed, seatings[0]), self._baselines_episode]
 
     def play(
         self, seed: int, seating: Sequence[int], label: str = "", most_steps: float = math.inf
     ) -> Finished:
-        """A player who is alone makes every move."""
+        """If `seating` has only one player, that one makes every move."""
         episode, digest = start_episode(self._env, seed), hashlib.blake2b()
         if episode.subject is not self._subject:
             self._subject, self._planners = episode.subject, {}
@@ -87,7 +92,7 @@ class EpisodeRunner:
 
         def choose(mover: int) -> Any:
             if (seat := mover if len(seating) > 1 else 0) >= len(seating):
-                raise _unforeseen(mover + 1, len(seating))
+                raise _too_many_players(mover + 1, len(seating))
             check_prediction()
             if sum(clock.moves for clock in clocks) >= most_steps:
                 return None
@@ -100,11 +105,11 @@ class EpisodeRunner:
         play_episode(episode, choose, label)
         check_prediction()
         if len(seating) > 1 and episode.players > len(seating):
-            raise _unforeseen(episode.players, len(seating))
+            raise _too_many_players(episode.players, len(seating))
         return Finished(episode.returns_of(len(seating)), clocks, digest.digest())
 
 
-def _unforeseen(players: int, seats: int) -> EnvError:
+def _too_many_players(players: int, seats: int) -> EnvError:
     return EnvError(
         f"an episode has {players} players, where random play showed {seats}; give "
         'info["rewards"], with a number for each of them, at every step'
@@ -112,7 +117,7 @@ def _unforeseen(players: int, seats: int) -> EnvError:
 
 
 def seats_in(env: Any) -> tuple[int, bool]:
-    """How many play in some random episodes, and whether their returns have a constant sum."""
+    """The number of players, and whether their returns have a constant sum, by random play."""
     count, totals, left = 1, set(), iter(range(_SAMPLE_STEPS))
     for seed in range(_SAMPLE_GAMES):
         if not (episode := start_episode(env, seed)).takes_turns:

@@ -73,9 +73,9 @@ def evaluate(
     budget = simulations, seconds, timeout
     players = [player_for(spec, *budget) for spec in (agent, baseline)]
     change = switch_from(switch, before, after, *budget)
-    with seated([*players, *([change.player] if change else ())], jobs, cluster) as (all_, place):
-        change = change and change._replace(player=all_[2])
-        match = arrange(env, options, all_[:2], games, private_generator(seed), change)
+    with seated([*players, *([change.player] if change else ())], jobs, cluster) as (ready, place):
+        change = change and change._replace(player=ready[2])
+        match = arrange(env, options, ready[:2], games, private_generator(seed), change)
         return play_match(match, place, save, until_clear)
 
 

@@ -21,6 +21,7 @@ def sees_hidden(env: Any, players: Sequence[Player]) -> bool | None:
 
 
 def hidden_state_remark(sees: bool | None, specs: Sequence[str] = ()) -> str:
+    """A sentence on the result of `sees_hidden` for the agents with these `specs`."""
     others = [spec for spec in specs if not _believes(spec)]
     if len(others) < len(specs) and sees is False:
         return "Beliefs rest on the observations alone. What reset does not draw counts as known"
@@ -44,6 +45,7 @@ def _believes(spec: str) -> bool:
 def at_start(
     env: Any, seed: int | None, examine: Callable[[World], Any], twins: bool = True
 ) -> Any:
+    """Reset `env`, and return what `examine` finds in its world."""
     episode = start_episode(env, seed_or_any(seed))
     world = world_of(episode.subject, twins=twins)
     world.reset(private_generator(seed))

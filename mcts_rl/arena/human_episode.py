@@ -26,7 +26,7 @@ from mcts_rl.worlds.registry import start_episode
 
 
 class HumanEpisode(Episode):
-    """It goes on from the episode in `path`, if there is one. Use it in `guarding_files`.
+    """If `path` holds an unfinished episode, play goes on from there. Use it in `guarding_files`.
 
     To take a move back, it plays the episode again from its seed.
     """
@@ -49,10 +49,10 @@ class HumanEpisode(Episode):
             )
         self.players = seats_in(env)[0]
         self.seat = whole_number("seat", seat, 0, self.players - 1)
-        self._peeks, hides = at_start(
+        self._search_sees_hidden, hides = at_start(
             env, 0, lambda x: (x.sees_hidden() is not False, x.traits.hidden), twins=False
         )
-        self.has_secrets = self._peeks or hides
+        self.has_secrets = self._search_sees_hidden or hides
         self._render, self._player, self._seed = (
             showing.Renderer(as_text),
             player,
@@ -76,9 +76,8 @@ class HumanEpisode(Episode):
             raise FileError(f"{recorded.place} has no seed; give one that play or self_play saved")
         try:
             if steps_repeated(self.env, Script(recorded, recorded.seed)) < len(recorded.actions):
-                raise FileError(
-                    f"cannot repeat {recorded.place}; give the --set options that it was played with"
-                )
+                remedy = "give the --set options that it was played with"
+                raise FileError(f"cannot repeat {recorded.place}; {remedy}")
             self._seed, before = recorded.seed, recorded.actions
         finally:
             self._replay(before)
@@ -89,7 +88,7 @@ class HumanEpisode(Episode):
         return [step.action for step in self._steps]
 
     def _replay(self, actions: list[Any], watcher: Any = None) -> None:
-        """A `watcher` is told of each step before it is taken."""
+        """Start again and take `actions`. `watcher` is called with the mover before each."""
         self._episode, left = start_episode(self.env, self._seed), iter(actions)
         self.subject, self._steps, self.log = self._episode.subject, list[Step](), list[str]()
         self._planners = dict[int, Planner]()
@@ -114,9 +113,10 @@ class HumanEpisode(Episode):
         return list(self._episode.returns_of(players)) or [0.0] * players
 
     def _note_view(self) -> None:
+        """Keep the person's latest observation, for `look` to fall back on."""
         if self.player == self.seat or (self.players == 1 and self._episode.view[0] is not None):
             if showing.own_text(self.subject, self.seat) is not None:
-                seen: Any = ""  # `look` gives those words
+                seen: Any = ""  # `look` shows that text instead
             elif self.player == ENDED:
                 seen = self._episode.view[0]
             else:
@@ -126,7 +126,7 @@ class HumanEpisode(Episode):
             self._own_look = ""
 
     def look(self) -> showing.Look:
-        """The world's rendering may show everything, so it serves only where nothing is hidden."""
+        """What the person sees. The world's rendering is used only where nothing is hidden."""
         own = (
             showing.own_text(self.subject, self.seat)
             if self.has_secrets
@@ -135,7 +135,7 @@ class HumanEpisode(Episode):
         return self._own_look if own is None else own
 
     def earlier_looks(self) -> list[showing.Look]:
-        """Before each step."""
+        """What the person saw before each step."""
         looks = list[showing.Look]()
         self._replay(self._taken, lambda _: looks.append(self.look()))
         return looks
@@ -173,7 +173,7 @@ class HumanEpisode(Episode):
         self._player, self._planners = player, {}
 
     def _planner(self, player: Player, seat: int) -> Any:
-        """One that plans from a belief is first shown the episode so far."""
+        """A new planner. If it plans from a belief, it is first shown the episode so far."""
         planner: Any = player.planner(self.subject, self._seed + seat)
 
         def show(mover: int) -> None:
@@ -194,7 +194,7 @@ class HumanEpisode(Episode):
     @property
     def fair_agent(self) -> str:
         """The spec that sees no more than the person."""
-        return "auto:belief=true" if self._peeks else "auto"
+        return "auto:belief=true" if self._search_sees_hidden else "auto"
 
     def hint(self) -> Plan:
         if self._hint is None:

@@ -35,7 +35,7 @@ class HumanGame(BoardEpisode):
     ) -> None:
         self.game, self.seat, self.path = game, seat, path or _claim_new_name(game)
         self._file = GameFile(self.path, game)
-        self.names = ["person", player.name][:: 1 - 2 * seat]
+        self.names = ["person", player.name] if seat == 0 else [player.name, "person"]
         super().__init__(GameEnv(game, opponent=None), isinstance(game, Go))
         self.subject.reset()
         if record := self._file.record:
@@ -67,7 +67,7 @@ class HumanGame(BoardEpisode):
         return f"{words}: {self.score}" if self.score else words
 
     def _replay(self, board: str | None, moves: tuple[int, ...] | list[int]) -> list[bool]:
-        """Return for each move whether the person had a choice."""
+        """Set up the position after `moves`. Return, for each, whether the person chose it."""
         self.subject.position, chosen = Position(self.game, board), []
         self.result, self.score = None, ""
         for action in moves:

@@ -13,6 +13,8 @@ from mcts_rl.worlds.registry import rules_of
 
 
 class Match(NamedTuple):
+    """The settings of `mcts-rl play`."""
+
     env: str
     options: dict[str, Any]
     opponent: Player

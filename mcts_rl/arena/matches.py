@@ -33,22 +33,22 @@ class Outcome(NamedTuple):
 @dataclass(frozen=True)
 class Match:
     players: Sequence[Player]
-    tasks: Iterable[Any]  # to be gone through once
+    tasks: Iterable[Any]  # can be iterated only once
     count: int
     runner: Any  # plays a task, and has a `close`
-    read: Callable[[Any, Any], Outcome]  # a task, and what the runner made of it
+    read: Callable[[Any, Any], Outcome]  # takes a task and the runner's result
     has_score: bool  # there are several seats
     has_difference: bool  # each player plays the same seat from the same seed
     sees_hidden: bool | None = False
     seeds: Sequence[int] = ()  # given to `reset` in each task
-    seats: int = 2  # so many games in a row share a seed
+    seats: int = 2  # also the number of games in a row that share a seed
 
     def __call__(self, task: Any) -> Outcome:
         return self.read(task, self.runner(task))
 
     @property
     def work(self) -> "Match":
-        """What another process needs, to play the tasks that it is sent."""
+        """A copy without the tasks, to send to another process."""
         return replace(self, tasks=(), seeds=())
 
 
@@ -60,11 +60,11 @@ def arrange(
     generator: np.random.Generator,
     switch: Switch | None = None,
 ) -> Match:
-    """It refuses bad settings, and compiles once for every process.
+    """Set up a match. Bad settings are refused here, and code is compiled once for all processes.
 
-    Two who share a constant sum play each other, from either seat. Otherwise one player's gain says
-    little of another's, so the agent takes each seat in turn among baselines, and its return is set
-    against that of a baseline in its place.
+    Two players whose returns have a constant sum play each other, from either seat. Otherwise one
+    player's gain says little about another's. The agent then takes each seat in turn among
+    baselines, and its return is compared with that of a baseline in the same seat.
     """
     count = whole_number("games", games, 1, 10**7)
     with opened(env, options) as made:

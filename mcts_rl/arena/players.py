@@ -1,4 +1,4 @@
-"""Agents on the clock."""
+"""Agents with their budgets, and the time that they spend."""
 
 import contextlib
 import functools
@@ -72,13 +72,10 @@ def seated(
 
 
 def _with_prior_loaded(player: Player, load: Callable[[Any], Any]) -> Player:
-    """So that a worker needs no file, and a change to it leaves the run as it is."""
+    """Read the spec's prior now, so that workers need no file and later edits have no effect."""
     name, settings = parse(player.agent)
-    if (
-        (path := settings.pop("prior", WORDS[0])) in WORDS
-        or name == GTP
-        or "prior" in player.arguments
-    ):
+    path = settings.pop("prior", WORDS[0])
+    if path in WORDS or name == GTP or "prior" in player.arguments:
         return player
     agent = written(name, settings)
     return Player(agent, player.arguments | {"prior": load(path)}, player.name)

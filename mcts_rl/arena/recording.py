@@ -20,8 +20,8 @@ from mcts_rl.worlds.episode import Episode
 from mcts_rl.worlds.facts import facts_of
 from mcts_rl.worlds.registry import start_episode
 
-Stray = Callable[[Plan, Any, Any, int], Any]
-"""From a plan, the observation, the mask and the mover to the action that is played instead."""
+_Override = Callable[[Plan, Any, Any, int], Any]
+"""Takes a plan, the observation, the mask and the mover, and returns the action to play."""
 
 
 class Recorder:
@@ -35,7 +35,9 @@ class Recorder:
     def _parts(self) -> tuple[Any, Any]:
         return (env := self._make_env()), facts_of(env).actions
 
-    def __call__(self, seed: int, most_steps: int = 0, stray: Stray | None = None) -> EpisodeRecord:
+    def __call__(
+        self, seed: int, most_steps: int = 0, stray: _Override | None = None
+    ) -> EpisodeRecord:
         (env, actions), steps = self._parts, list[Any]()
         episode = start_episode(env, seed)
         if episode.subject is not self._subject:

@@ -17,7 +17,10 @@ from mcts_rl.records.episode_sources import OneEpisode
 from mcts_rl.worlds.episode import Episode
 from mcts_rl.worlds.registry import start_episode
 
-_SEEDS, _DRAWS, _SECONDS, _TRIAL_STEPS = 10_000, 3000, 3.0, 10
+_SEEDS = 10_000  # tried for the reset
+_DRAWS = 3000  # seeds tried for each step
+_SECONDS = 3.0  # for either of those searches
+_TRIAL_STEPS = 10  # in which to find the attribute that holds the observation
 
 
 class Script(NamedTuple):
@@ -25,8 +28,8 @@ class Script(NamedTuple):
 
     recorded: OneEpisode
     seed: int
-    draws: Mapping[int, int] = {}  # by step: a seed for its chance, which gives what was recorded
-    attribute: str = ""  # of the environment, which is its observation and is set from the record
+    draws: Mapping[int, int] = {}  # for each step, a seed that gives its recorded outcome
+    attribute: str = ""  # the environment's attribute to set to each recorded observation
 
     def follow(self, env: Any, choose: Callable[[Episode, int], Any]) -> Episode:
         """`choose` is told each step's number, and returns an action, or None to stop."""
@@ -52,6 +55,7 @@ def reseed(env: Any, seed: int) -> None:
 
 
 def _like(model: Any, row: Array) -> Any:
+    """`row` with the type and shape of `model`."""
     if isinstance(model, np.ndarray | np.generic):
         return row.reshape(model.shape).astype(model.dtype)[()]
     return type(model)(row.tolist() if isinstance(model, tuple | list) else row[0])
@@ -63,7 +67,7 @@ def _write(episode: Episode, attribute: str, row: Array) -> None:
     episode.view = _like(episode.view[0], row), episode.view[1]
 
 
-def _shows(observation: Any, row: Array) -> bool:
+def _matches(observation: Any, row: Array) -> bool:
     numbers = as_numbers(observation)
     return numbers.shape == row.shape and np.allclose(numbers, row, 1e-4, 1e-5)
 
@@ -74,7 +78,7 @@ def steps_repeated(env: Any, script: Script) -> int:
 
     def choose(episode: Episode, step: int) -> Any:
         nonlocal count
-        if step == len(rows) or not _shows((shown := episode.shown())[0], rows[step]):
+        if step == len(rows) or not _matches((shown := episode.shown())[0], rows[step]):
             return None
         mask, action = shown[1], script.action_at(step)
         if not episode.forgives and mask is not None and not np.ravel(mask)[action]:
@@ -87,7 +91,7 @@ def steps_repeated(env: Any, script: Script) -> int:
 
 
 def find_script(env: Any, recorded: OneEpisode) -> Script:
-    """By a seed if one will do; or by drawing each step's chance again; or by setting the state."""
+    """Try one seed for the episode, then a seed for each step, then setting the state directly."""
     end, best = time.perf_counter() + _SECONDS, (0, 0)
     for seed in range(_SEEDS) if recorded.seed is None else [recorded.seed]:
         if (count := steps_repeated(env, Script(recorded, seed))) == len(recorded.actions):
@@ -119,7 +123,7 @@ def _by_drawing(env: Any, script: Script) -> Script | None:
     def gives(episode: Episode, step: int, seed: int) -> bool:
         reseed(trial := copy.deepcopy(episode.subject), seed)
         observation, _, *ended, _ = trial.step(script.action_at(step))
-        return not any(ended) and _shows(observation, rows[step + 1])
+        return not any(ended) and _matches(observation, rows[step + 1])
 
     def choose(episode: Episode, step: int) -> Any:
         if step + 1 >= len(rows):
@@ -137,7 +141,10 @@ def _by_drawing(env: Any, script: Script) -> Script | None:
 
 
 def _by_setting(env: Any, script: Script) -> Script | None:
-    """Without chance, each step must still lead to the next observation."""
+    """Find the attribute that equals the observation, and set it from the record at each step.
+
+    A step that draws no random numbers must still lead to the next observation.
+    """
     rows, names, seen, faults = script.recorded.observations, list(vars(env.unwrapped)), set(), []
 
     def compare(episode: Episode, step: int) -> Any:
@@ -164,8 +171,7 @@ def _by_setting(env: Any, script: Script) -> Script | None:
 
 
 def _holds(value: Any, numbers: Array) -> bool:
-    with contextlib.suppress(Error):
-        return isinstance(value, np.ndarray | np.generic | tuple | list | int | float) and _shows(
-            value, numbers
-        )
+    if isinstance(value, np.ndarray | np.generic | tuple | list | int | float):
+        with contextlib.suppress(Error):
+            return _matches(value, numbers)
     return False

@@ -29,10 +29,11 @@ class Side:
 
 @dataclass(frozen=True, kw_only=True)
 class Evaluation(Printable):
-    """A game fills the fields from `score` to `losses`, and one player `difference`.
+    """The result of a match.
 
-    A game of more than two, or whose returns have no constant sum, fills both. There the agent wins
-    when it gets more than the baseline does in its seat, from the same seed.
+    A game for two fills the fields from `score` to `losses`, and a task for one fills `difference`.
+    A game for more, or whose returns have no constant sum, fills both. There the agent wins when it
+    gets more than the baseline does in its seat, from the same seed.
     """
 
     games: int
@@ -116,7 +117,7 @@ def is_clear(match: Match, outcomes: Sequence[Outcome]) -> bool:
 
 
 def _kept(outcomes: Sequence[Outcome]) -> list[Outcome]:
-    """Intervals take games two by two, so those whose partner is left out go last."""
+    """The games without a fault. Intervals take pairs, so any that lost its partner goes last."""
     spoiled = {index for index, outcome in enumerate(outcomes) if outcome.fault}
     order = sorted(range(len(outcomes)), key=lambda index: index ^ 1 in spoiled)
     return [outcomes[index] for index in order if index not in spoiled]

@@ -1,4 +1,4 @@
-"""Several matches as one run, which a journal of its finished games lets go on after a break."""
+"""Several matches as one run. A journal of the finished games lets an interrupted run resume."""
 
 import contextlib
 import dataclasses
@@ -41,7 +41,7 @@ class Journal:
                 raise FileError(f"cannot resume from {self._path}: {error}; delete it") from error
 
     def _read(self, path: Path, settings: dict[str, Any], seed: int | None) -> None:
-        whole_lines, newline, _ = path.read_bytes().rpartition(b"\n")  # a kill may tear the last
+        whole_lines, newline, _ = path.read_bytes().rpartition(b"\n")  # the last may be cut off
         header, *games = map(json.loads, whole_lines.splitlines())
         if (header["format"], header["version"]) != (_FORMAT, _VERSION):
             raise ValueError("it is not a journal that this release can read")
@@ -72,7 +72,7 @@ class Journal:
                 raise self._differs(f"an earlier {name}; put that file back")
 
     def keep(self, outcomes: Iterator[Outcome]) -> None:
-        """If the journal cannot be written, the games go on without it."""
+        """Add each outcome as it comes. If the file cannot be written, the games go on."""
         path, start = self._path, f"{json.dumps(self._header)}\n".encode() + self._games
         for returns, clocks, fingerprint, fault, _ in outcomes:
             self.outcomes.append(Outcome(returns, clocks, fingerprint, fault))
@@ -116,7 +116,7 @@ class _Series:
 
 
 def play_series(matches: Sequence[Match], done: int, place: Jobs) -> Generator[Outcome, None, None]:
-    """The games of one match after another, but for the first so many."""
+    """The games of one match after another, skipping the first `done`."""
     tasks = ((index, task) for index, match in enumerate(matches) for task in match.tasks)
     series, left = _Series(matches), sum(match.count for match in matches) - done
     played = play_all(series, islice(tasks, done, None), left, place, "Game")

@@ -29,6 +29,7 @@ def score_interval(scores: Sequence[float]) -> tuple[float, float]:
 
 
 def wilson(mean: float, count: float) -> tuple[float, float]:
+    """Wilson's interval for a share of `count` independent trials."""
     centre = (mean + _Z**2 / (2 * count)) / (1 + _Z**2 / count)
     half = _Z * math.sqrt(mean * (1 - mean) / count + _Z**2 / (4 * count**2)) / (1 + _Z**2 / count)
     return 0.0 if mean == 0 else centre - half, 1.0 if mean == 1 else centre + half

@@ -15,14 +15,14 @@ from mcts_rl.search.alpha_beta import MOST_PLIES
 
 
 @dataclass(frozen=True)
-class Trap:
+class _Trap:
     board: str | None  # from which the game started, unless that was the opening
     moves: str  # that lead to the position
     losing: tuple[str, ...]
 
 
 @dataclass(frozen=True)
-class Share:
+class _Share:
     move: int  # from 1
     positions: int  # one for each game that lasted so long
     share: float  # of those that have a trap
@@ -33,8 +33,8 @@ class Share:
 class Traps:
     plies: int
     games: int
-    by_move: tuple[Share, ...]
-    traps: tuple[Trap, ...]
+    by_move: tuple[_Share, ...]
+    traps: tuple[_Trap, ...]
 
 
 def checked_plies(plies: int, name: str = "plies") -> int:
@@ -53,8 +53,8 @@ def find_traps(game: Game, records: Sequence[GameRecord], plies: int) -> Traps:
             if losing := search.traps(position, plies):
                 trapped[move] += 1
                 moves = " ".join(map(game.move_name, position.moves))
-                traps.append(Trap(record.board, moves, tuple(map(game.move_name, losing))))
+                traps.append(_Trap(record.board, moves, tuple(map(game.move_name, losing))))
             position.play(action)
     shares = [(move, count, trapped[move] / count) for move, count in seen.items()]
-    by_move = (Share(move, count, share, wilson(share, count)) for move, count, share in shares)
+    by_move = (_Share(move, count, share, wilson(share, count)) for move, count, share in shares)
     return Traps(plies, len(records), tuple(by_move), tuple(traps))

@@ -29,12 +29,15 @@ from mcts_rl.parallel.jobs import Jobs
 from mcts_rl.printing import Printable, Report
 from mcts_rl.rng import private_generator
 
-_MOST_ROUNDS, _LEAST_GAMES = 60, 4  # the second in a round
-_PROBE, _STEP = 0.25, 0.15  # at first, as shares of a setting's range
+_MOST_ROUNDS = 60
+_LEAST_GAMES = 4  # in a round
+# As shares of a setting's range. Both shrink from round to round.
+_PROBE = 0.25  # how far each variant lies from the present value
+_STEP = 0.15  # how far that value then moves
 
 
 class _Range(NamedTuple):
-    """One that lies above 0 is searched on a logarithmic scale."""
+    """A setting's range, mapped to shares from 0 to 1. The scale is logarithmic if `low` > 0."""
 
     key: str
     low: float
@@ -161,7 +164,7 @@ def _ranges(vary: Any) -> list[_Range]:
 
 
 class _Run:
-    """It is a function of the games' outcomes alone, so a journal of those lets it go on."""
+    """One tuning run. Its state follows from the games' outcomes, so a journal can resume it."""
 
     test: Match
 
@@ -177,7 +180,7 @@ class _Run:
         self._agent, self._baseline = players
         given = parse(self._agent.agent).settings
         self.best = np.array([x.share(given[x.key]) if x.key in given else 0.5 for x in ranges])
-        self._read = 0  # outcomes of the journal
+        self._read = 0  # how many of the journal's outcomes have been used
 
     def values(self, shares: Array) -> dict[str, float]:
         own = np.clip(shares, 0, 1).tolist()
@@ -191,7 +194,7 @@ class _Run:
     def outcomes(
         self, games: int, confirm: int, against_baseline: bool
     ) -> Generator[Outcome, None, None]:
-        """Those that the journal lacks. The result is the mean of the later half of the steps."""
+        """Play the games that the journal lacks. `best` is the mean of `path`'s later half."""
         sides, generator = 1 + against_baseline, private_generator(self._journal.seed)
         rounds = min(_MOST_ROUNDS, games // (sides * _LEAST_GAMES))
         count, path, squares = games // (2 * rounds * sides) * 2, [self.best], 0.0
@@ -204,7 +207,7 @@ class _Run:
             leads = np.reshape([x.returns[0] - x.returns[1] for x in played], (sides, -1)).mean(1)
             gain = leads[0] - leads[1:].sum()
             squares += gain**2
-            step = gain / math.sqrt(squares / number) if squares else 0.0  # whatever the units
+            step = gain / math.sqrt(squares / number) if squares else 0.0  # has no units
             path.append(np.clip(path[-1] + _STEP * step * signs / (1 + number / 5) ** 0.6, 0, 1))
         self.best = np.mean(path[len(path) // 2 :], axis=0)
         self.test = self._match([self.variant(self.best), self._baseline], confirm, 0)

@@ -35,6 +35,7 @@ from mcts_rl.errors import Error, speaking_of_flags
 from mcts_rl.files import guarding_files
 
 _POSITIONAL = {"env", "envs", "file"}
+# An argument that names a module, as in MODULE:ID, policy=... or --features=MODULE:FUNCTION.
 _MODULE_AND_ID = re.compile(r"(?!gtp:)[\w.]+:[^=]+$|(?!gtp:).*policy=|--\w+=[\w.]+:[^=]+$")
 
 
@@ -118,13 +119,13 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
     for failure in failures:
         warn(f"error: {failure}")
     if arguments is None:
-        gc.freeze()  # or leaving would first sweep all of Numba's and torch's objects
+        gc.freeze()  # or the exit would wait for a collection of Numba's and torch's objects
     sys.exit(2 if failures else status or 0)
 
 
 @contextlib.contextmanager
 def _interrupted_by_signals() -> Iterator[None]:
-    """A request to end is taken as Ctrl-C is, unless it is being ignored, as under nohup."""
+    """Treat SIGTERM and SIGHUP as Ctrl-C, unless they are being ignored, as under nohup."""
 
     def interrupt(*_: object) -> None:
         for number in caught:

@@ -47,7 +47,7 @@ def compile(
 
 
 def _usual_stages() -> list[list[Callable[[], Any]]]:
-    """The first has what the others share. Within each, the longest come first."""
+    """The first stage compiles what the second shares. In each, the longest tasks come first."""
     games = "hex", "skat", "go", "othello", "connect4", "mancala", "tictactoe"
     searches = [f"auto:search={own}" for own in ("sequence", "policy")]
     return [

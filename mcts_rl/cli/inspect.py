@@ -126,7 +126,7 @@ def _show_network(prior: Any, out: str | None, json: bool) -> None:
 
 
 def _show_tuples(prior: Any, tuples: dict[str, Any], out: str | None, json: bool) -> None:
-    """Their weights are far too many to show."""
+    """Describe an n-tuple prior, whose weights are too many to show."""
     if out is not None:
         raise PriorError(
             f"{prior.source} holds values of afterstates, and no patterns to draw; leave out --out"

@@ -72,7 +72,10 @@ def mission(
         with working():
             given |= {} if points is None else {"points": points}
             found = mission_front(file, front, **given)
-        say_json(found) if json else say(*_front_table(found))
+        if json:
+            say_json(found)
+        else:
+            say(*_front_table(found))
         return _write({found.write_csv: csv, found.plot: plot})
     with working():
         plan = plan_mission(file, **given)
@@ -108,11 +111,11 @@ def _front_table(front: "Front") -> list[str]:
     ]
     for row, flight in zip(front.rows(), front.flights, strict=True):
         route = ", ".join(map(title_of, encounters_in(flight.events)))
+        if not flight.within_budget:
+            route += ", over the budget"
         lines.append(
             f"{row['launch']:12}{row['arrival']}{row['days']:>9,.1f} {row['c3']:>7.1f}"
             f" {row['arrival_vinf']:>9,.0f} {row['delta_v']:>10,.1f}  {route}"
-            + ", over the budget"
-            * (not flight.within_budget)
         )
     return lines
 

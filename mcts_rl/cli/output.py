@@ -16,7 +16,7 @@ COLOUR = re.compile(r"\x1b\[[\d;]*m")  # as in Gymnasium's warnings and text
 _PROBLEMS_SHOWN = 10
 _HARMLESS = "\u00a0\u2009\u200c\u200d\u202f\u3000"  # other spaces, and joiners
 
-failures: list[str] = []  # that did not stop the command, and are told when it ends
+failures: list[str] = []  # errors that did not stop the command; they are printed when it ends
 
 
 def printable(line: str, stream: Any = None) -> str:
@@ -74,7 +74,7 @@ def reporting_unsaved(as_json: bool) -> Iterator[None]:
 
 @contextlib.contextmanager
 def failing_last() -> Iterator[None]:
-    """A picture that cannot be written does not keep the results from being shown."""
+    """Report a file that cannot be written when the command ends, after its results."""
     try:
         yield
     except FileError as error:

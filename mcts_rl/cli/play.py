@@ -112,9 +112,8 @@ def _play_any(session: "HumanEpisode") -> None:
 
     def action_named(word: str) -> Any:
         choices = session.choices()
-        words = {_squeezed(str(x)): x for x in choices.values()} | {
-            _squeezed(k): x for k, x in choices.items()
-        }
+        words = {_squeezed(str(action)): action for action in choices.values()}
+        words |= {_squeezed(name): action for name, action in choices.items()}
         if word not in words:
             raise SettingError(f"{word!r} is not among the legal actions: {', '.join(choices)}")
         return words[word]

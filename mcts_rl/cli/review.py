@@ -51,7 +51,7 @@ def review(
             with opened(env, options) as made:
                 if getattr(rules_of(made), "name", "") not in GAME_NUMBERS:
                     raise SettingError(
-                        "--out writes SGF, which is for go and hex; leave it out, and use --json for every move's figures"
+                        "--out writes SGF, which is for go and hex; use --json instead"
                     )
         found = reviewing.review(
             env,

@@ -49,7 +49,7 @@ def play_skat(player: Player, seat: int, options: dict[str, Any], seed: int | No
 
 
 def _ask(state: Any, seat: int, view: tuple[Any, Any], adviser: Any) -> list[int]:
-    """The person's actions, which are several for a jump in the bidding. None if they leave."""
+    """The person's actions, several for a jump in the bidding, or an empty list if they leave."""
     legal = view[1]["action_mask"].nonzero()[0].tolist()
     moves = {views.action_name(state, x).lower(): [x] for x in legal}
     offered = " ".join(name.upper() if own[0] < cards.PASS else name for name, own in moves.items())

@@ -1,6 +1,7 @@
 """`mcts-rl sweep`, `mcts-rl tune` and `mcts-rl tournament`."""
 
 import contextlib
+from collections.abc import Iterator
 from typing import Annotated, Any
 
 from typer import Option
@@ -8,6 +9,14 @@ from typer import Option
 from mcts_rl.cli import options as shared
 from mcts_rl.cli.output import reporting_unsaved, resumable, say, say_report, working
 from mcts_rl.errors import SettingError
+
+
+@contextlib.contextmanager
+def _playing(out: str | None, json: bool) -> Iterator[None]:
+    """Only a run with `out` keeps a journal, and can be resumed."""
+    hint = resumable("The same command goes on from the games played.")
+    with reporting_unsaved(json), working(), hint if out else contextlib.nullcontext():
+        yield
 
 
 def sweep(
@@ -37,11 +46,7 @@ def sweep(
     from mcts_rl.plots import studies
 
     picture = charts.picture_beside(out)
-    with (
-        reporting_unsaved(json),
-        working(),
-        resumable("The same command goes on from the games played."),
-    ):
+    with _playing(out, json):
         result = sweeps.sweep(
             env,
             vary=_values(vary),
@@ -88,8 +93,7 @@ def tune(
     """Search for good values of several settings together, and test them on new games."""
     from mcts_rl.arena import tuning
 
-    hint = resumable("The same command goes on from the games played.")
-    with reporting_unsaved(json), working(), hint if out else contextlib.nullcontext():
+    with _playing(out, json):
         result = tuning.tune(
             env,
             vary=_values(vary),
@@ -139,8 +143,7 @@ def tournament(
     """Play a round robin, and give Bradley-Terry Elo ratings."""
     from mcts_rl.arena import tournaments
 
-    hint = resumable("The same command goes on from the games played.")
-    with reporting_unsaved(json), working(), hint if out else contextlib.nullcontext():
+    with _playing(out, json):
         result = tournaments.tournament(
             env,
             agents=agent,

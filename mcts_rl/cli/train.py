@@ -19,7 +19,7 @@ from mcts_rl.printing import counted
 
 _MODELS = ("patterns", "network", "value")
 _FOR_VALUES = ("self_play", "minutes", "lookahead", "prior", "out", "seed", "options")
-Features = Annotated[
+_Features = Annotated[
     str | None, Option(metavar="MODULE:FUNCTION", help="Gives a row of numbers for each action.")
 ]
 
@@ -71,7 +71,7 @@ def train(
     set_: shared.Set = None,
     seed: shared.Seed = None,
     json: shared.Json = False,
-    features: Features = None,
+    features: _Features = None,
     lookahead: Annotated[
         int | None, Option(metavar="N", help="The depth of a value network's self-play; 2.")
     ] = None,
@@ -90,7 +90,7 @@ def train(
     if features is not None:
         if model != "patterns":
             raise SettingError("--features is for a pattern prior; leave out --model")
-        given["features"] = _function(features)
+        given["features"] = _features_named(features)
     if model == "value":
         return _train_values(env, given | {"lookahead": lookahead}, json)
     if lookahead is not None:
@@ -108,7 +108,7 @@ def train(
         say(str(result.gain))
 
 
-def _function(name: str) -> Any:
+def _features_named(name: str) -> Any:
     from mcts_rl.agents.policies import imported
 
     return imported(name, "features")
@@ -162,7 +162,7 @@ def predict(
     records: shared.Records,
     set_: shared.Set = None,
     json: shared.Json = False,
-    features: Features = None,
+    features: _Features = None,
 ) -> None:
     """Measure how well a prior predicts recorded moves."""
     from mcts_rl.agents.acting import load_prior
@@ -170,7 +170,7 @@ def predict(
 
     with working():
         options = shared.env_options(set_)
-        given = prior if features is None else load_prior(prior, features=_function(features))
+        given = prior if features is None else load_prior(prior, features=_features_named(features))
         result = prediction.predict(env, prior=given, records=records or [], options=options)
     warn_of_skipped(result.problems)
     if json:

@@ -44,7 +44,7 @@ class AnalysingCommands(Commands):
         return move
 
     def ponder(self) -> None:
-        """Until input comes, if the opponent is to answer this engine's move."""
+        """Search until input comes, if the opponent is to answer this engine's move."""
         position = self._goban.position
         is_due = self._ponders and position.memory.tobytes() == self._after_own_move
         if is_due and not position.over and not self.is_interrupted(0):
@@ -54,7 +54,7 @@ class AnalysingCommands(Commands):
     @contextlib.contextmanager
     def _analysing(self, request: Request) -> Iterator[Analysis]:
         goban = self._goban
-        self._player.sit_at(goban)
+        self._player.prepare(goban)
         with goban.turn_of(request.player):
             allowed = sorted(set(goban.position.legal_actions().tolist()) - request.avoided)
             if not allowed:
@@ -80,7 +80,7 @@ class AnalysingCommands(Commands):
             report = self._reporter(analysis, request)
             analysis.run(math.inf, math.inf, self.is_interrupted, request.interval, report)
 
-    def _generate_aloud(self, request: Request) -> str:
+    def _generate_with_reports(self, request: Request) -> str:
         def search(seconds: float) -> Plan:
             with self._analysing(request) as analysis:
                 self.send("")
@@ -104,23 +104,23 @@ class AnalysingCommands(Commands):
         self._analyse(self._request(given, is_katago=True))
 
     def do_lz_genmove_analyze(self, *given: str) -> str:
-        return self._generate_aloud(self._request(given, is_katago=False))
+        return self._generate_with_reports(self._request(given, is_katago=False))
 
     def do_kata_genmove_analyze(self, *given: str) -> str:
-        return self._generate_aloud(self._request(given, is_katago=True))
+        return self._generate_with_reports(self._request(given, is_katago=True))
 
     # GoGui's analysis window.
 
     def do_gogui_analyze_commands(self) -> str:
         return "\n".join(_FOR_GOGUI)
 
-    def _look(self) -> Analysis:
+    def _analyse_briefly(self) -> Analysis:
         with self._analysing(Request(True, self._goban.position.player)) as analysis:
             analysis.run(_GOGUI_SECONDS, math.inf, lambda _: False)
         return analysis
 
     def do_mcts_best_moves(self) -> str:
-        found = self._look().candidates(0, _GOGUI_MOVES)
+        found = self._analyse_briefly().candidates(0, _GOGUI_MOVES)
         named = [(self._names([own.line[0][0]]), own.winrate) for own in found]
         labels = " ".join(f"{name} {100 * rate:.0f}" for name, rate in named if name != "pass")
         best, rate = named[0]
@@ -128,15 +128,19 @@ class AnalysingCommands(Commands):
         return "\n".join([*lines, f"TEXT {best} wins {rate:.0%}"])
 
     def do_mcts_best_line(self) -> str:
-        return self._names([action for action, _ in self._look().candidates(0, 1)[0].line])
+        return self._names(
+            [action for action, _ in self._analyse_briefly().candidates(0, 1)[0].line]
+        )
 
-    def _for_black(self) -> np.ndarray:
-        return self._look().forecasts([])[-1].mean * (1 - 2 * self._goban.position.player)
+    def _forecast_for_black(self) -> np.ndarray:
+        return self._analyse_briefly().forecasts([])[-1].mean * (
+            1 - 2 * self._goban.position.player
+        )
 
     def do_mcts_ownership(self) -> str:
-        rows = self._for_black()[1:].reshape(self._goban.game.shape)
+        rows = self._forecast_for_black()[1:].reshape(self._goban.game.shape)
         return "\n".join(" ".join(f"{share:.2f}" for share in row) for row in rows)
 
     def do_mcts_score(self) -> str:
-        lead = self._for_black()[0]
+        lead = self._forecast_for_black()[0]
         return f"{'B' if lead > 0 else 'W'}+{abs(lead):.1f}"

@@ -18,12 +18,13 @@ from mcts_rl.games.go.board import BLACK, WHITE
 from mcts_rl.games.position import Position
 from mcts_rl.rng import RNG
 
-_SLICE, _SCORING_SECONDS = 0.012, 0.003
+_SLICE = 0.012  # seconds of search between checks for input
+_SCORING_SECONDS = 0.003  # of rollouts after each slice
 _POOLED = 30  # a move's score starts as the mean of all moves, with the weight of so many rollouts
 
 
 class Forecast(NamedTuple):
-    """The ends of rollouts, for the mover: first their lead, and then who owns each point."""
+    """How rollouts end, for the mover. Each array holds their lead, then each point's ownership."""
 
     mean: Array
     deviation: Array
@@ -44,7 +45,7 @@ class Candidate(NamedTuple):
 
 
 class Analysis:
-    """Of `position`, which is the planner's present state. Rollouts run only if it `scores`."""
+    """Searches `position`, the planner's present state. With `scores`, it also runs rollouts."""
 
     def __init__(
         self, planner: Planner, position: Position, scores: bool, allowed: Sequence[int] | None
@@ -67,7 +68,7 @@ class Analysis:
         interval: float = math.inf,
         report: Callable[[], None] = lambda: None,
     ) -> Plan:
-        """Search within both limits. `stops` may wait for up to so many seconds."""
+        """Search within both limits, or until `stops`, which is told how long it may wait."""
         started = time.perf_counter()
         end, due, is_over = started + seconds, started + interval, False
         while not is_over:
@@ -86,13 +87,12 @@ class Analysis:
         return self.plan
 
     def _roll_out(self) -> None:
-        """After moves drawn as search would play them."""
+        """Draw moves from the plan's policy, and add up the result of a rollout after each."""
         game, plan, end = self._position.game, self.plan, time.perf_counter() + _SCORING_SECONDS
         assert isinstance(game, Go)
         after, sign = Position(game), 1 - 2 * self._position.player
-        for action in self._chooser.choice(
-            plan.actions, 64, p=plan.policy / plan.policy.sum()
-        ).tolist():
+        drawn = self._chooser.choice(plan.actions, 64, p=plan.policy / plan.policy.sum())
+        for action in drawn.tolist():
             after.memory[:] = self._position.memory
             Go.play(after.board, action)
             after.board["over"] = after.board["passes"] = 0
@@ -104,7 +104,7 @@ class Analysis:
                 return
 
     def forecasts(self, actions: Sequence[int]) -> list[Forecast]:
-        """After each of these, and last for the position as a whole."""
+        """One for each action, and then one for the position as a whole."""
         whole = np.sum(list(self._sums.values()), axis=0)
         whole *= _POOLED / whole[0]
         pooled = [whole + self._sums.get(action, 0) for action in (*actions, -1)]

@@ -25,7 +25,7 @@ class Commands:
     def __init__(self, player: GoPlayer, may_resign: bool, name: str = "mcts-rl") -> None:
         self._name = name
         self._player, self._may_resign, self._goban = player, may_resign, Goban(19, 7.5)
-        self._settings: tuple[float, float, int] | None = None  # of a clock, if they were given
+        self._settings: tuple[float, float, int] | None = None  # a `Clock`'s arguments, once given
         self._clocks: dict[int, Clock] = {}
         self.known = {
             re.sub("^(kgs|lz|kata|gogui|mcts)_", r"\1-", method[3:]): getattr(self, method)
@@ -60,7 +60,7 @@ class Commands:
 
     def do_clear_board(self) -> None:
         self._goban.set_up(None)
-        self._player.sit_at(self._goban)
+        self._player.prepare(self._goban)
         self._start_clocks()
 
     def _start_clocks(self) -> None:
@@ -187,7 +187,7 @@ class Commands:
         self, player: int, cleans: bool, search: Callable[[float], Plan] | None = None
     ) -> str:
         goban, clock = self._goban, self._clocks.get(player)
-        self._player.sit_at(goban)
+        self._player.prepare(goban)
         started = time.perf_counter()
         with goban.turn_of(player):
             action = self._player.choose(goban, clock, self._may_resign, cleans, search)

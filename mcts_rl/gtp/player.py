@@ -23,7 +23,7 @@ _FEWEST_MOVES = 15  # that the main time is always expected to cover
 
 @dataclass
 class Clock:
-    """One player's: `main` seconds, and then `period` seconds for each `stones` moves."""
+    """One player's time: `main` seconds, and then `period` seconds for each `stones` moves."""
 
     main: float
     period: float
@@ -55,8 +55,9 @@ class Clock:
 
 
 _USUAL_SECONDS = 1.0  # with neither a budget nor a clock
-_HOPELESS, _ENOUGH_VISITS = -0.92, 200
-_SURE = 0.9
+_RESIGN_BELOW = -0.92  # a search's value
+_ENOUGH_VISITS = 200  # to trust that value
+_SURE = 0.9  # the certainty at which a count decides the game
 _COUNTING_SECONDS = 0.002  # for each point of the board; with less time, it does not count
 
 
@@ -70,12 +71,12 @@ class GoPlayer:
             )
         self._agent, self._seed = agent, seed
         self._budget: dict[str, Any] = budget_for(agent, simulations, seconds)
-        self._is_free = self._budget == {"simulations": None, "seconds": None}
-        if self._is_free and parse(agent).searches:
+        self._has_no_budget = self._budget == {"simulations": None, "seconds": None}
+        if self._has_no_budget and parse(agent).searches:
             self._budget = {"seconds": 10**6}
         self._goban: Goban | None = None
 
-    def sit_at(self, goban: Goban) -> None:
+    def prepare(self, goban: Goban) -> None:
         """Compile and load now, before any clock runs."""
         if goban is not self._goban:
             self.planner = Planner(goban.env, self._agent, seed=self._seed, **self._budget)
@@ -90,13 +91,13 @@ class GoPlayer:
         cleans: bool,
         search: Callable[[float], Plan] | None = None,
     ) -> int:
-        """The mover's action, or RESIGN. To one who `cleans`, no stone is dead until captured.
+        """The mover's action, or RESIGN. With `cleans`, it captures dead stones before it passes.
 
-        `search` makes the plan, within so many seconds.
+        `search` makes the plan, given the seconds that are left.
         """
         started, position, area = time.perf_counter(), goban.position, goban.game.size**2
-        self.sit_at(goban)
-        unclocked = _USUAL_SECONDS if self._is_free else 10**6
+        self.prepare(goban)
+        unclocked = _USUAL_SECONDS if self._has_no_budget else 10**6
         seconds = clock.allowance(area - goban.stone_count) if clock else unclocked
         counts = position.board["passes"] and not cleans and seconds > _COUNTING_SECONDS * area
         counted = count_area(position) if counts else None
@@ -106,7 +107,7 @@ class GoPlayer:
             return goban.game.pass_action
         plan = (search or self.planner._plan_briefly)(started + seconds - time.perf_counter())
         is_sure = plan.visits.sum() >= _ENOUGH_VISITS and goban.stone_count > area / 3
-        if plan.value < _HOPELESS and is_sure and (is_decided or may_resign):
+        if plan.value < _RESIGN_BELOW and is_sure and (is_decided or may_resign):
             return goban.game.pass_action if is_decided else RESIGN
         if captures and plan.action == goban.game.pass_action:
             visits = dict(zip(plan.actions.tolist(), plan.visits, strict=True))

@@ -38,7 +38,7 @@ class Request:
 def read_request(
     given: Iterable[str], is_katago: bool, to_play: int, vertex: Callable[[str], int], count: int
 ) -> Request:
-    """The board has `count` actions."""
+    """Parse a command's arguments, for a board with `count` actions."""
     left, request = list(given), Request(is_katago, to_play)
 
     def take() -> str:

@@ -18,7 +18,7 @@ from mcts_rl.progress import track
 from mcts_rl.records.one_game import OneGame
 from mcts_rl.reviews.results import Review, ReviewedMove
 
-Moves = tuple[int, ...]
+_Moves = tuple[int, ...]
 _DOUBTFUL = 0.1  # a loss from which the better move is searched as deeply as the played one
 
 
@@ -26,7 +26,7 @@ class _Verdict(NamedTuple):
     mover: int
     value: float  # the first player's
     proven: bool
-    line: Moves
+    line: _Moves
     runner_up: int | None = None
 
     def value_for(self, player: int) -> float:
@@ -47,7 +47,7 @@ class _Searcher:
     def __getstate__(self) -> dict[str, object]:
         return {name: own for name, own in vars(self).items() if name != "_parts"}
 
-    def __call__(self, moves: Moves) -> _Verdict:
+    def __call__(self, moves: _Moves) -> _Verdict:
         (env, planner), result = self._parts, 0.0
         env.position = position = Position(self._game, self._board)
         for action in moves:
@@ -56,17 +56,14 @@ class _Searcher:
             return _Verdict(position.player, result, True, ())
         planner.reset(seed=self._seed + len(moves))
         plan = planner.plan()
-        others = [
-            x
-            for x in plan.actions[np.argsort(-plan.visits, kind="stable")].tolist()
-            if x != plan.action
-        ]
+        ranked = plan.actions[np.argsort(-plan.visits, kind="stable")].tolist()
+        others = [action for action in ranked if action != plan.action]
         value, is_proven = plan.value * (1 - 2 * position.player), plan.proven is not None
         return _Verdict(position.player, value, is_proven, plan.line, next(iter(others), None))
 
 
 def search_count(source: OneGame) -> int:
-    """At most."""
+    """The most searches that `review_game` runs."""
     return 3 * (len(source.record.moves) + 1) // 2
 
 
@@ -74,10 +71,10 @@ def review_game(source: OneGame, player: Player, seed: int, jobs: Jobs) -> Revie
     game, moves = source.game, source.record.moves
     length = len(moves)
     while game.may_pass and length and moves[length - 1] == game.pass_action:
-        length -= 1  # to count the board after them would take dead stones for live ones
-    searcher, known = _Searcher(game, source.record.board, player, seed), dict[Moves, _Verdict]()
+        length -= 1  # search after the final passes would count dead stones as alive
+    searcher, known = _Searcher(game, source.record.board, player, seed), dict[_Moves, _Verdict]()
 
-    def search(positions: Sequence[Moves], label: str) -> None:
+    def search(positions: Sequence[_Moves], label: str) -> None:
         found = track(run_all(searcher, positions, jobs), label, len(positions))
         known.update(zip(positions, found, strict=True))
 
@@ -103,18 +100,20 @@ def review_game(source: OneGame, player: Player, seed: int, jobs: Jobs) -> Revie
     return Review(game.title, names, tuple(judged), True, (), source)
 
 
-def _rival(known: dict[Moves, _Verdict], before: Moves, played: int) -> tuple[float, Moves] | None:
+def _rival(
+    known: dict[_Moves, _Verdict], before: _Moves, played: int
+) -> tuple[float, _Moves] | None:
     """If the value fell, by how much, and the position after the likeliest better move."""
     here = known[before]
     change = known[*before, played].value_for(here.mover) - here.value_for(here.mover)
     rival = here.runner_up if here.line[0] == played else here.line[0]
-    return (
-        None if here.proven or rival is None or change > -_DOUBTFUL else (change, (*before, rival))
-    )
+    if here.proven or rival is None or change > -_DOUBTFUL:
+        return None
+    return change, (*before, rival)
 
 
-def _judged(game: Game, known: dict[Moves, _Verdict], before: Moves, played: int) -> ReviewedMove:
-    """It also corrects the value of the position `before`, for the judgement of earlier moves."""
+def _judged(game: Game, known: dict[_Moves, _Verdict], before: _Moves, played: int) -> ReviewedMove:
+    """Judge one move, and correct `known[before]`, on which earlier moves are judged."""
     here, after = known[before], known[*before, played]
     best = here
     if here.line[0] == played and not here.proven:

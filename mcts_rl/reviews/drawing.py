@@ -20,7 +20,10 @@ def draw(review: Any) -> Figure:
         losses.bar(
             [x.number for x in own], [x.loss for x in own], color=f"C{player}", label=f" {name}"
         )
-        if shown := (review.moves if not player else ()) if review.zero_sum else own:
+        shown = own
+        if review.zero_sum:  # one line, of the first player's value at every move
+            shown = [] if player else review.moves
+        if shown:
             values.plot(
                 [x.number for x in shown], list(map(review._shown_value, shown)), f"C{player}"
             )

@@ -27,9 +27,10 @@ from mcts_rl.worlds.episode import Episode
 from mcts_rl.worlds.facts import facts_of
 from mcts_rl.worlds.showing import action_name, line_names
 
-_PARTS, _LEAST_PART = 32, 8  # of an episode, each of which is one task
+_PARTS = 32  # tasks into which an episode is split
+_LEAST_PART = 8  # steps in a task
 _ENOUGH = 0.25  # of the best action's visits, with which another's value is trusted
-_OUTCOMES = 3  # of chance, after an action that search did not list
+_OUTCOMES = 3  # samples of chance, to value an action that search did not list
 
 
 class _Judge:
@@ -46,12 +47,11 @@ class _Judge:
         return self._make_env()
 
     def __getstate__(self) -> dict[str, Any]:
-        return {k: own for k, own in vars(self).items() if k not in ("_env", "_planner")} | {
-            "_subject": None
-        }
+        kept = {key: own for key, own in vars(self).items() if key not in ("_env", "_planner")}
+        return kept | {"_subject": None}
 
     def _follow(self, first: int, choose: Callable[[Episode, int], Any]) -> Episode:
-        """From the step `first` on, `choose` does."""
+        """Repeat the record up to the step `first`, and let `choose` act from there on."""
 
         def with_planner(episode: Episode, step: int) -> Any:
             if episode.subject is not self._subject:
@@ -87,9 +87,8 @@ class _Judge:
             self._script.action_at(step),
             self._planner.plan(*episode.view, **episode.told()),
         )
-        move, best = (
-            action_name(episode.subject, episode.player, x) for x in (played, plan.action)
-        )
+        move = action_name(episode.subject, episode.player, played)
+        best = action_name(episode.subject, episode.player, plan.action)
         line, is_exact = (
             tuple(line_names(episode.subject, episode.player, plan)),
             plan.proven is not None,
@@ -105,7 +104,7 @@ class _Judge:
         )
 
     def _worth(self, episode: Episode, plan: Plan, played: Any) -> tuple[float, bool]:
-        """NaN if this search cannot tell. The second part says whether it is exact."""
+        """The value of `played`, or NaN if this search cannot tell; and whether it is exact."""
         planner, config = self._planner, self._planner._request.config
         listed = [n for n, action in enumerate(plan.actions) if np.array_equal(action, played)]
         if not listed or config.search in ("sequence", "policy", "novelty"):
@@ -124,7 +123,7 @@ class _Judge:
         return again.value, again.proven is not None
 
     def _compared(self, own: ReviewedMove) -> ReviewedMove:
-        """By the states that the two actions lead to, under the same chance."""
+        """Find the loss by searching after each of the two actions, on the same random numbers."""
         step = own.number - 1
         outcomes = range(_OUTCOMES if self._planner._world.traits.stochastic else 1)
         best, played = (
@@ -170,12 +169,10 @@ def review_episode(
 ) -> Review:
     count = len(script.recorded.actions)
     size, (seats, is_constant) = max(_LEAST_PART, count // _PARTS), seats_in(env)
-    remarks = (
-        [hidden_state_remark(sees)] if (sees := sees_hidden(env, [player])) is not False else []
-    )
-    remarks = [
-        f"{text}; give the agent belief=true to judge by the observations" for text in remarks
-    ]
+    remarks = []
+    if (sees := sees_hidden(env, [player])) is not False:
+        remedy = "give the agent belief=true to judge by the observations"
+        remarks.append(f"{hidden_state_remark(sees)}; {remedy}")
     if script.draws or script.attribute:
         remarks.append(
             "No seed repeats this episode, so its states were rebuilt from its observations"

@@ -1,6 +1,5 @@
 """What a review found."""
 
-import importlib
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -72,7 +71,7 @@ class Review(Printable):
         return sorted(found, key=lambda own: -own.loss)
 
     def _shown_value(self, move: ReviewedMove) -> float:
-        """The first player's, at zero sum."""
+        """The value to draw: the first player's at zero sum, and otherwise the mover's."""
         return -move.value if self.zero_sum and move.player else move.value
 
     def _report(self) -> Report:
@@ -102,9 +101,9 @@ class Review(Printable):
 
     def plot(self, path: PathLike) -> None:
         """Draw the value and the losses over the game, to a .png, .svg or .pdf file."""
-        charts, drawing = (
-            importlib.import_module(f"mcts_rl.{x}") for x in ("charts", "reviews.drawing")
-        )
+        from mcts_rl import charts
+        from mcts_rl.reviews import drawing
+
         charts.save(drawing.draw(self), path)
 
     def write_sgf(self, path: PathLike) -> None:

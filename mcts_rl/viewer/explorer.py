@@ -14,7 +14,7 @@ from mcts_rl.worlds.registry import rules_of
 from mcts_rl.worlds.showing import action_name, numbers_as_text
 
 _MOST_NODES, _DEEPEST, _LONGEST_NAME = 2000, 60, 40
-_AT_ROOT, _AT_NODE = 400, 12  # actions
+_AT_ROOT, _AT_NODE = 400, 12  # the most actions listed
 
 
 @dataclass(frozen=True)
@@ -74,7 +74,7 @@ def tree_page(planner: Any, plan: Plan, observation: Any, info: Any) -> TreePage
 
 
 def _prune(node: Node, most: int) -> None:
-    """Actions with a node below them always stay."""
+    """Keep the `most` visited actions, and any others with a node below them."""
     listed = node["actions"]
     ranked = sorted(listed, key=lambda entry: (-entry["visits"], -(entry["prior"] or 0)))
     node["actions"] = [own for place, own in enumerate(ranked) if place < most or own["children"]]
@@ -84,7 +84,7 @@ def _prune(node: Node, most: int) -> None:
 
 
 def _packed(node: Node) -> list[Any]:
-    """In the order that static/tree.js reads."""
+    """A node as nested lists, in the order that static/tree.js reads."""
     actions = [
         [
             str(own["name"])[:_LONGEST_NAME],

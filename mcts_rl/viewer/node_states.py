@@ -22,7 +22,7 @@ _DRAWS, _SECONDS, _MOST_BYTES = 300, 10.0, 1.4e6
 
 
 def _breadth_first(root: Node) -> Iterator[tuple[Node, Node, Node]]:
-    """Each node below the root, after its parent and the action between them."""
+    """The parent, the action and the node, for each node below the root."""
     level = [root]
     while level:
         below = [
@@ -38,7 +38,7 @@ def _breadth_first(root: Node) -> Iterator[tuple[Node, Node, Node]]:
 def add_scenes(root: Node, subject: Any, view: tuple[Any, Any], is_certain: bool) -> list[Scene]:
     """Give nodes the number of their `scene`, while there is room and time, and return the scenes.
 
-    Where chance has a say and the node's outcome is not met again, it is marked as an `example`.
+    With chance, a node whose outcome could not be drawn again is marked as an `example`.
     """
     scenes = Scenes(_MOST_BYTES)
     if rules_of(subject):

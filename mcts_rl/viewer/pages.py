@@ -43,7 +43,7 @@ def claim_page(option: str, path: PathLike) -> None:
 
 
 def assemble(name: str, title: str, data: Any, may_connect: bool = False) -> str:
-    """The page of static/NAME.html and NAME.js. The browser lets no other script run."""
+    """Build a page from static/NAME.html and NAME.js. The browser lets no other script run."""
     style, body, *scripts = (
         (_STATIC / file).read_text("utf-8")
         for file in ("style.css", f"{name}.html", "common.js", "board.js", f"{name}.js")

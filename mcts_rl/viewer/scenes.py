@@ -64,5 +64,5 @@ class Scenes:
 
 
 def short(number: Any) -> Any:
-    """Five digits keep a page small."""
+    """Round to five digits, to keep a page small. NaN and the infinities become None."""
     return float(f"{number:.5g}") if number is not None and math.isfinite(number) else None

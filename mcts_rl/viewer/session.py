@@ -18,19 +18,19 @@ from mcts_rl.search.protocols import ENDED
 from mcts_rl.viewer.tables import Table, table_for
 from mcts_rl.viewer.watching import candidates_of
 
-# Below the agent that the command was given.
+# The agent and its simulations at each level. The level above these is the command's own agent.
 _LEVELS = (("uct", 10), ("uct", 300), ("auto", 100), ("auto", 2000))
 _COMPILING = "Getting ready, and compiling if this is the first time"
-_THINKING, _HINTED = "Thinking", 400
+_THINKING, _MOVES_IN_HINT = "Thinking", 400
 
 
 class Command(NamedTuple):
     name: str
     argument: Any
-    turn: int | None  # it is dropped if the game has changed since
+    turn: int | None  # when it was sent; it is dropped if the game has changed since
 
 
-def _beside(path: str | None) -> str | None:
+def _unused_name(path: str | None) -> str | None:
     """A name that is free: game-2.sgf for game.sgf, and so on."""
     if path is None:
         return None
@@ -71,7 +71,7 @@ class Session:
         self.table: Table = table_for(self._match)
 
     def run(self) -> None:
-        """Until the command `quit`."""
+        """Carry out commands until `quit`. The method `do_x` answers the command `x`."""
         command = Command("go_on", None, None)
         while command.name != "quit":
             if command.turn in (None, self._turn):
@@ -95,7 +95,7 @@ class Session:
         )
 
     def _change(self, act: Callable[[], Any]) -> None:
-        """Then the agents reply."""
+        """Change the game with `act`, and let the agents play until it is the person's turn."""
         try:
             act()
         finally:
@@ -129,7 +129,7 @@ class Session:
         if self.table.game.player == self.table.game.seat and "hint" not in self._extras:
             self._publish("Looking for a hint")
             plan: Plan = self.table.game.hint()
-            self._extras["hint"] = candidates_of(plan, plan._name, _HINTED)
+            self._extras["hint"] = candidates_of(plan, plan._name, _MOVES_IN_HINT)
 
     def do_level(self, level: Any) -> None:
         level, player = whole_number("level", level, 1, len(_LEVELS) + 1), self._match.opponent
@@ -140,24 +140,24 @@ class Session:
         self.table.game.set_opponent(player)
         self._level = level
 
-    def _sit_at(self, make: Callable[[Match], Table], seat: int) -> None:
-        """The game so far stays in its file."""
+    def _start_game(self, make: Callable[[Match], Table], seat: int) -> None:
+        """The new game gets a new file, so the old game stays in its own."""
         self._publish(_COMPILING)
         self.table, self._extras = (
-            make(self._match._replace(seat=seat, path=_beside(self._match.path), seed=None)),
+            make(self._match._replace(seat=seat, path=_unused_name(self._match.path), seed=None)),
             {},
         )
         self.do_level(self._level)
         self.do_go_on(None)
 
     def do_new(self, seat: Any) -> None:
-        self._sit_at(table_for, whole_number("seat", seat, 0))
+        self._start_game(table_for, whole_number("seat", seat, 0))
 
     def do_load(self, upload: tuple[str, bytes]) -> None:
         with tempfile.TemporaryDirectory() as folder:
             (path := Path(folder, f"game{upload[0]}")).write_bytes(upload[1])
             try:
-                self._sit_at(lambda match: self.table.loaded(match, path), self.table.game.seat)
+                self._start_game(lambda match: self.table.loaded(match, path), self.table.game.seat)
             except Error as error:
                 raise SettingError(str(error).replace(str(path), "the file")) from error
 

@@ -24,6 +24,8 @@ _LOGGED = 200  # moves
 
 
 class Table(ABC):
+    """Gives the session one interface to a `HumanGame` or a `HumanEpisode`."""
+
     game: Any
     has_secrets, fair_agent = False, "auto"
 
@@ -36,10 +38,12 @@ class Table(ABC):
         """The person's legal actions, by name."""
 
     @abstractmethod
-    def _own_parts(self) -> dict[str, Any]: ...
+    def _details(self) -> dict[str, Any]:
+        """The parts of `described` that depend on the kind of game."""
 
     @abstractmethod
-    def file(self) -> tuple[str, bytes] | None: ...
+    def file(self) -> tuple[str, bytes] | None:
+        """The name and contents to download, or None before the first move."""
 
     @abstractmethod
     def loaded(self, match: Match, path: Path) -> "Table":
@@ -47,7 +51,7 @@ class Table(ABC):
 
     @abstractmethod
     def review(self) -> tuple[Review, list[Scene]]:
-        """With the state before each move, where that can be shown."""
+        """The review of the game so far, and the scene before each move."""
 
     def forced_move(self) -> Any:
         return None
@@ -59,10 +63,10 @@ class Table(ABC):
         game = self.game
         path = game.path if game.path and os.path.exists(os.path.expanduser(game.path)) else None
         about = {"seat": game.seat, "verdict": game.verdict, "path": path and str(path)}
-        return about | {"choices": list(self.choices())} | self._own_parts()
+        return about | {"choices": list(self.choices())} | self._details()
 
 
-class BoardTable(Table):
+class _BoardTable(Table):
     game: HumanGame
 
     def choices(self) -> dict[str, Any]:
@@ -78,7 +82,7 @@ class BoardTable(Table):
         if self.game.player != ENDED:
             self.game.play(RESIGN)
 
-    def _own_parts(self) -> dict[str, Any]:
+    def _details(self) -> dict[str, Any]:
         game, position = self.game.game, self.game.position
         log = list(map(game.move_name, position.moves))
         about = {
@@ -116,7 +120,7 @@ class BoardTable(Table):
         return found, scenes
 
 
-class WorldTable(Table):
+class _WorldTable(Table):
     game: HumanEpisode
 
     def __init__(self, match: Match, game: HumanEpisode) -> None:
@@ -126,7 +130,7 @@ class WorldTable(Table):
     def choices(self) -> dict[str, Any]:
         return self.game.choices()
 
-    def _own_parts(self) -> dict[str, Any]:
+    def _details(self) -> dict[str, Any]:
         game = self.game
         names = [
             "person" if seat == game.seat else f"Player {seat}" for seat in range(game.players)
@@ -157,4 +161,4 @@ class WorldTable(Table):
 
 def table_for(match: Match) -> Table:
     game = match.start()
-    return BoardTable(match, game) if isinstance(game, HumanGame) else WorldTable(match, game)
+    return _BoardTable(match, game) if isinstance(game, HumanGame) else _WorldTable(match, game)

@@ -118,17 +118,14 @@ def episode_page(
 
 def _described(episode: Episode, plan: Plan, is_board: bool) -> dict[str, Any]:
     def name(action: Any) -> str:
-        return (
-            plan._name(action)
-            if is_board
-            else showing.action_name(episode.subject, episode.player, action)
-        )
+        if is_board:
+            return plan._name(action)
+        return showing.action_name(episode.subject, episode.player, action)
 
-    line = (
-        plan._line_names()
-        if is_board
-        else showing.line_names(episode.subject, episode.player, plan)
-    )
+    if is_board:
+        line = plan._line_names()
+    else:
+        line = showing.line_names(episode.subject, episode.player, plan)
     return {
         "value": short(plan.value),
         "line": line,
@@ -138,19 +135,17 @@ def _described(episode: Episode, plan: Plan, is_board: bool) -> dict[str, Any]:
 
 def candidates_of(plan: Plan, name: Any, most: int) -> list[dict[str, Any]]:
     """The plan's own action first, and then the most visited."""
-    is_other = np.array([not np.array_equal(action, plan.action) for action in plan.actions])
-    return [
-        {
-            "name": name(
-                action := plan.actions[index].tolist()
-                if plan.actions.ndim == 1
-                else plan.actions[index]
-            ),
+
+    def described(index: int) -> dict[str, Any]:
+        action = plan.actions[index].tolist() if plan.actions.ndim == 1 else plan.actions[index]
+        return {
+            "name": name(action),
             "action": action if isinstance(action, int) else None,
             "visits": plan.visits[index],
             "share": short(plan.policy[index]),
             "value": short(plan.values[index]),
             "prior": short(plan.priors[index]),
         }
-        for index in np.lexsort((-plan.priors, -plan.visits, is_other))[:most]
-    ]
+
+    is_other = np.array([not np.array_equal(action, plan.action) for action in plan.actions])
+    return [described(index) for index in np.lexsort((-plan.priors, -plan.visits, is_other))[:most]]

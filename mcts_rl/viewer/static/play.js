@@ -2,12 +2,12 @@
 
 let state = { version: -1 };
 let reviewed = null; // the move of the review that the board shows, from 0
-let hintedTurn = null; // at which the heat map last asked for a search
+let hintedTurn = null; // the turn at which the heat map last asked for a search
 let showsHint = false;
 
 const ready = () => !state.busy;
 
-function complain(text) {
+function showError(text) {
   byId("error").textContent = text ?? "";
   byId("error").hidden = !text;
 }
@@ -15,9 +15,9 @@ function complain(text) {
 async function post(address, options) {
   try {
     const reply = await fetch(address, { method: "POST", ...options });
-    if (!reply.ok) complain(reply.status === 413 ? "The file is too large" : `The server refused that (${reply.status})`);
+    if (!reply.ok) showError(reply.status === 413 ? "The file is too large" : `The server refused that (${reply.status})`);
   } catch {
-    complain("The server has stopped");
+    showError("The server has stopped");
   }
 }
 
@@ -96,7 +96,7 @@ function drawReview() {
 function draw() {
   const score = state.score === null ? "" : `. Your return so far is ${state.score}`;
   byId("status").textContent = state.busy ? `${state.busy}\u2026` : state.verdict || `Your move${score}`;
-  complain(state.error);
+  showError(state.error);
   if (!state.scene) return;
   const focused = document.activeElement?.dataset?.key;
   document.title = document.querySelector("h1").textContent = state.title;
