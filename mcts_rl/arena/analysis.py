@@ -35,8 +35,10 @@ def analyse(
     if board is not None:
         raise SettingError("--board is for board games; give action numbers with --moves instead")
 
-    episode, words = start_episode(env, seed_or_any(seed)), (moves or "").replace(",", " ").split()
-    planner, lister = player.planner(episode.subject, seed), Planner(episode.subject, "random")
+    episode = start_episode(env, seed_or_any(seed))
+    words = (moves or "").replace(",", " ").split()
+    planner = player.planner(episode.subject, seed)
+    lister = Planner(episode.subject, "random")
     played: list[Any] = []
 
     def next_move(_: int) -> Any:

@@ -86,7 +86,8 @@ class BoardEpisode(Episode):
     players = 2
 
     def __init__(self, env: GameEnv, counts_area: bool = False) -> None:
-        self.subject, self._counts_area = env, counts_area
+        self.subject = env
+        self._counts_area = counts_area
         self.result: float | None = None  # for the first player, once the game is over
         self.score = ""  # in SGF's notation, after a resignation or a count
         self.rewards: list[float] = []  # each mover's
@@ -103,7 +104,8 @@ class BoardEpisode(Episode):
         return [self.result or 0.0, 0.0 - (self.result or 0.0)]
 
     def play(self, action: int) -> None:
-        position, sign = self.position, 1.0 - 2 * self.position.player
+        position = self.position
+        sign = 1.0 - 2 * self.position.player
         if action == RESIGN:
             self.result, self.score = resignation(position.player)
             return
@@ -130,9 +132,13 @@ class BoardRunner:
         switch: Switch | None = None,
         keeps_plans: bool = False,
     ) -> None:
-        self._keeps_plans, self._plans = keeps_plans, list[Any]()
-        self.game, self._env, self._switch = game, GameEnv(game, opponent=None), switch
-        self._players, self._resign_below = players, _RESIGN_BELOW if resigns else -math.inf
+        self._keeps_plans = keeps_plans
+        self._plans: list[Any] = []
+        self.game = game
+        self._env = GameEnv(game, opponent=None)
+        self._switch = switch
+        self._players = players
+        self._resign_below = _RESIGN_BELOW if resigns else -math.inf
 
     @functools.cached_property
     def _planners(self) -> list[AnyPlanner]:
@@ -150,8 +156,10 @@ class BoardRunner:
     def __call__(self, pairing: Pairing) -> _Played:
         self._env.reset()
         self._plans.clear()
-        position, planners = self._env.position, self._planners
-        clocks, fault = [Clock() for _ in planners], ""
+        position = self._env.position
+        planners = self._planners
+        clocks = [Clock() for _ in planners]
+        fault = ""
         sides = [(pairing.first + seat) % len(planners) for seat in (0, 1)]
         for seat, side in enumerate(sides):
             planners[side].reset(seed=pairing.seed + seat)
@@ -168,14 +176,16 @@ class BoardRunner:
             details["result"] = words
         record = GameRecord(tuple(position.moves), result, len(pairing.opening), None, details)
         if self._plans:
-            count, values = self.game.action_count, np.array([plan.value for plan in self._plans])
+            count = self.game.action_count
+            values = np.array([plan.value for plan in self._plans])
             policy = [np.bincount(plan.actions, plan.policy, count) for plan in self._plans]
             record = dataclasses.replace(record, policy=np.array(policy, np.float32), values=values)
         return _Played(record, clocks, fault)
 
     def _play(self, seats: list[tuple[AnyPlanner, Clock]]) -> tuple[float, str]:
         """The first player's result, and the `score` of the episode."""
-        position, has_switched = self._env.position, False
+        position = self._env.position
+        has_switched = False
         # An engine leaves dead stones on the board.
         has_engine = any(isinstance(agent, Engine) for agent, _ in seats)
         episode = BoardEpisode(self._env, has_engine and self.game.may_pass)

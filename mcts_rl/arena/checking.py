@@ -106,7 +106,8 @@ def check(
 
     def examine(world: World) -> Check:
         world.look_for_faults()
-        traits, (snapshot, step) = world.survey(), world.costs()
+        traits = world.survey()
+        snapshot, step = world.costs()
         return Check(
             method=traits.method,
             snapshot_seconds=snapshot,

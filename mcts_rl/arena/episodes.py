@@ -20,7 +20,8 @@ from mcts_rl.worlds.episode import Episode
 from mcts_rl.worlds.registry import rules_of, start_episode
 
 MAX_STEPS = 100_000
-_SAMPLE_GAMES, _SAMPLE_STEPS = 12, 2000
+_SAMPLE_GAMES = 12
+_SAMPLE_STEPS = 2000  # in all of those games
 
 
 def play_episode(episode: Episode, choose: Callable[[int], Any], label: str = "") -> None:
@@ -45,7 +46,8 @@ class EpisodeRunner:
     """Plays in one environment, and keeps each player's planners from episode to episode."""
 
     def __init__(self, make_env: Callable[[], Any], players: Sequence[Player]) -> None:
-        self._make_env, self._players = make_env, players
+        self._make_env = make_env
+        self._players = players
         self._planners: dict[tuple[int, int], AnyPlanner] = {}  # by player and seat
         self._subject: Any = None
         # The last episode with a baseline in every seat, which the agent's seats all share.
@@ -75,9 +77,11 @@ class EpisodeRunner:
         self, seed: int, seating: Sequence[int], label: str = "", most_steps: float = math.inf
     ) -> Finished:
         """If `seating` has only one player, that one makes every move."""
-        episode, digest = start_episode(self._env, seed), hashlib.blake2b()
+        episode = start_episode(self._env, seed)
+        digest = hashlib.blake2b()
         if episode.subject is not self._subject:
-            self._subject, self._planners = episode.subject, {}
+            self._subject = episode.subject
+            self._planners = {}
         for seat, player in enumerate(seating):
             if (player, seat) not in self._planners:
                 self._planners[player, seat] = self._players[player].planner(episode.subject)
@@ -118,7 +122,9 @@ def _too_many_players(players: int, seats: int) -> EnvError:
 
 def seats_in(env: Any) -> tuple[int, bool]:
     """The number of players, and whether their returns have a constant sum, by random play."""
-    count, totals, left = 1, set(), iter(range(_SAMPLE_STEPS))
+    count = 1
+    totals: set[float] = set()
+    left = iter(range(_SAMPLE_STEPS))
     for seed in range(_SAMPLE_GAMES):
         if not (episode := start_episode(env, seed)).takes_turns:
             break
@@ -141,7 +147,8 @@ def play_episodes(env: Any, player: Player, count: int, seed: int | None) -> lis
 
     Any others move at random. In a board game without an opponent, the player takes both sides.
     """
-    first, count = seed_or_any(seed), whole_number("episodes", count, 1)
+    first = seed_or_any(seed)
+    count = whole_number("episodes", count, 1)
     runner = EpisodeRunner(lambda: env, [player, Player("random", {})])
     seating = [0] + [1] * (0 if rules_of(env) else seats_in(env)[0] - 1)
     labels = (f"Episode {number} of {count}, step" for number in range(1, count + 1))

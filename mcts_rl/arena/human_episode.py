@@ -40,8 +40,12 @@ class HumanEpisode(Episode):
         seed: int | None,
         as_text: bool,
     ) -> None:
-        self.env, self.path, self._as_text = env, path, as_text
-        self.title, self._actions = (facts := facts_of(env)).name, facts.actions
+        self.env = env
+        self.path = path
+        self._as_text = as_text
+        facts = facts_of(env)
+        self.title = facts.name
+        self._actions = facts.actions
         if self._actions.sampled:
             raise EnvError(
                 f"a person can play only where actions can be listed, and those of {self.title} "
@@ -53,11 +57,9 @@ class HumanEpisode(Episode):
             env, 0, lambda x: (x.sees_hidden() is not False, x.traits.hidden), twins=False
         )
         self.has_secrets = self._search_sees_hidden or hides
-        self._render, self._player, self._seed = (
-            showing.Renderer(as_text),
-            player,
-            seed_or_any(seed),
-        )
+        self._render = showing.Renderer(as_text)
+        self._player = player
+        self._seed = seed_or_any(seed)
         self._replay([])
         if path is not None:
             if not str(path).lower().endswith(".npz"):
@@ -71,14 +73,16 @@ class HumanEpisode(Episode):
 
     def load(self, path: PathLike) -> bool:
         """Go on from the first episode of a file. Return whether it has more."""
-        recorded, before = nth_episode(self.title, path, spaces_of(self.env), 1), self._taken
+        recorded = nth_episode(self.title, path, spaces_of(self.env), 1)
+        before = self._taken
         if recorded.seed is None:
             raise FileError(f"{recorded.place} has no seed; give one that play or self_play saved")
         try:
             if steps_repeated(self.env, Script(recorded, recorded.seed)) < len(recorded.actions):
                 remedy = "give the --set options that it was played with"
                 raise FileError(f"cannot repeat {recorded.place}; {remedy}")
-            self._seed, before = recorded.seed, recorded.actions
+            self._seed = recorded.seed
+            before = recorded.actions
         finally:
             self._replay(before)
         return recorded.has_more
@@ -89,8 +93,11 @@ class HumanEpisode(Episode):
 
     def _replay(self, actions: list[Any], watcher: Any = None) -> None:
         """Start again and take `actions`. `watcher` is called with the mover before each."""
-        self._episode, left = start_episode(self.env, self._seed), iter(actions)
-        self.subject, self._steps, self.log = self._episode.subject, list[Step](), list[str]()
+        self._episode = start_episode(self.env, self._seed)
+        left = iter(actions)
+        self.subject = self._episode.subject
+        self._steps: list[Step] = []
+        self.log: list[str] = []
         self._planners = dict[int, Planner]()
         self._hint: Plan | None = None
         self._note_view()
@@ -153,7 +160,8 @@ class HumanEpisode(Episode):
         }
 
     def play(self, action: Any) -> None:
-        mover, name = self.player, showing.action_name(self.subject, self.player, action)
+        mover = self.player
+        name = showing.action_name(self.subject, self.player, action)
         if mover != self.seat and self.has_secrets:
             name = showing.public_name(self.subject, action) or "moves"
         self._steps.append(step_of(self._actions, *self._episode.shown(), mover, action))
@@ -170,7 +178,8 @@ class HumanEpisode(Episode):
         self.save()
 
     def set_opponent(self, player: Player) -> None:
-        self._player, self._planners = player, {}
+        self._player = player
+        self._planners = {}
 
     def _planner(self, player: Player, seat: int) -> Any:
         """A new planner. If it plans from a belief, it is first shown the episode so far."""

@@ -33,7 +33,9 @@ class HumanGame(BoardEpisode):
     def __init__(
         self, game: Game, player: Player, seat: int, path: PathLike | None, seed: int | None
     ) -> None:
-        self.game, self.seat, self.path = game, seat, path or _claim_new_name(game)
+        self.game = game
+        self.seat = seat
+        self.path = path or _claim_new_name(game)
         self._file = GameFile(self.path, game)
         self.names = ["person", player.name] if seat == 0 else [player.name, "person"]
         super().__init__(GameEnv(game, opponent=None), isinstance(game, Go))
@@ -68,7 +70,8 @@ class HumanGame(BoardEpisode):
 
     def _replay(self, board: str | None, moves: tuple[int, ...] | list[int]) -> list[bool]:
         """Set up the position after `moves`. Return, for each, whether the person chose it."""
-        self.subject.position, chosen = Position(self.game, board), []
+        self.subject.position = Position(self.game, board)
+        chosen = []
         self.result, self.score = None, ""
         for action in moves:
             chosen.append(self.position.player == self.seat and not self.must_pass)
@@ -100,7 +103,8 @@ class HumanGame(BoardEpisode):
     def undo(self) -> None:
         """Go back to the person's last choice."""
         board, moves = self.position.origin, self.position.moves
-        ending, choices = (self.result, self.score), np.flatnonzero(self._replay(board, moves))
+        ending = self.result, self.score
+        choices = np.flatnonzero(self._replay(board, moves))
         if not len(choices):
             self.result, self.score = ending
             raise SettingError("you have made no move to take back")

@@ -73,11 +73,13 @@ def arrange(
             player.planner(subject)
         if game:
             return board_match(game, players, count, generator, switch)
-        (seats, is_constant_sum), sees = seats_in(made), sees_hidden(made, players)
+        seats, is_constant_sum = seats_in(made)
+        sees = sees_hidden(made, players)
     if switch:
         raise SettingError(f"only board games can change players; leave out {argument('switch')}")
     runner = EpisodeRunner(maker(env, options), players)
-    seeds, is_duel = generator.integers(2**31, size=count).tolist(), seats == 2 and is_constant_sum
+    seeds = generator.integers(2**31, size=count).tolist()
+    is_duel = seats == 2 and is_constant_sum
     rotations = [[int(seat != own) for seat in range(seats)] for own in range(seats)]
     seatings = [[rotation] if is_duel else [rotation, [1] * seats] for rotation in rotations]
     seeds = np.repeat(seeds, seats)[:count].tolist()
@@ -114,7 +116,8 @@ def board_match(
 
 
 def _read_board(pairing: Pairing, played: Any) -> Outcome:
-    own, moves = (played.record.result or 0.0) * (1 - 2 * pairing.first), played.record.moves
+    own = (played.record.result or 0.0) * (1 - 2 * pairing.first)
+    moves = played.record.moves
     return Outcome(
         (own + 0.0, 0.0 - own), played.clocks, _digest(moves), played.fault, played.record
     )

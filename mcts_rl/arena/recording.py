@@ -28,7 +28,9 @@ class Recorder:
     """One player takes all of the `seats`. It plays the episode of one seed at each call."""
 
     def __init__(self, make_env: Callable[[], Any], player: Player, seats: int) -> None:
-        self._make_env, self._player, self._seats = make_env, player, seats
+        self._make_env = make_env
+        self._player = player
+        self._seats = seats
         self._subject: Any = None
 
     @functools.cached_property
@@ -38,10 +40,12 @@ class Recorder:
     def __call__(
         self, seed: int, most_steps: int = 0, stray: _Override | None = None
     ) -> EpisodeRecord:
-        (env, actions), steps = self._parts, list[Any]()
+        env, actions = self._parts
+        steps: list[Any] = []
         episode = start_episode(env, seed)
         if episode.subject is not self._subject:
-            self._subject, self._planner = episode.subject, self._player.planner(episode.subject)
+            self._subject = episode.subject
+            self._planner = self._player.planner(episode.subject)
         self._planner.reset(seed=seed)
 
         def choose(mover: int) -> Any:

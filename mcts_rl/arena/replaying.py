@@ -33,7 +33,8 @@ class Script(NamedTuple):
 
     def follow(self, env: Any, choose: Callable[[Episode, int], Any]) -> Episode:
         """`choose` is told each step's number, and returns an action, or None to stop."""
-        episode, steps = start_episode(env, self.seed), itertools.count()
+        episode = start_episode(env, self.seed)
+        steps = itertools.count()
 
         def next_action(_: int) -> Any:
             if (step := next(steps)) < len(self.recorded.actions) and self.attribute:
@@ -74,13 +75,15 @@ def _matches(observation: Any, row: Array) -> bool:
 
 def steps_repeated(env: Any, script: Script) -> int:
     """How many of the recorded observations come again, each with a legal action."""
-    count, rows = 0, script.recorded.observations
+    count = 0
+    rows = script.recorded.observations
 
     def choose(episode: Episode, step: int) -> Any:
         nonlocal count
         if step == len(rows) or not _matches((shown := episode.shown())[0], rows[step]):
             return None
-        mask, action = shown[1], script.action_at(step)
+        mask = shown[1]
+        action = script.action_at(step)
         if not episode.forgives and mask is not None and not np.ravel(mask)[action]:
             return None
         count += 1
@@ -92,7 +95,8 @@ def steps_repeated(env: Any, script: Script) -> int:
 
 def find_script(env: Any, recorded: OneEpisode) -> Script:
     """Try one seed for the episode, then a seed for each step, then setting the state directly."""
-    end, best = time.perf_counter() + _SECONDS, (0, 0)
+    end = time.perf_counter() + _SECONDS
+    best = 0, 0
     for seed in range(_SEEDS) if recorded.seed is None else [recorded.seed]:
         if (count := steps_repeated(env, Script(recorded, seed))) == len(recorded.actions):
             return Script(recorded, seed)
@@ -118,7 +122,8 @@ def _draws_random(env: Any, action: Any) -> bool:
 
 
 def _by_drawing(env: Any, script: Script) -> Script | None:
-    draws, rows = dict[int, int](), script.recorded.observations
+    draws: dict[int, int] = {}
+    rows = script.recorded.observations
 
     def gives(episode: Episode, step: int, seed: int) -> bool:
         reseed(trial := copy.deepcopy(episode.subject), seed)
@@ -128,7 +133,8 @@ def _by_drawing(env: Any, script: Script) -> Script | None:
     def choose(episode: Episode, step: int) -> Any:
         if step + 1 >= len(rows):
             return None
-        end, seeds = time.perf_counter() + _SECONDS, range(step * _DRAWS, (step + 1) * _DRAWS)
+        end = time.perf_counter() + _SECONDS
+        seeds = range(step * _DRAWS, (step + 1) * _DRAWS)
         tried = (seed for seed in seeds if time.perf_counter() < end)
         if (seed := next((x for x in tried if gives(episode, step, x)), None)) is None:
             return None
@@ -145,10 +151,14 @@ def _by_setting(env: Any, script: Script) -> Script | None:
 
     A step that draws no random numbers must still lead to the next observation.
     """
-    rows, names, seen, faults = script.recorded.observations, list(vars(env.unwrapped)), set(), []
+    rows = script.recorded.observations
+    names = list(vars(env.unwrapped))
+    seen: set[bytes] = set()
+    faults: list[int] = []
 
     def compare(episode: Episode, step: int) -> Any:
-        numbers, held = as_numbers(episode.view[0]), vars(episode.subject.unwrapped)
+        numbers = as_numbers(episode.view[0])
+        held = vars(episode.subject.unwrapped)
         seen.add(numbers.tobytes())
         names[:] = [x for x in held if (x in names or not step) and _holds(held[x], numbers)]
         return script.action_at(step) if step < _TRIAL_STEPS else None

@@ -53,7 +53,8 @@ class Evaluation(Printable):
     seeds: tuple[int | None, ...] = field(default=(), repr=False)
 
     def _report(self, names: Sequence[str] = ()) -> Report:
-        sides, (low, high) = (self.agent, self.baseline), self.interval
+        sides = self.agent, self.baseline
+        low, high = self.interval
         has_nodes = any(side.nodes_per_move for side in sides)
         rows = [
             ["", "mean return", "ms a move", "simulations a move", *["nodes a move"] * has_nodes]
@@ -88,7 +89,8 @@ class Evaluation(Printable):
 def summarise(match: Match, outcomes: Sequence[Outcome], is_sequential: bool = False) -> Evaluation:
     """A match that may have stopped because of its results gets an interval that allows for it."""
     kept = _kept(outcomes)
-    samples, gains = _scores(kept), _gains(kept).tolist()
+    samples = _scores(kept)
+    gains = _gains(kept).tolist()
     usual = mean_interval(gains, match.seats) if match.has_difference else score_interval(samples)
     result = Evaluation(
         games=len(kept),
@@ -104,7 +106,8 @@ def summarise(match: Match, outcomes: Sequence[Outcome], is_sequential: bool = F
         result = replace(result, difference=float(np.mean(gains)))
     if not match.has_score:
         return result
-    mean, (wins, draws, losses) = float(np.mean(samples)), map(samples.count, (1, 0.5, 0))
+    mean = float(np.mean(samples))
+    wins, draws, losses = map(samples.count, (1, 0.5, 0))
     return replace(result, score=mean, elo=elo(mean), wins=wins, draws=draws, losses=losses)
 
 

@@ -49,7 +49,8 @@ def self_play(
     Raises:
         Error: if a setting is faulty, or `save` cannot be written.
     """
-    player, count = player_for(agent, simulations, seconds), whole_number("games", games, 1, 10**8)
+    player = player_for(agent, simulations, seconds)
+    count = whole_number("games", games, 1, 10**8)
     with opened(env, options) as made:
         game = rules_of(made)
         name, seats = ("", 2) if game else (facts_of(made).name, seats_in(made)[0])

@@ -30,10 +30,12 @@ class Journal:
     """A line of JSON for the run's settings, and then one for each game, in order."""
 
     def __init__(self, out: PathLike | None, settings: dict[str, Any], seed: int | None) -> None:
-        self.seed, self.outcomes = seed_or_any(seed), list[Outcome]()
+        self.seed = seed_or_any(seed)
+        self.outcomes: list[Outcome] = []
         self._path = None if out is None else _claim_journal(out)
         header = {"format": _FORMAT, "version": _VERSION, "settings": settings, "seed": self.seed}
-        self._header, self._games = json.loads(json.dumps(header, default=str)), b""
+        self._header = json.loads(json.dumps(header, default=str))
+        self._games = b""
         if self._path and self._path.exists():
             try:
                 self._read(self._path, self._header["settings"], seed)
@@ -50,7 +52,8 @@ class Journal:
             key = differing[0] if differing else "seed"
             remedy = f"repeat that {in_callers_terms('call', 'command')}"
             raise self._differs(f"{_DIFFERENCES.get(key, f'other {key}')}; {remedy}")
-        self.seed, self._header = seed_or_any(header["seed"]), header
+        self.seed = seed_or_any(header["seed"])
+        self._header = header
         self._games = (whole_lines + newline).partition(b"\n")[2]
         for (ours, theirs), (own, other), fingerprint, fault in games:
             clocks = [Clock(int(m), float(s), int(n), int(k)) for m, s, n, k in (own, other)]
@@ -73,7 +76,8 @@ class Journal:
 
     def keep(self, outcomes: Iterator[Outcome]) -> None:
         """Add each outcome as it comes. If the file cannot be written, the games go on."""
-        path, start = self._path, f"{json.dumps(self._header)}\n".encode() + self._games
+        path = self._path
+        start = f"{json.dumps(self._header)}\n".encode() + self._games
         for returns, clocks, fingerprint, fault, _ in outcomes:
             self.outcomes.append(Outcome(returns, clocks, fingerprint, fault))
             if path is None:
@@ -81,7 +85,8 @@ class Journal:
             try:
                 if start:
                     write_atomically(path, start)
-                start, spent = b"", [dataclasses.astuple(clock) for clock in clocks]
+                start = b""
+                spent = [dataclasses.astuple(clock) for clock in clocks]
                 with path.open("a") as file:
                     print(json.dumps([returns, spent, fingerprint, fault]), file=file)
             except (OSError, FileError) as error:
@@ -103,7 +108,8 @@ class _Series:
     """Plays a task of any of the matches, and keeps the planners of only one."""
 
     def __init__(self, matches: Sequence[Match]) -> None:
-        self._matches, self._open = [match.work for match in matches], 0
+        self._matches = [match.work for match in matches]
+        self._open = 0
 
     def __call__(self, task: tuple[int, Any]) -> Outcome:
         if task[0] != self._open:
@@ -118,7 +124,8 @@ class _Series:
 def play_series(matches: Sequence[Match], done: int, place: Jobs) -> Generator[Outcome, None, None]:
     """The games of one match after another, skipping the first `done`."""
     tasks = ((index, task) for index, match in enumerate(matches) for task in match.tasks)
-    series, left = _Series(matches), sum(match.count for match in matches) - done
+    series = _Series(matches)
+    left = sum(match.count for match in matches) - done
     played = play_all(series, islice(tasks, done, None), left, place, "Game")
     with contextlib.closing(series), contextlib.closing(played):
         yield from played

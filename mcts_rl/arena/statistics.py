@@ -60,7 +60,8 @@ def ratings(points: NDArray[np.float64]) -> tuple[list[float], list[float]]:
     points[i, j] is what i scored against j. One added draw for each pair keeps all of them finite.
     """
     points = points + (1 - np.eye(len(points))) / 2
-    games, strengths = points + points.T, np.zeros(len(points))
+    games = points + points.T
+    strengths = np.zeros(len(points))
     for _ in range(100):  # Newton's method
         chances = special.expit(strengths[:, None] - strengths)
         weights = games * chances * chances.T

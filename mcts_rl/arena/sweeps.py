@@ -38,7 +38,8 @@ class Sweep(Printable):
             [*self.points[0].settings, what, "95% interval", "distinct", "ms a move", "baseline"]
         ]
         for point in self.points:
-            found, (low, high) = point.result, point.result.interval
+            found = point.result
+            low, high = found.interval
             figures = [f"{getattr(found, what):{form}}", f"{low:{form}} to {high:{form}}"]
             times = [
                 f"{1000 * side.seconds_per_move:,.2f}" for side in (found.agent, found.baseline)

@@ -42,7 +42,8 @@ def checked_plies(plies: int, name: str = "plies") -> int:
 
 
 def find_traps(game: Game, records: Sequence[GameRecord], plies: int) -> Traps:
-    search, traps = AlphaBeta(game), []
+    search = AlphaBeta(game)
+    traps = []
     seen, trapped = Counter[int](), Counter[int]()
     for record in track(records, "Looking for traps in game", len(records)):
         position = Position(game, record.board)

@@ -63,7 +63,8 @@ class Tuning(Printable):
     is_better: bool  # whether the whole interval of that result is in its favour
 
     def _report(self) -> Report:
-        found, is_duel = self.result, self.result.difference is None
+        found = self.result
+        is_duel = found.difference is None
         form, what = (".1%", "score") if is_duel else ("+.4g", "difference")
         low, high = found.interval
         verdict = "It is better." if self.is_better else "That does not show it to be better."
@@ -130,7 +131,8 @@ def tune(
         journal.check_inputs()
         with contextlib.closing(run.outcomes(games, confirm, bool(baseline))) as outcomes:
             journal.keep(outcomes)
-    found, tuned = summarise(run.test, journal.outcomes[-confirm:]), run.values(run.best)
+    found = summarise(run.test, journal.outcomes[-confirm:])
+    tuned = run.values(run.best)
     is_better = bool(found.interval[0] > (0.5 if found.difference is None else 0))
     result = Tuning(with_settings(given[0].agent, tuned), tuned, found, is_better)
     if out is not None:
@@ -176,7 +178,10 @@ class _Run:
         journal: Journal,
         place: Jobs,
     ) -> None:
-        self._ranges, self._match, self._journal, self._place = ranges, match, journal, place
+        self._ranges = ranges
+        self._match = match
+        self._journal = journal
+        self._place = place
         self._agent, self._baseline = players
         given = parse(self._agent.agent).settings
         self.best = np.array([x.share(given[x.key]) if x.key in given else 0.5 for x in ranges])
@@ -187,7 +192,8 @@ class _Run:
         return {x.key: x.value(share) for x, share in zip(self._ranges, own, strict=True)}
 
     def variant(self, shares: Array) -> Player:
-        agent, values = self._agent, self.values(shares)
+        agent = self._agent
+        values = self.values(shares)
         spec = with_settings(agent.agent, values)
         return agent._replace(agent=spec, label=agent.label and f"{agent.label}, tuned")
 
@@ -195,9 +201,12 @@ class _Run:
         self, games: int, confirm: int, against_baseline: bool
     ) -> Generator[Outcome, None, None]:
         """Play the games that the journal lacks. `best` is the mean of `path`'s later half."""
-        sides, generator = 1 + against_baseline, private_generator(self._journal.seed)
+        sides = 1 + against_baseline
+        generator = private_generator(self._journal.seed)
         rounds = min(_MOST_ROUNDS, games // (sides * _LEAST_GAMES))
-        count, path, squares = games // (2 * rounds * sides) * 2, [self.best], 0.0
+        count = games // (2 * rounds * sides) * 2
+        path = [self.best]
+        squares = 0.0
         for number in range(1, rounds + 1):
             signs = generator.choice([-1, 1], len(self._ranges))
             pair = [self.variant(path[-1] + x * signs * _PROBE / number**0.1) for x in (1, -1)]

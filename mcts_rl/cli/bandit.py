@@ -11,7 +11,9 @@ from mcts_rl.printing import table
 if TYPE_CHECKING:
     from mcts_rl.bandits.analysis import BanditAnalysis
 
-_BARS, _WIDTH, _PAIRS_SHOWN = 8, 40, 15
+_BARS = 8
+_WIDTH = 40
+_PAIRS_SHOWN = 15
 
 
 def bandit(
@@ -69,7 +71,8 @@ def _arms(result: "BanditAnalysis") -> list[str]:
 
 def _remaining(result: "BanditAnalysis") -> list[str]:
     edges, shares = result.histogram.edges, result.histogram.shares
-    step, rows = len(shares) // _BARS, []
+    step = len(shares) // _BARS
+    rows = []
     for start in range(0, len(shares), step):
         end = "or more" if start + step == len(shares) else f"to {edges[start + step]:.2%}"
         rows.append((f"  {edges[start]:.2%} {end}", sum(shares[start : start + step])))

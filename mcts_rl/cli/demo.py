@@ -6,7 +6,10 @@ from pathlib import Path
 from mcts_rl.cli import options as shared
 from mcts_rl.cli.output import say, say_json, working
 
-_SIMULATIONS, _TRAINING_GAMES, _MATCH_GAMES, _SECONDS = 30, 400, 30, 0.005
+_SIMULATIONS = 30
+_TRAINING_GAMES = 400
+_MATCH_GAMES = 30
+_SECONDS = 0.005
 
 
 def demo(seed: shared.Seed = None, json: shared.Json = False) -> None:

@@ -17,7 +17,9 @@ from mcts_rl.printing import counted
 if TYPE_CHECKING:
     from mcts_rl.priors.ranking import Ranked
 
-_ACROSS, _WIDTH, _GROUPS_LISTED = 3, 26, 12
+_ACROSS = 3  # patterns side by side
+_WIDTH = 26  # characters for each
+_GROUPS_LISTED = 12
 _KEY = {
     "*": "* the move, X the mover's, O the opponent's, - empty",
     "@": "@ the last move",
@@ -59,7 +61,8 @@ def inspect(
     else:
         raise PriorError(f"{prior} is for the game {loaded.env!r}; give its id with --env")
     strongest, weakest = extremes(loaded, game, top, group)
-    title, drawing = f"Patterns for {game.title}", getattr(game, "drawing", "cells")
+    title = f"Patterns for {game.title}"
+    drawing = getattr(game, "drawing", "cells")
     if out is not None:
         from mcts_rl import charts
         from mcts_rl.plots import patterns
@@ -143,7 +146,8 @@ def _show_tuples(prior: Any, tuples: dict[str, Any], out: str | None, json: bool
 def _training_lines(notes: dict[str, Any]) -> list[str]:
     from mcts_rl.priors.gain import gain_in
 
-    gain, others = gain_in(notes), {key: own for key, own in notes.items() if key != "gain"}
+    gain = gain_in(notes)
+    others = {key: own for key, own in notes.items() if key != "gain"}
     return [f"Training: {_in_words(others)}", *[str(gain)] * (gain is not None)]
 
 

@@ -139,7 +139,8 @@ def _report(plan: "MissionPlan") -> list[str]:
 
 
 def _verdict(plan: "MissionPlan") -> str:
-    margin, budget = (plan.budget or 0) - plan.delta_v, f"the budget of {plan.budget:,.0f} m/s"
+    margin = (plan.budget or 0) - plan.delta_v
+    budget = f"the budget of {plan.budget:,.0f} m/s"
     if plan.within_budget:
         return f"Within {budget}, with {margin:,.1f} to spare."
     return f"Nothing found fits {budget}. This is the cheapest flight, {-margin:,.1f} m/s over."

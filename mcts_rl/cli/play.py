@@ -16,7 +16,8 @@ if TYPE_CHECKING:
     from mcts_rl.arena.human_episode import HumanEpisode
     from mcts_rl.arena.human_game import HumanGame
 
-_SECONDS, _MOVES_LISTED = 1.0, 20
+_SECONDS = 1.0
+_MOVES_LISTED = 20
 _HELP = "Type a move, or hint, undo, resign or quit."
 
 
@@ -42,7 +43,8 @@ def play(
     from mcts_rl.arena.players import player_for
 
     seconds = _SECONDS if (simulations, seconds) == (None, None) else seconds
-    player, options = player_for(agent, simulations, seconds), shared.env_options(set_)
+    player = player_for(agent, simulations, seconds)
+    options = shared.env_options(set_)
     match = Match(env, options, player, seat, save, seed)
     if browser:
         from mcts_rl.viewer.server import serve
@@ -69,7 +71,8 @@ def _play_board(session: "HumanGame") -> None:
     from mcts_rl.arena.episodes import play_episode
     from mcts_rl.envs.rendering import text
 
-    game, seat = session.game, session.seat
+    game = session.game
+    seat = session.seat
     say(f"{game.title}: you are {'XO'[seat]}. {_HELP}")
 
     def show() -> str:

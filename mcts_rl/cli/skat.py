@@ -24,7 +24,8 @@ def play_skat(player: Player, seat: int, options: dict[str, Any], seed: int | No
         episode = start_episode(env, seed_or_any(seed))
         agent = player.planner(env, seed)
         adviser = player_for("auto", None, 1.0).planner(env, seed)
-    state, typed = env.unwrapped.state, list[int]()
+    state = env.unwrapped.state
+    typed: list[int] = []
     say(f"Skat: you are {views.SEATS[seat].lower()}. {_HELP}")
 
     def choose(mover: int) -> int | None:

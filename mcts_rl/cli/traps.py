@@ -36,9 +36,11 @@ def traps(
 
     if plot is not None:
         charts.claim_picture("plot", plot)
-    options, plies = shared.env_options(set_), checked_plies(plies)
+    options = shared.env_options(set_)
+    plies = checked_plies(plies)
     with working():
-        game, games = game_of(env, options), whole_number("games", games, 1)
+        game = game_of(env, options)
+        games = whole_number("games", games, 1)
         if records:
             played = read_records(env, records, options=options)
         else:

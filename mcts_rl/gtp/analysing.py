@@ -13,7 +13,9 @@ from mcts_rl.gtp.commands import Commands
 from mcts_rl.gtp.player import GoPlayer
 from mcts_rl.gtp.reports import Request, info_line, read_request
 
-_GOGUI_SECONDS, _GOGUI_MOVES, _PONDER_SECONDS = 1.0, 12, 600.0
+_GOGUI_SECONDS = 1.0
+_GOGUI_MOVES = 12
+_PONDER_SECONDS = 600.0
 _FOR_GOGUI = (
     "gfx/Best Moves/mcts-best_moves",
     "var/Best Line/mcts-best_line",
@@ -59,7 +61,8 @@ class AnalysingCommands(Commands):
             allowed = sorted(set(goban.position.legal_actions().tolist()) - request.avoided)
             if not allowed:
                 raise SettingError("no legal move is allowed")
-            planner, only = self._player.planner, allowed if request.avoided else None
+            planner = self._player.planner
+            only = allowed if request.avoided else None
             try:
                 yield Analysis(planner, goban.position, request.is_katago, only)
             finally:
@@ -84,10 +87,8 @@ class AnalysingCommands(Commands):
         def search(seconds: float) -> Plan:
             with self._analysing(request) as analysis:
                 self.send("")
-                config, report = (
-                    self._player.planner._request.config,
-                    self._reporter(analysis, request),
-                )
+                config = self._player.planner._request.config
+                report = self._reporter(analysis, request)
                 budget = min(seconds, config.seconds or math.inf), config.simulations or math.inf
                 plan = analysis.run(*budget, lambda _: False, request.interval, report)
                 report()

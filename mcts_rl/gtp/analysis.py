@@ -53,8 +53,11 @@ class Analysis:
         if allowed is not None and not (planner._driver and planner._driver.restricts):
             raise SettingError("this agent cannot allow or avoid moves; start with --agent auto")
         planner._restrict(allowed)
-        self._planner, self._position, self._scores = planner, position, scores
-        self._rng, self._chooser = new_record(RNG), np.random.default_rng(0)
+        self._planner = planner
+        self._position = position
+        self._scores = scores
+        self._rng = new_record(RNG)
+        self._chooser = np.random.default_rng(0)
         size = 1 + math.prod(position.game.shape)
         # By action: the count of rollouts, and the sums of their results and of the squares.
         self._sums = collections.defaultdict[int, Array](lambda: np.zeros((3, size)))
@@ -70,7 +73,9 @@ class Analysis:
     ) -> Plan:
         """Search within both limits, or until `stops`, which is told how long it may wait."""
         started = time.perf_counter()
-        end, due, is_over = started + seconds, started + interval, False
+        end = started + seconds
+        due = started + interval
+        is_over = False
         while not is_over:
             self.plan = self._planner._plan_briefly(
                 min(_SLICE, min(end, due) - time.perf_counter())
@@ -88,9 +93,12 @@ class Analysis:
 
     def _roll_out(self) -> None:
         """Draw moves from the plan's policy, and add up the result of a rollout after each."""
-        game, plan, end = self._position.game, self.plan, time.perf_counter() + _SCORING_SECONDS
+        game = self._position.game
+        plan = self.plan
+        end = time.perf_counter() + _SCORING_SECONDS
         assert isinstance(game, Go)
-        after, sign = Position(game), 1 - 2 * self._position.player
+        after = Position(game)
+        sign = 1 - 2 * self._position.player
         drawn = self._chooser.choice(plan.actions, 64, p=plan.policy / plan.policy.sum())
         for action in drawn.tolist():
             after.memory[:] = self._position.memory
@@ -113,7 +121,9 @@ class Analysis:
 
     def candidates(self, fewest: int, most: int) -> list[Candidate]:
         """The best first. Moves without visits come only to make up the `fewest`."""
-        plan, driver, found = self.plan, self._planner._driver, []
+        plan = self.plan
+        driver = self._planner._driver
+        found = []
         order = np.lexsort((-plan.priors, -plan.visits, plan.actions != plan.action))
         for index in order[: min(most, max(fewest, 1, np.count_nonzero(plan.visits)))].tolist():
             action, visits = int(plan.actions[index]), int(plan.visits[index])

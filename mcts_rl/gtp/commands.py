@@ -24,7 +24,9 @@ _NO_LIMIT = 0.0, 0.0, 0
 class Commands:
     def __init__(self, player: GoPlayer, may_resign: bool, name: str = "mcts-rl") -> None:
         self._name = name
-        self._player, self._may_resign, self._goban = player, may_resign, Goban(19, 7.5)
+        self._player = player
+        self._may_resign = may_resign
+        self._goban = Goban(19, 7.5)
         self._settings: tuple[float, float, int] | None = None  # a `Clock`'s arguments, once given
         self._clocks: dict[int, Clock] = {}
         self.known = {
@@ -80,7 +82,8 @@ class Commands:
 
     def do_place_free_handicap(self, stones: str) -> str:
         """The fixed places, and then the free inner points that lie furthest from any stone."""
-        game, number = self._goban.game, words.whole(stones)
+        game = self._goban.game
+        number = words.whole(stones)
         if number >= game.size**2:
             raise SettingError("invalid number of stones")
         actions = game.handicap_stones(min(number, game.most_handicap))
@@ -92,7 +95,8 @@ class Commands:
         return self._place_handicap(actions)
 
     def do_set_free_handicap(self, *vertices: str) -> None:
-        actions, game = list(map(self._vertex, vertices)), self._goban.game
+        actions = list(map(self._vertex, vertices))
+        game = self._goban.game
         if game.pass_action in actions or not 2 <= len(set(actions)) == len(actions) < game.size**2:
             raise SettingError("bad vertex list")
         self._place_handicap(actions)
@@ -117,10 +121,8 @@ class Commands:
         return move
 
     def do_time_settings(self, main: str, period: str, stones: str) -> None:
-        seconds, moves = (
-            [words.number(word, 0, 1e9) for word in (main, period)],
-            words.whole(stones),
-        )
+        seconds = [words.number(word, 0, 1e9) for word in (main, period)]
+        moves = words.whole(stones)
         is_unlimited = not moves if seconds[1] else not seconds[0]
         self._settings = (
             _NO_LIMIT if is_unlimited else (seconds[0], seconds[1], moves * (seconds[1] > 0))
@@ -138,11 +140,9 @@ class Commands:
         self.do_time_settings(main, period, "1" if kind == "byoyomi" else stones)
 
     def do_time_left(self, colour: str, seconds: str, stones: str) -> None:
-        player, left, moves = (
-            words.colour(colour),
-            words.number(seconds, -1e9, 1e9),
-            words.whole(stones),
-        )
+        player = words.colour(colour)
+        left = words.number(seconds, -1e9, 1e9)
+        moves = words.whole(stones)
         if self._settings == _NO_LIMIT:
             return
         if self._settings is None:  # all that is known is this report, and 0 0 reports nothing
@@ -157,7 +157,8 @@ class Commands:
         return count_area(self._goban.position).score
 
     def do_final_status_list(self, status: str) -> str:
-        position, counted = self._goban.position, count_area(self._goban.position)
+        position = self._goban.position
+        counted = count_area(position)
         stones = np.flatnonzero(position.game.cells(position.board))
         alive = np.setdiff1d(stones, [*counted.dead, *counted.in_seki])
         lists = {"alive": alive, "dead": counted.dead, "seki": counted.in_seki}
@@ -186,7 +187,8 @@ class Commands:
     def _generate(
         self, player: int, cleans: bool, search: Callable[[float], Plan] | None = None
     ) -> str:
-        goban, clock = self._goban, self._clocks.get(player)
+        goban = self._goban
+        clock = self._clocks.get(player)
         self._player.prepare(goban)
         started = time.perf_counter()
         with goban.turn_of(player):

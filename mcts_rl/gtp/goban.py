@@ -14,7 +14,8 @@ from mcts_rl.games.position import Position
 
 class Goban:
     def __init__(self, size: int, komi: float) -> None:
-        self.game, self.komi = Go(size), komi
+        self.game = Go(size)
+        self.komi = komi
         self.env = GameEnv(self.game, opponent=None)
         self.set_up(None)
 
@@ -29,7 +30,8 @@ class Goban:
         return int(np.count_nonzero(self.game.cells(self.position.board)))
 
     def set_up(self, board: str | None, handicap: int = 0) -> None:
-        self.env.position, self._handicap = Position(self.game, board), handicap
+        self.env.position = Position(self.game, board)
+        self._handicap = handicap
         self._earlier: list[Array] = []
 
     @contextlib.contextmanager
@@ -57,7 +59,8 @@ class Goban:
         """A position may repeat, as some rules allow. Suicide and retaking a ko at once may not."""
         before = self.position.memory.copy()
         self._give_turn(player)
-        board, without_past = self.position.board, Position(self.game)
+        board = self.position.board
+        without_past = Position(self.game)
         without_past.memory[:] = self.position.memory
         without_past.board["was_filled"] = False
         is_ko = action != self.game.pass_action and self.game.points[action] == board["ko"]

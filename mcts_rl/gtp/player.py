@@ -69,7 +69,8 @@ class GoPlayer:
             raise SettingError(
                 "mcts-rl gtp cannot run another engine; give an --agent such as auto"
             )
-        self._agent, self._seed = agent, seed
+        self._agent = agent
+        self._seed = seed
         self._budget: dict[str, Any] = budget_for(agent, simulations, seconds)
         self._has_no_budget = self._budget == {"simulations": None, "seconds": None}
         if self._has_no_budget and parse(agent).searches:
@@ -95,7 +96,9 @@ class GoPlayer:
 
         `search` makes the plan, given the seconds that are left.
         """
-        started, position, area = time.perf_counter(), goban.position, goban.game.size**2
+        started = time.perf_counter()
+        position = goban.position
+        area = goban.game.size**2
         self.prepare(goban)
         unclocked = _USUAL_SECONDS if self._has_no_budget else 10**6
         seconds = clock.allowance(area - goban.stone_count) if clock else unclocked

@@ -39,7 +39,8 @@ def read_request(
     given: Iterable[str], is_katago: bool, to_play: int, vertex: Callable[[str], int], count: int
 ) -> Request:
     """Parse a command's arguments, for a board with `count` actions."""
-    left, request = list(given), Request(is_katago, to_play)
+    left = list(given)
+    request = Request(is_katago, to_play)
 
     def take() -> str:
         if not left:
@@ -59,7 +60,8 @@ def read_request(
         elif key == "maxmoves":
             request.most = max(1, words.whole(take()))
         elif key in ("allow", "avoid"):
-            player, listed = words.colour(take()), take().split(",")
+            player = words.colour(take())
+            listed = take().split(",")
             actions = {vertex(word) for word in listed if word and word.lower() != "resign"}
             if words.whole(take()) and player == request.player:
                 request.avoided |= actions if key == "avoid" else set(range(count)) - actions
@@ -74,7 +76,8 @@ def read_request(
 
 
 def info_line(analysis: Analysis, request: Request, name: Callable[[int], str]) -> str:
-    found, parts = analysis.candidates(request.fewest, request.most), []
+    found = analysis.candidates(request.fewest, request.most)
+    parts = []
     forecasts = analysis.forecasts([x.line[0][0] for x in found]) if request.is_katago else []
     for order, own in enumerate(found):
         actions, visits = zip(*own.line, strict=True)

@@ -11,14 +11,16 @@ from mcts_rl.errors import Error, SettingError
 from mcts_rl.gtp.analysing import AnalysingCommands
 from mcts_rl.gtp.commands import Commands
 
-_LONGEST_LINE, _LINES_AHEAD = 2**16, 64
+_LONGEST_LINE = 2**16
+_LINES_AHEAD = 64
 
 
 class _Input:
     """Lines are read on another thread, so that a search can tell when one is waiting."""
 
     def __init__(self, stream: IO[bytes]) -> None:
-        self._queue, self._next = queue.Queue[str](_LINES_AHEAD), list[str]()
+        self._queue = queue.Queue[str](_LINES_AHEAD)
+        self._next: list[str] = []
         threading.Thread(target=self._read, args=(stream,), daemon=True).start()
 
     def _read(self, stream: IO[bytes]) -> None:
@@ -42,7 +44,9 @@ class _Input:
 
 class _Reply:
     def __init__(self, stream: IO[bytes], number: str) -> None:
-        self._stream, self._number, self._is_open = stream, number, False
+        self._stream = stream
+        self._number = number
+        self._is_open = False
 
     def _write(self, text: str) -> None:
         self._stream.write(text.encode(errors="replace"))

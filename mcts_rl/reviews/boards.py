@@ -37,7 +37,10 @@ class _Searcher:
     """Called with some moves, it searches the position after them."""
 
     def __init__(self, game: Game, board: str | None, player: Player, seed: int) -> None:
-        self._game, self._board, self._player, self._seed = game, board, player, seed
+        self._game = game
+        self._board = board
+        self._player = player
+        self._seed = seed
 
     @functools.cached_property
     def _parts(self) -> tuple[GameEnv, Planner]:
@@ -48,7 +51,8 @@ class _Searcher:
         return {name: own for name, own in vars(self).items() if name != "_parts"}
 
     def __call__(self, moves: _Moves) -> _Verdict:
-        (env, planner), result = self._parts, 0.0
+        env, planner = self._parts
+        result = 0.0
         env.position = position = Position(self._game, self._board)
         for action in moves:
             result = (1 - 2 * position.player) * position.play(action)
@@ -58,7 +62,8 @@ class _Searcher:
         plan = planner.plan()
         ranked = plan.actions[np.argsort(-plan.visits, kind="stable")].tolist()
         others = [action for action in ranked if action != plan.action]
-        value, is_proven = plan.value * (1 - 2 * position.player), plan.proven is not None
+        value = plan.value * (1 - 2 * position.player)
+        is_proven = plan.proven is not None
         return _Verdict(position.player, value, is_proven, plan.line, next(iter(others), None))
 
 
@@ -68,11 +73,13 @@ def search_count(source: OneGame) -> int:
 
 
 def review_game(source: OneGame, player: Player, seed: int, jobs: Jobs) -> Review:
-    game, moves = source.game, source.record.moves
+    game = source.game
+    moves = source.record.moves
     length = len(moves)
     while game.may_pass and length and moves[length - 1] == game.pass_action:
         length -= 1  # search after the final passes would count dead stones as alive
-    searcher, known = _Searcher(game, source.record.board, player, seed), dict[_Moves, _Verdict]()
+    searcher = _Searcher(game, source.record.board, player, seed)
+    known: dict[_Moves, _Verdict] = {}
 
     def search(positions: Sequence[_Moves], label: str) -> None:
         found = track(run_all(searcher, positions, jobs), label, len(positions))
@@ -125,7 +132,8 @@ def _judged(game: Game, known: dict[_Moves, _Verdict], before: _Moves, played: i
         here.proven and here.line[0] == played
     ):
         best = (here if here.proven else after)._replace(line=(played, *after.line))
-    value, is_best = best.value_for(here.mover), best.line[0] == played
+    value = best.value_for(here.mover)
+    is_best = best.line[0] == played
     is_exact = here.proven or (best.proven and value == 1)
     known[before] = here._replace(value=best.value, proven=is_exact, line=best.line[:LINE_SHOWN])
     names = tuple(map(game.move_name, line := known[before].line))

@@ -29,10 +29,8 @@ def draw(review: Any) -> Figure:
             )
     values.margins(0.06, 0.14)
     for move in review.mistakes[:_LABELLED]:
-        place, label = (
-            (move.number, review._shown_value(move)),
-            plain(f"{move.number}. {move.move}", 16),
-        )
+        place = move.number, review._shown_value(move)
+        label = plain(f"{move.number}. {move.move}", 16)
         values.plot(*place, "o", color="crimson", markersize=4)
         values.annotate(
             label, place, xytext=(3, 4), textcoords="offset points", fontsize=8, bbox=_BACKING

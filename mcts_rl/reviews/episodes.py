@@ -39,8 +39,12 @@ class _Judge:
     def __init__(
         self, make_env: Callable[[], Any], script: Script, player: Player, seed: int
     ) -> None:
-        self._make_env, self._script, self._player, self._seed = make_env, script, player, seed
-        self._believes, self._subject = parse(player.agent).believes, None
+        self._make_env = make_env
+        self._script = script
+        self._player = player
+        self._seed = seed
+        self._believes = parse(player.agent).believes
+        self._subject: Any = None
 
     @functools.cached_property
     def _env(self) -> Any:
@@ -83,16 +87,12 @@ class _Judge:
         return [self._compared(own) if math.isnan(own.loss) and is_alone else own for own in judged]
 
     def _judged(self, episode: Episode, step: int) -> ReviewedMove:
-        played, plan = (
-            self._script.action_at(step),
-            self._planner.plan(*episode.view, **episode.told()),
-        )
+        played = self._script.action_at(step)
+        plan = self._planner.plan(*episode.view, **episode.told())
         move = action_name(episode.subject, episode.player, played)
         best = action_name(episode.subject, episode.player, plan.action)
-        line, is_exact = (
-            tuple(line_names(episode.subject, episode.player, plan)),
-            plan.proven is not None,
-        )
+        line = tuple(line_names(episode.subject, episode.player, plan))
+        is_exact = plan.proven is not None
         own = ReviewedMove(
             step + 1, episode.player, move, best, plan.value, 0.0, is_exact, line, (plan.action,)
         )
@@ -105,7 +105,8 @@ class _Judge:
 
     def _worth(self, episode: Episode, plan: Plan, played: Any) -> tuple[float, bool]:
         """The value of `played`, or NaN if this search cannot tell; and whether it is exact."""
-        planner, config = self._planner, self._planner._request.config
+        planner = self._planner
+        config = planner._request.config
         listed = [n for n, action in enumerate(plan.actions) if np.array_equal(action, played)]
         if not listed or config.search in ("sequence", "policy", "novelty"):
             return math.nan, False
@@ -133,7 +134,8 @@ class _Judge:
         return _with_loss(own, float(best - played))
 
     def _value_after(self, at: int, action: Any, outcome: int) -> float:
-        later, script = [0.0], self._script
+        later = [0.0]
+        script = self._script
 
         def choose(episode: Episode, step: int) -> Any:
             if step == at:
@@ -168,7 +170,8 @@ def review_episode(
     env: Any, make_env: Callable[[], Any], script: Script, player: Player, seed: int, jobs: Jobs
 ) -> Review:
     count = len(script.recorded.actions)
-    size, (seats, is_constant) = max(_LEAST_PART, count // _PARTS), seats_in(env)
+    size = max(_LEAST_PART, count // _PARTS)
+    seats, is_constant = seats_in(env)
     remarks = []
     if (sees := sees_hidden(env, [player])) is not False:
         remedy = "give the agent belief=true to judge by the observations"

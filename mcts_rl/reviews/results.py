@@ -13,7 +13,9 @@ from mcts_rl.records import sgf
 from mcts_rl.records.one_game import OneGame
 from mcts_rl.records.sgf_editing import Remark, annotated
 
-_WORST, _LINE_SHOWN, _SPARK_WIDTH = 10, 8, 60
+_WORST = 10
+_LINE_SHOWN = 8
+_SPARK_WIDTH = 60
 _LEAST_LOSS = 0.05  # as a share of the range of values
 _PRIVATE = {"json": False}
 
@@ -114,7 +116,8 @@ class Review(Printable):
         source = self._source
         if source is None or not isinstance(source.game, ShapedGame):
             raise SettingError("SGF is for Go and Hex; use the review's moves instead")
-        data, mistakes = source.sgf or sgf.write(source.game, [source.record]), set(self.mistakes)
+        data = source.sgf or sgf.write(source.game, [source.record])
+        mistakes = set(self.mistakes)
         remarks = {own.number - 1: _remark(own, own in mistakes) for own in self.moves}
         try:
             write_atomically(
@@ -127,11 +130,9 @@ class Review(Printable):
 
 
 def _remark(own: ReviewedMove, is_mistake: bool) -> Remark:
-    side, best, played = (
-        ("Black", "White")[own.player],
-        (own.value + 1) / 2,
-        (own.value - own.loss + 1) / 2,
-    )
+    side = ("Black", "White")[own.player]
+    best = (own.value + 1) / 2
+    played = (own.value - own.loss + 1) / 2
     if not is_mistake:
         return Remark(f"mcts-rl: {side} wins {played:.0%}.", own.player)
     text = f"mcts-rl: a mistake. {side} wins {played:.0%}, and {best:.0%} with {own.best}."

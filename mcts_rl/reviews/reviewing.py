@@ -25,7 +25,8 @@ from mcts_rl.worlds.facts import facts_of, spaces_of
 from mcts_rl.worlds.registry import rules_of
 
 # With no budget: the seconds for all searches, and the least and most for one.
-_GAME_SECONDS, _EPISODE_SECONDS = (100.0, 0.05, 2.0), (30.0, 0.02, 0.5)
+_GAME_SECONDS = 100.0, 0.05, 2.0
+_EPISODE_SECONDS = 30.0, 0.02, 0.5
 
 
 def review(
@@ -58,13 +59,15 @@ def review(
     Raises:
         Error: if the record cannot be read, or `env` cannot be taken through its episode again.
     """
-    number, budget = whole_number("game", game, 1), (simulations, seconds)
+    number = whole_number("game", game, 1)
+    budget = simulations, seconds
     with opened(env, options) as made:
         if rules := rules_of(made):
             given = {key: rules.options[key] for key in rules.options.keys() & (options or {})}
             source = _game_in(rules, record, number, given)
             player = _reviewer(agent, *budget, search_count(source), _GAME_SECONDS)
-            has_more, length = source.has_more, len(source.record.moves)
+            has_more = source.has_more
+            length = len(source.record.moves)
             if not length:
                 raise SettingError(
                     f"game {number} has no moves to review; choose another with {argument('game')}"
@@ -74,7 +77,8 @@ def review(
         else:
             recorded = nth_episode(facts_of(made).name, record, spaces_of(made), number)
             player = _reviewer(agent, *budget, len(recorded.actions), _EPISODE_SECONDS)
-            script, has_more = find_script(made, recorded), recorded.has_more
+            script = find_script(made, recorded)
+            has_more = recorded.has_more
             with seated([player], jobs, cluster) as (players, place):
                 found = review_episode(
                     made, maker(env, options), script, players[0], seed_or_any(seed), place

@@ -13,7 +13,9 @@ from mcts_rl.worlds.facts import facts_of
 from mcts_rl.worlds.registry import rules_of
 from mcts_rl.worlds.showing import action_name, numbers_as_text
 
-_MOST_NODES, _DEEPEST, _LONGEST_NAME = 2000, 60, 40
+_MOST_NODES = 2000
+_DEEPEST = 60
+_LONGEST_NAME = 40
 _AT_ROOT, _AT_NODE = 400, 12  # the most actions listed
 
 
@@ -52,10 +54,12 @@ def tree_page(planner: Any, plan: Plan, observation: Any, info: Any) -> TreePage
     """The environment must still be in the state of the plan."""
     if not isinstance(planner, Planner):
         raise SettingError("another engine's tree cannot be shown; choose an agent such as auto")
-    root, env = planner._tree(_DEEPEST, 0, _MOST_NODES), planner._env
+    root = planner._tree(_DEEPEST, 0, _MOST_NODES)
+    env = planner._env
     _prune(root, _AT_ROOT)
     scenes = add_scenes(root, env, (observation, info), not planner._world.traits.stochastic)
-    game, summary = rules_of(env), plan._report().remarks[0]
+    game = rules_of(env)
+    summary = plan._report().remarks[0]
     if not game:
         summary = summary.replace(
             plan._name(plan.action), action_name(env, root["player"], plan.action), 1

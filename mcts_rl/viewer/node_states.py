@@ -18,7 +18,9 @@ from mcts_rl.worlds.registry import rules_of, world_of
 from mcts_rl.worlds.world import Restart, Told
 
 Node = dict[str, Any]
-_DRAWS, _SECONDS, _MOST_BYTES = 300, 10.0, 1.4e6
+_DRAWS = 300  # tries to reach the outcome of chance that search met
+_SECONDS = 10.0  # for all nodes
+_MOST_BYTES = 1.4e6
 
 
 def _breadth_first(root: Node) -> Iterator[tuple[Node, Node, Node]]:
@@ -49,7 +51,8 @@ def add_scenes(root: Node, subject: Any, view: tuple[Any, Any], is_certain: bool
 
 
 def _add_boards(root: Node, start: Position, scenes: Scenes) -> None:
-    positions, root["scene"] = {id(root): start}, scenes.add(board_scene(start))
+    positions = {id(root): start}
+    root["scene"] = scenes.add(board_scene(start))
     for parent, entry, node in _breadth_first(root):
         positions[id(node)] = position = Position(start.game)
         position.memory[:] = positions[id(parent)].memory
@@ -60,14 +63,18 @@ def _add_boards(root: Node, start: Position, scenes: Scenes) -> None:
 def _add_looks(
     root: Node, subject: Any, view: tuple[Any, Any], is_certain: bool, scenes: Scenes
 ) -> None:
-    world, render = world_of(subject, compiles=False), showing.Renderer()
+    world = world_of(subject, compiles=False)
+    render = showing.Renderer()
     world.reset(private_generator(0))
-    world.needs_roots, world.told = False, Told(root["player"] if root["players"] > 1 else None)
-    simulator, end = world.simulator, time.perf_counter() + _SECONDS
+    world.needs_roots = False
+    world.told = Told(root["player"] if root["players"] > 1 else None)
+    simulator = world.simulator
+    end = time.perf_counter() + _SECONDS
     simulator.keeps_observations = True
 
     def describe(node: Node) -> None:
-        states[id(node)], own = simulator.stored(), showing.subject_at(simulator)
+        states[id(node)] = simulator.stored()
+        own = showing.subject_at(simulator)
         for entry in node["actions"]:
             entry["name"] = showing.action_name(own, node["player"], entry["action"])
         look = render(own)

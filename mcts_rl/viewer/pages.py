@@ -33,7 +33,8 @@ class Page:
         return "A web page. Call save(path) to write it, or show it in a notebook"
 
     def _repr_html_(self) -> str:
-        style, page = "width: 100%; height: 640px; border: 0", html.escape(self.html)
+        style = "width: 100%; height: 640px; border: 0"
+        page = html.escape(self.html)
         return f'<iframe sandbox="allow-scripts" style="{style}" srcdoc="{page}"></iframe>'
 
 

@@ -20,7 +20,8 @@ def layout_of(game: Game | None) -> dict[str, Any] | None:
     """`clicks` says what an action's number is: a cell, a column, a pit, or none of these."""
     if game is None:
         return None
-    (rows, columns), is_pits = game.shape, game.drawing == "pits"
+    rows, columns = game.shape
+    is_pits = game.drawing == "pits"
     by_cell, by_column = game.action_count >= rows * columns, game.action_count == columns
     clicks = "pit" if is_pits else "cell" if by_cell else "column" if by_column else ""
     letters, numbers = ([], []) if is_pits else rendering.labels(game)
@@ -40,7 +41,8 @@ def board_scene(position: Position) -> Scene:
 def scene_of(look: Look) -> Scene:
     if isinstance(look, str):
         return {"text": look}
-    picture, file = Image.fromarray(look), io.BytesIO()
+    picture = Image.fromarray(look)
+    file = io.BytesIO()
     picture.thumbnail((_WIDEST, _WIDEST))
     picture.save(file, "webp", quality=70, method=2)
     return {"image": f"data:image/webp;base64,{base64.b64encode(file.getvalue()).decode()}"}
@@ -50,7 +52,9 @@ class Scenes:
     """The scenes of one page, each kept once."""
 
     def __init__(self, most_bytes: float) -> None:
-        self.listed, self._numbers, self._left = list[Scene](), dict[str, int](), most_bytes
+        self.listed: list[Scene] = []
+        self._numbers: dict[str, int] = {}
+        self._left = most_bytes
 
     @property
     def has_room(self) -> bool:
@@ -58,7 +62,8 @@ class Scenes:
 
     def add(self, scene: Scene) -> int:
         if (key := repr(scene)) not in self._numbers:
-            self._numbers[key], self._left = len(self.listed), self._left - len(key)
+            self._numbers[key] = len(self.listed)
+            self._left -= len(key)
             self.listed.append(scene)
         return self._numbers[key]
 

@@ -24,7 +24,9 @@ try:
 except ImportError as error:
     raise SettingError("--browser needs Flask; run: pip install 'mcts-rl[browser]'") from error
 
-_HOST, _MOST_BYTES, _LONGEST_WAIT = "127.0.0.1", 2**24, 20.0
+_HOST = "127.0.0.1"
+_MOST_BYTES = 2**24
+_LONGEST_WAIT = 20.0
 _COMMANDS = ("move", "undo", "resign", "hint", "level", "new", "review")
 _HEADERS = {
     "Cache-Control": "no-store",
@@ -35,7 +37,8 @@ _HEADERS = {
 
 
 def application(session: Session) -> flask.Flask:
-    app, request = flask.Flask(__name__, static_folder=None), flask.request
+    app = flask.Flask(__name__, static_folder=None)
+    request = flask.request
     app.config.update(TRUSTED_HOSTS=[_HOST, "localhost"], MAX_CONTENT_LENGTH=_MOST_BYTES)
     page = assemble("play", "mcts-rl", {}, may_connect=True)
 

@@ -21,7 +21,8 @@ from mcts_rl.viewer.watching import candidates_of
 # The agent and its simulations at each level. The level above these is the command's own agent.
 _LEVELS = (("uct", 10), ("uct", 300), ("auto", 100), ("auto", 2000))
 _COMPILING = "Getting ready, and compiling if this is the first time"
-_THINKING, _MOVES_IN_HINT = "Thinking", 400
+_THINKING = "Thinking"
+_MOVES_IN_HINT = 400
 
 
 class Command(NamedTuple):
@@ -41,8 +42,11 @@ def _unused_name(path: str | None) -> str | None:
 
 class Session:
     def __init__(self, match: Match) -> None:
-        self._match, self._level, self._turn = match, len(_LEVELS) + 1, 0
-        self._commands, self._changed = queue.Queue[Command](), threading.Condition()
+        self._match = match
+        self._level = len(_LEVELS) + 1
+        self._turn = 0
+        self._commands = queue.Queue[Command]()
+        self._changed = threading.Condition()
         self._extras: dict[str, Any] = {}  # a hint, a review or an error, until the game changes
         self.state: dict[str, Any] = {"version": 0, "busy": _COMPILING}
 
@@ -99,14 +103,16 @@ class Session:
         try:
             act()
         finally:
-            self._turn, self._extras = self._turn + 1, {}
+            self._turn += 1
+            self._extras = {}
         game = self.table.game
 
         def choose(mover: int) -> Any:
             if mover == game.seat:
                 return self.table.forced_move()
             self._publish(_THINKING)
-            action, self._turn = game.reply(), self._turn + 1
+            action = game.reply()
+            self._turn += 1
             return action
 
         play_episode(game, choose)
@@ -132,7 +138,8 @@ class Session:
             self._extras["hint"] = candidates_of(plan, plan._name, _MOVES_IN_HINT)
 
     def do_level(self, level: Any) -> None:
-        level, player = whole_number("level", level, 1, len(_LEVELS) + 1), self._match.opponent
+        level = whole_number("level", level, 1, len(_LEVELS) + 1)
+        player = self._match.opponent
         if level <= len(_LEVELS):
             name, simulations = _LEVELS[level - 1]
             player = player_for(self.table.fair_agent.replace("auto", name), simulations, None)
@@ -143,10 +150,10 @@ class Session:
     def _start_game(self, make: Callable[[Match], Table], seat: int) -> None:
         """The new game gets a new file, so the old game stays in its own."""
         self._publish(_COMPILING)
-        self.table, self._extras = (
-            make(self._match._replace(seat=seat, path=_unused_name(self._match.path), seed=None)),
-            {},
+        self.table = make(
+            self._match._replace(seat=seat, path=_unused_name(self._match.path), seed=None)
         )
+        self._extras = {}
         self.do_level(self._level)
         self.do_go_on(None)
 

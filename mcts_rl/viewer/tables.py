@@ -27,7 +27,8 @@ class Table(ABC):
     """Gives the session one interface to a `HumanGame` or a `HumanEpisode`."""
 
     game: Any
-    has_secrets, fair_agent = False, "auto"
+    has_secrets = False
+    fair_agent = "auto"
 
     def __init__(self, match: Match, game: Any) -> None:
         self._match = match
@@ -83,7 +84,8 @@ class _BoardTable(Table):
             self.game.play(RESIGN)
 
     def _details(self) -> dict[str, Any]:
-        game, position = self.game.game, self.game.position
+        game = self.game.game
+        position = self.game.position
         log = list(map(game.move_name, position.moves))
         about = {
             "title": game.title,
@@ -94,7 +96,8 @@ class _BoardTable(Table):
         return about | {"layout": layout_of(game), "scene": board_scene(position)}
 
     def file(self) -> tuple[str, bytes] | None:
-        game, path = self.game.game, Path(os.path.expanduser(self.game.path))
+        game = self.game.game
+        path = Path(os.path.expanduser(self.game.path))
         if path.exists():
             return path.name, path.read_bytes()
         if not self.game.position.moves:
@@ -108,12 +111,14 @@ class _BoardTable(Table):
         return table
 
     def review(self) -> tuple[Review, list[Scene]]:
-        game, record = self.game.game, self.game.record
+        game = self.game.game
+        record = self.game.record
         seconds = min(REVIEW_SECONDS / (len(record.moves) + 1), 0.5)
         found = review(
             self.game.subject, Records(game.name, game.options, (record,)), seconds=seconds
         )
-        position, scenes = Position(game, record.board), []
+        position = Position(game, record.board)
+        scenes = []
         for action in record.moves:
             scenes.append(board_scene(position))
             position.play(action)
@@ -125,7 +130,8 @@ class _WorldTable(Table):
 
     def __init__(self, match: Match, game: HumanEpisode) -> None:
         super().__init__(match, game)
-        self.has_secrets, self.fair_agent = self.game.has_secrets, self.game.fair_agent
+        self.has_secrets = self.game.has_secrets
+        self.fair_agent = self.game.fair_agent
 
     def choices(self) -> dict[str, Any]:
         return self.game.choices()
@@ -150,7 +156,8 @@ class _WorldTable(Table):
         return table
 
     def review(self) -> tuple[Review, list[Scene]]:
-        match, record = self._match, self.game.record
+        match = self._match
+        record = self.game.record
         records = Records(self.game.title, match.options, (record,))  # type: ignore[arg-type]
         seconds = min(REVIEW_SECONDS / 2 / len(record.actions), 0.5)
         found = review(

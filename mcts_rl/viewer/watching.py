@@ -22,7 +22,9 @@ from mcts_rl.worlds.facts import facts_of
 from mcts_rl.worlds.game_wrappers import position_of
 from mcts_rl.worlds.registry import rules_of, start_episode
 
-_MOST_STEPS, _MOST_BYTES, _CANDIDATES = 5000, 40e6, 8
+_MOST_STEPS = 5000
+_MOST_BYTES = 40e6
+_CANDIDATES = 8
 
 
 @dataclass(frozen=True)
@@ -70,10 +72,14 @@ def watch(
 def episode_page(
     env: Any, player: Player, seed: int | None, most: int = _MOST_STEPS
 ) -> EpisodePage:
-    game, seed = rules_of(env), seed_or_any(seed)
+    game = rules_of(env)
+    seed = seed_or_any(seed)
     env = env.unwrapped.two_sided() if game else env
-    seats, scenes, render = 2 if game else seats_in(env)[0], Scenes(_MOST_BYTES), showing.Renderer()
-    episode, steps = start_episode(env, seed), list[dict[str, Any]]()
+    seats = 2 if game else seats_in(env)[0]
+    scenes = Scenes(_MOST_BYTES)
+    render = showing.Renderer()
+    episode = start_episode(env, seed)
+    steps: list[dict[str, Any]] = []
     planners = [player.planner(episode.subject, seed + seat) for seat in range(seats)]
 
     def scene() -> int | None:
@@ -98,9 +104,11 @@ def episode_page(
         return plan.action
 
     play_episode(episode, choose, "Step")
-    rewards, is_over = np.array(episode.rewards_of(seats)), episode.player == ENDED
+    rewards = np.array(episode.rewards_of(seats))
+    is_over = episode.player == ENDED
     for number, step in enumerate(steps):
-        (gamma, horizon), later = step.pop("reach"), rewards[number:, step["player"]]
+        gamma, horizon = step.pop("reach")
+        later = rewards[number:, step["player"]]
         is_known = is_over or (horizon is not None and horizon <= len(later))
         real = later[:horizon] @ gamma ** np.arange(len(later[:horizon]))
         step |= {"reward": short(later[0]), "real": short(real) if is_known else None}
@@ -148,4 +156,5 @@ def candidates_of(plan: Plan, name: Any, most: int) -> list[dict[str, Any]]:
         }
 
     is_other = np.array([not np.array_equal(action, plan.action) for action in plan.actions])
-    return [described(index) for index in np.lexsort((-plan.priors, -plan.visits, is_other))[:most]]
+    order = np.lexsort((-plan.priors, -plan.visits, is_other))
+    return [described(index) for index in order[:most].tolist()]
