@@ -76,7 +76,8 @@ def arrange(
         seats, is_constant_sum = seats_in(made)
         sees = sees_hidden(made, players)
     if switch:
-        raise SettingError(f"only board games can change players; leave out {argument('switch')}")
+        given = f"{argument('switch')} and {argument('before' if switch.opens else 'after')}"
+        raise SettingError(f"only board games can change players; leave out {given}")
     runner = EpisodeRunner(maker(env, options), players)
     seeds = generator.integers(2**31, size=count).tolist()
     is_duel = seats == 2 and is_constant_sum

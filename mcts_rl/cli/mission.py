@@ -54,7 +54,7 @@ def mission(
     from mcts_rl.missions.planning import mission_front, plan_mission
 
     if front is not None and (oem, porkchop) != (None, None):
-        raise SettingError("--oem and --porkchop are for one flight; leave them out, or --front")
+        raise SettingError("--oem and --porkchop are for one flight; use them without --front")
     if front is None and points is not None:
         raise SettingError("--points needs --front; add --front days or --front launch")
     if porkchop is not None and whole_number("porkchop", porkchop, 1) and plot is None:
