@@ -47,7 +47,10 @@ def claim_output(option: str, path: PathLike, *, resumes: bool = False) -> Path:
 
     If the run `resumes` from the file, it may read it.
     """
-    run, target = _run.get(), check_writable(path)
+    if not isinstance(path, str | os.PathLike):
+        raise SettingError(f"{argument(option)} must be a file's path, not {path!r}")
+    target = check_writable(path)
+    run = _run.get()
     assert run is not None
     for other, taken in run.outputs.items():
         if is_same_file(taken, target):
@@ -179,7 +182,7 @@ def check_writable(path: PathLike) -> Path:
         draft = _draft_beside(target.resolve())
         draft.touch()
         draft.unlink()
-    except (OSError, RuntimeError) as error:  # the latter is a loop of links
+    except (OSError, ValueError, RuntimeError) as error:  # RuntimeError is a loop of links
         raise cannot_write(target, error) from error
     return target
 

@@ -27,7 +27,7 @@ def _first_fault(game: Game) -> str:
             return f"it lacks `{name}`"
     if np.dtype(game.board).descr[:2] != HEADER.descr:
         return "its board must start with the int32 fields `player` and `over`"
-    optional = [name for name in ("heuristic", "promise") if getattr(kind, name) is not None]
+    optional = [x for x in ("rollout", "heuristic", "promise") if getattr(kind, x) is not None]
     for name in ("legal", "play", *(["features"] if game.feature_groups else []), *optional):
         if not hasattr(getattr(kind, name), "overloads"):
             return f"`{name}` must be a function compiled with numba.njit"

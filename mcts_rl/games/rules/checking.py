@@ -10,7 +10,7 @@ from mcts_rl.compile.diagnosis import while_running
 from mcts_rl.compile.jit import Array
 from mcts_rl.errors import EnvError
 from mcts_rl.games.rules.faults import NO_ACTION
-from mcts_rl.games.rules.fields import Inexact
+from mcts_rl.games.rules.fields import Fields, Inexact
 from mcts_rl.games.rules.layout import Layout
 from mcts_rl.games.rules.runner import CompiledRunner, PythonRunner
 
@@ -43,19 +43,15 @@ def check_rules(compiled: CompiledRunner, params: Array) -> None:
             with warnings.catch_warnings(action="error", category=Inexact):
                 plain.step(other, params, action, seed)
         except (OverflowError, Inexact) as error:
-            frames = [
-                x
-                for x in traceback.walk_tb(error.__traceback__)
-                if "mcts_rl" not in x[0].f_globals.get("__name__", "")
-            ]
-            frame, line = frames[-1]
-            raise EnvError(
-                while_running(
-                    frame.f_code,
-                    line,
-                    f"{error}; give the field a larger type or a float, or round the number",
-                )
-            ) from None
+            raise _does_not_fit(error) from None
+
+
+def _does_not_fit(error: Exception) -> EnvError:
+    """It names the innermost line of the rules that led to `error`."""
+    frames = traceback.walk_tb(error.__traceback__)
+    frame, line = [x for x in frames if x[0].f_globals.get("__name__") != Fields.__module__][-1]
+    cause = f"{error}; give the field a larger type or a float, or round the number"
+    return EnvError(while_running(frame.f_code, line, cause))
 
 
 def _random_action(layout: Layout, mask: Array, generator: np.random.Generator) -> Any:

@@ -37,6 +37,8 @@ _RETURNS = {
     "features": "nothing, and write `out[action, column]`",
     "afterstate": "the reward, as a number",
     "resample_hidden": "nothing, and change `state`",
+    "likelihood": "the observation's probability density, as a number",
+    "rewind": "two whole numbers: how many actions it wrote, and who moved first",
 }
 
 

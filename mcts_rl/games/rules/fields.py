@@ -73,6 +73,10 @@ class Fields:
     def __init__(self, record: Any) -> None:
         object.__setattr__(self, "_record", record)
 
+    def __reduce__(self) -> tuple[type, tuple[Any]]:
+        """A copy has its own record."""
+        return Fields, (self._record.copy(),)
+
     def __getitem__(self, name: str) -> Any:
         return _widened(self._record[self._known(name)])
 
