@@ -112,7 +112,9 @@ def _locked(target: Path) -> Iterator[None]:
     try:
         lock.acquire()
     except filelock.Timeout:
-        raise InUse(f"another run is writing {target}; wait for it, or choose another") from None
+        raise InUse(
+            f"another run is writing {target}; wait for it, or choose another file"
+        ) from None
     except (OSError, NotImplementedError):
         pass
     try:
@@ -147,7 +149,7 @@ def listed_paths(paths: Any) -> list[PathLike]:
     """One path or several, as a list."""
     listed = list(paths) if isinstance(paths, Iterable) and not isinstance(paths, str) else [paths]
     if not listed or not all(isinstance(path, str | os.PathLike) and path for path in listed):
-        raise SettingError(f"records must be a path or several, not {paths!r}")
+        raise SettingError(f"{argument('records')} must be a path or several, not {paths!r}")
     return listed
 
 
@@ -158,9 +160,12 @@ def read_limited(path: PathLike, limit: int) -> bytes:
         with open(os.path.expanduser(path), "rb") as file:
             data = file.read(limit + 1)
     except (OSError, ValueError) as error:
-        raise FileError(f"cannot read {path}: {getattr(error, 'strerror', error)}") from error
+        cause = getattr(error, "strerror", error)
+        raise FileError(f"cannot read {path}: {cause}; check the path") from error
     if len(data) > limit:
-        raise FileError(f"cannot read {path}: it is over the limit of {limit // 2**20} MB")
+        raise FileError(
+            f"cannot read {path}: it is over the limit of {limit // 2**20} MB; give a smaller file"
+        )
     note_input(path)
     return data
 

@@ -11,7 +11,7 @@ from numba.extending import intrinsic, models, register_model
 
 from mcts_rl.compile import diagnosis
 from mcts_rl.compile.pipeline import Compiler
-from mcts_rl.errors import EnvError
+from mcts_rl.errors import EnvError, nearest
 
 
 class _Field(kinds.NestedArray):
@@ -34,8 +34,11 @@ class _Field(kinds.NestedArray):
 class _Record(kinds.Record):
     def typeof(self, name: str) -> Any:
         if name not in self.fields:
-            known = ", ".join(x for x in self.fields if x != "_") or "none"
-            raise errors.TypingError(f"There is no field `{name}`. The record has {known}")
+            known = [x for x in self.fields if x != "_"]
+            raise errors.TypingError(
+                f"There is no field `{name}`. The record has {', '.join(known) or 'none'}"
+                f"{nearest(name, known)}"
+            )
         return super().typeof(name)
 
 

@@ -102,7 +102,7 @@ def _below(bits: Record, count: Any) -> int:
     """Lemire's method (2019), as NumPy has it."""
     if count <= 1:
         if count < 1:
-            raise ValueError("rng was asked for one of no numbers: low must be below high")
+            raise ValueError("rng cannot draw from an empty range: low must be below high")
         return 0
     if count > _HALF + 1:
         return int(np.int64(random_methods.bounded_lemire_uint64(bits, np.uint64(count - 1))))

@@ -24,7 +24,7 @@ def _first_fault(game: Game) -> str:
     kind = type(game)
     for name in ("name", "board", "shape", "action_count", "max_moves", "legal", "play"):
         if not hasattr(game, name):
-            return f"it lacks `{name}`"
+            return f"it lacks `{name}`; define it in the class"
     if np.dtype(game.board).descr[:2] != HEADER.descr:
         return "its board must start with the int32 fields `player` and `over`"
     optional = [x for x in ("rollout", "heuristic", "promise") if getattr(kind, x) is not None]
@@ -74,7 +74,7 @@ def _fault_in_play(game: Game, generator: np.random.Generator) -> str:
         if features and sizes:
             features(position.board, game.tables, actions, len(legal), teams)
             if (teams < 0).any() or (teams >= sizes).any():
-                return "`features` gave a number outside its group's size"
+                return "`features` gave a number outside its group's size; number each group from 0"
         if fault := _fault_in_judgement(position, actions, len(legal)):
             return fault
         reward = position.play(generator.choice(legal))
@@ -82,4 +82,4 @@ def _fault_in_play(game: Game, generator: np.random.Generator) -> str:
             return f"`play` must pay -1, 0 or 1 at the end and 0 before it, not {reward}"
         if position.over:
             return ""
-    return f"a game outlasted max_moves, {game.max_moves}"
+    return f"a game outlasted `max_moves`, which is {game.max_moves}; raise it"

@@ -6,7 +6,7 @@ import re
 import time
 from typing import Any, TypeAlias
 
-from mcts_rl.errors import ClusterError, SettingError, whole_number
+from mcts_rl.errors import ClusterError, SettingError, argument, nearest, whole_number
 from mcts_rl.parallel.processes import core_count
 
 ClusterLike: TypeAlias = Any
@@ -25,7 +25,7 @@ class Cluster:
         try:
             distributed = importlib.import_module("distributed")
         except ImportError as error:
-            raise ClusterError("a cluster needs Dask: pip install 'mcts-rl[dask]'") from error
+            raise ClusterError("a cluster needs Dask; run: pip install 'mcts-rl[dask]'") from error
         given = given.client if isinstance(given, Cluster) else given
         words = given if isinstance(given, str) else ""
         self._started = contextlib.ExitStack()
@@ -47,8 +47,8 @@ class Cluster:
             self._started.callback(self.client.close)
         else:
             raise SettingError(
-                "cluster must be local, local:N, tcp://HOST:PORT or a synchronous Dask Client, "
-                f"not {given!r}"
+                f"{argument('cluster')} must be local, local:N, tcp://HOST:PORT or a synchronous "
+                f"Dask Client, not {given!r}{nearest(words, ['local'])}"
             )
 
     def close(self) -> None:

@@ -38,7 +38,8 @@ def local_client(count: int) -> Iterator[Client]:
         while len(client.nthreads()) < count:
             if time.monotonic() > deadline or any(w.poll() is not None for w in workers):
                 raise ClusterError(
-                    f"the local workers did not start; try fewer, or use {argument('jobs')}"
+                    "the local workers did not start; ask for fewer with local:N, or leave out "
+                    f"{argument('cluster')}"
                 )
             time.sleep(0.05)
         yield client

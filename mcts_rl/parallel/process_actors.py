@@ -83,7 +83,9 @@ class Processes:
 
 
 def _died() -> ClusterError:
-    return ClusterError("a helper process died, perhaps for lack of memory; try fewer threads")
+    return ClusterError(
+        "a helper process died, perhaps for lack of memory; try fewer threads or workers"
+    )
 
 
 class _Reply(Future[Any]):

@@ -54,7 +54,8 @@ class PickledJob(NamedTuple):
     def open(self) -> Any:
         if (here := _release()) != self.release:
             raise ClusterError(
-                f"a worker has mcts-rl {here}, and this program {self.release}; install the same"
+                f"a worker has mcts-rl {here}, and this program has {self.release}; "
+                "install the same release for both"
             )
         try:
             return cloudpickle.loads(self.contents)
@@ -89,6 +90,7 @@ def sendable_errors() -> Iterator[None]:
 
 def _cannot_send(error: Exception) -> SettingError:
     return SettingError(
-        f"cannot send the work to another process ({error}); give the environment's id, or "
-        f"{argument('jobs', 1)} and threads=1"
+        f"cannot send the work to another process ({error}); give the environment's id, or stay "
+        f"in one process by leaving out {argument('jobs')}, {argument('cluster')}, threads and "
+        "workers"
     )

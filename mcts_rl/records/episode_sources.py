@@ -17,7 +17,9 @@ from mcts_rl.records.record import Records
 def arrays_in(name: str, given: Any, layout: Layout) -> Iterator[tuple[object, dict[str, Array]]]:
     if isinstance(given, Records):
         if given.env != name:
-            raise SettingError(f"the records are games of {given.env}, not of {name}")
+            raise SettingError(
+                f"the records are games of {given.env}, not of {name}; use that environment"
+            )
         yield (
             "the records",
             episodes.by_role(episodes.columns_of(given.games), "the records", layout),
@@ -59,7 +61,10 @@ def nth_episode(name: str, given: Any, both: tuple[Any, Any], number: int) -> On
         if not isinstance(space, spaces.Box):
             for step, (action, row) in enumerate(zip(actions, steps.actions[own], strict=True), 1):
                 if action not in space or (action.ravel() != row).any():
-                    raise FileError(f"{place}, step {step}: {row.squeeze()} is not in {space}")
+                    raise FileError(
+                        f"{place}, step {step}: {row.squeeze()} is not in {space}; "
+                        "check the environment"
+                    )
         return OneEpisode(
             place,
             steps.observations[own],
@@ -67,6 +72,5 @@ def nth_episode(name: str, given: Any, both: tuple[Any, Any], number: int) -> On
             None if at is None or not 0 <= seeds[at] < 2**64 else int(seeds[at]),
             index + 1 < len(steps.lengths),
         )
-    raise FileError(
-        f"there is no episode {number} in {given}, which has {passed:,}; check the path"
-    )
+    held = f"only {passed:,}; give a lower number" if passed else "none; check the path"
+    raise FileError(f"there is no episode {number} in {given}, which has {held}")

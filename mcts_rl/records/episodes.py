@@ -33,7 +33,11 @@ _NAMES = {
     "policy": ("policy",),
     "seeds": ("seeds", "seed"),
 }
-_OPTIONAL = "players", "rewards", "policy", "seeds"  # passed over if they do not fit
+_REQUIRED = {  # with the remedy if one is missing
+    "observations": "save them under that name, or a dictionary as an array for each of its keys",
+    "actions": "save them under that name",
+}
+_OPTIONAL = "players", "rewards", "policy", "seeds"  # ignored if they do not fit
 
 
 class Steps(NamedTuple):
@@ -117,7 +121,9 @@ def steps_in(
             f"actions{f' of {parts} numbers' * (parts > 1)}; give the one before each action"
         )
     if not (finite := np.isfinite(observations).all(axis=1)).all():
-        raise FileError(f"{path}, step {finite.argmin() + 1}: the observation is not finite")
+        raise FileError(
+            f"{path}, step {finite.argmin() + 1}: the observation is not finite; correct it"
+        )
     layout.check_bounds(observations, path)
     for role in ("starts", "ends", "cuts", "rewards"):
         if role in found and found[role].size % count:
@@ -125,7 +131,9 @@ def steps_in(
             warnings.warn(f"{message} are passed over; give one for each step", stacklevel=1)
     masks = found.get("masks")
     if masks is not None and masks.size != count * action_count:
-        raise FileError(f"{path} has masks {masks.shape}; they need {action_count} entries a step")
+        raise FileError(
+            f"{path} has masks {masks.shape}; give {action_count} entries for each step"
+        )
     masks = None if masks is None else masks.reshape(count, -1) != 0
     lengths, terminated = np.diff(starts, append=count), np.ones(len(starts), bool)
     if "cuts" in found and found["cuts"].size == count:
@@ -174,7 +182,7 @@ def read(path: Path, layout: Layout) -> dict[str, Array]:
             found = by_role(file, path, layout)
         note_input(path)
     except OSError as error:
-        raise FileError(f"cannot read {path}: {error.strerror or error}") from error
+        raise FileError(f"cannot read {path}: {error.strerror or error}; check the path") from error
     except (
         ValueError,
         EOFError,
@@ -202,16 +210,15 @@ def by_role(arrays: Mapping[str, Array], path: object, layout: Layout) -> dict[s
         found["masks"] = np.asarray(arrays[name])
     if (apart := None if "observations" in found else layout.joined(arrays)) is not None:
         found["observations"] = apart
-    for role in ("observations", "actions"):
+    for role, remedy in _REQUIRED.items():
         if role not in found:
-            raise FileError(
-                f"{path} has no array named {role}, only {', '.join(keys) or 'nothing'}"
-                + "; check the environment, and save every key of a dictionary"
-                * (role != "actions")
-            )
+            names = ", ".join(keys) or "nothing"
+            raise FileError(f"{path} has no array named {role}, only {names}; {remedy}")
     found = {k: x for k, x in found.items() if k not in _OPTIONAL or x.dtype.kind in "biuf"}
     if wrong := [role for role, array in found.items() if array.dtype.kind not in "biuf"]:
-        raise FileError(f"{path} has {wrong[0]} that are not numbers")
+        raise FileError(
+            f"{path} has {wrong[0]} that are not numbers; save them as integers or floats"
+        )
     if apart is None:
         if "masks" not in found and (mask := layout.mask_in(found["observations"])) is not None:
             found["masks"] = mask

@@ -51,7 +51,10 @@ def as_records(game: Game, records: Records | PathLike | Iterable[PathLike]) -> 
     if not isinstance(records, Records):
         return read(game, records)
     if (found := title(records.env, records.options)) != game.title:
-        raise SettingError(f"the records are games of {found}, not of {game.title}")
+        raise SettingError(
+            f"the records are games of {found}, not of {game.title}; "
+            "use that game, with those options"
+        )
     return records
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from sgfmill import sgf_grammar
 
-from mcts_rl.errors import FileError
+from mcts_rl.errors import FileError, option
 from mcts_rl.files import PathLike, read_limited, write_atomically
 from mcts_rl.games.game import Game
 from mcts_rl.games.position import Position
@@ -43,7 +43,7 @@ class GameFile:
         self.record: GameRecord | None = None
         for key, stated in stated_options(path, game).items():
             if game.options[key] != stated:
-                raise FileError(f"{path} has {key} {stated}; leave out --set {key}")
+                raise FileError(f"{path} has {key} {stated}; leave out {option(key)}")
         if os.path.exists(self._path):
             self.record, *others = (found := formats.read(game, path)).games
             if others or found.skipped or self.record.result is not None:

@@ -116,7 +116,10 @@ class Layout:
         counts = np.ravel(part.nvec if isinstance(part, spaces.MultiDiscrete) else part.n)
         groups = np.split(flat, np.cumsum(counts)[:-1], axis=1)
         if any((np.count_nonzero(group, axis=1) != 1).any() for group in groups):
-            raise FileError(f"{source} has rows as wide as spaces.flatten's, but not one-hot")
+            raise FileError(
+                f"the rows of {source} are as wide as spaces.flatten makes them, but a discrete "
+                "part is not one-hot; make them with spaces.flatten, or save the plain numbers"
+            )
         return np.stack([group.argmax(axis=1) for group in groups], axis=1) + np.ravel(part.start)
 
 

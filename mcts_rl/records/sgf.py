@@ -87,7 +87,7 @@ def written(game: Game, line: MainLine, place: str) -> RawRecord:
     if not isinstance(game, ShapedGame) or number != GAME_NUMBERS[game.name]:
         return RawRecord(place, fault=f"it is SGF's game {number[:9]}, not {game.name}")
     if size != str(game.size):
-        fault = f"its board has size {size[:9]}, not {game.size}; {option('size')} chooses which"
+        fault = f"its board has size {size[:9]}, not {game.size}; set it with {option('size')}"
         return RawRecord(place, fault=fault)
     details = details_of(line.header)
     replay = Replay(game, line.header)

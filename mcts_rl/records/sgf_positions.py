@@ -4,7 +4,7 @@ import contextlib
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from mcts_rl.errors import FileError, SettingError, whole_number
+from mcts_rl.errors import FileError, SettingError, argument, whole_number
 from mcts_rl.files import PathLike
 from mcts_rl.games.go import Go
 from mcts_rl.games.hex import Hex
@@ -58,7 +58,7 @@ def recorded_position(
         if at is not None and (whole_number("at", at, 0) <= len(moves)):
             moves, raw = moves[:at], raw._replace(fault="")
         elif at is not None and not raw.fault:
-            raise SettingError(f"it has only {len(moves)} moves")
+            raise SettingError(f"it has only {len(moves)} moves; give a lower {argument('at')}")
         while moves[-2:] == [game.pass_action] * 2:
             del moves[-2:]
         return options, Referee(game).check(raw._replace(moves=moves, opening=0))

@@ -28,7 +28,8 @@ def check_rules(compiled: CompiledRunner, params: Array) -> None:
         seen = compiled.observe(state, params, mover)
         if layout.observation_space is not None and seen not in layout.observation_space:
             raise layout.fault(
-                f"`observe` wrote {seen}, which is not in {layout.observation_space}"
+                f"`observe` wrote {seen}, which is not in {layout.observation_space}; "
+                "correct it, or widen observation_space"
             )
         if "resample_hidden" in layout.functions:
             compiled.resample(other := state.copy(), params, seed)

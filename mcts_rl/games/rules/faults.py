@@ -23,7 +23,11 @@ BAD_REWARD = (
     "`step` paid a reward that is NaN or infinite, or beyond the rules' `max_return` if they have "
     "one. To see the values there, make the CompiledEnv with compiled=False"
 )
-BAD_HEURISTIC = "`heuristic` wrote a NaN or an infinity"
+BAD_HEURISTIC = "`heuristic` wrote a NaN or an infinity. Write a finite value for each player"
+BAD_REWIND = (
+    "`rewind` must go back to the start of the deal, write the legal actions that were played "
+    "since, and return their number and who moved first"
+)
 NOT_ZERO_SUM = (
     "the two players' rewards do not cancel. Give the other player the negative, or set "
     "`zero_sum = False` in the rules"
@@ -52,7 +56,10 @@ def refuse_rebinding(function: Any, roles: Sequence[str]) -> None:
     for role, name in zip(roles, function.__code__.co_varnames, strict=False):
         if role not in ("action", "player", "rng") and (line := rebinding_line(function, name)):
             example = ".field" if role in ("state", "params") else "[:]"
-            advice = f"This only renames `{name}`. Write into it, as in `{name}{example} = ...`"
+            advice = (
+                f"The caller never sees a new value of `{name}`. Write into it, as in "
+                f"`{name}{example} = ...`"
+            )
             raise fault_at(function, line, advice)
 
 
@@ -68,9 +75,3 @@ def misnamed(rules: Any, absent: Iterable[str]) -> str | None:
                     f"nothing calls `{name}`; did you mean `{hook}`? Put helpers outside the class"
                 )
     return None
-
-
-BAD_REWIND = (
-    "`rewind` must go back to the start of the deal, write the legal actions that were played "
-    "since, and return their number and who moved first"
-)

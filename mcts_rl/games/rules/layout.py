@@ -91,7 +91,7 @@ class Layout:
         spaces_needed = ["observation_space"] * (found["observe"] is not None)
         for name in ("state", *needed, *spaces_needed):
             if getattr(rules, name, None) is None:
-                raise self.fault(f"they lack `{name}`")
+                raise self.fault(f"they lack `{name}`; define it in the class")
         for name, function in found.items():
             code = function.__code__ if inspect.isfunction(function) else None
             taken = code.co_varnames[: code.co_argcount] if code else ()
