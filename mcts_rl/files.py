@@ -1,4 +1,7 @@
-"""Reading within a limit, and writing files whole, over no input, and one run at a time."""
+"""Reading files within a size limit, and writing them atomically.
+
+A run never writes over one of its own inputs, or over a file that another run is writing.
+"""
 
 import contextlib
 import csv
@@ -21,7 +24,7 @@ PathLike: TypeAlias = str | os.PathLike[str]
 class _Run:
     inputs: list[PathLike] = field(default_factory=list)
     outputs: dict[str, Path] = field(default_factory=dict)  # by the option that names each
-    readable: list[Path] = field(default_factory=list)  # outputs that it may go on from
+    readable: list[Path] = field(default_factory=list)  # outputs that it may resume from
     locks: contextlib.ExitStack = field(default_factory=contextlib.ExitStack)
 
 
@@ -30,7 +33,7 @@ _run: ContextVar[_Run | None] = ContextVar("run", default=None)
 
 @contextlib.contextmanager
 def guarding_files() -> Iterator[None]:
-    """One run, within which `claim_output` and `note_input` hold. An inner run joins the outer."""
+    """Track the inputs and outputs of one run. If it is nested, it is part of the outer run."""
     if _run.get() is not None:
         yield
         return
@@ -63,7 +66,8 @@ def claim_output(option: str, path: PathLike, *, resumes: bool = False) -> Path:
         raise _is_input(option, target)
     run.locks.enter_context(_locked(target))
     run.outputs[option] = target
-    run.readable += [target] * resumes
+    if resumes:
+        run.readable.append(target)
     return target
 
 
@@ -104,10 +108,11 @@ class InUse(FileError):
 
 @contextlib.contextmanager
 def _locked(target: Path) -> Iterator[None]:
-    """The system frees the lock of a killed process. Some file systems have no locks."""
+    """Hold a lock file beside `target`, if the file system has locks. A kill also frees it."""
     import filelock
 
-    path = (real := target.resolve()).with_name(f".{real.name}.lock")
+    real = target.resolve()
+    path = real.with_name(f".{real.name}.lock")
     lock = filelock.FileLock(path, blocking=False)
     try:
         lock.acquire()
@@ -127,7 +132,7 @@ def _locked(target: Path) -> Iterator[None]:
 
 @contextlib.contextmanager
 def keeping(result: Any) -> Iterator[None]:
-    """If finished work cannot be written, its `result` goes with the error."""
+    """If finished work cannot be written, attach its `result` to the `FileError`."""
     try:
         yield
     except FileError as error:
@@ -188,7 +193,7 @@ def check_writable(path: PathLike) -> Path:
         draft.touch()
         draft.unlink()
     except (OSError, ValueError, RuntimeError) as error:  # RuntimeError is a loop of links
-        raise cannot_write(target, error) from error
+        raise _cannot_write(target, error) from error
     return target
 
 
@@ -205,7 +210,7 @@ def write_atomically(path: PathLike, contents: bytes) -> None:
             os.fsync(file.fileno())
         draft.replace(target)
     except OSError as error:
-        raise cannot_write(target, error) from error
+        raise _cannot_write(target, error) from error
     finally:
         draft.unlink(missing_ok=True)
 
@@ -213,19 +218,16 @@ def write_atomically(path: PathLike, contents: bytes) -> None:
 def write_csv(
     path: PathLike, rows: Sequence[Mapping[str, Any]], header: Iterable[str] = ()
 ) -> None:
-    """An apostrophe goes before any text that a spreadsheet would run as a formula."""
+    """Write `rows`. An apostrophe goes before text that a spreadsheet would run as a formula."""
 
-    def inert(cell: Any) -> Any:
+    def escaped(cell: Any) -> Any:
         text = os.fspath(cell) if isinstance(cell, os.PathLike) else cell
-        return (
-            f"'{text}"
-            if isinstance(text, str) and text.lstrip().startswith(tuple("=+-@"))
-            else text
-        )
+        is_formula = isinstance(text, str) and text.lstrip().startswith(tuple("=+-@"))
+        return f"'{text}" if is_formula else text
 
     writer = csv.DictWriter(lines := io.StringIO(), list(header or rows[0]))
     writer.writeheader()
-    writer.writerows({key: inert(cell) for key, cell in row.items()} for row in rows)
+    writer.writerows({key: escaped(cell) for key, cell in row.items()} for row in rows)
     write_atomically(path, lines.getvalue().encode(errors="replace"))
 
 
@@ -233,6 +235,6 @@ def _draft_beside(target: Path) -> Path:
     return target.with_name(f".{target.name}.{secrets.token_hex(4)}")
 
 
-def cannot_write(target: Path, error: Exception) -> FileError:
+def _cannot_write(target: Path, error: Exception) -> FileError:
     cause = getattr(error, "strerror", error)
     return FileError(f"cannot write {target}: {cause}; choose another path")

@@ -8,7 +8,7 @@ from mcts_rl.errors import whole_number
 
 RNG = np.dtype([("state", np.uint64)])
 
-# `default_rng(0)` is the very stream of `env.reset(seed=0)`. Under a private spawn key, a planner
+# `default_rng(0)` is the same stream as `env.reset(seed=0)`. Under a private spawn key, a planner
 # that shares its seed with the environment still cannot see the environment's future.
 _PRIVATE_KEY = 0x6D637473
 

@@ -12,13 +12,13 @@ from numba.extending import intrinsic
 from mcts_rl.compile.jit import inlined
 
 Bits: TypeAlias = Any
-NONE, ONE = np.uint64(0), np.uint64(1)
+_NONE, ONE = np.uint64(0), np.uint64(1)
 
 _HAS_BMI2 = "+bmi2" in cpu_target.target_context.codegen().magic_tuple()[2]
 
 
 def _also_in_python(made: Any, function: Any) -> Any:
-    """For rules, whose source must also run as it is."""
+    """Let Python call the intrinsic `made` too, as `function`. `Rules` also run uncompiled."""
     call = {"__call__": staticmethod(function)}
     made.__class__ = type(type(made).__name__, (type(made),), call)
     return made
@@ -50,7 +50,7 @@ def lowest_index(bits: Bits) -> int:
 
 @inlined
 def _deposit(bits: Bits, mask: Bits) -> Bits:
-    spread = NONE
+    spread = _NONE
     while bits and mask:
         spread |= (bits & ONE) << np.uint64(lowest_index(mask))
         bits, mask = bits >> 1, mask & (mask - ONE)
@@ -59,7 +59,7 @@ def _deposit(bits: Bits, mask: Bits) -> Bits:
 
 @inlined
 def _extract(bits: Bits, mask: Bits) -> int:
-    packed, place = NONE, 0
+    packed, place = _NONE, 0
     while mask:
         packed |= ((bits >> lowest_index(mask)) & ONE) << place
         mask, place = mask & (mask - ONE), place + 1

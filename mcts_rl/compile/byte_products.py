@@ -61,7 +61,8 @@ def sum_tile(
         features = set(context.codegen().magic_tuple()[2].split(","))
         width = 16 if "+avx512bw" in features else 8 if "+avx2" in features else 4
         vector = ir.VectorType(_WORD, width)
-        zeros, spread = ir.Constant(vector, None), ir.Constant(vector, [0] * width)
+        zeros = ir.Constant(vector, None)
+        spread = ir.Constant(vector, [0] * width)
 
         def data(place: int) -> Any:
             return context.make_array(signature.args[place])(context, builder, values[place]).data
@@ -89,7 +90,8 @@ def sum_tile(
                 place = vector_at(data(6), POINTS * output + point)
                 builder.store(builder.load(total), place, align=4)
 
-        origin, first_row = builder.gep(data(0), [values[1]]), builder.gep(data(4), [values[5]])
+        origin = builder.gep(data(0), [values[1]])
+        first_row = builder.gep(data(4), [values[5]])
         # With only 16 registers, the tile goes in parts.
         tall, wide = (OUTPUTS, POINTS) if width == 16 else (OUTPUTS // 2, 2 * width)
         for output, point in itertools.product(range(0, OUTPUTS, tall), range(0, POINTS, wide)):

@@ -1,4 +1,4 @@
-"""Numba's compiler as users' rules need it: a fault names its line, and `params` stays as it is."""
+"""Numba's compiler as users' rules need it: an error names its line, and `params` is read-only."""
 
 import functools
 from typing import Any
@@ -78,7 +78,8 @@ def _accepting(*accepted: type) -> Any:
     return intrinsic(lambda _, x: (kinds.int64(x), generate) if isinstance(x, accepted) else None)
 
 
-whole, nothing = _accepting(kinds.Integer), _accepting(kinds.NoneType)
+whole = _accepting(kinds.Integer)
+nothing = _accepting(kinds.NoneType)
 whole_or_zero = _accepting(kinds.Integer, kinds.NoneType)
 
 
@@ -86,7 +87,7 @@ class _Convention(callconv.CPUCallConv):
     def return_user_exc(
         self, builder: Any, exc: Any, exc_args: Any = None, loc: Any = None, func_name: Any = None
     ) -> None:
-        """A `raise` of the user's own stays as it is."""
+        """Add the line to an error that Numba raises, but not to the user's own `raise`."""
         own = self.context.lowering
         if exc is not None and builder is own.builder and not own.is_raising:
             exc, exc_args = EnvError, (own.fault(exc, exc_args),)
@@ -107,7 +108,8 @@ class _Lower(lowering.Lower):
 
     def __init__(self, *arguments: Any, **keywords: Any) -> None:
         super().__init__(*arguments, **keywords)
-        self.context.__class__, self.context.lowering = _with_lines(self.context.__class__), self
+        self.context.__class__ = _with_lines(self.context.__class__)
+        self.context.lowering = self
         self.context.error_model = callconv.create_error_model("python", self.context)
 
     def fault(self, kind: type, arguments: Any) -> str:
@@ -129,11 +131,13 @@ class _Lower(lowering.Lower):
 
     def _filled(self, inst: Any) -> bool:
         """Lower `state.array = value` as NumPy takes it: `state.array[:] = value`."""
-        record, given = self.typeof(inst.target.name), self.typeof(inst.value.name)
+        record = self.typeof(inst.target.name)
+        given = self.typeof(inst.value.name)
         field = record.typeof(inst.attr) if isinstance(record, _Record) else None
         if not isinstance(field, _Field) or given == field:
             return False
-        context, read = self.context, self.context.get_getattr(record, inst.attr)
+        context = self.context
+        read = self.context.get_getattr(record, inst.attr)
         array = read(context, self.builder, record, self.loadvar(inst.target.name), inst.attr)
         values = array, self.loadvar(inst.value.name)
         context.compile_internal(self.builder, _fill, kinds.void(field, given), values)

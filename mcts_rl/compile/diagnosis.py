@@ -14,7 +14,7 @@ from mcts_rl.errors import EnvError
 _failures: ContextVar[list[tuple[Any, Exception]]] = ContextVar("failures")
 
 _SUPPORTED = "Compiled rules can use numbers, tuples, arrays, loops, `math` and most of NumPy"
-_ADVICE = {  # by what Numba's report says. The first that matches serves
+_ADVICE = {  # by what Numba's report says. The first match is used
     r"(There is no field .*)": "{0}",
     r"Cannot resolve setattr: .*\)\.(\w+) = (.*)": (
         "Cannot set `{0}` to {1}. A field keeps its type and shape; fill an array with `[:] =`"
@@ -98,7 +98,7 @@ def note_failure(function: Any, error: Exception) -> None:
 
 @contextlib.contextmanager
 def explaining() -> Iterator[None]:
-    """A helper's failure is also its caller's. The error names the innermost."""
+    """Turn a failure to compile into an `EnvError` that names the innermost function at fault."""
     token = _failures.set(failures := list[tuple[Any, Exception]]())
     try:
         yield
@@ -124,7 +124,8 @@ def _gist(report: str) -> str:
 
 
 def _line_of(function: Any, error: Exception) -> int:
-    code, place = function.__code__, getattr(error, "loc", None)
+    code = function.__code__
+    place = getattr(error, "loc", None)
     lines = {line for *_, line in code.co_lines()}
     named = re.findall(r"(?:line |\.py \(|> \()(\d+)", _plain_text(str(error)))
     own = [place.line] if place and place.filename == code.co_filename else []

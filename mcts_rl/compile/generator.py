@@ -1,7 +1,7 @@
 """The `rng` that users' rules draw from: in compiled code, a NumPy Generator over SFC64.
 
-From the same state it gives the same numbers as NumPy's, so rules take the same course compiled and
-uncompiled. Numba supplies the distributions, and this file the bits and what Numba's methods lack.
+From the same state it gives the same numbers as NumPy's, so rules give the same episode compiled
+or not. Numba supplies the distributions, and this file the bits and what Numba's methods lack.
 """
 
 from typing import Any
@@ -18,16 +18,17 @@ from mcts_rl.compile.jit import Array, Record, as_int64, inlined
 SFC64 = np.dtype([(name, np.uint64) for name in ("a", "b", "c", "counter", "has_half", "half")])
 _STATE = record_type(SFC64)
 _INLINE = {"strict": False, "jit_options": {"forceinline": True}}
-_WARM_UP, _HALF = 12, 2**32 - 1
+_WARM_UP = 12
+_HALF = 2**32 - 1
 
 
-class Generator(types.NumPyRandomGeneratorType):
+class _GeneratorType(types.NumPyRandomGeneratorType):
     def __init__(self) -> None:
         super().__init__("rng")
         self.name = "rng"
 
 
-@register_model(Generator)
+@register_model(_GeneratorType)
 class _Model(models.StructModel):
     def __init__(self, manager: Any, kind: Any) -> None:
         super().__init__(manager, kind, [("bit_generator", _STATE)])
@@ -40,11 +41,11 @@ def generator_over(_: Any, bits: Any) -> Any:
         made.bit_generator = values[0]
         return made._getvalue()
 
-    return Generator()(bits), generate
+    return _GeneratorType()(bits), generate
 
 
 def numpy_generator(bits: Record) -> np.random.Generator:
-    """One that goes on as `generator_over(bits)` would."""
+    """A NumPy generator that draws the same numbers as `generator_over(bits)`."""
     source = np.random.SFC64(0)
     words = np.array(bits.item()[:4], np.uint64)
     half = {"has_uint32": int(bits["has_half"]), "uinteger": int(bits["half"])}
@@ -118,7 +119,7 @@ def _is_absent(given: Any) -> bool:
 
 
 def _method(name: str) -> Any:
-    return overload_method(Generator, name, **_INLINE)
+    return overload_method(_GeneratorType, name, **_INLINE)
 
 
 @_method("integers")

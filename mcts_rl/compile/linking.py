@@ -14,10 +14,10 @@ from numba.core import cgutils
 from numba.core.typing.templates import AbstractTemplate, infer_global
 from numba.extending import lower_builtin
 
-Callee = tuple[str, str, tuple[Any, ...]]  # a module, a function in it, and its arguments' types
+_Callee = tuple[str, str, tuple[Any, ...]]  # a module, a function in it, and its arguments' types
 
 _dispatchers: dict[tuple[str, str], Any] = {}
-_linked: dict[str, Callee] = {}  # by symbol
+_linked: dict[str, _Callee] = {}  # by symbol
 
 
 def register(function: Callable[..., Any], dispatcher: Any) -> None:
@@ -33,8 +33,11 @@ def register(function: Callable[..., Any], dispatcher: Any) -> None:
 
     @lower_builtin(function, numba.types.VarArg(numba.types.Any))
     def call(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        convention, result, kinds = context.call_conv, signature.return_type, signature.args
-        kind, symbol = convention.get_function_type(result, kinds), _symbol((*place, kinds))
+        convention = context.call_conv
+        result = signature.return_type
+        kinds = signature.args
+        kind = convention.get_function_type(result, kinds)
+        symbol = _symbol((*place, kinds))
         callee = cgutils.get_or_insert_function(builder.module, kind, symbol)
         status, value = convention.call_function(builder, callee, result, kinds, values)
         with cgutils.if_unlikely(builder, status.is_error):
@@ -44,14 +47,12 @@ def register(function: Callable[..., Any], dispatcher: Any) -> None:
     infer_global(function, numba.types.Function(Template))
 
 
-def _symbol(callee: Callee) -> str:
-    return (
-        "mcts_rl_"
-        + hashlib.sha256(f"{callee[:2]} {[*map(str, callee[2])]}".encode()).hexdigest()[:24]
-    )
+def _symbol(callee: _Callee) -> str:
+    described = f"{callee[:2]} {[*map(str, callee[2])]}"
+    return "mcts_rl_" + hashlib.sha256(described.encode()).hexdigest()[:24]
 
 
-def link(callee: Callee) -> Any:
+def link(callee: _Callee) -> Any:
     """Compile or load a callee, and define its symbol. Return its signature."""
     module, name, kinds = callee
     importlib.import_module(module)
@@ -65,6 +66,6 @@ def link(callee: Callee) -> Any:
     return compiled.signature
 
 
-def callees_in(code: bytes) -> list[Callee]:
+def callees_in(code: bytes) -> list[_Callee]:
     """What must be linked before this machine code is loaded."""
     return [callee for symbol, callee in _linked.items() if symbol.encode() in code]

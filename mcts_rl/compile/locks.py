@@ -13,7 +13,7 @@ def _word(context: Any, builder: Any, signature: Any, values: Any) -> Any:
 
 
 @intrinsic
-def _take(_: Any, lock: Any) -> Any:
+def _exchange(_: Any, lock: Any) -> Any:
     def generate(context: Any, *rest: Any) -> Any:
         one = context.get_constant(numba.int64, 1)
         return rest[0].atomic_rmw("xchg", _word(context, *rest), one, "acquire")
@@ -22,7 +22,7 @@ def _take(_: Any, lock: Any) -> Any:
 
 
 @intrinsic
-def _look(_: Any, lock: Any) -> Any:
+def _read(_: Any, lock: Any) -> Any:
     def generate(context: Any, *rest: Any) -> Any:
         return rest[0].load_atomic(_word(context, *rest), "monotonic", 8)
 
@@ -40,14 +40,14 @@ def release(_: Any, lock: Any) -> Any:
 
 @inlined
 def acquire(lock: Array) -> None:
-    while _take(lock):
-        while _look(lock):
+    while _exchange(lock):
+        while _read(lock):
             pass
 
 
 @intrinsic
 def publish(_: Any) -> Any:
-    """A thread that sees a later write of this one also sees all earlier ones."""
+    """A release fence: whoever sees a later write of this thread also sees its earlier ones."""
 
     def generate(context: Any, builder: Any, *_: Any) -> None:
         builder.fence("release")

@@ -1,4 +1,4 @@
-"""NamedTuples that enter compiled code at once.
+"""NamedTuples that are cheap to pass to compiled code.
 
 Numba converts every field of an argument on every call, which for a tree takes about 7 µs. A pinned
 tuple is converted once, and a kernel then loads it from memory.
@@ -14,7 +14,7 @@ from numba.extending import NativeValue, intrinsic, models, register_model, unbo
 
 from mcts_rl.compile.jit import Array, address_of, kernel
 
-T = TypeVar("T")
+_T = TypeVar("_T")
 
 _ROOM = 512  # words, of which an array takes about eight
 
@@ -54,7 +54,9 @@ def _store(value: Any, words: Array) -> None:
 class _Pinned:
     def __init__(self, value: Any, keeps: Any = None) -> None:
         vars(self).update(value._asdict())
-        self._value, self._keeps, self._words = value, keeps, np.zeros(_ROOM, np.uint64)
+        self._value = value
+        self._keeps = keeps
+        self._words = np.zeros(_ROOM, np.uint64)
         _store(value, self._words)
         self._address = self._words.ctypes.data
         self._numba_type_ = _PinnedType(numba.typeof(value).types, type(value))
@@ -66,15 +68,15 @@ class _Pinned:
         return _Pinned, (self._value,)
 
 
-def pin(value: T, keeps: Any = None) -> T:
-    """It has the same fields and `_replace`, and in compiled code the same methods.
+def pin(value: _T, keeps: Any = None) -> _T:
+    """A pinned copy, with the same fields and `_replace`, and in compiled code the same methods.
 
-    It `keeps` alive an object whose addresses it holds.
+    `keeps` is an object to keep alive, because `value` holds addresses within it.
     """
-    return cast(T, _Pinned(value, keeps))
+    return cast(_T, _Pinned(value, keeps))
 
 
-def unpinned(pinned: T) -> T:
+def unpinned(pinned: _T) -> _T:
     """The plain tuple, to be a field of another."""
     return cast(Any, pinned)._value
 
@@ -84,7 +86,7 @@ def kept_by(pinned: Any) -> Any:
 
 
 def address_of_pinned(pinned: Any) -> int:
-    """For a `loader`. It holds only as long as `pinned` lives."""
+    """The address that a `loader` takes. It is valid only as long as `pinned` lives."""
     return pinned._address
 
 

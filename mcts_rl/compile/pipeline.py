@@ -37,9 +37,8 @@ class _UnsignedIndices(compiler_machinery.FunctionPass):
     def run_pass(self, state: Any) -> bool:
         for use, signature in list(state.calltypes.items()):
             reads = isinstance(use, ir.Expr) and use.op == "getitem"
-            if (reads or isinstance(use, ir.SetItem)) and isinstance(
-                signature.args[0], types.Array
-            ):
+            is_access = reads or isinstance(use, ir.SetItem)
+            if is_access and isinstance(signature.args[0], types.Array):
                 array, index, *value = signature.args
                 del state.calltypes[use]
                 state.calltypes[use] = signature.replace(args=(array, _unsigned(index), *value))

@@ -1,6 +1,6 @@
 """Compiling a user's plain functions, with every helper and constant that they name.
 
-Numba's own cache looks at one file's date. Here machine code is filed under a fingerprint of all
+Numba's own cache looks at one file's date. Here machine code is stored under a fingerprint of all
 that went into it, so it serves a notebook too, and an edit to any helper makes it compile again.
 """
 
@@ -34,7 +34,7 @@ _OPTIONS = {
     "no_cfunc_wrapper": True,
     "no_cpython_wrapper": True,
 }
-_NO_CHANCE = "Search cannot see or reseed other generators. Draw from the argument `rng`"
+_OTHER_GENERATOR = "Search cannot see or reseed other generators. Draw from the argument `rng`"
 
 
 def _is_library(thing: Any) -> bool:
@@ -42,7 +42,7 @@ def _is_library(thing: Any) -> bool:
     return (name or "").partition(".")[0] in _LIBRARIES
 
 
-def _is_other_chance(thing: Any) -> bool:
+def _is_other_generator(thing: Any) -> bool:
     name = thing.__name__ if inspect.ismodule(thing) else type(getattr(thing, "__self__", thing))
     name = name if isinstance(name, str) else name.__module__
     return name in ("random", "_random") or name.startswith("numpy.random")
@@ -58,7 +58,8 @@ def _codes(code: types.CodeType) -> Iterator[types.CodeType]:
 def _outside_names(function: types.FunctionType) -> Iterator[tuple[list[str], int]]:
     """Each global or captured name with the attributes that follow it, and its line."""
     for code in _codes(function.__code__):
-        chain, line = list[str](), 0
+        chain = list[str]()
+        line = 0
         for step in dis.get_instructions(code):
             if chain and step.opname in ("LOAD_ATTR", "LOAD_METHOD", "EXTENDED_ARG"):
                 chain += [step.argval] if step.opname != "EXTENDED_ARG" else []
@@ -103,7 +104,7 @@ def rebinding_line(function: types.FunctionType, name: str) -> int | None:
 class Program:
     """Copies of `functions` that compiled code can call, with their globals as they are now.
 
-    `context` is whatever else the machine code depends on, told by its `repr`.
+    `context` is whatever else the machine code depends on. Its `repr` joins the fingerprint.
     """
 
     def __init__(self, functions: dict[str, Any], context: Any) -> None:
@@ -136,8 +137,11 @@ class Program:
             self._callers.append(function)
             for code in _codes(function.__code__):
                 self._note(code.co_code, code.co_names, code.co_varnames, list(code.co_lines()))
-                self._note(code.co_name, code.co_exceptiontable, *map(_told, code.co_consts))
-            free, scope = function.__code__.co_freevars, self._scope(function)
+                self._note(
+                    code.co_name, code.co_exceptiontable, *map(_fingerprint_part, code.co_consts)
+                )
+            free = function.__code__.co_freevars
+            scope = self._scope(function)
             cells = tuple(types.CellType(scope.get(name)) for name in free)
             defaults = tuple(map(self._value, function.__defaults__ or ())) or None
             copy = types.FunctionType(function.__code__, scope, None, defaults, cells)
@@ -154,8 +158,9 @@ class Program:
         return self._copies[function]
 
     def _scope(self, function: types.FunctionType) -> dict[str, Any]:
-        """What it names. A module, class or object becomes a module of the attributes named."""
-        code, seen = function.__code__, dict(function.__globals__)
+        """The globals of its copy. A module, class or object keeps only the attributes named."""
+        code = function.__code__
+        seen = dict(function.__globals__)
         for name, cell in zip(code.co_freevars, function.__closure__ or (), strict=True):
             with contextlib.suppress(ValueError):
                 seen[name] = cell.cell_contents
@@ -163,7 +168,8 @@ class Program:
         for (name, *attributes), line in _outside_names(function):
             if name not in seen:
                 continue  # a built-in, or a mistake that compiling will name
-            names, thing = scope, seen[name]
+            names = scope
+            thing = seen[name]
             while attributes and _is_namespace(thing) and hasattr(thing, attributes[0]):
                 if not inspect.ismodule(names.get(name)) or names[name] is thing:
                     names[name] = types.ModuleType(name)
@@ -171,8 +177,8 @@ class Program:
                 name = attributes.pop(0)
                 thing = getattr(thing, name)
             is_random = thing is np and attributes[:1] == ["random"]
-            if is_random or _is_other_chance(thing):
-                raise fault_at(function, line, _NO_CHANCE)
+            if is_random or _is_other_generator(thing):
+                raise fault_at(function, line, _OTHER_GENERATOR)
             if isinstance(plain(thing), types.FunctionType) and plain(thing) in self._callers:
                 raise fault_at(function, line, f"`{name}` calls itself. Use a loop and a stack")
             if not (isinstance(names.get(name), types.ModuleType) and _is_namespace(thing)):
@@ -189,19 +195,18 @@ class Program:
             self._note(len(thing), getattr(thing, "_fields", None))
             make: Callable[[Any], Any] = getattr(thing, "_make", tuple)
             return make(map(self._value, thing))
-        self._note(_told(thing))
+        self._note(_fingerprint_part(thing))
         return thing
 
 
 def _is_namespace(thing: Any) -> bool:
     if isinstance(thing, (*_NUMBERS, np.ndarray, tuple, list, dict, set, enum.EnumMeta)):
         return False
-    return not (_is_library(thing) if callable(thing) or inspect.ismodule(thing) else False) and (
-        not _is_other_chance(thing)
-    )
+    is_library = (callable(thing) or inspect.ismodule(thing)) and _is_library(thing)
+    return not (is_library or _is_other_generator(thing))
 
 
-def _told(thing: Any) -> Any:
+def _fingerprint_part(thing: Any) -> Any:
     """What a constant adds to the fingerprint. It is the same in every process."""
     if isinstance(thing, _NUMBERS):
         return type(thing).__name__, thing.tobytes() if isinstance(thing, np.generic) else thing
@@ -210,6 +215,6 @@ def _told(thing: Any) -> Any:
     if isinstance(thing, frozenset):
         return sorted(map(repr, thing))
     if isinstance(thing, tuple):
-        return tuple(map(_told, thing))
+        return tuple(map(_fingerprint_part, thing))
     name = getattr(thing, "__name__", type(thing).__name__)
     return getattr(thing, "__module__", None), name, getattr(thing, "_fields", None)

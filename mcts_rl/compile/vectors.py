@@ -68,7 +68,8 @@ def _converter(entry: Any, instruction: str) -> Callable[[Any], Any]:
     return intrinsic(lambda _, vector: (_VectorType(entry, vector.count)(vector), generate))
 
 
-as_int16, as_float32 = _converter(numba.int16, "sext"), _converter(numba.float32, "sitofp")
+as_int16 = _converter(numba.int16, "sext")
+as_float32 = _converter(numba.float32, "sitofp")
 as_int32 = _converter(numba.int32, "fptosi")  # which rounds towards 0
 
 
@@ -97,10 +98,11 @@ def where_positive(_: Any, condition: Any, vector: Any) -> Any:
 
 @intrinsic
 def total(_: Any, vector: Any) -> Any:
-    """The sum of a power of two of floats."""
+    """The sum of its floats, whose number must be a power of two."""
 
     def generate(_: Any, builder: Any, __: Any, values: Any) -> Any:
-        sums, count = values[0], vector.count
+        sums = values[0]
+        count = vector.count
         while (count := count // 2) > 0:
             halves = (_shuffled(builder, sums, range(x, x + count)) for x in (0, count))
             sums = builder.fadd(*halves)
@@ -111,7 +113,7 @@ def total(_: Any, vector: Any) -> Any:
 
 @intrinsic
 def is_zero(_: Any, vector: Any) -> Any:
-    """Whether all its integers are."""
+    """Whether all its integers are zero."""
 
     def generate(_: Any, builder: Any, __: Any, values: Any) -> Any:
         bits = builder.bitcast(values[0], ir.IntType(vector.count * vector.entry.bitwidth))

@@ -29,13 +29,13 @@ def of_pieces(shape: tuple[int, int], cells: Iterable[Array]) -> CellTuples:
     )
 
 
-def numbered(shape: tuple[int, int]) -> Array:
+def _numbered(shape: tuple[int, int]) -> Array:
     return np.arange(shape[0] * shape[1]).reshape(shape)
 
 
 def lines(shape: tuple[int, int]) -> list[Array]:
-    """Rows, columns and diagonals. Of a long one, both ends."""
-    grid = numbered(shape)
+    """Rows, columns and diagonals. A long one gives two tuples, one at each end."""
+    grid = _numbered(shape)
     offsets = range(-shape[0], shape[1])
     whole = [*grid, *grid.T, *(x.diagonal(k) for x in (grid, grid[::-1]) for k in offsets)]
     ends = [end for x in whole if len(x) > _LONGEST for end in (x[:_LONGEST], x[-_LONGEST:])]
@@ -44,11 +44,12 @@ def lines(shape: tuple[int, int]) -> list[Array]:
 
 def windows(shape: tuple[int, int]) -> list[Array]:
     """Every 3x3 square."""
-    grid, starts = numbered(shape), np.ndindex(max(1, shape[0] - 2), max(1, shape[1] - 2))
+    grid = _numbered(shape)
+    starts = np.ndindex(max(1, shape[0] - 2), max(1, shape[1] - 2))
     return [grid[row : row + 3, column : column + 3] for row, column in starts]
 
 
 def corners(shape: tuple[int, int]) -> list[Array]:
     """At each corner, a 3x3 square and two 2x5 strips."""
-    turned = [np.rot90(numbered(shape), turns) for turns in range(4)]
+    turned = [np.rot90(_numbered(shape), turns) for turns in range(4)]
     return [part for grid in turned for part in (grid[:3, :3], grid[:2, :5], grid[:5, :2])]

@@ -13,14 +13,16 @@ from mcts_rl.games.game import (
     Game,
     board_dtype,
     insert_by_rank,
+    product_group,
     sided_bits,
 )
-from mcts_rl.games.shapes import Shape, ShapeFeatures, cells_of, counted, line, read_shapes, window
+from mcts_rl.games.shapes import Shape, ShapeFeatures, cells_of, line, read_shapes, window
 from mcts_rl.rng import random_bit
 from mcts_rl.search.protocols import LOST, WON
 
 _BIT_OF = np.array([[8 * column + 5 - row for column in range(7)] for row in range(6)])
-_BOTTOM, _COLUMN = np.uint64(0x01010101010101), np.uint64(0x3F)
+_BOTTOM = np.uint64(0x01010101010101)
+_COLUMN = np.uint64(0x3F)
 _AREA = _BOTTOM * _COLUMN
 _ODD_ROWS = _BOTTOM * np.uint64(0b010101)  # the first, third and fifth from the bottom
 _CENTRES = tuple(map(np.uint64, (0x3F000000, 0x1E3F1E0000, 0x0C1E3F1E0C00)))  # each within the next
@@ -143,15 +145,18 @@ _TACTICS = (
     "gives up its own threat above",
     "forces a block",
 )
+_PLAYERS = ("first", "second")
+_NEW_THREATS = (0, 1, "2 or more")
 _COUNTS = (
-    counted("tactics", ("{}", _TACTICS)),
-    counted(
+    product_group("tactics", "{}", _TACTICS),
+    product_group(
         "threats",
-        ("{} player", ["first", "second"]),
-        ("new threats on odd rows: {}", [0, 1, "2 or more"]),
-        ("on even rows: {}", [0, 1, "2 or more"]),
+        "{} player, new threats on odd rows: {}, on even rows: {}",
+        _PLAYERS,
+        _NEW_THREATS,
+        _NEW_THREATS,
     ),
-    counted("height", ("{} player", ["first", "second"]), ("row {} from the bottom", range(1, 7))),
+    product_group("height", "{} player, row {} from the bottom", _PLAYERS, range(1, 7)),
 )
 
 
@@ -194,10 +199,14 @@ class ConnectFour(Game):
     board = board_dtype(("own", np.uint64), ("other", np.uint64))
     legal, play, rollout = legal, play, rollout
     heuristic, promise, _candidates = heuristic, promise, candidates
-    features, feature_version = features, 1
+    features = features
+    feature_version = 1
     move_pattern = re.compile(r"\d")
-    shape, action_count = (6, 7), 7
-    max_moves, branching, opening_moves = 42, 7, 4
+    shape = (6, 7)
+    action_count = 7
+    max_moves = 42
+    branching = 7
+    opening_moves = 4
 
     @property
     def feature_groups(self) -> tuple[FeatureGroup, ...]:

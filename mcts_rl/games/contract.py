@@ -10,7 +10,8 @@ from mcts_rl.errors import EnvError
 from mcts_rl.games.game import HEADER, Game
 from mcts_rl.games.position import Position
 
-_GAMES, _ROOM = 20, 4096  # how many to play, and spare entries for a kernel that writes too far
+_GAMES = 20  # random games to play
+_ROOM = 4096  # spare entries, for a kernel that writes too far
 
 
 def check_contract(game: Game) -> None:
@@ -48,8 +49,9 @@ def _bits_are_observed(position: Position) -> bool:
     return np.array_equal(position.read_bits(bits), position.observe(position.player))
 
 
-def _fault_in_judgement(position: Position, actions: Array, count: int) -> str:
-    kind, weights = type(position.game), np.zeros(len(actions))
+def _fault_in_estimates(position: Position, actions: Array, count: int) -> str:
+    kind = type(position.game)
+    weights = np.zeros(len(actions))
     if kind.heuristic and not -1 <= (value := kind.heuristic(position.board)) <= 1:
         return f"`heuristic` must lie from -1 to 1, not at {value}"
     if kind.promise:
@@ -60,9 +62,12 @@ def _fault_in_judgement(position: Position, actions: Array, count: int) -> str:
 
 
 def _fault_in_play(game: Game, generator: np.random.Generator) -> str:
-    position, sizes = Position(game), [group.size for group in game.feature_groups]
-    room, features = game.action_count + _ROOM, type(game).features
-    actions, teams = np.zeros(room, np.int32), np.zeros((room, len(sizes)), np.int32)
+    position = Position(game)
+    sizes = [group.size for group in game.feature_groups]
+    room = game.action_count + _ROOM
+    features = type(game).features
+    actions = np.zeros(room, np.int32)
+    teams = np.zeros((room, len(sizes)), np.int32)
     for _ in range(game.max_moves):
         if position.player not in (0, 1) or np.shape(game.cells(position.board)) != game.shape:
             return "`player` must be 0 or 1, and `cells` must have the game's shape"
@@ -75,7 +80,7 @@ def _fault_in_play(game: Game, generator: np.random.Generator) -> str:
             features(position.board, game.tables, actions, len(legal), teams)
             if (teams < 0).any() or (teams >= sizes).any():
                 return "`features` gave a number outside its group's size; number each group from 0"
-        if fault := _fault_in_judgement(position, actions, len(legal)):
+        if fault := _fault_in_estimates(position, actions, len(legal)):
             return fault
         reward = position.play(generator.choice(legal))
         if reward not in ((-1, 0, 1) if position.over else (0,)):

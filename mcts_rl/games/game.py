@@ -86,7 +86,7 @@ class FeatureGroup:
 
     name: str
     size: int
-    describe: Callable[[int], Pattern | str] = str  # what `inspect` shows for a feature
+    describe: Callable[[int], Pattern | str] = str
 
     def pattern(self, feature: int) -> Pattern:
         described = self.describe(feature)
@@ -95,7 +95,8 @@ class FeatureGroup:
 
 def product_group(name: str, words: str, *choices: Sequence[Any], absent: str = "") -> FeatureGroup:
     """A feature for each way to fill `words` from the `choices`, after any `absent` one."""
-    shape, first = [len(choice) for choice in choices], int(bool(absent))
+    shape = [len(choice) for choice in choices]
+    first = int(bool(absent))
 
     def describe(feature: int) -> str:
         if feature < first:
@@ -126,8 +127,9 @@ class Game(ABC):
     move_pattern: ClassVar[re.Pattern[str]] = re.compile(r"[a-z]\d")  # one move, in lower case
     may_pass: ClassVar[bool] = False  # by choice; otherwise a pass is forced, and goes unwritten
     drawing: ClassVar[str] = "cells"  # or stones on "points", "hexagons" or "pits"
-    _key_fields: ClassVar[tuple[str, ...]] = ()  # a run that with `player` fixes a position, or all
-    _plane_fields: ClassVar[tuple[str, ...]] = ()  # those that `_planes` depends on, or all
+    # Fields of the board. In both, () means all of them.
+    _key_fields: ClassVar[tuple[str, ...]] = ()  # adjacent ones that, with `player`, fix a position
+    _plane_fields: ClassVar[tuple[str, ...]] = ()  # those that `_planes` depends on
 
     shape: tuple[int, int]  # rows and columns
     action_count: int
@@ -218,7 +220,7 @@ def first_bit(game: Game, field: str) -> int:
 
 @inlined
 def insert_by_rank(actions: Array, count: int, action: int, rank: int) -> None:
-    """Add one of 8 actions to a list that is sorted by falling rank, which lies above its bits."""
+    """Insert an action below 8, as 8 * rank + action, into a list sorted by falling rank."""
     place = count
     while place > 0 and actions[place - 1] >> 3 < rank:
         actions[place] = actions[place - 1]
@@ -258,7 +260,9 @@ def title(name: str, options: dict[str, Any]) -> str:
 
 
 def _signatures(board: np.dtype[Any], tables: np.dtype[Any]) -> dict[str, Any]:
-    record, list_, integer = numba.from_dtype, numba.int32[::1], numba.int64
+    record = numba.from_dtype
+    list_ = numba.int32[::1]
+    integer = numba.int64
     result = numba.types.Tuple((numba.float64, integer))
     return {
         "legal": integer(record(board), list_),
@@ -277,15 +281,20 @@ def _signatures(board: np.dtype[Any], tables: np.dtype[Any]) -> dict[str, Any]:
 _calls = map(caller, _signatures(HEADER, HEADER).values())
 call_legal, call_play, call_rollout, call_heuristic, call_promise, *_guided = _calls
 call_features, call_heavy_rollout = _guided
-_LIKE = {"rollout_features": "features", "surroundings": "features"}  # in their signatures
-_LIKE |= {"_candidates": "legal", "_margin": "heuristic", "_planes": "legal"}
+_SAME_SIGNATURE = {
+    "rollout_features": "features",
+    "surroundings": "features",
+    "_candidates": "legal",
+    "_margin": "heuristic",
+    "_planes": "legal",
+}
 
 
 def kernel_address(game: Game, name: str) -> int:
     """Compile one of the game's kernels, for the `call_` function of the same name. 0 if absent."""
     if (function := getattr(type(game), name, None)) is None:
         return 0
-    kind = _LIKE.get(name, name)
+    kind = _SAME_SIGNATURE.get(name, name)
     is_plain = kind in ("legal", "play", "rollout", "heuristic", "promise")
     tables = HEADER if is_plain else game.tables.dtype
     return _kernel_address(function, kind, game.board, tables)

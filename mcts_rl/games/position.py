@@ -11,7 +11,8 @@ class Position:
     """`moves` have been played from the `origin`: a board as text, or None for the opening."""
 
     def __init__(self, game: Game, board: str | None = None) -> None:
-        self.game, self.origin = game, board
+        self.game = game
+        self.origin = board
         self.moves: list[int] = []
         self._boards = padded_zeros(1, game.board)
         if board is None:

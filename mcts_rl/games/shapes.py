@@ -14,14 +14,14 @@ import numpy as np
 
 from mcts_rl.compile.bits import Bits, extract
 from mcts_rl.compile.jit import Array, Record, inlined, new_record
-from mcts_rl.games.game import FeatureGroup, Pattern
+from mcts_rl.games.game import FeatureGroup, Pattern, product_group
 
 Cell: TypeAlias = tuple[int, int]  # row and column, from the top left
 Symmetry: TypeAlias = Callable[[int, int], Cell]
 
 _MAX_SHAPES, _MAX_CELLS, _MAX_ORDERS = 10, 9, 256
 
-SHAPE_TABLES = np.dtype(
+_TABLES = np.dtype(
     [
         # For each way round, each bit of the board and each shape:
         ("masks", np.uint64, (8, 64, _MAX_SHAPES)),  # the cells to read
@@ -73,11 +73,12 @@ class ShapeFeatures:
     """
 
     def __init__(self, shapes: Sequence[Shape], bit_of: Array, symmetries: list[Symmetry]) -> None:
-        self._bit_of, self._symmetries = bit_of, symmetries
+        self._bit_of = bit_of
+        self._symmetries = symmetries
         self._board = {(row, column) for row, column in np.ndindex(bit_of.shape)}
         self._orders: dict[tuple[int, ...], int] = {}
         self.places = sorted({min(image(*cell) for image in symmetries) for cell in self._board})
-        self.tables = new_record(SHAPE_TABLES)
+        self.tables = new_record(_TABLES)
         self.groups = tuple(self._add(index, shape) for index, shape in enumerate(shapes))
 
     def _add(self, index: int, shape: Shape) -> FeatureGroup:
@@ -113,7 +114,8 @@ class ShapeFeatures:
 
     def _draw(self, shape: Shape, starts: list[int], feature: int) -> Pattern:
         which = bisect.bisect(starts, feature) - 1
-        place, code = self.places[which], feature - starts[which]
+        place = self.places[which]
+        code = feature - starts[which]
         grid = np.full(self._bit_of.shape, " ")
         grid[place] = "*"
         for digit, cell in enumerate(self._cells(shape, place)):
@@ -149,10 +151,5 @@ def cells_of(board: Record, bit_of: Array) -> Array:
 
 def counted(name: str, *factors: tuple[str, Sequence[object]]) -> FeatureGroup:
     """A group with a feature for each combination of values; the last factor counts fastest."""
-    sizes = [len(values) for _, values in factors]
-
-    def describe(feature: int) -> Pattern:
-        picks = zip(factors, map(int, np.unravel_index(feature, sizes)), strict=True)
-        return Pattern(", ".join(text.format(values[pick]) for (text, values), pick in picks))
-
-    return FeatureGroup(name, int(np.prod(sizes)), describe)
+    words, choices = zip(*factors, strict=True)
+    return product_group(name, ", ".join(words), *choices)

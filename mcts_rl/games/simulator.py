@@ -1,12 +1,11 @@
 """The `Simulator` for compiled rules. It reaches their kernels through their addresses.
 
-A `Game` is the case of two players with no parameters, chance or secrets, whose kernels take only
-the board.
+A `Game` is the case of two players with no parameters, chance or hidden state, whose kernels take
+only the board.
 """
 
 from typing import Any, NamedTuple
 
-import numba
 import numpy as np
 
 from mcts_rl.compile.jit import (
@@ -18,30 +17,28 @@ from mcts_rl.compile.jit import (
     expose_methods,
     new_record,
     padded_zeros,
-    pointer_to,
 )
 from mcts_rl.compile.pinning import pin
 from mcts_rl.games.game import call_legal, call_play, header_of, kernel_address, key_span
 from mcts_rl.games.position import Position
 from mcts_rl.games.rules.kernels import call_rules
+from mcts_rl.games.rules.scope import words_at
 from mcts_rl.rng import RNG, random_below
 from mcts_rl.search.hash_table import mixed
 from mcts_rl.search.protocols import ENDED, set_zero_sum
 from mcts_rl.search.tree import ROOT
 
-_words_at = pointer_to(numba.types.CPointer(numba.uint64))
-
 
 class CompiledSimulator(NamedTuple):
     """Its methods run only in compiled code."""
 
-    board: Record  # the cursor
+    board: Record  # the state that is stepped
     memory: Array  # uint8, its bytes
     slots: Array  # uint8 [slots, bytes of a board]
     rng: Record  # for rollouts
     nodes: Array  # int64 [1], the moves played so far, in rollouts too
     roots: Array  # uint8 [particles, bytes of a board]
-    root_count: Array  # int64 [1]. Unless it is 0, each simulation starts from one of so many
+    root_count: Array  # int64 [1]. How many `roots` a simulation draws from; 0 for none
     legal_at: int
     step_at: int
     key_span: tuple[int, int]  # the bytes that `hash` reads
@@ -87,7 +84,7 @@ class CompiledSimulator(NamedTuple):
     def hash(self) -> Any:
         """A uint64 that is equal for equal states."""
         (start, stop), memory = self.key_span, self.memory
-        key, words = mixed(1, memory[0]), _words_at(address_of(memory) + start)
+        key, words = mixed(1, memory[0]), words_at(address_of(memory) + start)
         for index in range((stop - start) >> 3):
             key = mixed(key, words[index])
         for index in range(stop - ((stop - start) & 7), stop):
@@ -98,7 +95,7 @@ class CompiledSimulator(NamedTuple):
         return call_legal(at, (self.board, actions))
 
     def call(self, at: int, number: int, out: int) -> int:
-        """One of the kernels of `Rules`, at the cursor."""
+        """Call one of the kernels of `Rules` on `board`."""
         places = address_of(self.board), self.params_at, self.space_at
         return call_rules(at, (*places, as_int64(number), as_int64(out)))
 
@@ -107,14 +104,15 @@ expose_methods(CompiledSimulator)
 
 
 def new_simulator(memory: Array, slots: int, rng: Record, **addresses: Any) -> CompiledSimulator:
-    """One whose cursor is `memory`."""
+    """A pinned simulator that steps the state in `memory`."""
     return pin(unpinned_simulator(memory, slots, rng, **addresses))
 
 
 def unpinned_simulator(
     memory: Array, slots: int, rng: Record, **addresses: Any
 ) -> CompiledSimulator:
-    stored, nodes = np.empty((slots, len(memory)), np.uint8), padded_zeros(1, np.int64)
+    stored = np.empty((slots, len(memory)), np.uint8)
+    nodes = padded_zeros(1, np.int64)
     roots = np.empty((0, len(memory)), np.uint8), padded_zeros(1, np.int64)
     addresses.setdefault("key_span", (0, len(memory)))
     return CompiledSimulator(header_of(memory), memory, stored, rng, nodes, *roots, **addresses)

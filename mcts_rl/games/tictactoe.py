@@ -67,9 +67,13 @@ class TicTacToe(Game):
     name = "tictactoe"
     board = board_dtype(("own", np.uint64), ("other", np.uint64))
     legal, play, rollout = legal, play, rollout
-    features, feature_version = features, 1
-    shape, action_count = (3, 3), 9
-    max_moves, branching, opening_moves = 9, 4, 1
+    features = features
+    feature_version = 1
+    shape = (3, 3)
+    action_count = 9
+    max_moves = 9
+    branching = 4
+    opening_moves = 1
 
     @property
     def feature_groups(self) -> tuple[FeatureGroup, ...]:

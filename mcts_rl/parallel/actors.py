@@ -20,7 +20,7 @@ class ActorPool(Protocol):
     size: int
 
     def ask(self, member: int, request: Any) -> Future[Any]:
-        """The answer of a member that is lost is None."""
+        """Send a request to one member. If its worker has been lost, the answer is None."""
 
     def halt(self) -> None: ...
 
@@ -31,14 +31,14 @@ def new_actor_pool(
     """A `timed` pool's members must all work at once, so a cluster's worker holds only one."""
     if cluster is None:
         return _ThreadActors(make, size)
-    return importlib.import_module("mcts_rl.parallel.dask_actors").DaskActors(
-        make, size, cluster, timed
-    )
+    dask_actors = importlib.import_module("mcts_rl.parallel.dask_actors")
+    return dask_actors.DaskActors(make, size, cluster, timed)
 
 
 class _ThreadActors:
     def __init__(self, make: Callable[[], Actor], size: int) -> None:
-        self.size, self._members = size, [make() for _ in range(size)]
+        self.size = size
+        self._members = [make() for _ in range(size)]
         self._threads = Threads(size)
 
     def ask(self, member: int, request: Any) -> Future[Any]:

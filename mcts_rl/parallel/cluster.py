@@ -17,7 +17,7 @@ _WORKER_SECONDS = 30  # without any worker, before giving up
 
 
 class Cluster:
-    """`close` ends only what this started."""
+    """A Dask client. `close` leaves alone a client or a cluster that the user started."""
 
     client: Any
 
@@ -55,7 +55,7 @@ class Cluster:
         self._started.close()
 
     def workers(self) -> dict[str, int]:
-        """The threads of the worker at each address. It waits a while for the first."""
+        """Each worker's number of threads, by its address. If there is none, wait a while."""
         deadline = time.monotonic() + _WORKER_SECONDS
         while True:
             try:

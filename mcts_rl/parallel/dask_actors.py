@@ -27,14 +27,15 @@ class _Host:
         return self._members[place].answer(request)
 
     async def halt(self) -> None:
-        """Dask runs a coroutine at once, beside a plain method."""
+        """It is a coroutine so that Dask runs it even while `answer` is running."""
         for member in self._members:
             member.halt()
 
 
 class DaskActors:
     def __init__(self, make: Callable[[], Any], size: int, cluster: Cluster, timed: bool) -> None:
-        self._client, addresses = cluster.client, list(cluster.workers())[:size]
+        self._client = cluster.client
+        addresses = list(cluster.workers())[:size]
         self.size = len(addresses) if timed else size
         host = functools.partial(_Host, pack(make), -(-self.size // len(addresses)))
         self._handles = [
@@ -44,7 +45,7 @@ class DaskActors:
         self._hosts = [self._started(*pair) for pair in zip(self._handles, addresses, strict=True)]
 
     def _started(self, handle: "distributed.Future[Any]", address: str) -> Any:
-        """None if its worker is lost meanwhile."""
+        """Wait for the actor to start. Return None if its worker is lost meanwhile."""
         while True:
             try:
                 with self._client.as_current():

@@ -48,7 +48,7 @@ def local_client(count: int) -> Iterator[Client]:
 def worker(
     scheduler: str, folder: str
 ) -> contextlib.AbstractContextManager[subprocess.Popen[bytes]]:
-    """One thread in a process of its own, which Ctrl-C does not reach."""
+    """A worker with one thread, in its own process, which Ctrl-C does not reach."""
     words = [scheduler, "--host", _HOST, "--dashboard-address", f"{_HOST}:0", "--no-dashboard"]
     words += ["--nthreads", "1", "--no-nanny", "--memory-limit", "0"]
     words += ["--local-directory", folder, "--death-timeout", str(_START_SECONDS)]

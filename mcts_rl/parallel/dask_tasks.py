@@ -14,11 +14,12 @@ from mcts_rl.parallel.cluster import Cluster, lost_scheduler, refused
 from mcts_rl.parallel.processes import PickledJob, sendable_errors
 
 
-class _Delivery(WorkerPlugin):
+class _JobPlugin(WorkerPlugin):
     """Dask hands a plugin once to each worker, and to any that joins later."""
 
     def __init__(self, job: PickledJob) -> None:
-        self._job, self._opened = job, dict[int, Any]()
+        self._job = job
+        self._opened = dict[int, Any]()
 
     def work(self) -> Any:
         """Each of a worker's threads has its own copy."""
@@ -28,11 +29,12 @@ class _Delivery(WorkerPlugin):
 
 
 def run_chunks(cluster: Cluster, job: PickledJob, chunks: Sequence[Sequence[Any]]) -> Iterator[Any]:
-    client, name = cluster.client, f"mcts-rl-{uuid.uuid4().hex}"
+    client = cluster.client
+    name = f"mcts-rl-{uuid.uuid4().hex}"
     futures: list[Future[list[Any]]] = []
     try:
         try:
-            client.register_plugin(_Delivery(job), name)
+            client.register_plugin(_JobPlugin(job), name)
         except Exception as error:
             raise refused(error) from error
         for index, chunk in enumerate(chunks):
@@ -50,12 +52,13 @@ def run_chunks(cluster: Cluster, job: PickledJob, chunks: Sequence[Sequence[Any]
 
 class _Chunk:
     def __init__(self, name: str, tasks: Sequence[Any]) -> None:
-        self._name, self._tasks = name, tasks
+        self._name = name
+        self._tasks = tasks
 
     @sendable_errors()
     def __call__(self) -> list[Any]:
-        delivery: Any = get_worker().plugins[self._name]
-        return list(map(delivery.work(), self._tasks))
+        plugin: Any = get_worker().plugins[self._name]
+        return list(map(plugin.work(), self._tasks))
 
 
 def _result(cluster: Cluster, future: "Future[list[Any]]") -> list[Any]:

@@ -25,16 +25,19 @@ _opened: dict[int, Callable[[Any], Any]] = {}  # in a helper: the present run's 
 
 
 class Pool:
-    """`size` processes, with this one. The others start when needed, and serve until `close`."""
+    """`size` processes, counting this one. The others start when needed, and run until `close`."""
 
     def __init__(self, size: int) -> None:
-        self.size, self._runs, self._started = size, 0, 0
+        self.size = size
+        self._runs = 0
+        self._started = 0
         self._helpers: Any = None
 
     def close(self, at_once: bool = False) -> None:
         if self._helpers:
             self._helpers.shutdown(kill_workers=at_once)
-        self._helpers, self._started = None, 0
+        self._helpers = None
+        self._started = 0
 
     def run_chunks(
         self, work: Callable[[Any], Any], chunks: Sequence[Sequence[Any]]
@@ -43,8 +46,10 @@ class Pool:
         if (count := min(self.size, len(chunks)) - 1) < 1:
             yield from (work(task) for chunk in chunks for task in chunk)
             return
-        self._runs, job = self._runs + 1, pack(work)
-        helpers, senders = self._at_least(count), ThreadPoolExecutor(count)
+        self._runs += 1
+        job = pack(work)
+        helpers = self._at_least(count)
+        senders = ThreadPoolExecutor(count)
         try:
             queued = [senders.submit(_send, helpers, self._runs, job, chunk) for chunk in chunks]
             spare = (index for index in range(count, len(chunks)) if queued[index].cancel())
@@ -70,7 +75,7 @@ class Pool:
 
 
 def _send(helpers: Any, run: int, job: PickledJob, tasks: Sequence[Any]) -> list[Any]:
-    """The work goes along only once a helper has said that it lacks it."""
+    """Run `tasks` in a helper. `job` may be large, so it is sent only if the helper lacks it."""
     try:
         results = helpers.submit(_run, run, None, tasks).result()
         return helpers.submit(_run, run, job, tasks).result() if results is None else results
@@ -101,14 +106,14 @@ def _start(parent: int) -> None:
 
 
 def _end_with(parent: int) -> None:
-    """A parent that is killed cannot end them."""
+    """Exit when the parent has gone, as a parent that is killed cannot end its helpers."""
     while os.getppid() == parent or os.name == "nt":
         time.sleep(0.25)
     os._exit(1)
 
 
-Task = TypeVar("Task")
-Result = TypeVar("Result")
+_Task = TypeVar("_Task")
+_Result = TypeVar("_Result")
 Jobs: TypeAlias = Pool | Cluster
 """Where tasks run."""
 
@@ -119,7 +124,7 @@ _CHUNKS = 100  # of tasks, for each process
 def jobs_from(
     jobs: int, cluster: ClusterLike | None = None
 ) -> contextlib.AbstractContextManager[Jobs]:
-    """What a user's two options ask for. -1 means one job a core."""
+    """The pool or cluster that these two arguments ask for. -1 means one job a core."""
     if whole_number("jobs", jobs, -1, 1024) == 0:
         raise SettingError(
             f"{argument('jobs')} must not be 0; give 1 or more, or -1 for every core"
@@ -139,8 +144,8 @@ def job_count(jobs: Jobs) -> int:
 
 
 def run_all(
-    work: Callable[[Task], Result], tasks: Sequence[Task], jobs: Jobs
-) -> Generator[Result, None, None]:
+    work: Callable[[_Task], _Result], tasks: Sequence[_Task], jobs: Jobs
+) -> Generator[_Result, None, None]:
     """Yield `work(task)` for each task, in order. Each process receives `work` once."""
     size = max(1, len(tasks) // (_CHUNKS * job_count(jobs)))
     chunks = [tasks[start : start + size] for start in range(0, len(tasks), size)]

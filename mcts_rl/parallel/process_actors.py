@@ -1,4 +1,4 @@
-"""Actors in other processes of this machine, for work that holds Python's lock."""
+"""Actors in other processes of this machine, for work that holds the GIL."""
 
 import os
 import signal
@@ -19,7 +19,8 @@ class Processes:
     """
 
     def __init__(self) -> None:
-        self.size, self._owner = 0, os.getpid()
+        self.size = 0
+        self._owner = os.getpid()
         self._members: list[tuple[Any, Any]] = []  # a process and its pipe
         self._asked: set[int] = set()
 
@@ -28,7 +29,8 @@ class Processes:
 
     def serve(self, make: Callable[[], Any], size: int) -> "Processes":
         """Give each of `size` processes a new actor."""
-        job, context = pack(make), get_context("loky")
+        job = pack(make)
+        context = get_context("loky")
         if self._asked or self._owner != os.getpid():
             self.close()
         while len(self._members) < size:
@@ -46,7 +48,7 @@ class Processes:
         return self._send(member, pack(request), False)
 
     def is_ready(self) -> bool:
-        """Whether they are this process's own, and have no work left from an interrupted call."""
+        """Whether this process started the helpers, and no interrupted call left them work."""
         return bool(self._members) and not self._asked and self._owner == os.getpid()
 
     def _send(self, member: int, job: PickledJob, is_actor: bool) -> Future[Any]:
@@ -79,7 +81,10 @@ class Processes:
             if self._owner == os.getpid():
                 process.terminate()
                 process.join()
-        self.size, self._owner, self._members, self._asked = 0, os.getpid(), [], set()
+        self.size = 0
+        self._owner = os.getpid()
+        self._members = []
+        self._asked = set()
 
 
 def _died() -> ClusterError:
@@ -89,7 +94,7 @@ def _died() -> ClusterError:
 
 
 class _Reply(Future[Any]):
-    """It is read from the pipe when its result is asked for."""
+    """A future that reads from the pipe when its result is asked for."""
 
     def __init__(self, receive: Callable[[], Any]) -> None:
         super().__init__()
@@ -100,7 +105,7 @@ class _Reply(Future[Any]):
 
 
 def _serve(pipe: Any) -> None:
-    """It ends when the pipe closes, as it does if the parent is killed."""
+    """A helper's loop. It ends when the pipe closes, as it does if the parent is killed."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # on Ctrl-C the parent ends its helpers
     actor: Any = None
     while True:

@@ -25,8 +25,9 @@ def core_count() -> int:
 def python_process(
     module: str, *words: str, variables: Mapping[str, str] | None = None, own_session: bool = False
 ) -> Iterator[subprocess.Popen[bytes]]:
-    """Run `module` silently, and kill it on leaving. Ctrl-C does not reach its `own_session`."""
-    path, quiet = os.pathsep.join(map(os.path.abspath, sys.path)), subprocess.DEVNULL
+    """Run `module` silently, and kill it on leaving. With `own_session`, Ctrl-C misses it."""
+    path = os.pathsep.join(map(os.path.abspath, sys.path))
+    quiet = subprocess.DEVNULL
     process = subprocess.Popen(
         [sys.executable, "-P", "-m", module, *words],
         env={**os.environ, "PYTHONPATH": path, **(variables or {})},
@@ -73,7 +74,7 @@ def pack(work: Any) -> PickledJob:
 
 @contextlib.contextmanager
 def sendable_errors() -> Iterator[None]:
-    """An exception that would not arrive whole in the caller's process goes as text."""
+    """Replace an exception that does not survive pickling with one that holds its text."""
     try:
         yield
     except Exception as error:
@@ -82,7 +83,8 @@ def sendable_errors() -> Iterator[None]:
             is_whole = str(cloudpickle.loads(cloudpickle.dumps(error))) == str(error)
         if is_whole:
             raise
-        kind, trace = Error if isinstance(error, Error) else RuntimeError, traceback.format_exc()
+        kind = Error if isinstance(error, Error) else RuntimeError
+        trace = traceback.format_exc()
         stand_in = kind(f"{type(error).__name__}: {error}")
         stand_in.add_note(trace)
         raise stand_in from None

@@ -11,7 +11,9 @@ from mcts_rl.errors import SettingError
 
 class Threads:
     def __init__(self, size: int) -> None:
-        self._size, self._process, self._pool = size, os.getpid(), ThreadPoolExecutor(size)
+        self._size = size
+        self._process = os.getpid()
+        self._pool = ThreadPoolExecutor(size)
 
     def submit(self, function: Callable[..., Any], *arguments: Any) -> Future[Any]:
         if self._process != os.getpid():
@@ -23,7 +25,7 @@ class Threads:
 
 
 class OneAtATime:
-    """Other threads wait. Entering returns whether a fork has cut the last holder's work short."""
+    """A lock. Entering returns whether this process was forked while the lock was held."""
 
     def __init__(self) -> None:
         self._process, self._lock = os.getpid(), threading.Lock()
@@ -35,7 +37,9 @@ class OneAtATime:
     def __enter__(self) -> bool:
         was_cut = self._process != os.getpid() and self._lock.locked()
         if self._process != os.getpid():
-            self._process, self._lock, self._holder = os.getpid(), threading.Lock(), None
+            self._process = os.getpid()
+            self._lock = threading.Lock()
+            self._holder = None
         if self._holder == threading.get_ident():
             raise SettingError("a Planner was called from within its own search; use a second one")
         self._lock.acquire()

@@ -15,23 +15,22 @@ from mcts_rl.records.record import Records
 
 
 def arrays_in(name: str, given: Any, layout: Layout) -> Iterator[tuple[object, dict[str, Array]]]:
+    """Each source's name, and its arrays by role. `name` is the environment's."""
     if isinstance(given, Records):
         if given.env != name:
             raise SettingError(
                 f"the records are games of {given.env}, not of {name}; use that environment"
             )
-        yield (
-            "the records",
-            episodes.by_role(episodes.columns_of(given.games), "the records", layout),
-        )
+        columns = episodes.columns_of(given.games)
+        yield "the records", episodes.by_role(columns, "the records", layout)
         return
     for path in [given] if minari.is_dataset(given) else listed_paths(given):
         if minari.is_dataset(path):
-            yield from (
-                (x, episodes.by_role(own, x, layout)) for x, own in minari.episodes_in(path)
-            )
+            for source, arrays in minari.episodes_in(path):
+                yield source, episodes.by_role(arrays, source, layout)
         else:
-            yield from ((file, episodes.read(file, layout)) for file in episodes.npz_files(path))
+            for file in episodes.npz_files(path):
+                yield file, episodes.read(file, layout)
 
 
 class OneEpisode(NamedTuple):
@@ -44,18 +43,19 @@ class OneEpisode(NamedTuple):
 
 def nth_episode(name: str, given: Any, both: tuple[Any, Any], number: int) -> OneEpisode:
     """Episodes count from 1. `both` are the spaces of observations and of actions."""
-    layout, space, passed = Layout(both[0]), both[1], 0
+    layout = Layout(both[0])
+    space = both[1]
+    passed = 0
     for source, found in arrays_in(name, given, layout):
         found.pop("masks", None)
         steps = episodes.steps_in(found, source, layout, int(np.prod(space.shape)), 0)
         if (index := number - 1 - passed) >= len(steps.lengths):
             passed += len(steps.lengths)
             continue
-        place, first = f"episode {index + 1} of {source}", int(steps.lengths[:index].sum())
-        own, seeds = (
-            slice(first, first + steps.lengths[index]),
-            found.get("seeds", np.zeros(0)).ravel(),
-        )
+        place = f"episode {index + 1} of {source}"
+        first = int(steps.lengths[:index].sum())
+        own = slice(first, first + steps.lengths[index])
+        seeds = found.get("seeds", np.zeros(0)).ravel()  # one for each step, or for each episode
         at = {len(steps.actions): first, len(steps.lengths): index}.get(len(seeds))
         actions = [row.reshape(space.shape).astype(space.dtype) for row in steps.actions[own]]
         if not isinstance(space, spaces.Box):

@@ -1,6 +1,5 @@
 """Episodes of any environment but a board game, in NumPy's .npz files."""
 
-import contextlib
 import io
 import os
 import warnings
@@ -18,9 +17,9 @@ from mcts_rl.files import PathLike, note_input, write_atomically
 from mcts_rl.records.observation_rows import Layout
 from mcts_rl.records.record import EpisodeRecord
 
-MAX_BYTES = 2 * 2**30  # of one file's arrays, once unpacked
+_MAX_BYTES = 2 * 2**30  # of one file's arrays, once unpacked
 
-_NAMES = {
+_NAMES = {  # each role, and the names that its array may have
     "observations": ("observations", "observation", "obs", "states"),
     "actions": ("actions", "action", "acts"),
     "masks": ("action_masks", "action_mask", "masks"),
@@ -57,7 +56,8 @@ def npz_files(path: Any) -> Iterator[Path]:
     top = Path(os.path.expanduser(path))
     if not os.path.isdir(top):
         yield top
-    for file in sorted(top.rglob("*")) if os.path.isdir(top) else ():
+        return
+    for file in sorted(top.rglob("*")):
         hidden = any(part.startswith((".", "__MACOSX")) for part in file.relative_to(top).parts)
         if file.suffix.lower() == ".npz" and not hidden and file.is_file():
             yield file
@@ -85,11 +85,12 @@ def columns_of(played: Sequence[Any]) -> dict[str, Any]:
     """The arrays of a file. Each part of an observation has its own."""
 
     def of_episode(episode: Any) -> dict[str, Array]:
-        steps, own = np.arange(len(episode.actions)), dict(vars(episode))
-        own["seeds"] = (
-            None if (seed := own.pop("seed", None)) is None else np.full(len(steps), seed)
-        )
-        ended, is_last = own.pop("terminated"), steps == steps[-1]
+        steps = np.arange(len(episode.actions))
+        own = dict(vars(episode))
+        seed = own.pop("seed", None)
+        own["seeds"] = None if seed is None else np.full(len(steps), seed)
+        ended = own.pop("terminated")
+        is_last = steps == steps[-1]
         marks = {"episode_starts": steps == 0, "terminations": is_last & ended}
         return named_arrays("", own | marks | {"truncations": is_last & (not ended)})
 
@@ -116,9 +117,10 @@ def steps_in(
         lasts = np.append(starts[1:], count) + np.arange(len(starts))
         observations = np.delete(observations, lasts, axis=0)
     if len(observations) != count:
+        width = f" of {parts} numbers" if parts > 1 else ""
         raise FileError(
             f"{path} has {len(observations):,} observations of {numbers} numbers for {count:,} "
-            f"actions{f' of {parts} numbers' * (parts > 1)}; give the one before each action"
+            f"actions{width}; give the one before each action"
         )
     if not (finite := np.isfinite(observations).all(axis=1)).all():
         raise FileError(
@@ -135,7 +137,8 @@ def steps_in(
             f"{path} has masks {masks.shape}; give {action_count} entries for each step"
         )
     masks = None if masks is None else masks.reshape(count, -1) != 0
-    lengths, terminated = np.diff(starts, append=count), np.ones(len(starts), bool)
+    lengths = np.diff(starts, append=count)
+    terminated = np.ones(len(starts), bool)
     if "cuts" in found and found["cuts"].size == count:
         terminated = found["cuts"].ravel()[starts + lengths - 1] == 0
     known = {name: _rows(found, name, count) for name in _OPTIONAL}
@@ -176,8 +179,8 @@ def _starts(found: dict[str, Array], count: int, rows: int) -> Array:
 def read(path: Path, layout: Layout) -> dict[str, Array]:
     try:
         with zipfile.ZipFile(path) as archive:
-            if sum(entry.file_size for entry in archive.infolist()) > MAX_BYTES:
-                raise FileError(f"{path} is over the limit of {MAX_BYTES >> 30} GB; split it")
+            if sum(entry.file_size for entry in archive.infolist()) > _MAX_BYTES:
+                raise FileError(f"{path} is over the limit of {_MAX_BYTES >> 30} GB; split it")
         with np.load(path, allow_pickle=False) as file:
             found = by_role(file, path, layout)
         note_input(path)
@@ -199,17 +202,22 @@ def read(path: Path, layout: Layout) -> dict[str, Array]:
 
 
 def by_role(arrays: Mapping[str, Array], path: object, layout: Layout) -> dict[str, Array]:
+    """The arrays that have a use, under the keys of `_NAMES`."""
     keys = {key.strip().lower(): key for key in arrays}
     chosen = {role: [keys[n] for n in names if n in keys] for role, names in _NAMES.items()}
     found = {}
     for role in filter(chosen.get, chosen):
-        with contextlib.suppress(*[ValueError] * (role in _OPTIONAL)):  # a pickled array
+        try:
             found[role] = np.asarray(arrays[chosen[role][0]])
+        except ValueError:  # a pickled array
+            if role not in _OPTIONAL:
+                raise
     name = next((x for x in arrays if x.endswith("/action_mask")), None)
     if name and "masks" not in found:
         found["masks"] = np.asarray(arrays[name])
-    if (apart := None if "observations" in found else layout.joined(arrays)) is not None:
-        found["observations"] = apart
+    joined = None if "observations" in found else layout.joined(arrays)
+    if joined is not None:
+        found["observations"] = joined
     for role, remedy in _REQUIRED.items():
         if role not in found:
             names = ", ".join(keys) or "nothing"
@@ -219,7 +227,7 @@ def by_role(arrays: Mapping[str, Array], path: object, layout: Layout) -> dict[s
         raise FileError(
             f"{path} has {wrong[0]} that are not numbers; save them as integers or floats"
         )
-    if apart is None:
+    if joined is None:
         if "masks" not in found and (mask := layout.mask_in(found["observations"])) is not None:
             found["masks"] = mask
         found["observations"] = layout.reordered(found["observations"], str(path))

@@ -21,15 +21,17 @@ _MOST_GAMES, _MOST_SKIPPED = 5_000_000, 100_000
 
 def read(game: Game, paths: PathLike | Iterable[PathLike]) -> Records:
     listed = listed_paths(paths)
-    referee, games, skipped = Referee(game), [], []
+    referee = Referee(game)
+    games = []
+    skipped = []
     for source in track((source for path in listed for source in sources(path)), "Reading, file"):
-        for written in written_games(game, source):
+        for raw in raw_records(game, source):
             try:
-                if not (written.moves or written.fault or written.details):
+                if not (raw.moves or raw.fault or raw.details):
                     raise SettingError("it has no moves")
-                games.append(referee.check(written))
+                games.append(referee.check(raw))
             except SettingError as fault:
-                skipped.append(f"{source.name}, {written.place}: {fault}")
+                skipped.append(f"{source.name}, {raw.place}: {fault}")
             if len(skipped) > _MOST_SKIPPED:
                 raise FileError(
                     f"over {_MOST_SKIPPED:,} games cannot be read, starting with {skipped[0]}; "
@@ -58,15 +60,16 @@ def as_records(game: Game, records: Records | PathLike | Iterable[PathLike]) -> 
     return records
 
 
-def written_games(game: Game, source: Source) -> Iterator[RawRecord]:
+def raw_records(game: Game, source: Source) -> Iterator[RawRecord]:
     """The games in one file. Its contents decide its format, or failing that its name."""
-    name, head = source.name.lower(), decode(source.head)
+    name = source.name.lower()
+    head = decode(source.head)
     is_text = "\0" not in head
     if wthor.looks_like(source.head) or (name.endswith(".wtb") and not is_text):
         yield from wthor.read(game, source.read())
     elif is_sgf(name, head):
         yield from sgf.read(game, source.read())
-    elif (is_text and pgn.looks_like(head)) or (is_text and name.endswith(".pgn") and "." in head):
+    elif is_text and (pgn.looks_like(head) or (name.endswith(".pgn") and "." in head)):
         yield from pgn.read(game, decode(source.read()))
     elif is_text and (source.named or transcripts.looks_like(game, head)):
         if (data := source.read()).count(b"\n") > _MOST_GAMES:
@@ -77,7 +80,7 @@ def written_games(game: Game, source: Source) -> Iterator[RawRecord]:
 
 
 def is_sgf(name: str, head: str) -> bool:
-    """The other formats can quote SGF in a comment, so it must come first or be named."""
+    """Unless `name` ends in .sgf, SGF after a comment or a PGN tag counts as a quotation."""
     if name.endswith(".sgf"):
         return sgf.looks_like(head) or "[" in head
     may_be = sgf.looks_like(head) and "\0" not in head.rstrip("\0")
@@ -86,9 +89,8 @@ def is_sgf(name: str, head: str) -> bool:
 
 def claim(path: PathLike, game: Game, *, resumes: bool = False) -> None:
     """Refuse a file in which games cannot be saved, before they are played."""
-    if _is_named_sgf(claim_output("save", path, resumes=resumes)) and not isinstance(
-        game, ShapedGame
-    ):
+    target = claim_output("save", path, resumes=resumes)
+    if _is_named_sgf(target) and not isinstance(game, ShapedGame):
         raise FileError(f"cannot write {path}: SGF is for Go and Hex; end the name in .txt")
 
 

@@ -34,22 +34,25 @@ def _is_sgf(data: bytes) -> bool:
 
 
 class GameFile:
-    """`record` is the unfinished game that it holds at first, if it exists."""
+    """If the file already exists, `record` is the unfinished game in it."""
 
     def __init__(self, path: PathLike, game: Game) -> None:
         formats.claim(path, game, resumes=True)
-        self._path, self._game = os.path.expanduser(path), game
-        self._data = self._written = b""  # as its author left it, and as it was last saved
+        self._path = os.path.expanduser(path)
+        self._game = game
+        self._data = b""  # the file as its author left it
+        self._written = b""  # the file as it was last saved
         self.record: GameRecord | None = None
         for key, stated in stated_options(path, game).items():
             if game.options[key] != stated:
                 raise FileError(f"{path} has {key} {stated}; leave out {option(key)}")
         if os.path.exists(self._path):
-            self.record, *others = (found := formats.read(game, path)).games
+            found = formats.read(game, path)
+            self.record, *others = found.games
             if others or found.skipped or self.record.result is not None:
                 raise FileError(f"{path} is not one unfinished game; save to another file")
             self._data = self._written = self._contents()
-            self._updated(self.record)  # which refuses now what it could not save later
+            self._updated(self.record)  # fails now if saving would fail later
 
     def save(self, record: GameRecord) -> None:
         if (present := self._contents()) != self._written:  # its author has edited it meanwhile
@@ -87,8 +90,10 @@ def _updated_transcript(game: Game, data: bytes, record: GameRecord) -> bytes:
     old = lines[places[0]] if len(places) == 1 else None
     if old is None or (before := transcripts.read_moves(game, transcripts.moves_on(old))).fault:
         raise ValueError("it is not text with one game on one line")
-    note, new = transcripts.note_on(old), []
-    if record.moves[: len(played := Referee(game).check(before).moves)] != played and record.moves:
+    note = transcripts.note_on(old)
+    new = []
+    played = Referee(game).check(before).moves
+    if record.moves and record.moves[: len(played)] != played:
         new.append(f"# Before moves were taken back: {transcripts.moves_on(old)}")
     if "#" in old and not note:
         new.append(old[old.index("#") :])
@@ -105,8 +110,8 @@ def _updated_sgf(game: ShapedGame, data: bytes, record: GameRecord) -> bytes:
     (root,) = collection.trees
     nodes = list(sgf_grammar.main_sequence_iter(root))
     kept = len(nodes)
-    while kept:  # the most nodes whose moves are still played
-        moves = Referee(game).check(sgf.written(game, sgf.MainLine(nodes[:kept]), "")).moves
+    while kept:  # drop nodes from the end until the rest agree with `record`
+        moves = Referee(game).check(sgf.raw_record(game, sgf.MainLine(nodes[:kept]), "")).moves
         if record.moves[: (count := len(moves))] == moves:
             break
         kept -= 1
@@ -118,4 +123,4 @@ def _updated_sgf(game: ShapedGame, data: bytes, record: GameRecord) -> bytes:
         nodes[0]["RE"] = [sgf.result_text(record).encode()]
     if added or kept < len(nodes):
         branch(root, kept, added or [{}], is_main=True)
-    return collection.written()
+    return collection.to_bytes()

@@ -16,7 +16,7 @@ _PREFIX = "minari:"
 
 
 def _folder(given: Any) -> Path | None:
-    """Of the data, if this is the path of a dataset."""
+    """The folder of the dataset's files, or None if `given` is not the path of a dataset."""
     top = Path(os.path.expanduser(given))
     return next((x for x in (top / "data", top) if os.path.isfile(x / "metadata.json")), None)
 
@@ -29,16 +29,19 @@ def is_dataset(given: Any) -> bool:
 
 
 def episodes_in(given: Any) -> Iterator[tuple[str, dict[str, Array]]]:
-    """Each one's name, and its arrays as a .npz file would name them. Nothing is downloaded."""
+    """Each episode's name, and its arrays as a .npz file names them. Nothing is downloaded."""
     try:
-        minari, dataset = importlib.import_module("minari"), given
+        minari = importlib.import_module("minari")
+        dataset = given
         if not hasattr(given, "iterate_episodes"):
-            folder, name = _folder(given), str(given).removeprefix(_PREFIX)
+            folder = _folder(given)
+            name = str(given).removeprefix(_PREFIX)
             dataset = minari.MinariDataset(folder) if folder else minari.load_dataset(name)
         notes = dataset.storage.get_episode_metadata(dataset.episode_indices)
         for episode, note in zip(dataset.iterate_episodes(), notes, strict=True):
             names = "observations", "actions", "rewards", "terminations", "truncations"
-            arrays, steps = {x: getattr(episode, x) for x in names}, len(episode.rewards)
+            arrays = {x: getattr(episode, x) for x in names}
+            steps = len(episode.rewards)
             arrays["episode_starts"] = np.arange(steps) == 0
             arrays["seeds"] = note.get("seed")
             seen = episode.observations if isinstance(episode.observations, dict) else {}

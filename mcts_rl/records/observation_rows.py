@@ -14,11 +14,11 @@ from gymnasium import spaces
 from mcts_rl.compile.jit import Array
 from mcts_rl.errors import FileError
 
-_STRAY_SHARE = 0.05
-Key = tuple[Any, ...]  # the way to a part through dictionaries and tuples
+_STRAY_SHARE = 0.05  # of steps that may lie out of bounds without a warning
+_Key = tuple[Any, ...]  # the path to a part, through dictionaries and tuples
 
 
-def _parts(space: Any, key: Key = ()) -> Iterator[tuple[Key, Any]]:
+def _parts(space: Any, key: _Key = ()) -> Iterator[tuple[_Key, Any]]:
     if isinstance(space, spaces.Dict | spaces.Tuple):
         inner = space.spaces
         for name, part in inner.items() if isinstance(inner, Mapping) else enumerate(inner):
@@ -36,6 +36,8 @@ def _bounds(space: Any) -> tuple[Any, Any]:
 
 
 class Layout:
+    """Where each part of an observation lies in a row of `size` numbers."""
+
     def __init__(self, space: Any) -> None:
         self._every = dict(_parts(space))
         self._sizes = {
@@ -57,12 +59,13 @@ class Layout:
 
     def mask_in(self, rows: Array) -> Array | None:
         """The `action_mask` within rows that `spaces.flatten` made."""
-        key, parts = ("action_mask",), self._flat_parts(rows)
+        key = ("action_mask",)
+        parts = self._flat_parts(rows)
         if not parts or key not in parts:
             return None
         return self._plain(key, parts[key], "the file")
 
-    def _flat_parts(self, rows: Array) -> dict[Key, Array] | None:
+    def _flat_parts(self, rows: Array) -> dict[_Key, Array] | None:
         if not all(part.is_np_flattenable for part in self._every.values()):
             return None
         widths = {key: spaces.flatdim(part) for key, part in self._every.items()}
@@ -70,14 +73,14 @@ class Layout:
         return _split(rows.reshape(-1, rows.shape[-1]), widths) if is_flat else None
 
     def check_bounds(self, rows: Array, source: object) -> None:
-        """Some environments overstep their own bounds, so it only warns."""
+        """Warn of values out of bounds. It is no error, as some environments exceed their own."""
         for key, part in _split(rows, dict(sorted(self._sizes.items()))).items():
             low, high = _bounds(self._every[key])
             name = "/".join(map(str, ("observations", *key)))
             warn_if_outside((part < low - 1e-4) | (part > high + 1e-4), name, source)
 
     def reordered(self, rows: Array, source: str) -> Array:
-        """Rows may be as `spaces.flatten` makes them, or hold each part's plain numbers."""
+        """The rows as priors read them, from `spaces.flatten`'s or each part's plain numbers."""
         if parts := self._flat_parts(rows):
             if ("action_mask",) in parts and not np.isin(parts["action_mask",], (0, 1)).all():
                 raise FileError(
@@ -92,7 +95,8 @@ class Layout:
             )
         if list(self._sizes) == sorted(self._sizes) or rows.size % self.size:
             return rows
-        rows, alphabetical = rows.reshape(-1, self.size), dict(sorted(self._sizes.items()))
+        rows = rows.reshape(-1, self.size)
+        alphabetical = dict(sorted(self._sizes.items()))
         declared, other = _split(rows, self._sizes), _split(rows, alphabetical)
         if self._fit(other) and not self._fit(declared):
             return rows
@@ -105,12 +109,12 @@ class Layout:
             )
         return np.hstack([declared[key] for key in alphabetical])
 
-    def _fit(self, parts: dict[Key, Array]) -> bool:
+    def _fit(self, parts: dict[_Key, Array]) -> bool:
         bounds = {key: _bounds(self._every[key]) for key in parts}
         return all(((bounds[k][0] <= x) & (x <= bounds[k][1])).all() for k, x in parts.items())
 
-    def _plain(self, key: Key, flat: Array, source: str) -> Array:
-        """`spaces.flatten` makes a discrete number one-hot."""
+    def _plain(self, key: _Key, flat: Array, source: str) -> Array:
+        """A part's numbers, undoing the one-hot coding of `spaces.flatten`."""
         if not isinstance(part := self._every[key], spaces.Discrete | spaces.MultiDiscrete):
             return flat
         counts = np.ravel(part.nvec if isinstance(part, spaces.MultiDiscrete) else part.n)
@@ -133,6 +137,6 @@ def warn_if_outside(is_outside: Array, name: str, source: object) -> None:
         )
 
 
-def _split(rows: Array, widths: dict[Key, int]) -> dict[Key, Array]:
+def _split(rows: Array, widths: dict[_Key, int]) -> dict[_Key, Array]:
     parts = np.split(rows, np.cumsum(list(widths.values()))[:-1], axis=1)
     return dict(zip(widths, parts, strict=True))

@@ -32,7 +32,7 @@ def nth_game(game: Game, path: PathLike, number: int, given: Mapping[str, Any]) 
                 source.name.lower(), decode(source.head)
             )
             data = source.read() if is_sgf else b""
-            listed: Any = sgf.main_lines(data) if is_sgf else formats.written_games(game, source)
+            listed: Any = sgf.main_lines(data) if is_sgf else formats.raw_records(game, source)
             for index, found in enumerate(listed):
                 if (passed := passed + 1) < number:
                     continue
@@ -40,7 +40,7 @@ def nth_game(game: Game, path: PathLike, number: int, given: Mapping[str, Any]) 
                     if is_sgf:
                         stated, own = stated_game(game.name, found)
                         game = type(own)(**game.options | stated | dict(given))
-                        found = sgf.written(game, found, "")
+                        found = sgf.raw_record(game, found, "")
                     record = Referee(game).check(found)
                 except SettingError as fault:
                     raise FileError(

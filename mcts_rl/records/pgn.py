@@ -32,13 +32,16 @@ def _games(text: str) -> Iterator[tuple[dict[str, str], list[str]]]:
     """Each game's tags, and the words of its main line."""
     tags: dict[str, str] = {}
     words: list[str] = []
-    depth, ended = 0, False  # how many variations are open, and whether the result has come
+    depth = 0  # how many variations are open
+    ended = False  # whether the result has come
     for token in _TOKEN.finditer(text):
-        tag, word = token["tag"] and token["tag"].lower(), token["word"]
+        tag = token["tag"] and token["tag"].lower()
+        word = token["word"]
         is_header = tag or token["broken_tag"]
         if (is_header and (words or tag in tags)) or (ended and (is_header or word)):
+            # With no tag and no move, the words are only a title above the first game.
             if tags or any(word[0].isdigit() or word[-1].isdigit() for word in words[:1]):
-                yield tags, words  # and not a title above the first game
+                yield tags, words
             tags, words, depth, ended = {}, [], 0, False
         if tag:
             tags[tag] = token["text"]
@@ -46,7 +49,9 @@ def _games(text: str) -> Iterator[tuple[dict[str, str], list[str]]]:
             depth = max(0, depth + (1 if word == "(" else -1))
         elif word and depth == 0:
             ended = _RESULT.fullmatch(word) is not None
-            words += [] if ended else [word]
-            tags |= {"result": word} if ended and words and word != "*" else {}
+            if not ended:
+                words.append(word)
+            elif words and word != "*":
+                tags["result"] = word
     if tags or words:
         yield tags, words

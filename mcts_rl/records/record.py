@@ -8,7 +8,7 @@ from mcts_rl.compile.jit import Array
 
 
 class RawRecord(NamedTuple):
-    """A game that nobody has checked. Forced passes may be left out."""
+    """A game that has not yet been checked against the rules. Forced passes may be left out."""
 
     place: str  # where in its file it is, such as "game 7"
     moves: Sequence[int] = ()

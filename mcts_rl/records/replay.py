@@ -16,35 +16,37 @@ class Referee:
 
     def __init__(self, game: Game, board: str | None = None) -> None:
         self.position = Position(game, board)
-        self._game, self._origin, self._start = game, board, self.position.memory.copy()
+        self._game = game
+        self._origin = board
+        self._start = self.position.memory.copy()
         self._board = header_of(self.position.board)
         self._rules = kernel_address(game, "legal"), kernel_address(game, "play"), game.pass_action
         self._moves = np.empty(game.max_moves, np.int32)
         self._legal = np.empty(game.action_count, np.int32)
 
-    def check(self, written: RawRecord) -> GameRecord:
+    def check(self, raw: RawRecord) -> GameRecord:
         """The game with its passes put in, or an error that names its first wrong move."""
         opening = 0
-        if written.opening:
-            first_moves = RawRecord("", written.moves[: written.opening], board=written.board)
+        if raw.opening:
+            first_moves = RawRecord("", raw.moves[: raw.opening], board=raw.board)
             opening = len(self.check(first_moves).moves)
-        self.position.origin = written.board or self._origin
-        start = Position(self._game, written.board).memory if written.board else self._start
+        self.position.origin = raw.board or self._origin
+        start = Position(self._game, raw.board).memory if raw.board else self._start
         self.position.memory[:] = start
-        given = np.array(written.moves, np.int32)
+        given = np.array(raw.moves, np.int32)
         read, count, result = _replay(self._board, *self._rules, given, self._moves, self._legal)
         if read < len(given):
             fault = "comes after the end of the game" if self.position.over else "is not legal"
             raise SettingError(f"move {read + 1}, {self._game.move_name(given[read])}, {fault}")
-        if written.fault:
-            raise SettingError(written.fault)
+        if raw.fault:
+            raise SettingError(raw.fault)
         self.position.moves = moves = self._moves[:count].tolist()
-        if written.result is not None:
-            result = written.result
+        if raw.result is not None:
+            result = raw.result
         elif not self.position.over:
-            result = math.nan if written.score is None else written.score
+            result = math.nan if raw.score is None else raw.score
         known = None if math.isnan(result) else result + 0.0
-        return GameRecord(tuple(moves), known, opening, written.board, written.details or {})
+        return GameRecord(tuple(moves), known, opening, raw.board, raw.details or {})
 
 
 @kernel

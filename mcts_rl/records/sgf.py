@@ -22,12 +22,14 @@ from mcts_rl.records.sgf_text import to_utf8
 GAME_NUMBERS = {"go": "1", "hex": "11"}
 _USUAL_SIZES = {"1": "19", "11": "11"}
 _OPENING = "OPENING"  # our own property: how many moves were drawn at random
-_MOST_PARTS, _MOST_TREES = 6_000_000, 500_000  # in one file, which is parsed whole
+# Limits for one file, which is parsed whole.
+_MOST_PARTS = 6_000_000  # nodes and values
+_MOST_TREES = 500_000  # games and variations
 
 _START = re.compile(r"\(\s*(?:;\s*(?:[A-Za-z]{1,64}\s*\[|[;()])|[A-Z]{2}\[)")
 _ROOT = re.compile(rb"(?=\(\s*;\s*(?:GM|FF|SZ|CA|AP|EV|TE|GN|PB|PW|DT|KM)\[)")
 _ROOT_WITHOUT_NODE = re.compile(rb"(^|^\xef\xbb\xbf|\))(\s*\()(?=\s*[A-Z]{2}\[)")
-_CUT_MOVE = re.compile(rb";[BW]\[\w{0,2}\s*\(;")  # it would swallow the next game's start
+_CUT_MOVE = re.compile(rb";[BW]\[\w{0,2}\s*\(;")  # a move left open, and then the next game
 
 
 class MainLine(NamedTuple):
@@ -61,7 +63,7 @@ def main_lines(data: bytes) -> Iterator[MainLine]:
         return
     data = _ROOT_WITHOUT_NODE.sub(rb"\1\2;", to_utf8(data))
     lines = _parsed(data)
-    if lines[0].fault or _CUT_MOVE.search(data):  # keep the games round a broken one
+    if lines[0].fault or _CUT_MOVE.search(data):  # parse each game alone, to keep the good ones
         pieces = [piece for piece in _ROOT.split(data) if re.search(rb"\(\s*;", piece)]
         lines = [line for piece in pieces for line in _parsed(piece)] or lines
     yield from lines
@@ -77,10 +79,10 @@ def _parsed(data: bytes) -> list[MainLine]:
 
 def read(game: Game, data: bytes) -> Iterator[RawRecord]:
     for number, line in enumerate(main_lines(data), 1):
-        yield written(game, line, f"game {number}")
+        yield raw_record(game, line, f"game {number}")
 
 
-def written(game: Game, line: MainLine, place: str) -> RawRecord:
+def raw_record(game: Game, line: MainLine, place: str) -> RawRecord:
     if line.fault:
         return RawRecord(place, fault=line.fault)
     number, size = line.kind
@@ -97,7 +99,8 @@ def written(game: Game, line: MainLine, place: str) -> RawRecord:
         fault = ""
     except SettingError as error:
         fault = str(error)
-    result, opening = blacks_result(details["result"]), text_of(line.header, _OPENING) or ""
+    result = blacks_result(details["result"])
+    opening = text_of(line.header, _OPENING) or ""
     result = replay.result if result is None else result
     if result is None and game.may_pass:
         result = math.nan  # dead stones may remain, so counting the board would not tell
@@ -108,7 +111,7 @@ def written(game: Game, line: MainLine, place: str) -> RawRecord:
 
 
 def moves_in(node: Node) -> list[tuple[int, bytes]]:
-    """The player and the word of each."""
+    """Each move in the node: its player, and its point as written."""
     return [("BW".index(x), node[x][0].strip().lower()) for x in node if x in ("B", "W")]
 
 
@@ -121,12 +124,11 @@ class Replay:
         self._handicap = details["handicap"] or 0
         self._date = text_of(header, "DT")
         self._is_fox = is_from_fox(header)
-        self._cells, self._first = np.zeros(game.shape, np.int8), 0
+        self._cells = np.zeros(game.shape, np.int8)
+        self._first = 0
         self._first_is_given = False
         self.moves: list[int] = []
-        self.stated: list[
-            tuple[int, int]
-        ] = []  # each move's player and action, as they are written
+        self.stated: list[tuple[int, int]] = []  # each written move's player and action
         self.to_play: int | None = None  # if it is stated after the last move
         self.result: float | None = None  # for Black, if a player resigned
 
@@ -157,7 +159,7 @@ class Replay:
                 self._first, self._first_is_given = self.to_play, True
 
     def place_missing_handicap(self) -> None:
-        """White begins, and the file gives only the number of Black's stones."""
+        """Put Black's handicap stones on the usual points, if the file gives only their number."""
         game = self._game
         if (
             isinstance(game, Go)
@@ -169,13 +171,16 @@ class Replay:
                 self._cells = self._cells.T.copy()  # as KataGo reads Fox's games of that time
 
     def _play(self, player: int, action: int) -> None:
-        game, moves = self._game, self.moves
+        game = self._game
+        moves = self.moves
         if not moves:
             placing = self._handicap > max(1, int(np.count_nonzero(self._cells)))
             if placing and action == game.pass_action:
                 return
             if placing and player == 0 and not self._cells.flat[action]:
-                self._cells.flat[action], self._first, self._first_is_given = 1, 1, True
+                self._cells.flat[action] = 1
+                self._first = 1
+                self._first_is_given = True
                 return
             if player == 1:
                 self.place_missing_handicap()
@@ -195,7 +200,8 @@ class Replay:
         return action
 
     def _action(self, value: bytes) -> int:
-        game, word = self._game, value.decode().strip().lower()
+        game = self._game
+        word = value.decode().strip().lower()
         if game.name == "hex":
             action = game.actions_by_name.get(word.removesuffix("-pieces"))
         elif word in ("", "tt", "pass"):
@@ -215,7 +221,8 @@ def write(game: ShapedGame, games: Iterable[GameRecord]) -> bytes:
 
 
 def _serialised(game: ShapedGame, record: GameRecord) -> bytes:
-    start, details = Position(game, record.board), game.options | dict(record.details)
+    start = Position(game, record.board)
+    details = game.options | dict(record.details)
     root: dict[str, Any] = {"FF": 4, "GM": GAME_NUMBERS[game.name], "SZ": game.size, "CA": "UTF-8"}
     root |= {"PB": details.get("black"), "PW": details.get("white"), "KM": details.get("komi")}
     root |= {"HA": details.get("handicap"), "RE": result_text(record) or None}

@@ -22,14 +22,14 @@ class Collection:
         self.trees = sgf_grammar.parse_sgf_collection(text.encode(errors="surrogateescape"))
         self._before, self._after = text[: start.start()], text[text.rindex(")") + 1 :]
 
-    def written(self) -> bytes:
+    def to_bytes(self) -> bytes:
         games = b"".join(map(sgf_grammar.serialise_game_tree, self.trees))
         text = self._before + games.decode(errors="surrogateescape").rstrip() + self._after
         return text.encode(self._encoding, "surrogateescape")
 
 
 def branch(tree: Any, kept: int, nodes: list[Node], is_main: bool) -> None:
-    """Let `nodes` follow the first `kept` of the main line, before or after any that already do."""
+    """Add `nodes` after the first `kept` of the main line: as the main line, or as a variation."""
     while kept > len(tree.sequence):
         kept, tree = kept - len(tree.sequence), tree.children[0]
     if kept < len(tree.sequence):
@@ -54,8 +54,10 @@ class Remark(NamedTuple):
 def annotated(game: ShapedGame, data: bytes, index: int, remarks: Mapping[int, Remark]) -> bytes:
     """The file with `remarks` on the moves of one of its games, which count from 0."""
     collection = Collection(data)
-    nodes = list(sgf_grammar.main_sequence_iter(root := collection.trees[index]))
-    replay, places = sgf.Replay(game, list(sgf.main_lines(data))[index].header), dict[int, int]()
+    root = collection.trees[index]
+    nodes = list(sgf_grammar.main_sequence_iter(root))
+    replay = sgf.Replay(game, list(sgf.main_lines(data))[index].header)
+    places: dict[int, int] = {}  # for each move, its node
     for place, node in enumerate(nodes):
         stated = len(replay.stated)
         replay.add(node)
@@ -63,17 +65,12 @@ def annotated(game: ShapedGame, data: bytes, index: int, remarks: Mapping[int, R
             places = {move: own for move, own in places.items() if move < len(replay.moves) - 1}
             places[len(replay.moves) - 1] = place
     for move in sorted(places.keys() & remarks.keys(), reverse=True):
-        remark, node = remarks[move], nodes[places[move]]
+        remark = remarks[move]
+        node = nodes[places[move]]
         first, *others = node.get("C") or [b""]
-        node["C"] = [
-            first + b"\n\n" * bool(first) + sgf_grammar.escape_text(remark.text.encode()),
-            *others,
-        ]
+        gap = b"\n\n" if first else b""
+        node["C"] = [first + gap + sgf_grammar.escape_text(remark.text.encode()), *others]
         if remark.better and places[move]:
-            branch(
-                root,
-                places[move],
-                sgf.move_nodes(game, remark.better, remark.player),
-                is_main=False,
-            )
-    return collection.written()
+            better = sgf.move_nodes(game, remark.better, remark.player)
+            branch(root, places[move], better, is_main=False)
+    return collection.to_bytes()

@@ -12,14 +12,14 @@ from mcts_rl.games.position import Position
 from mcts_rl.games.shaped import ShapedGame
 from mcts_rl.records.record import GameRecord
 from mcts_rl.records.replay import Referee
-from mcts_rl.records.sgf import GAME_NUMBERS, MainLine, Replay, main_lines, moves_in, written
+from mcts_rl.records.sgf import GAME_NUMBERS, MainLine, Replay, main_lines, moves_in, raw_record
 from mcts_rl.records.sgf_header import details_of
 from mcts_rl.records.sources import sources
 
 
 @contextlib.contextmanager
 def _first_game(name: str, path: PathLike) -> Iterator[tuple[dict[str, Any], ShapedGame, MainLine]]:
-    """A file's first game of `name`, with its options. Any fault within is told as the file's."""
+    """A file's first game, with its options. A SettingError in the block becomes a FileError."""
     if name not in GAME_NUMBERS:
         raise SettingError("SGF files are for go and hex; give the moves instead")
     with contextlib.closing(sources(path)) as files:
@@ -53,10 +53,11 @@ def recorded_position(
     By default these are all its moves before any passes that end it.
     """
     with _first_game(name, path) as (options, game, line):
-        raw = written(game, line, "")
+        raw = raw_record(game, line, "")
         moves = list(raw.moves)
         if at is not None and (whole_number("at", at, 0) <= len(moves)):
-            moves, raw = moves[:at], raw._replace(fault="")
+            moves = moves[:at]
+            raw = raw._replace(fault="")
         elif at is not None and not raw.fault:
             raise SettingError(f"it has only {len(moves)} moves; give a lower {argument('at')}")
         while moves[-2:] == [game.pass_action] * 2:
@@ -75,7 +76,9 @@ class GoPosition(NamedTuple):
 def go_position_before(path: PathLike, number: float) -> GoPosition:
     """Before the move of this `number`, counting from 1 every move that the file writes."""
     with _first_game("go", path) as (options, game, line):
-        replay, count, upcoming = Replay(game, line.header), 0, None
+        replay = Replay(game, line.header)
+        count = 0
+        upcoming = None
         for node in line.nodes:
             if (count := count + len(moves := moves_in(node))) >= number and moves:
                 replay.add({key: node[key] for key in node if key not in ("B", "W", "PL")})

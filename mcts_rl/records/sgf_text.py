@@ -10,7 +10,7 @@ from mcts_rl.records.text import encoding_of
 _GAME = re.compile(rb"(?=\(\s*;[^;]{0,2000}?(?<![A-Z])(?:CA|FF|GM|PB|SZ)\s*\[)")
 _DECLARED = re.compile(rb"(?<![A-Z])CA\s*\[\s*([\w-]{1,40})\s*\]")
 _SYNTAX = "(;B[\\]]) +AGE- ~{"  # an encoding must leave these as they are in ASCII
-# In these a character's second byte may be "]" or "\\". In the last, none may.
+# A byte above 127 and then "]" or "\\" is one character in the first three, and two in the last.
 _READINGS = ("gb18030", "cp950", "cp932", "latin-1")
 _IS_UNCLEAR = re.compile(rb"[\x80-\xff][\]\\]")
 
@@ -23,7 +23,11 @@ def to_utf8(data: bytes) -> bytes:
 
 
 def decoded(game: bytes) -> tuple[str, str]:
-    """The text and its encoding: that of a valid CA, or else a guess. Neither may cost a move."""
+    """The text, and its encoding: the one that a valid CA names, or else the detected one.
+
+    A wrong encoding can hide the "]" that ends a name, and so lose the next move. Where that could
+    happen, the encoding that gives the most SGF tokens is used.
+    """
     likeliest = _declared(game) or encoding_of(game)
     has_doubt = _IS_UNCLEAR.search(game) and not likeliest.lower().startswith(("utf-16", "utf-32"))
     readings = []

@@ -12,7 +12,7 @@ from mcts_rl.errors import FileError
 from mcts_rl.games.game import Game
 from mcts_rl.records.record import GameRecord, RawRecord
 
-FORMAT_VERSION = 1
+_FORMAT_VERSION = 1
 _HEADER = re.compile(r"\W*# mcts-rl games, format (\d{1,9}): ([^#]*?)[\s,;\"]*$", re.IGNORECASE)
 
 
@@ -25,17 +25,17 @@ def looks_like(game: Game, text: str) -> bool:
     lines = text.splitlines()
     games = [moves for moves in map(moves_on, lines) if moves][:50]
     ours = any(map(_HEADER.match, lines[:5]))
-    return ours or 0 < len(games) <= 2 * sum(starts_with_moves(game, moves) for moves in games)
+    return ours or 0 < len(games) <= 2 * sum(_starts_with_moves(game, moves) for moves in games)
 
 
 def read(game: Game, text: str, name: str) -> Iterator[RawRecord]:
     other_game = ""
     for number, line in enumerate(text.splitlines(), 1):
         if header := _HEADER.match(line[:200]):
-            if int(header[1]) > FORMAT_VERSION:
+            if int(header[1]) > _FORMAT_VERSION:
                 raise FileError(
                     f"{name} has format version {header[1]}, and this release reads up to "
-                    f"{FORMAT_VERSION}; upgrade mcts-rl"
+                    f"{_FORMAT_VERSION}; upgrade mcts-rl"
                 )
             other_game = "" if header[2].lower().split() == game.title.split() else header[2]
         elif other_game and moves_on(line):
@@ -45,10 +45,11 @@ def read(game: Game, text: str, name: str) -> Iterator[RawRecord]:
 
 
 def note_on(line: str) -> dict[str, Any]:
-    """What `write` puts after the moves. Any other comment says nothing."""
+    """The players and result that `write` puts after the moves. Other comments are ignored."""
     try:
         note = json.loads(line.partition("#")[2])
-        (black, white), result = map(str, note["players"]), note["result"]
+        black, white = map(str, note["players"])
+        result = note["result"]
     except (ValueError, TypeError, KeyError, RecursionError):
         return {}
     details = {"black": black, "white": white}
@@ -56,7 +57,7 @@ def note_on(line: str) -> dict[str, Any]:
 
 
 def write(game: Game, games: Iterable[GameRecord]) -> bytes:
-    lines = [f"# mcts-rl games, format {FORMAT_VERSION}: {game.title}"]
+    lines = [f"# mcts-rl games, format {_FORMAT_VERSION}: {game.title}"]
     for record in games:
         players = [record.details.get(side) for side in ("black", "white")]
         note = json.dumps({"players": players, "result": record.result})
@@ -78,7 +79,8 @@ def _bare(text: str) -> str:
 
 def read_moves(game: Game, text: str, place: str = "") -> RawRecord:
     moves: list[int] = []
-    opening, pattern = 0, rf"(?P<pass>{_PASS})|{game.move_pattern.pattern}|."
+    opening = 0
+    pattern = rf"(?P<pass>{_PASS})|{game.move_pattern.pattern}|."
     if len(text) > 1000 * game.max_moves:
         return RawRecord(place, fault=f"it is {len(text):,} characters long, more than any game")
     for token in re.finditer(pattern, bare := _bare(text)):
@@ -103,7 +105,7 @@ def score_in(text: str) -> float | None:
     return float((first > second) - (first < second)) if first or second else None
 
 
-def starts_with_moves(game: Game, text: str) -> bool:
+def _starts_with_moves(game: Game, text: str) -> bool:
     pattern = rf"(?:(?:{game.move_pattern.pattern})\|?){{3}}|(?:{game.move_pattern.pattern})+$"
     return re.match(pattern, _bare(text[:200])) is not None
 

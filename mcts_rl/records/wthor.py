@@ -10,7 +10,8 @@ from collections.abc import Iterator
 from mcts_rl.games.game import Game
 from mcts_rl.records.record import RawRecord
 
-_HEADER, _GAME, _BLACKS_DISCS, _BEFORE_MOVES = 16, 68, 6, 8
+_HEADER, _GAME = 16, 68  # their sizes
+_BLACKS_DISCS, _BEFORE_MOVES = 6, 8  # offsets within a game
 _NO_CELL = 255
 _ACTIONS = bytes(
     8 * (row - 1) + column - 1 if 1 <= row <= 8 and 1 <= column <= 8 else _NO_CELL
@@ -33,7 +34,8 @@ def read(game: Game, data: bytes) -> Iterator[RawRecord]:
     if game.title != "othello size=8":
         yield RawRecord("header", fault=f"WTHOR holds 8x8 Othello, not {game.title}")
         return
-    promised, whole = int.from_bytes(data[4:8], "little"), (len(data) - _HEADER) // _GAME
+    promised = int.from_bytes(data[4:8], "little")
+    whole = (len(data) - _HEADER) // _GAME
     for index in range(whole):
         start = _HEADER + index * _GAME
         codes = data[start + _BEFORE_MOVES : start + _GAME].rstrip(b"\0")

@@ -14,23 +14,29 @@ from mcts_rl.games.shaped import ShapedGame
 
 
 class Hex(ShapedGame):
-    name, drawing = "hex", "hexagons"
+    name = "hex"
+    drawing = "hexagons"
     board = rules.BOARD
     legal, play, rollout = rules.legal, rules.play, rules.rollout
     features, surroundings = _features.features, _features.surroundings
     rollout_features, heavy_rollout = replies.features, replies.rollout
     move_pattern = re.compile(r"swap|[a-z]\d{1,2}")
-    rings, shipped_sizes = _features.RINGS, (11,)
-    _candidates, _key_fields = connections.candidates, ("rows",)
-    _planes, _plane_fields = planes.planes, planes.FIELDS
+    rings = _features.RINGS
+    shipped_sizes = (11,)
+    _candidates = connections.candidates
+    _key_fields = ("rows",)
+    _planes = planes.planes
+    _plane_fields = planes.FIELDS
 
     def __init__(self, size: int = 11, swap: bool = False) -> None:
         self.size = size = whole_number("Hex's size", size, 2, rules.LARGEST)
         if swap not in (True, False):
             raise SettingError(f"swap must be true or false, not {swap!r}")
-        self.swap, self.shape = bool(swap), (size, size)
+        self.swap = bool(swap)
+        self.shape = (size, size)
         self.action_count = self.max_moves = size**2 + self.swap
-        self.branching, self.opening_moves = size**2 * 7 // 8, 2 if size > 3 else 1
+        self.branching = size**2 * 7 // 8
+        self.opening_moves = 2 if size > 3 else 1
         self._points: Array = np.array([rules.point_of(size, cell) for cell in range(size**2)])
 
     @property
@@ -68,8 +74,11 @@ class Hex(ShapedGame):
         return signs[board["colours"][self._points]].reshape(self.shape)
 
     def start(self, board: Record) -> None:
-        size, points = self.size, self._points
-        board["size"], board["may_swap"], board["empty_count"] = size, self.swap, size**2
+        size = self.size
+        points = self._points
+        board["size"] = size
+        board["may_swap"] = self.swap
+        board["empty_count"] = size**2
         board["empties"][: size**2] = points
         colours = board["colours"].reshape(rules.STRIDE, rules.STRIDE)
         colours[:] = rules.CORNER
@@ -82,7 +91,8 @@ class Hex(ShapedGame):
     def set_up(self, board: Record, text: str) -> None:
         marks = self.read_board(text)
         self.start(board)
-        board["player"], board["may_swap"] = marks[-1] - 1, False
+        board["player"] = marks[-1] - 1
+        board["may_swap"] = False
         for cell in np.flatnonzero(marks[:-1]).tolist():
             rules.add_stone(board, int(self._points[cell]), int(marks[cell]) - 1)
         board["over"] = rules.connects(board, 0) or rules.connects(board, 1)

@@ -27,7 +27,9 @@ from mcts_rl.games.hex.rules import EMPTY, POINTS, STEPS, STRIDE, action_of, leg
 from mcts_rl.search.protocols import LOST, WON
 
 LARGEST = 16  # a set of cells is 256 bits
-_NODES, _FULL, _SEMI, _LINKS = LARGEST**2 + 2, 3, 6, 6000  # the most that are kept
+_NODES = LARGEST**2 + 2
+_FULL, _SEMI = 3, 6  # the most connections of each kind that a node keeps
+_LINKS = 6000  # the most in all
 _NONE = -1
 
 
@@ -40,7 +42,8 @@ def _single_cells() -> Array:
     return sets.ravel()
 
 
-_SINGLE, _load = _single_cells(), vector_loader(4)
+_SINGLE = _single_cells()
+_load = vector_loader(4)
 new_space = local(
     np.dtype(
         [
@@ -117,7 +120,7 @@ def _is_within(cells: Any, others: Any) -> bool:
 
 @outlined
 def connect(board: Record, player: int, space: Record) -> int:
-    """A point that wins for `player`, or 0. It leaves what their connections share."""
+    """A point that wins for `player`, or 0. It sets `must_play` to the cells every win needs."""
     _find_nodes(board, player, space)
     _find_links(space)
     for edge in range(2):

@@ -29,14 +29,14 @@ from mcts_rl.games.hex.rules import (
     point_of,
 )
 
-BLOCKED = LARGEST**2
+_BLOCKED = LARGEST**2
 _PAIRS = tuple(zip(STEPS, STEPS[1:] + STEPS[:1], strict=True))
 
 _search = local(np.dtype([("queue", np.int16, 2 * POINTS), ("far", np.int16, POINTS)]))
 
 
 @outlined
-def path_lengths(board: Record, player: int, leaps: bool, lengths: Array) -> int:
+def _path_lengths(board: Record, player: int, leaps: bool, lengths: Array) -> int:
     """Write the empty cells on the shortest path through each empty cell; return the fewest.
 
     With `leaps`, a path may jump between two cells that share two empty neighbours.
@@ -44,10 +44,10 @@ def path_lengths(board: Record, player: int, leaps: bool, lengths: Array) -> int
     far = _search().far
     _spread(board, player, leaps, 0, lengths)
     _spread(board, player, leaps, board.size + 1, far)
-    shortest = BLOCKED
+    shortest = _BLOCKED
     for point in range(POINTS):
         lengths[point] += far[point] - 1
-        shortest = min(shortest, lengths[point] if board.colours[point] == EMPTY else BLOCKED)
+        shortest = min(shortest, lengths[point] if board.colours[point] == EMPTY else _BLOCKED)
     return shortest
 
 
@@ -58,7 +58,7 @@ def _spread(board: Record, player: int, leaps: bool, edge: int, costs: Array) ->
     for point in range(POINTS):
         row, column = place_of(point)
         is_inside = (0 < row <= board.size) & (0 < column <= board.size)
-        costs[point] = BLOCKED + (not is_inside)  # only a cost of BLOCKED is still to be found
+        costs[point] = _BLOCKED + (not is_inside)  # only a cost of _BLOCKED is still to be found
     forward, along = (1, STRIDE) if player else (STRIDE, 1)
     inward = 1 if edge == 0 else -1
     for place in range(1, board.size + 1):
@@ -86,7 +86,7 @@ def _visit(
     queue: Array,
     ends: tuple[int, int],
 ) -> tuple[int, int]:
-    if costs[point] != BLOCKED:
+    if costs[point] != _BLOCKED:
         return ends
     if board.colours[point] == EMPTY:
         costs[point], queue[ends[1]] = cost + 1, point
@@ -151,10 +151,10 @@ def tables_for(shapes: Array) -> Record:
 @kernel
 def features(board: Record, tables: Record, actions: Array, count: int, teams: Array) -> None:
     view, paths = rings.new_view(), _new_paths()
-    _look(board, view)
+    _fill_view(board, view)
     for kind in range(4):
         player, leaps = board.player ^ kind & 1, kind > 1
-        paths.shortest[kind] = path_lengths(board, player, leaps, paths.lengths[kind])
+        paths.shortest[kind] = _path_lengths(board, player, leaps, paths.lengths[kind])
     for index in range(count):
         action, team = _stone_of(board, as_int64(actions[index])), teams[index]
         point = point_of(board.size, action)
@@ -175,7 +175,7 @@ def features(board: Record, tables: Record, actions: Array, count: int, teams: A
 @kernel
 def surroundings(board: Record, tables: Record, actions: Array, count: int, codes: Array) -> None:
     view = rings.new_view()
-    _look(board, view)
+    _fill_view(board, view)
     for index in range(count):
         centre = rings.centre_of(_stone_of(board, as_int64(actions[index])), board.size)
         rings.spell(tables, view, centre, codes[index])
@@ -191,7 +191,7 @@ def _stone_of(board: Record, action: int) -> int:
 
 
 @inlined
-def _look(board: Record, view: Record) -> None:
+def _fill_view(board: Record, view: Record) -> None:
     for cell in range(len(view.cells)):
         view.cells[cell] = CORNER
     for row in range(board.size + 2):

@@ -28,7 +28,8 @@ def _list_allowed(mask: Array, first: int, size: int, listed: Any) -> int:
 
 
 def mask_filler(scope: Scope) -> Any:
-    legal, size = scope.own["legal"], scope.layout.mask_size
+    legal = scope.own["legal"]
+    size = scope.layout.mask_size
 
     def fill_mask(state: Record, params: Record, mask: Array) -> None:
         for index in range(size):
@@ -42,10 +43,13 @@ def mask_filler(scope: Scope) -> Any:
     return scope.inlined(fill_mask if legal else allow_all)
 
 
-def decoder(scope: Scope) -> Any:
+def action_decoder(scope: Scope) -> Any:
     """From an index to the action that `step` takes. `room` is its working space."""
-    layout, fill_mask = scope.layout, mask_filler(scope)
-    first, sizes, start = layout.first, layout.sizes, int(layout.first[0])
+    layout = scope.layout
+    fill_mask = mask_filler(scope)
+    first = layout.first
+    sizes = layout.sizes
+    start = int(layout.first[0])
     width = math.prod(layout.action.shape)
     flat_at = pointer_to(numba.types.CPointer(numba.from_dtype(layout.action.base)))
 
@@ -76,9 +80,11 @@ def decoder(scope: Scope) -> Any:
     return scope.inlined(from_point if layout.actions.sampled and len(sizes) else from_table)
 
 
-def drawer(scope: Scope) -> Any:
-    layout, fill_mask = scope.layout, mask_filler(scope)
-    total, size = layout.actions.count, layout.mask_size
+def action_sampler(scope: Scope) -> Any:
+    layout = scope.layout
+    fill_mask = mask_filler(scope)
+    total = layout.actions.count
+    size = layout.mask_size
     sizes: Any = layout.sizes
     new_mask = local(record_type(np.dtype([("mask", layout.space["mask"])])))
 
@@ -115,8 +121,11 @@ def drawer(scope: Scope) -> Any:
 
 def action_kernels(scope: Scope) -> dict[str, Any]:
     state_at, space_at, params_at = scope.state_at, scope.space_at, scope.params_at
-    layout, fill_mask = scope.layout, mask_filler(scope)
-    size, total, width = layout.mask_size, layout.actions.count, layout.actions.branching
+    layout = scope.layout
+    fill_mask = mask_filler(scope)
+    size = layout.mask_size
+    total = layout.actions.count
+    width = layout.actions.branching
     first, sizes = layout.first, layout.sizes
 
     def mask(state: int, params: int, space: int, number: int, out: int) -> int:

@@ -78,14 +78,14 @@ class Rules:
     _preset: Mapping[str, Any] = {}
     _prior: str | None = None
 
-    # For twins, which know more of themselves than their source shows.
+    # For twins, whose `step` may name `rng` and yet never draw from it.
     _draws_random: bool | None = None  # by default, whether `step` names its `rng`
 
     def _bind(self) -> Callable[[Any], None] | None:
         """For one simulator, a function that writes the addresses of its own memory to `params`."""
         return None
 
-    # For shipped rules with secrets: what one seat may see, and what all see of an action.
+    # For shipped rules with hidden state: what one seat may see, and what all see of an action.
     def _text_for(self, state: Any, seat: int) -> str | None:
         return None
 

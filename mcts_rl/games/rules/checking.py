@@ -19,8 +19,11 @@ _STEPS = 1000
 
 def check_rules(compiled: CompiledRunner, params: Array) -> None:
     """Take each step uncompiled too, where NumPy refuses a number that does not fit its field."""
-    layout, plain, params = compiled.layout, PythonRunner(compiled.layout), params.copy()
-    generator, state = np.random.default_rng(0), compiled.start(params, 0)
+    layout = compiled.layout
+    plain = PythonRunner(compiled.layout)
+    params = params.copy()
+    generator = np.random.default_rng(0)
+    state = compiled.start(params, 0)
     for seed in range(1, _STEPS):
         if compiled.header(state)["over"]:
             state = compiled.start(params, seed)

@@ -1,4 +1,4 @@
-"""What is said when a user's function breaks its contract, compiled or not."""
+"""The messages for a user's function that breaks its contract, compiled or not."""
 
 import difflib
 import inspect
@@ -64,7 +64,7 @@ def refuse_rebinding(function: Any, roles: Sequence[str]) -> None:
 
 
 def misnamed(rules: Any, absent: Iterable[str]) -> str | None:
-    """What to say of a function that was meant to be one of the `absent` ones."""
+    """A message, if a function of the rules looks like a misnamed one of the `absent` ones."""
     for name, hook in itertools.product(dir(rules), sorted(absent)):
         code = getattr(plain(inspect.getattr_static(rules, name)), "__code__", None)
         if code and code.co_varnames[0:1] != ("self",):

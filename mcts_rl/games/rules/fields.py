@@ -37,7 +37,7 @@ def _note_changes(stored: Any, given: Any) -> None:
 
 
 def _in_place(operation: Any) -> Any:
-    """NumPy's own would wrap round without a word."""
+    """An in-place operator that reports overflow, where NumPy's would silently wrap round."""
 
     def apply(array: Any, other: Any) -> Any:
         wide = array.astype(np.int64) if array.dtype.kind in "iu" else array
@@ -73,9 +73,10 @@ class Fields:
     def __init__(self, record: Any) -> None:
         object.__setattr__(self, "_record", record)
 
-    def __reduce__(self) -> tuple[type, tuple[Any]]:
-        """A copy has its own record."""
-        return Fields, (self._record.copy(),)
+    def __reduce__(self) -> tuple[Any, tuple[Array, Any]]:
+        """A copy has its own memory. NumPy would ignore writes to an unpickled record."""
+        memory = np.frombuffer(self._record.tobytes(), np.uint8).copy()
+        return fields_of, (memory, self._record.dtype)
 
     def __getitem__(self, name: str) -> Any:
         return _widened(self._record[self._known(name)])
@@ -115,14 +116,10 @@ def numbers_in(record: Any) -> Array:
 
 def names_in(dtype: np.dtype[Any], name: str) -> list[str]:
     """What to call each of `numbers_in`."""
-    if dtype.base.names:
-        fields = (
-            np.dtype((dtype.base[x].base, dtype.shape + dtype.base[x].shape))
-            for x in dtype.base.names
-        )
-        return [
-            x
-            for own, field in zip(dtype.base.names, fields, strict=True)
-            for x in names_in(field, f"{name}.{own}")
-        ]
-    return [f"{name}{list(index) if index else ''}" for index in np.ndindex(dtype.shape)]
+    if not dtype.base.names:
+        return [f"{name}{list(index) if index else ''}" for index in np.ndindex(dtype.shape)]
+    names = []
+    for own in dtype.base.names:
+        field = dtype.base[own]
+        names += names_in(np.dtype((field.base, dtype.shape + field.shape)), f"{name}.{own}")
+    return names

@@ -12,15 +12,17 @@ from mcts_rl.games.rules.fields import Fields
 
 
 class RulesHook:
-    """It needs no environment. Search calls the compiled form instead, where it can."""
+    """`features` or `afterstate`, uncompiled. Search calls the compiled form where it can."""
 
     def __init__(self, rules: Rules, name: str) -> None:
-        self.rules, self._function = rules, plain(inspect.getattr_static(rules, name))
+        self.rules = rules
+        self._function = plain(inspect.getattr_static(rules, name))
 
     def __call__(self, observation: Any, action: Any = None) -> Any:
         """`features`, or with an action `afterstate`."""
         if action is None:
-            names, space = self.rules.feature_names, self.rules.action_space
+            names = self.rules.feature_names
+            space = self.rules.action_space
             rows = np.zeros((space.n, len(names)))  # type: ignore[attr-defined]
             self._function(_as_record(observation)[0], rows)
             return dict(zip(names, rows.T, strict=True))

@@ -25,12 +25,7 @@ from typing import Any
 import numba
 
 from mcts_rl.compile.generator import SFC64, seed_bits
-from mcts_rl.compile.jit import (
-    Array,
-    address_of,
-    caller,
-    kernel,
-)
+from mcts_rl.compile.jit import Array, address_of, caller, kernel
 from mcts_rl.compile.user_code import Program
 from mcts_rl.games.rules import faults
 from mcts_rl.games.rules.action_kernels import action_kernels
@@ -44,7 +39,7 @@ _SIGNATURE = numba.int64(*[numba.int64] * 5)
 call_rules = caller(_SIGNATURE)
 
 _addresses: dict[tuple[str, str], tuple[int, Any]] = {}  # with what keeps the code alive
-_generators_at = record_at([("rng", RNG), ("chance", SFC64)])  # as a space begins
+_generators_at = record_at([("rng", RNG), ("chance", SFC64)])  # the first two fields of a space
 
 
 @kernel
@@ -62,7 +57,7 @@ def seed_space(space: Array, seed: int) -> None:
 
 
 class Kernels:
-    """Each is compiled when first asked for. A copy of an environment shares them."""
+    """Kernels' addresses by name. Each is compiled when first used, and copies share it."""
 
     def __init__(self, layout: Layout) -> None:
         self.layout = layout
@@ -94,7 +89,8 @@ class Kernels:
         for name, function in self._program.functions.items():
             for signature in function.nopython_signatures:
                 kind = signature.return_type
-                is_whole, is_none = isinstance(kind, numba.types.Integer), kind == numba.none
+                is_whole = isinstance(kind, numba.types.Integer)
+                is_none = kind == numba.none
                 is_number = isinstance(kind, numba.types.Number)
                 is_right = {
                     "start": is_none or is_whole,

@@ -20,16 +20,16 @@ from mcts_rl.rng import RNG
 NO_LIMIT = 2**62  # as `steps_left`
 OWN_AT = HEADER.itemsize + 8  # in a state, where the user's record starts
 GIVEN = -1  # in place of an index: the action is in `space.action`
-CANDIDATE_LISTS, LONGEST_REWIND = 128, 1000
-ROLLOUT_AT = (
-    RNG.itemsize + SFC64.itemsize
-)  # in a space, where `gamma`, `discount` and `returns` lie
+CANDIDATE_LISTS = 128
+LONGEST_REWIND = 1000
+ROLLOUT_AT = RNG.itemsize + SFC64.itemsize  # in a space: `gamma`, `discount` and `returns`
 
-_MOST_STATE, _MOST_OTHER = 2**17, 2**30  # bytes; a rollout keeps the state on the stack
+_MOST_STATE = 2**17  # bytes; a rollout keeps the state on the stack
+_MOST_OTHER = 2**30  # bytes of `params`, or of an observation
 _ARRAYS = spaces.Box, spaces.Discrete, spaces.MultiDiscrete, spaces.MultiBinary
 
 
-class ActionList(Protocol):
+class _ActionList(Protocol):
     """The indices that search uses for an action space."""
 
     count: int
@@ -49,8 +49,9 @@ class ActionList(Protocol):
 class Layout:
     """`state` holds the user's record as `own`. `space` is one simulator's working space."""
 
-    def __init__(self, rules: Rules, actions: ActionList, needed: Sequence[str]) -> None:
-        self.rules, self.actions = rules, actions
+    def __init__(self, rules: Rules, actions: _ActionList, needed: Sequence[str]) -> None:
+        self.rules = rules
+        self.actions = actions
         self.functions = self._functions(rules, needed)
         self.players = whole_number("players", rules.players, 1, 1000)
         self.zero_sum = self.players == 1 or (self.players == 2 and bool(rules.zero_sum))
@@ -108,7 +109,7 @@ class Layout:
         return found
 
     def _feature_names(self, rules: Rules) -> list[str]:
-        """It also checks that the functions of observations can be used."""
+        """It also checks what `features`, `afterstate` and `rewind` need."""
         for name in self.functions.keys() & {"features", "afterstate"}:
             if not (self.is_discrete and "observe" in self.functions):
                 raise self.fault(f"`{name}` needs `observe`, and a Discrete action_space")
@@ -151,9 +152,12 @@ class Layout:
                 raise self.fault(f"`{name}.{field}` is a {base}; use bool, int, float32 or float64")
             fields.append((field, base.newbyteorder("="), dtype[field].shape))
         if (record := _aligned(fields or [("_", np.uint8)])).itemsize > most_bytes:
-            remedy = "; put what no step changes in `params`" * (name == "state")
+            remedy = (
+                "put what no step changes in `params`" if name == "state" else "make it smaller"
+            )
             raise self.fault(
-                f"`{name}` takes {record.itemsize:,} bytes, and the limit is {most_bytes:,}{remedy}"
+                f"`{name}` takes {record.itemsize:,} bytes, over the limit of {most_bytes:,}; "
+                f"{remedy}"
             )
         return record
 
@@ -172,8 +176,9 @@ class Layout:
         return self._record("observation_space", fields, _MOST_OTHER)
 
     def _space(self) -> np.dtype[Any]:
-        """A real environment makes one for each call, without the last two fields."""
-        actions, lists = self.actions, CANDIDATE_LISTS if self.actions.sampled else 1
+        """The record of working space. A `Runner` leaves out the last two fields."""
+        actions = self.actions
+        lists = CANDIDATE_LISTS if self.actions.sampled else 1
         rows = 1 if self.is_discrete else actions.count
         return _aligned(
             [

@@ -15,7 +15,7 @@ from mcts_rl.search.tree import SEEN
 
 _ODD = np.uint64(0x9E3779B97F4A7C15)
 _POINT = SEEN["point"].shape[0]
-seen_at = record_at(SEEN)
+_seen_at = record_at(SEEN)
 
 
 @inlined
@@ -25,7 +25,8 @@ def _mixed(digest: np.uint64, word: Any) -> np.uint64:
 
 
 def _observer(scope: Scope) -> Any:
-    observe, layout = scope.own["observe"], scope.layout
+    observe = scope.own["observe"]
+    layout = scope.layout
     size = layout.observation.itemsize
 
     def clear(space: Record) -> None:
@@ -61,12 +62,13 @@ def _shown(scope: Scope) -> Any:
 
 
 def _number_reader(scope: Scope, fields: list[str]) -> Any:
-    """A function that folds these fields of an observation into `size` sums, or copies them."""
+    """A function that adds these fields' numbers to `out`, merged into at most `most` sums."""
     layout = scope.layout
     if not fields:
         return scope.inlined(lambda space, out, most, total: 0)
-    (kind, offset), before = layout.observation.fields[fields[-1]][:2], fields[:-1]  # type: ignore[index]
-    earlier, count = _number_reader(scope, before), math.prod(kind.shape)
+    kind, offset = layout.observation.fields[fields[-1]][:2]  # type: ignore[index]
+    earlier = _number_reader(scope, fields[:-1])
+    count = math.prod(kind.shape)
     numbers_at = pointer_to(numba.types.CPointer(numba.from_dtype(kind.base)))
 
     def read(space: Record, out: Any, most: int, total: int) -> int:
@@ -82,11 +84,15 @@ def _number_reader(scope: Scope, fields: list[str]) -> Any:
 
 def observation_kernels(scope: Scope) -> dict[str, Any]:
     state_at, space_at, params_at = scope.state_at, scope.space_at, scope.params_at
-    layout, write, fill_mask = scope.layout, _observer(scope), mask_filler(scope)
+    layout = scope.layout
+    write = _observer(scope)
+    fill_mask = mask_filler(scope)
     fields = [name for name in layout.observation.names or () if name != "action_mask"]
-    read, total = _number_reader(scope, fields), layout.observation_size
+    read = _number_reader(scope, fields)
+    total = layout.observation_size
     size = layout.mask_size if scope.own["legal"] and not layout.actions.sampled else 0
-    shown_bytes, own_bytes = layout.observation.itemsize, layout.state["own"].itemsize
+    shown_bytes = layout.observation.itemsize
+    own_bytes = layout.state["own"].itemsize
 
     def digest_of(start: int, count: int) -> np.int64:
         digest = _ODD
@@ -118,8 +124,10 @@ def observation_kernels(scope: Scope) -> dict[str, Any]:
     own_afterstate = scope.own["afterstate"]
     start = int(layout.first[0])
     rows_shape = layout.actions.count, len(layout.feature_names)
-    rows_at, cells = record_at([("rows", np.float64, rows_shape)]), math.prod(rows_shape)
-    new_observation, shown = local(record_type(layout.observation)), _shown(scope)
+    rows_at = record_at([("rows", np.float64, rows_shape)])
+    cells = math.prod(rows_shape)
+    new_observation = local(record_type(layout.observation))
+    shown = _shown(scope)
 
     def features(state: int, params: int, space: int, number: int, out: int) -> int:
         record, own = state_at(state), space_at(space)
@@ -146,7 +154,7 @@ def observation_kernels(scope: Scope) -> dict[str, Any]:
         return 0
 
     def key(state: int, params: int, space: int, number: int, out: int) -> int:
-        record, own, seen = state_at(state), space_at(space), seen_at(out)
+        record, own, seen = state_at(state), space_at(space), _seen_at(out)
         write(record, params_at(params), own, np.int64(record.player))
         seen.key = digest_of(address_of(own.observation), shown_bytes)
         seen.choices = choices(record, params_at(params), own)
@@ -156,7 +164,7 @@ def observation_kernels(scope: Scope) -> dict[str, Any]:
         return 0
 
     def key_of_state(state: int, params: int, space: int, number: int, out: int) -> int:
-        record, seen = state_at(state), seen_at(out)
+        record, seen = state_at(state), _seen_at(out)
         seen.key, seen.size = digest_of(address_of(record.own), own_bytes), 0
         seen.choices = choices(record, params_at(params), space_at(space))
         return 0

@@ -1,4 +1,4 @@
-"""Running `Rules` from Python, one call at a time: compiled, or as they are for a debugger."""
+"""Running `Rules` from Python, one call at a time: compiled, or uncompiled for a debugger."""
 
 import math
 from typing import Any
@@ -18,10 +18,11 @@ from mcts_rl.search.protocols import ENDED
 
 
 class Runner:
-    """`state` and `params` are the bytes of those records. It holds none, so it can be shared."""
+    """It takes `state` and `params` as bytes. It keeps neither, so copies can share it."""
 
     def __init__(self, layout: Layout) -> None:
-        self.layout, names = layout, layout.space.names or ()
+        self.layout = layout
+        names = layout.space.names or ()
         self._space = np.dtype([(x, layout.space[x]) for x in names[:-2]], align=True)
 
     def __deepcopy__(self, _: Any) -> "Runner":
@@ -62,12 +63,14 @@ class CompiledRunner(Runner):
         return run(self.kernels[name], state, params, space, number, out.view(np.uint8))
 
     def start(self, params: Array, seed: int) -> Array:
-        state, space = self.new_state(), self._new_space(seed)[0]
+        state = self.new_state()
+        space = self._new_space(seed)[0]
         self._call("start", state, params, space, 0, space)
         return state
 
     def step(self, state: Array, params: Array, action: Any, seed: int | None) -> list[float]:
-        (memory, space), rewards = self._new_space(seed), np.empty(self.layout.players)
+        memory, space = self._new_space(seed)
+        rewards = np.empty(self.layout.players)
         space["action"] = action
         self._call("step", state, params, memory, GIVEN, rewards)
         return rewards.tolist()
@@ -89,7 +92,8 @@ class CompiledRunner(Runner):
 
 class PythonRunner(Runner):
     def _call(self, name: str, state: Array, params: Array, *others: Any) -> Any:
-        function, view = self.layout.functions[name], params.view()
+        function = self.layout.functions[name]
+        view = params.view()
         view.flags.writeable = name == "start"
         returned = function(self.own(state), fields_of(view, self.layout.params), *others)
         is_whole = isinstance(returned, int | np.integer) and not isinstance(returned, bool)
@@ -108,16 +112,18 @@ class PythonRunner(Runner):
         return state
 
     def step(self, state: Array, params: Array, action: Any, seed: int | None) -> list[float]:
-        layout, rewards = self.layout, np.zeros(self.layout.players)
+        layout = self.layout
+        rewards = np.zeros(self.layout.players)
         given = int(action) if layout.is_discrete else np.array(action, layout.action.base)
         player = self._call("step", state, params, given, self._rng(seed), rewards)
         if not (np.isfinite(rewards).all() and abs(rewards).max() <= layout.max_return):
             raise EnvError(faults.BAD_REWARD)
         if layout.zero_sum and len(rewards) == 2 and not math.isclose(rewards[0], -rewards[1]):
             raise EnvError(faults.NOT_ZERO_SUM)
-        self.header(state)["over" if player == ENDED else "player"] = (
-            True if player == ENDED else player
-        )
+        if player == ENDED:
+            self.header(state)["over"] = True
+        else:
+            self.header(state)["player"] = player
         return rewards.tolist()
 
     def observe(self, state: Array, params: Array, player: int) -> Any:

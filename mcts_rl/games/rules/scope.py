@@ -1,6 +1,6 @@
 """What the kernels of one set of rules close over.
 
-Numba takes all of it as constants, so each kernel is compiled for the very sizes of these rules.
+Numba takes all of it as constants, so each kernel is compiled for the exact sizes of these rules.
 """
 
 from collections.abc import Callable
@@ -27,7 +27,8 @@ def record_at(fields: Any) -> Callable[[int], Any]:
 
 class Scope:
     def __init__(self, layout: Layout, program: Program) -> None:
-        self.layout, self.inlined = layout, program.inlined
+        self.layout = layout
+        self.inlined = program.inlined
         self.own: dict[str, Any] = dict.fromkeys(ARGUMENTS) | program.functions  # the user's
         self.state_at, self.space_at = record_at(layout.state), record_at(layout.space)
         self.params_at = pointer_to(record_type(layout.params, is_read_only=True))

@@ -10,15 +10,18 @@ from mcts_rl.compile.generator import generator_over
 from mcts_rl.compile.jit import Array, Record, copy_bytes, local
 from mcts_rl.errors import EnvError
 from mcts_rl.games.rules import faults
-from mcts_rl.games.rules.action_kernels import decoder, drawer
+from mcts_rl.games.rules.action_kernels import action_decoder, action_sampler
 from mcts_rl.games.rules.layout import LONGEST_REWIND
 from mcts_rl.games.rules.scope import Scope, ints_at, record_at
 from mcts_rl.search.protocols import ENDED, player_bits
 
 
 def _stepper(scope: Scope) -> Any:
-    layout, step, decode = scope.layout, scope.own["step"], decoder(scope)
-    players, most = layout.players, min(layout.max_return, np.finfo(float).max)
+    layout = scope.layout
+    step = scope.own["step"]
+    decode = action_decoder(scope)
+    players = layout.players
+    most = min(layout.max_return, np.finfo(float).max)
     cancels = players == 2 and layout.zero_sum
     new_room = local(np.dtype([("action", layout.action)]))
 
@@ -48,14 +51,19 @@ def _stepper(scope: Scope) -> Any:
 
 def play_kernels(scope: Scope) -> dict[str, Any]:
     state_at, space_at, params_at = scope.state_at, scope.space_at, scope.params_at
-    layout, advance, draw = scope.layout, _stepper(scope), drawer(scope)
-    players, bits, size = layout.players, player_bits(layout.players), layout.state.itemsize
+    layout = scope.layout
+    advance = _stepper(scope)
+    draw = action_sampler(scope)
+    players = layout.players
+    bits = player_bits(layout.players)
+    size = layout.state.itemsize
     paid = np.dtype([("values", np.float64, (players,))])
     rewards_at = record_at(paid)
     new_rewards = local(paid)
     new_state = local(record_type(layout.state))
     generators = np.dtype([(name, layout.space[name]) for name in ("rng", "chance")])
-    new_generators, generator_bytes = local(record_type(generators)), generators.itemsize
+    new_generators = local(record_type(generators))
+    generator_bytes = generators.itemsize
     most = layout.max_return * (1 + 1e-9)
 
     def step(state: int, params: int, space: int, number: int, out: int) -> int:
@@ -92,7 +100,8 @@ def play_kernels(scope: Scope) -> dict[str, Any]:
 
 def state_kernels(scope: Scope) -> dict[str, Any]:
     state_at, space_at, params_at = scope.state_at, scope.space_at, scope.params_at
-    players, writable_at = scope.layout.players, record_at(scope.layout.params)
+    players = scope.layout.players
+    writable_at = record_at(scope.layout.params)
     values_at = record_at([("values", np.float64, (players,))])
     begin, redraw, guess = map(scope.own.__getitem__, ("start", "resample_hidden", "heuristic"))
 
@@ -119,7 +128,8 @@ def state_kernels(scope: Scope) -> dict[str, Any]:
                 raise EnvError(faults.BAD_HEURISTIC)
         return 0
 
-    go_back, actions_at = scope.own["rewind"], record_at([("all", np.int32, (LONGEST_REWIND,))])
+    go_back = scope.own["rewind"]
+    actions_at = record_at([("all", np.int32, (LONGEST_REWIND,))])
 
     def rewind(state: int, params: int, space: int, number: int, out: int) -> int:
         record = state_at(state)

@@ -13,15 +13,19 @@ from mcts_rl.games.skat.cards import ACTION_COUNT
 class Skat(Rules):
     """The International Skat Order with Seeger-Fabian scores, or OpenSpiel's `simplified` game."""
 
-    players, state = 3, rules.STATE
+    players = 3
+    state = rules.STATE
     action_space = gym.spaces.Discrete(ACTION_COUNT)
     observation_space = views.OBSERVATION_SPACE
     feature_names = features.NAMES
-    _preset, _prior = {"heuristic": True, "expand_after": 16, "c": 1.0}, "skat"
+    _preset = {"heuristic": True, "expand_after": 16, "c": 1.0}
+    _prior = "skat"
 
     start, legal, step = rules.start, rules.legal, rules.step
     resample_hidden, rewind = dealing.resample_hidden, dealing.rewind
-    observe, heuristic, features = views.observe, playout.heuristic, features.features
+    observe = views.observe
+    heuristic = playout.heuristic
+    features = features.features
 
     def __init__(self, simplified: bool = False) -> None:
         self.params = {"simplified": np.bool_(simplified)}

@@ -12,7 +12,7 @@ _WAYS = np.array([[math.comb(n, k) for k in range(33)] for n in range(33)], floa
 
 
 def resample_hidden(state: Any, params: Any, player: Any, rng: Any) -> None:
-    """Each deal that agrees with the player's cards, the voids and any open hand is as likely."""
+    """Draw uniformly from the deals that fit the player's cards, the voids and any open hand."""
     declarer, one, other = state.declarer, (player + 1) % 3, (player + 2) % 3
     has_taken = declarer != NOBODY and state.phase > TAKING and not state.is_hand
     knows_skat = has_taken and declarer == player

@@ -42,10 +42,9 @@ NAMES = (
     "hand for the game",
     "rare call",  # a jump, null, Schneider, Schwarz or ouvert
 )
-_LEAD, _DEFENCE, _LENGTH, _TAKING, _LOSING, _GIVING, _IN_NULL, _DISCARD, _BID, _HAND, _GAME = range(
-    11
-)
-_CALL, _RARE = 11, np.array([JUMP, PASS + NULL, SCHNEIDER, SCHWARZ, OUVERT])
+_LEAD, _DEFENCE, _LENGTH, _TAKING, _LOSING, _GIVING, _IN_NULL = range(7)  # columns, as in NAMES
+_DISCARD, _BID, _HAND, _GAME, _CALL = range(7, len(NAMES))
+_RARE = np.array([JUMP, PASS + NULL, SCHNEIDER, SCHWARZ, OUVERT])
 _WORTH = np.tile([1, 1, 1, 3, 3, 4, 5, 2], 4)
 
 
@@ -83,7 +82,7 @@ def features(observation: Any, out: Any) -> None:
 def _of_cards(
     hand: Any, unseen: Any, game: Any, first: Any, second: Any, ahead: Any, out: Any
 ) -> None:
-    """The declarer sits so many places `ahead`."""
+    """The features of the playable cards. The declarer sits `ahead` places after the mover."""
     is_taken = BEATING[game, first] >> second & 1 if second >= 0 else 0
     best, cards = second if is_taken else first, playable(hand, game, first)
     is_ours, threats = (ahead == 2 - is_taken, 0) if second >= 0 else (ahead == 1, unseen)

@@ -36,7 +36,7 @@ _WORTH_BIDDING = 15  # the least strength of ten cards
 
 
 def strength(cards: Any, game: Any) -> int:
-    """Of a hand for a suit game or grand. From about 15, it usually wins."""
+    """How good a hand is for a suit game or grand. From about 15, it usually wins."""
     plain = cards & ~TRUMPS[game]
     aces, tens = size(plain & ACES), size(plain & ACES & plain << 1)
     jacks, black_jacks = size(cards & JACKS), size(cards & JACKS & 0xFFFF0000)
@@ -55,8 +55,8 @@ def usual_value(cards: Any, game: Any) -> int:
     return BASE_VALUES[game] * (matadors(cards, game) + 1)
 
 
-def best_game(cards: Any, bid: Any) -> int:
-    """The strongest of those that are worth the bid, if any is."""
+def _best_game(cards: Any, bid: Any) -> int:
+    """The game in which the cards are strongest, preferring those that are worth the bid."""
     best, most = GRAND, -99
     for game in range(DIAMONDS, NULL):
         merit = strength(cards, game) - 12 * (usual_value(cards, game) < bid)
@@ -138,7 +138,7 @@ def _merit_of_reply(card: Any, game: Any, best: Any, out: Any, is_ours: Any, at_
 
 
 def _choose(game: Any, hand: Any, out: Any, first: Any, second: Any, ahead: Any) -> int:
-    """The declarer sits so many places `ahead` of the mover."""
+    """The card to play. The declarer sits `ahead` places after the mover."""
     best, is_ours, at_stake = first, ahead == 1, POINTS[max(first, 0)]
     if second >= 0:
         is_taken = BEATING[game, first] >> second & 1
@@ -166,9 +166,9 @@ def heuristic(state: Any, params: Any, values: Any) -> None:
             return
     own = state.hands[declarer]
     if state.phase <= TAKING or state.declarer == NOBODY:
-        game = best_game(own, bid) if params.simplified else 0
+        game = _best_game(own, bid) if params.simplified else 0
         own, skat = own | skat, 0
-    game = game or best_game(own, bid)
+    game = game or _best_game(own, bid)
     while size(skat) < 2:
         bit = 1 << _discard(own, game)
         own, skat = own ^ bit, skat | bit

@@ -63,7 +63,7 @@ STATE = [
 
 
 def draw_cards(cards: Any, count: Any, rng: Any) -> int:
-    """So many of them, at random."""
+    """Draw `count` of `cards` at random."""
     drawn, left = 0, size(cards)
     for taken in range(count):
         place = np.uint64(1 << int(rng.random() * (left - taken)))
@@ -92,8 +92,8 @@ def open_bidding(state: Any, params: Any) -> int:
     return int(state.player)
 
 
-def legal_actions(state: Any, params: Any) -> int:
-    """With a bit for each."""
+def _legal_actions(state: Any, params: Any) -> int:
+    """The legal actions, as an integer with a bit for each."""
     phase, hand, is_hand = state.phase, state.hands[state.player], int(state.is_hand)
     if phase == PLAYING:
         return playable(hand, state.game, state.trick[0])
@@ -117,7 +117,7 @@ def legal_actions(state: Any, params: Any) -> int:
 
 
 def legal(state: Any, params: Any, mask: Any) -> None:
-    actions = legal_actions(state, params)
+    actions = _legal_actions(state, params)
     for action in range(ACTION_COUNT):
         mask[action] = actions >> action & 1
 
@@ -128,7 +128,7 @@ def step(state: Any, params: Any, action: Any, rng: Any, rewards: Any) -> int:
     if state.phase == PLAYING:
         _play(state, action)
         if state.phase == OVER:
-            pay(state, params, rewards)
+            _pay(state, params, rewards)
     elif state.phase <= ANSWERING:
         _bid(state, action)
     else:
@@ -211,7 +211,7 @@ def winning_place(game: Any, first: Any, second: Any, third: Any) -> int:
 
 
 def score(state: Any) -> int:
-    """The declarer's, once the deal is over."""
+    """The declarer's score, once the deal is over."""
     cards = state.hands[state.declarer] | state.played[state.declarer] | state.skat
     points = state.points + points_in(state.skat)
     return declarers_score(
@@ -219,7 +219,7 @@ def score(state: Any) -> int:
     )
 
 
-def pay(state: Any, params: Any, rewards: Any) -> None:
+def _pay(state: Any, params: Any, rewards: Any) -> None:
     if params.simplified:
         points = state.points + points_in(state.skat)
         pay_simplified(state.game, points, state.tricks, state.declarer, rewards)

@@ -21,7 +21,7 @@ from mcts_rl.games.skat.cards import (
 )
 from mcts_rl.games.skat.rules import ANNOUNCING, ANSWERING, BIDDING, NOBODY, OVER, TAKING
 
-# Where a card is, as far as the player knows. Three places follow PLAYED, from the player's own.
+# Where a card is, as far as the player knows. PLAYED + n: played by whoever sits n places on.
 UNSEEN, IN_HAND, IN_SKAT, SHOWN, LED, SECOND, PLAYED = range(7)
 SEATS = "Forehand", "Middlehand", "Rearhand"
 _GAMES = "pass", "diamonds", "hearts", "spades", "clubs", "grand", "null"
@@ -83,7 +83,7 @@ def action_name(state: Any, action: int) -> str:
     return card_name(action) if action < PASS else _WORDS[action - PASS]
 
 
-def card_names(cards: int, game: int) -> str:
+def _card_names(cards: int, game: int) -> str:
     """Trumps first, and each suit from its highest card."""
     held = [card for card in range(32) if cards >> card & 1]
     held.sort(key=lambda x: (TRUMPS[game] >> x & 1, FOLLOWING[game, x], POWERS[game, x]))
@@ -92,23 +92,25 @@ def card_names(cards: int, game: int) -> str:
 
 def text(state: Any, seat: int) -> str:
     """All that this seat may see."""
-    game, declarer, lines = int(state.game), int(state.declarer), []
+    game = int(state.game)
+    declarer = int(state.declarer)
+    lines = []
     if declarer != NOBODY:
         words = [_GAMES[game]] * (game > 0) + ["hand"] * bool(state.is_hand)
         words += [_WORDS[HAND - PASS + state.announced]] * bool(state.announced)
         bid = f" for a bid of {state.bid}" * bool(state.bid)
         lines.append(f"{SEATS[declarer]} plays{''.join(f' {word}' for word in words)}{bid}")
         if state.announced == OPEN and declarer != seat:
-            lines.append(f"Open hand: {card_names(state.hands[declarer], game)}")
+            lines.append(f"Open hand: {_card_names(state.hands[declarer], game)}")
         has_skat = declarer == seat and state.phase > TAKING and not state.is_hand
         if state.skat and (has_skat or state.phase == OVER):
-            lines.append(f"Skat: {card_names(state.skat, game)}")
+            lines.append(f"Skat: {_card_names(state.skat, game)}")
     elif state.bid:
         lines.append(f"The bid is {state.bid}")
     if state.trick[0] >= 0:
         lines.append("Trick: " + " ".join(card_name(card) for card in state.trick if card >= 0))
     if state.phase != OVER:
-        lines.append(f"{SEATS[seat]} holds {card_names(state.hands[seat], game)}")
+        lines.append(f"{SEATS[seat]} holds {_card_names(state.hands[seat], game)}")
     elif declarer == NOBODY:
         lines.append("All passed")
     else:

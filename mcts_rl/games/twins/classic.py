@@ -24,7 +24,7 @@ def _wrapped(angle: float) -> float:
     return angle - 2 * math.pi * np.rint(angle * (0.5 / math.pi))
 
 
-class Classic(Rules):
+class _Classic(Rules):
     """`copied` names the parameters that are plain attributes of the environment."""
 
     copied: tuple[str, ...]
@@ -38,7 +38,7 @@ class Classic(Rules):
             state[name] = value
 
 
-class CartPole(Classic):
+class CartPole(_Classic):
     """Barto, Sutton and Anderson (1983), without friction."""
 
     state = _reals("x", "speed", "angle", "spin")
@@ -98,7 +98,7 @@ def _acrobot_accelerations(
     return -(shared * second_rate + load) / whole, second_rate
 
 
-class Acrobot(Classic):
+class Acrobot(_Classic):
     state = _reals("first", "second", "spin", "second_spin")
     copied = (
         *("dt", "LINK_LENGTH_1", "LINK_MASS_1", "LINK_MASS_2", "LINK_COM_POS_1", "LINK_COM_POS_2"),
@@ -112,7 +112,8 @@ class Acrobot(Classic):
 
     def read(self, env: Any, state: Any, params: Any) -> None:
         super().read(env, state, params)
-        params.torques, params.is_book = env.AVAIL_TORQUE, env.book_or_nips != "nips"
+        params.torques = env.AVAIL_TORQUE
+        params.is_book = env.book_or_nips != "nips"
         if self._draws_random != (env.torque_noise_max > 0):
             raise Unmodelled("its noise was turned on or off")
 
@@ -162,7 +163,7 @@ def _drive(state: Record, params: Record, push: float, gravity: float) -> bool:
 _TRACK = "min_position", "max_position", "max_speed", "goal_position", "goal_velocity"
 
 
-class MountainCar(Classic):
+class MountainCar(_Classic):
     state = _reals("x", "speed")
     copied: tuple[str, ...] = *_TRACK, "force", "gravity"
     params = _reals(*copied)
@@ -185,15 +186,13 @@ class ContinuousMountainCar(MountainCar):
     def step(state: Record, params: Record, action: Any, rng: Any, rewards: Array) -> int:
         push = min(max(action[0], params.min_action), params.max_action) * params.power
         arrived = _drive(state, params, push, 0.0025)
-        state.x, state.speed = (
-            np.float32(state.x),
-            np.float32(state.speed),
-        )  # as Gymnasium keeps them
+        state.x = np.float32(state.x)  # Gymnasium rounds both to float32
+        state.speed = np.float32(state.speed)
         rewards[0] = 100.0 * arrived - 0.1 * action[0] ** 2
         return ENDED if arrived else 0
 
 
-class Pendulum(Classic):
+class Pendulum(_Classic):
     """A uniform rod that turns about one end. Its angle is 0 when it is upright."""
 
     state = _reals("angle", "spin")

@@ -52,7 +52,7 @@ def _with_health(params: Record, reward: float, is_healthy: bool) -> tuple[float
 
 
 def _all_between(params: Record, first: int, span: Any) -> bool:
-    """Of the positions from `first` on, and the velocities."""
+    """Whether the positions from `first` on, and all the velocities, lie within `span`."""
     inside = True
     for index in range(first, params.nq):
         inside &= _between(floats_at(params.qpos)[index], span)
@@ -141,8 +141,8 @@ def _push(state: Record, params: Record, action: Array) -> tuple[float, bool]:
     return _reach(state, params, action)[0] - near, False
 
 
-class Task(NamedTuple):
-    judge: Callable[..., tuple[float, bool]]
+class _Task(NamedTuple):
+    reward_of: Callable[..., tuple[float, bool]]
     settings: tuple[str, ...]  # the environment's attributes, without their underscore
     bodies: Callable[[Any], tuple[Any, ...]] = lambda _: (0,)
 
@@ -152,25 +152,25 @@ _HEALTH = *_MOVING, "healthy_reward", "terminate_when_unhealthy", "healthy_z_ran
 _REACHING = "reward_control_weight", "reward_dist_weight"
 _ANT = *_HEALTH, "contact_cost_weight", "contact_force_range"
 TASKS = {  # by the module of the environment's class
-    "half_cheetah_v5": Task(_run, _MOVING),
-    "swimmer_v5": Task(_run, _MOVING),
-    "walker2d_v5": Task(_walk, (*_HEALTH, "healthy_angle_range")),
-    "hopper_v5": Task(_hop, (*_HEALTH, "healthy_angle_range", "healthy_state_range")),
-    "ant_v5": Task(_ant, _ANT, lambda env: (env._main_body,)),
-    "humanoid_v5": Task(_humanoid, (*_HEALTH, "contact_cost_weight", "contact_cost_range")),
-    "humanoidstandup_v5": Task(
+    "half_cheetah_v5": _Task(_run, _MOVING),
+    "swimmer_v5": _Task(_run, _MOVING),
+    "walker2d_v5": _Task(_walk, (*_HEALTH, "healthy_angle_range")),
+    "hopper_v5": _Task(_hop, (*_HEALTH, "healthy_angle_range", "healthy_state_range")),
+    "ant_v5": _Task(_ant, _ANT, lambda env: (env._main_body,)),
+    "humanoid_v5": _Task(_humanoid, (*_HEALTH, "contact_cost_weight", "contact_cost_range")),
+    "humanoidstandup_v5": _Task(
         _stand_up, ("ctrl_cost_weight", "impact_cost_weight", "impact_cost_range")
     ),
-    "inverted_pendulum_v5": Task(_balance, ()),
-    "inverted_double_pendulum_v5": Task(_balance_two, ("healthy_reward",)),
-    "reacher_v5": Task(_reach, _REACHING, lambda _: ("fingertip", "target")),
-    "pusher_v5": Task(
+    "inverted_pendulum_v5": _Task(_balance, ()),
+    "inverted_double_pendulum_v5": _Task(_balance_two, ("healthy_reward",)),
+    "reacher_v5": _Task(_reach, _REACHING, lambda _: ("fingertip", "target")),
+    "pusher_v5": _Task(
         _push, (*_REACHING, "reward_near_weight"), lambda _: ("object", "goal", "tips_arm")
     ),
 }
 
 
-def _step_of(judge: Any) -> Any:
+def _step_of(reward_of: Any) -> Any:
     def step(state: Record, params: Record, action: Array, rng: Any, rewards: Array) -> int:
         engine = (params.model, params.data)
         physics = (address_of(state.physics), params.integration)
@@ -180,7 +180,7 @@ def _step_of(judge: Any) -> Any:
         for _ in range(params.frame_skip):
             call_c(params.mj_step, engine)
         call_c(params.mj_getState, engine + physics)
-        rewards[0], ends = judge(state, params, action)
+        rewards[0], ends = reward_of(state, params, action)
         return ENDED if ends else 0
 
     return step
@@ -203,29 +203,29 @@ class Mujoco(Rules):
     def __init__(self, env: Any, task: str) -> None:
         import mujoco
 
-        _function_addresses()
-        self._task, self._model, self.action_space = task, copy.copy(env.model), env.action_space
+        _function_addresses()  # raises `Unmodelled` if the library is missing
+        self._task = task
+        self._model = copy.copy(env.model)
+        self.action_space = env.action_space
         self._integration = int(mujoco.mjtState.mjSTATE_INTEGRATION)
         size = mujoco.mj_stateSize(self._model, self._integration)
         self.state = [("physics", np.float64, (size,)), ("x", np.float64)]
-        self.step = _step_of(TASKS[task].judge)
-        self.params = dict.fromkeys(("model", "data", *_FUNCTIONS, *_RESULTS), 0) | self._numbers(
-            env
-        )
+        self.step = _step_of(TASKS[task].reward_of)
+        addresses = dict.fromkeys(("model", "data", *_FUNCTIONS, *_RESULTS), 0)
+        self.params = addresses | self._numbers(env)
 
     def _numbers(self, env: Any) -> dict[str, Any]:
-        model, task = self._model, TASKS[self._task]
+        model = self._model
+        task = TASKS[self._task]
         counts = self._integration, int(env.frame_skip), model.nq, model.nv, model.nbody
         numbers = {name: np.array(getattr(env, f"_{name}"), float) for name in task.settings}
-        return (
-            dict(zip(_COUNTS, counts, strict=True))
-            | numbers
-            | {
-                "dt": float(env.dt),
-                "bodies": [model.body(body).id for body in task.bodies(env)],
-                "mass_shares": model.body_mass / model.body_mass.sum(),
-            }
-        )
+        return {
+            **dict(zip(_COUNTS, counts, strict=True)),
+            **numbers,
+            "dt": float(env.dt),
+            "bodies": [model.body(body).id for body in task.bodies(env)],
+            "mass_shares": model.body_mass / model.body_mass.sum(),
+        }
 
     def read(self, env: Any, state: Any, params: Any) -> None:
         import mujoco
@@ -235,10 +235,11 @@ class Mujoco(Rules):
         for name, value in self._numbers(env).items():
             params[name] = value
         mujoco.mj_getState(env.model, env.data, state.physics, self._integration)
-        judge, data = TASKS[self._task].judge, env.data
-        if judge is _ant:
+        reward_of = TASKS[self._task].reward_of
+        data = env.data
+        if reward_of is _ant:
             state.x = data.xpos[params.bodies[0], 0]
-        elif judge is _humanoid:
+        elif reward_of is _humanoid:
             state.x = params.mass_shares @ data.xipos[:, 0]
         elif "forward_reward_weight" in self.params:
             state.x = data.qpos[0]
@@ -246,7 +247,8 @@ class Mujoco(Rules):
     def _bind(self) -> Callable[[Any], None]:
         import mujoco
 
-        model, data = self._model, mujoco.MjData(self._model)
+        model = self._model
+        data = mujoco.MjData(self._model)
 
         def write_addresses(params: Any) -> None:
             params.model, params.data = model._address, data._address

@@ -13,7 +13,7 @@ from mcts_rl.search.protocols import ENDED
 
 _OUTCOME = np.dtype(
     [("odds", np.float64), ("reward", np.float64), ("place", np.int32), ("ends", bool)], align=True
-)  # the odds are those of this outcome or an earlier one
+)  # `odds` is the cumulative probability
 _FEWEST_PLACES, _FEWEST_OUTCOMES = 64, 3
 _IN_TAXI = 4
 
@@ -33,7 +33,8 @@ class Table(Rules):
 
     def __init__(self, env: Any) -> None:
         self.action_space, self.observation_space = env.action_space, env.observation_space
-        places, widest = _FEWEST_PLACES, max(len(x) for row in env.P.values() for x in row.values())
+        places = _FEWEST_PLACES
+        widest = max(len(x) for row in env.P.values() for x in row.values())
         while places < len(env.P):
             places *= 8
         self._shape = places, int(env.action_space.n), max(widest, _FEWEST_OUTCOMES)
@@ -46,13 +47,15 @@ class Table(Rules):
         return env.P
 
     def _tables(self, env: Any) -> dict[str, Any]:
-        outcomes, has_chance = np.zeros(self._shape, _OUTCOME), False
+        outcomes = np.zeros(self._shape, _OUTCOME)
+        has_chance = False
         outcomes["odds"] = np.inf
         for place, row in env.P.items():
             for action, listed in row.items():
                 total = 0.0
                 for index, (odds, after, reward, ends) in enumerate(listed):
-                    total, has_chance = total + odds, has_chance or 0 < odds < 1
+                    total += odds
+                    has_chance = has_chance or 0 < odds < 1
                     last = index == len(listed) - 1
                     outcomes[place, action, index] = np.inf if last else total, reward, after, ends
                 if abs(total - 1) > 1e-6:
@@ -62,7 +65,8 @@ class Table(Rules):
 
     def read(self, env: Any, state: Any, params: Any) -> None:
         if self._inputs(env) != self._source:
-            has_chance, self.params = self.params["has_chance"], self._tables(env)
+            has_chance = self.params["has_chance"]
+            self.params = self._tables(env)
             if self.params["has_chance"] != has_chance:
                 raise Unmodelled("its chance was turned on or off")
         for name, table in self.params.items():
@@ -92,7 +96,7 @@ def _copied(inputs: Any) -> Any:
 class Taxi(Table):
     """Dietterich (2000). A fickle passenger may change destination on the first move in the taxi.
 
-    Gymnasium decides that in secret at the reset. Here it is drawn on that move, with equal odds.
+    Gymnasium draws that at the reset, and hides it. Here that move draws it, at the same odds.
     """
 
     state = [("place", np.int64), ("may_change", bool)]
@@ -165,7 +169,9 @@ class Blackjack(Rules):
 
     def read(self, env: Any, state: Any, params: Any) -> None:
         params.natural, params.sab = env.natural, env.sab
-        state.low, state.shown, state.has_ace = sum(env.player), env.dealer[0], 1 in env.player
+        state.low = sum(env.player)
+        state.shown = env.dealer[0]
+        state.has_ace = 1 in env.player
         state.has_ace &= state.low <= 11  # an ace that cannot count 11 is any other card
         state.is_natural = sorted(env.player) == [1, 10]
 

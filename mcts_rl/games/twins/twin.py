@@ -1,4 +1,4 @@
-"""What a twin is."""
+"""A twin: compiled rules that search steps in place of an environment written in Python."""
 
 from collections.abc import Callable
 from typing import Any, NamedTuple
