@@ -169,7 +169,7 @@ def test_columns_are_read_by_their_meaning(saved, text):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ("who,yes,no\nA,90,10\nB,60,40", "'yes', 'no' .* --trials and --successes"),
+        ("who,yes,no\nA,90,10\nB,60,40", "'yes', 'no' .* columns="),
         ("name,trials,spend\nA,90,10\nB,60,40", "'spend'"),
         ("name,trials,successes\nA,12000,1,100\nB,9000,900", "row 2 .* more than 3 cells"),
         ("A,9000,900\nB,12000,1,100", "row 2 .* more than 3 cells"),

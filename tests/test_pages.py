@@ -13,7 +13,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 import mcts_rl
-from mcts_rl.arena.human_seats import Match
+from mcts_rl.arena.human_seats import PlaySettings
 from mcts_rl.arena.players import player_for
 from mcts_rl.envs.registry import GAMES
 from mcts_rl.files import guarding_files
@@ -55,7 +55,7 @@ def page(browser, request, tmp_path, monkeypatch):
 @contextlib.contextmanager
 def playing(page, env, seat=0, path=None, agent="uct", **options):
     session, faults = (
-        Session(Match(env, options, player_for(agent, 50, None), seat, path, 0)),
+        Session(PlaySettings(env, options, player_for(agent, 50, None), seat, path, 0)),
         queue.Queue(),
     )
 

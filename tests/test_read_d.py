@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import mcts_rl
-from mcts_rl.arena.human_seats import Match
+from mcts_rl.arena.human_seats import PlaySettings
 from mcts_rl.arena.players import player_for
 from mcts_rl.files import guarding_files
 from mcts_rl.viewer.server import application
@@ -86,7 +86,7 @@ def session_of(monkeypatch):
     monkeypatch.setattr("mcts_rl.arena.human_game.HINT_SECONDS", 0.02)
 
     def start(env, **options):
-        session = Session(Match(env, options, player_for("random", None, None), 0, None, 0))
+        session = Session(PlaySettings(env, options, player_for("random", None, None), 0, None, 0))
         session.start()
         return session
 

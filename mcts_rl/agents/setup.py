@@ -128,7 +128,7 @@ class Setup:
         others += ["a function as prior or value"] * has_function
         others += [f"the agent {self.spec.name}"] * (self.spec.name not in ("auto", "uct", CUSTOM))
         if others:
-            raise SettingError(f"{others[0]} is for a tree; leave it out, or else search={search}")
+            raise SettingError(f"{others[0]} is for a tree; leave out either it or search={search}")
         if search == "pbvi":
             if not traits.believes or traits.players > 1 or traits.sampled_actions:
                 raise SettingError(

@@ -10,7 +10,7 @@ from mcts_rl.drivers.exact import EXACT
 from mcts_rl.drivers.mccfr import MCCFR
 from mcts_rl.drivers.minimax import MINIMAX
 from mcts_rl.drivers.no_search import POLICY, RULES
-from mcts_rl.errors import SettingError, unknown
+from mcts_rl.errors import SettingError, speaking_of_flags, unknown
 
 GTP = "gtp"
 _SEARCHES = ("auto", "uct", "rave", "puct", "gumbel", "uctmax", MINIMAX, "hybrid")
@@ -100,7 +100,8 @@ def parse(agent: str | SearchConfig) -> Spec:
             raise SettingError(f"the agent {agent!r} gives {key} twice; keep one")
         settings[key] = read_value(key, text)
         rest = rest[pair.end() :].strip()
-    SearchConfig(**settings)
+    with speaking_of_flags(()):  # a spec's keys are not the flags of the same names
+        SearchConfig(**settings)
     return Spec(name, settings)
 
 

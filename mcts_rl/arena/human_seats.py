@@ -12,7 +12,7 @@ from mcts_rl.records.game_file import stated_options
 from mcts_rl.worlds.registry import rules_of
 
 
-class Match(NamedTuple):
+class PlaySettings(NamedTuple):
     """The settings of `mcts-rl play`."""
 
     env: str

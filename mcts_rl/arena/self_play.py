@@ -12,7 +12,7 @@ from mcts_rl.arena.players import player_for, seated
 from mcts_rl.arena.recording import Recorder
 from mcts_rl.envs.registry import EnvLike, maker, opened
 from mcts_rl.errors import whole_number
-from mcts_rl.files import PathLike, claim_output, guarding_files
+from mcts_rl.files import PathLike, claim_output, guarding_files, keeping
 from mcts_rl.parallel.cluster import ClusterLike
 from mcts_rl.parallel.jobs import Jobs, run_all
 from mcts_rl.progress import track
@@ -63,13 +63,16 @@ def self_play(
             seeds = private_generator(seed).integers(2**31, size=count).tolist()
             recorder = Recorder(maker(env, options), players[0], seats)
             recorded: Any = tuple(track(run_all(recorder, seeds, place), "Episode", count))
-            if save is not None:
-                episodes.save(save, recorded)
-            return Records(name, dict(options or {}), recorded)
-        played = play_itself(BoardRunner(game, players, keeps_plans=True), count, seed, place)
-    if save is not None:
-        formats.save(save, game, played)
-    return Records(game.name, game.options, played)
+            records = Records(name, dict(options or {}), recorded)
+        else:
+            recorded = play_itself(BoardRunner(game, players, keeps_plans=True), count, seed, place)
+            records = Records(game.name, game.options, recorded)
+    with keeping(records):
+        if save is not None and game:
+            formats.save(save, game, recorded)
+        elif save is not None:
+            episodes.save(save, recorded)
+    return records
 
 
 def play_itself(

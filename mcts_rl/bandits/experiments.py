@@ -111,8 +111,7 @@ def _unrecognised(header: list[str], given: dict[str, str]) -> ValueError:
                 f"of {listed}, or its number from 1"
             )
     remedy = in_callers_terms(
-        'columns={"trials": ..., "successes": ...} (in a command, --trials and --successes), '
-        'or give "failures" in place of "trials"',
+        'columns={"trials": ..., "successes": ...}, or give "failures" in place of "trials"',
         "--trials and --successes, or --successes and --failures",
     )
     return ValueError(

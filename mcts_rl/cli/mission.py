@@ -1,6 +1,6 @@
 """`mcts-rl mission`."""
 
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
@@ -8,10 +8,6 @@ from mcts_rl.cli import options as shared
 from mcts_rl.cli.output import failing_last, say, say_json, warn, working
 from mcts_rl.errors import SettingError, whole_number
 from mcts_rl.files import claim_output, shipped_missions
-from mcts_rl.printing import counted
-
-if TYPE_CHECKING:
-    from mcts_rl.missions.results import Flight, Front, MissionPlan
 
 _SHIPPED = ", ".join(shipped_missions())
 
@@ -75,16 +71,16 @@ def mission(
         if json:
             say_json(found)
         else:
-            say(*_front_table(found))
+            say(*found._lines())
         return _write({found.write_csv: csv, found.plot: plot})
     with working():
         plan = plan_mission(file, **given)
     if not json:
-        say(*_report(plan))
+        say(*plan._lines())
     else:
         say_json(plan)
         if not plan.within_budget:
-            warn(_verdict(plan))
+            warn(plan._verdict())
     return _write(
         {
             plan.write_csv: csv,
@@ -99,56 +95,3 @@ def _write(paths: dict[Any, str | None]) -> None:
         if path is not None:
             with failing_last():
                 write(path)
-
-
-def _front_table(front: "Front") -> list[str]:
-    from mcts_rl.missions.itinerary import encounters_in, title_of
-
-    lines = [
-        front.name,
-        "",
-        f"{'launch':12}{'arrival':10}{'days':>9}{'C3':>8}{'vinf m/s':>10}{'burns m/s':>11}",
-    ]
-    for row, flight in zip(front.rows(), front.flights, strict=True):
-        route = ", ".join(map(title_of, encounters_in(flight.events)))
-        if not flight.within_budget:
-            route += ", over the budget"
-        lines.append(
-            f"{row['launch']:12}{row['arrival']}{row['days']:>9,.1f} {row['c3']:>7.1f}"
-            f" {row['arrival_vinf']:>9,.0f} {row['delta_v']:>10,.1f}  {route}"
-        )
-    return lines
-
-
-def _report(plan: "MissionPlan") -> list[str]:
-    from mcts_rl.missions.itinerary import timetable
-
-    lines = [plan.name, "", *timetable(plan.events)]
-    if plan.budget is not None:
-        lines += ["", _verdict(plan)]
-    if plan.binding_limits:
-        lines += ["", f"At their limits: {'; '.join(plan.binding_limits)}"]
-    if plan._mission.long_ephemeris:
-        lines += [
-            "",
-            "The planets come from JPL's longer and less exact table, for 3000 BC to 3000.",
-        ]
-    if plan.runners_up:
-        lines += ["", "Runners-up", *map(_in_a_line, plan.runners_up)]
-    return [*lines, "", f"{counted(plan.lambert_solves, 'Lambert solve')} in {plan.seconds:.1f} s"]
-
-
-def _verdict(plan: "MissionPlan") -> str:
-    margin = (plan.budget or 0) - plan.delta_v
-    budget = f"the budget of {plan.budget:,.0f} m/s"
-    if plan.within_budget:
-        return f"Within {budget}, with {margin:,.1f} to spare."
-    return f"Nothing found fits {budget}. This is the cheapest flight, {-margin:,.1f} m/s over."
-
-
-def _in_a_line(flight: "Flight") -> str:
-    from mcts_rl.missions.itinerary import LEAVING, MANOEUVRE, title_of
-
-    events = [event for event in flight.events if event.kind != MANOEUVRE]
-    steps = (f"{'leaves' if e.kind == LEAVING else title_of(e)} {e.date}" for e in events)
-    return f"{flight.delta_v:>9,.1f} m/s  {', '.join(steps)}"

@@ -39,17 +39,17 @@ def play(
     port: Annotated[int, Option(metavar="N", help="The browser's port; 0 for any free one.")] = 0,
 ) -> None:
     """Play a board game, or any environment with listed actions, against an agent."""
-    from mcts_rl.arena.human_seats import Match
+    from mcts_rl.arena.human_seats import PlaySettings
     from mcts_rl.arena.players import player_for
 
     seconds = _SECONDS if (simulations, seconds) == (None, None) else seconds
     player = player_for(agent, simulations, seconds)
     options = shared.env_options(set_)
-    match = Match(env, options, player, seat, save, seed)
+    settings = PlaySettings(env, options, player, seat, save, seed)
     if browser:
         from mcts_rl.viewer.server import serve
 
-        return serve(match, whole_number("port", port, 0, 65535), say)
+        return serve(settings, whole_number("port", port, 0, 65535), say)
     if port:
         raise SettingError("--port is for --browser; give both, or neither")
     if env.lower() in ("skat", "mcts_rl/skat-v0") and save is None:
@@ -57,7 +57,7 @@ def play(
 
         return play_skat(player, seat, options, seed)
     with working():
-        session: Any = match.start(as_text=True)
+        session: Any = settings.start(as_text=True)
     try:
         (_play_board if hasattr(session, "position") else _play_any)(session)
     finally:

@@ -106,7 +106,7 @@ def _version() -> str:
     digest = hashlib.sha256(repr(tools).encode())
     for path in sorted(_PACKAGE.rglob("*.py")):
         source = path.read_bytes()
-        if path.parent.name == "compile" or _COMPILES.search(source):
+        if path.parent.name in ("compile", "rules") or _COMPILES.search(source):
             digest.update(source)
     return digest.hexdigest()[:16]
 

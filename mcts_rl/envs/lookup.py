@@ -12,7 +12,7 @@ from mcts_rl.worlds.registry import rules_of
 def game_of(env: EnvLike, options: Mapping[str, Any] | None = None) -> Game:
     if not (game := rules_of(make(env, options))):
         raise EnvError(
-            f"{env} is not a compiled game, such as {', '.join(GAMES)}; "
-            "train and predict take other environments and their .npz files directly"
+            f"{env} is not a compiled game; give a board game, such as {', '.join(GAMES)}. "
+            "To train or predict in another environment, give its .npz files as the records"
         )
     return game

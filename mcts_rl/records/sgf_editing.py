@@ -56,7 +56,7 @@ def annotated(game: ShapedGame, data: bytes, index: int, remarks: Mapping[int, R
     collection = Collection(data)
     root = collection.trees[index]
     nodes = list(sgf_grammar.main_sequence_iter(root))
-    replay = sgf.Replay(game, list(sgf.main_lines(data))[index].header)
+    replay = sgf.Replay(game, sgf.MainLine(nodes).header)
     places: dict[int, int] = {}  # for each move, its node
     for place, node in enumerate(nodes):
         stated = len(replay.stated)

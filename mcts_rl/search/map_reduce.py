@@ -13,7 +13,7 @@ from mcts_rl.search.backup import back_up
 from mcts_rl.search.batching import Leaves, keep_path, recall_path
 from mcts_rl.search.phases import can_expand, descend, expand
 from mcts_rl.search.protocols import ENDED, Evaluator, Simulator
-from mcts_rl.search.selection import ucb1
+from mcts_rl.search.selection import scale_of, ucb1
 from mcts_rl.search.tree import (
     NO_NODE,
     ROOT,
@@ -45,14 +45,14 @@ def choose_children(
 @kernel
 def weigh_leaves(tree: Tree, weights: Array) -> None:
     """Write each edge's UCT value, on a scale where returns span [0, 1]; or 0 if it is no leaf."""
-    limit = tree.settings.max_return
     for number in range(tree.used.nodes):
         log_total = math.log(tree.nodes[number].visits + 1)
+        lowest, span = scale_of(tree.nodes[number])
         for index in edge_range(tree.nodes[number]):
             edge, weight = tree.edges[index], _UNVISITED
             if edge.visits > 0:
                 bonus = tree.settings.c * ucb1(log_total, edge.visits)
-                weight = max(weight, (edge.value + limit) / (2 * limit) + bonus)
+                weight = max(weight, (edge.value - lowest) / span + bonus)
             weights[index] = weight if edge.child == NO_NODE else 0.0
 
 

@@ -104,7 +104,7 @@ def select(tree: Tree, node: Record, depth: int) -> int:
     if settings.selection == EPSILON_GREEDY:
         return _select_greedily(tree, node, floor)
 
-    lowest, span = _scale(node)
+    lowest, span = scale_of(node)
     total = math.sqrt(node.visits + 1) if settings.selection == PUCT else _log_total(node.visits)
     top_prior = tree.edges[node.first_edge].prior
     width = node.edge_count
@@ -163,7 +163,7 @@ def _select_plain(tree: Tree, node: Record) -> int:
     visits = node.visits  # read once, as another thread may change it
     if visits < node.edge_count:
         return node.first_edge + visits
-    weight = tree.settings.c * _scale(node)[1] * _root_of_log(visits)
+    weight = tree.settings.c * scale_of(node)[1] * _root_of_log(visits)
     best, best_score = NO_EDGE, -np.inf
     for index in edge_range(node):
         edge = tree.edges[index]
@@ -174,7 +174,7 @@ def _select_plain(tree: Tree, node: Record) -> int:
 
 
 @inlined
-def _scale(node: Record) -> tuple[float, float]:
+def scale_of(node: Record) -> tuple[float, float]:
     """The lowest return and the span of returns. While all are equal, any span serves."""
     if node.highest > node.lowest:
         return node.lowest, node.highest - node.lowest

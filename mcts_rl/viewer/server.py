@@ -12,7 +12,7 @@ import webbrowser
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from mcts_rl.arena.human_seats import Match
+from mcts_rl.arena.human_seats import PlaySettings
 from mcts_rl.errors import SettingError
 from mcts_rl.printing import plain_data
 from mcts_rl.viewer.pages import assemble
@@ -103,8 +103,8 @@ def serving(session: Session, port: int) -> Iterator[str]:
             server.shutdown()
 
 
-def serve(match: Match, port: int, say: Callable[[str], None]) -> None:
-    with serving(session := Session(match), port) as address:
+def serve(settings: PlaySettings, port: int, say: Callable[[str], None]) -> None:
+    with serving(session := Session(settings), port) as address:
         say(f"Play at {address} and press Ctrl-C here to stop")
         if sys.stdout.isatty():
             threading.Thread(target=webbrowser.open, args=(address,), daemon=True).start()

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from mcts_rl import progress
 from mcts_rl.arena.episodes import play_episode
-from mcts_rl.arena.human_seats import Match
+from mcts_rl.arena.human_seats import PlaySettings
 from mcts_rl.arena.players import player_for
 from mcts_rl.drivers.plan import Plan
 from mcts_rl.errors import Error, SettingError, whole_number
@@ -41,8 +41,8 @@ def _unused_name(path: str | None) -> str | None:
 
 
 class Session:
-    def __init__(self, match: Match) -> None:
-        self._match = match
+    def __init__(self, settings: PlaySettings) -> None:
+        self._settings = settings
         self._level = len(_LEVELS) + 1
         self._turn = 0
         self._commands = queue.Queue[Command]()
@@ -72,7 +72,7 @@ class Session:
     # For the thread that plays.
 
     def start(self) -> None:
-        self.table: Table = table_for(self._match)
+        self.table: Table = table_for(self._settings)
 
     def run(self) -> None:
         """Carry out commands until `quit`. The method `do_x` answers the command `x`."""
@@ -139,7 +139,7 @@ class Session:
 
     def do_level(self, level: Any) -> None:
         level = whole_number("level", level, 1, len(_LEVELS) + 1)
-        player = self._match.opponent
+        player = self._settings.opponent
         if level <= len(_LEVELS):
             name, simulations = _LEVELS[level - 1]
             player = player_for(self.table.fair_agent.replace("auto", name), simulations, None)
@@ -147,11 +147,11 @@ class Session:
         self.table.game.set_opponent(player)
         self._level = level
 
-    def _start_game(self, make: Callable[[Match], Table], seat: int) -> None:
+    def _start_game(self, make: Callable[[PlaySettings], Table], seat: int) -> None:
         """The new game gets a new file, so the old game stays in its own."""
         self._publish(_COMPILING)
         self.table = make(
-            self._match._replace(seat=seat, path=_unused_name(self._match.path), seed=None)
+            self._settings._replace(seat=seat, path=_unused_name(self._settings.path), seed=None)
         )
         self._extras = {}
         self.do_level(self._level)
@@ -164,7 +164,9 @@ class Session:
         with tempfile.TemporaryDirectory() as folder:
             (path := Path(folder, f"game{upload[0]}")).write_bytes(upload[1])
             try:
-                self._start_game(lambda match: self.table.loaded(match, path), self.table.game.seat)
+                self._start_game(
+                    lambda settings: self.table.loaded(settings, path), self.table.game.seat
+                )
             except Error as error:
                 raise SettingError(str(error).replace(str(path), "the file")) from error
 

@@ -8,7 +8,7 @@ from typing import Any
 from mcts_rl.agents.engine import RESIGN
 from mcts_rl.arena.human_episode import HumanEpisode
 from mcts_rl.arena.human_game import HumanGame
-from mcts_rl.arena.human_seats import Match
+from mcts_rl.arena.human_seats import PlaySettings
 from mcts_rl.errors import SettingError
 from mcts_rl.games.position import Position
 from mcts_rl.records import episodes, formats
@@ -30,8 +30,8 @@ class Table(ABC):
     has_secrets = False
     fair_agent = "auto"
 
-    def __init__(self, match: Match, game: Any) -> None:
-        self._match = match
+    def __init__(self, settings: PlaySettings, game: Any) -> None:
+        self._settings = settings
         self.game = game
 
     @abstractmethod
@@ -47,7 +47,7 @@ class Table(ABC):
         """The name and contents to download, or None before the first move."""
 
     @abstractmethod
-    def loaded(self, match: Match, path: Path) -> "Table":
+    def loaded(self, settings: PlaySettings, path: Path) -> "Table":
         """A new table, at the end of a file's first game."""
 
     @abstractmethod
@@ -104,9 +104,9 @@ class _BoardTable(Table):
             return None
         return path.name, formats.contents_for(path, game, [self.game.record])
 
-    def loaded(self, match: Match, path: Path) -> Table:
+    def loaded(self, settings: PlaySettings, path: Path) -> Table:
         found = nth_game(self.game.game, path, 1, {})
-        table = table_for(match._replace(options=match.options | found.game.options))
+        table = table_for(settings._replace(options=settings.options | found.game.options))
         table.game.take_up(found.record)
         return table
 
@@ -128,8 +128,8 @@ class _BoardTable(Table):
 class _WorldTable(Table):
     game: HumanEpisode
 
-    def __init__(self, match: Match, game: HumanEpisode) -> None:
-        super().__init__(match, game)
+    def __init__(self, settings: PlaySettings, game: HumanEpisode) -> None:
+        super().__init__(settings, game)
         self.has_secrets = self.game.has_secrets
         self.fair_agent = self.game.fair_agent
 
@@ -149,23 +149,25 @@ class _WorldTable(Table):
         name = f"{self.game.title.rpartition('/')[2]}.npz"
         return (name, episodes.written([self.game.record])) if self.game.log else None
 
-    def loaded(self, match: Match, path: Path) -> Table:
-        table = table_for(match)
+    def loaded(self, settings: PlaySettings, path: Path) -> Table:
+        table = table_for(settings)
         table.game.load(path)
         table.game.save()
         return table
 
     def review(self) -> tuple[Review, list[Scene]]:
-        match = self._match
+        settings = self._settings
         record = self.game.record
-        records = Records(self.game.title, match.options, (record,))  # type: ignore[arg-type]
+        records = Records(self.game.title, settings.options, (record,))  # type: ignore[arg-type]
         seconds = min(REVIEW_SECONDS / 2 / len(record.actions), 0.5)
         found = review(
-            match.env, records, agent=self.fair_agent, seconds=seconds, options=match.options
+            settings.env, records, agent=self.fair_agent, seconds=seconds, options=settings.options
         )
         return found, list(map(scene_of, self.game.earlier_looks()))
 
 
-def table_for(match: Match) -> Table:
-    game = match.start()
-    return _BoardTable(match, game) if isinstance(game, HumanGame) else _WorldTable(match, game)
+def table_for(settings: PlaySettings) -> Table:
+    game = settings.start()
+    return (
+        _BoardTable(settings, game) if isinstance(game, HumanGame) else _WorldTable(settings, game)
+    )
