@@ -71,8 +71,14 @@ class Learner:
 
     @contextlib.contextmanager
     def _seeded(self) -> Iterator[None]:
-        with torch.random.fork_rng([]):
-            torch.default_generator.manual_seed(draw_seed(self.generator))
+        """Seed torch for a while. On a GPU, dropout draws from that device's own generator."""
+        device = self._device
+        gpus = [] if device.type == "cpu" else [device]
+        seed = draw_seed(self.generator)
+        with torch.random.fork_rng(gpus, device_type=device.type):
+            torch.default_generator.manual_seed(seed)
+            if gpus:
+                getattr(torch, device.type).manual_seed(seed)
             yield
 
     def calibrate(self, inputs: Array, returns: Array) -> None:

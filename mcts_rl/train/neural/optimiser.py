@@ -56,9 +56,12 @@ class Optimiser:
     def restore(self, moments: dict[str, Array]) -> None:
         def read(index: int, name: str, like: Tensor) -> Tensor:
             moment = torch.tensor(moments[f"{index}/{name}"])
-            if name != "step" and moment.shape != like.shape:
+            if name == "step":
+                return moment
+            if moment.shape != like.shape:
                 raise ValueError("its optimiser does not fit its network")
-            return moment
+            # Fused AdamW needs each moment to have the memory layout of its weight.
+            return torch.empty_like(like).copy_(moment)
 
         for index, momentum in enumerate(self._momenta):
             momentum.copy_(read(index, "momentum", momentum))
