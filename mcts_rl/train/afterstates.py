@@ -7,6 +7,7 @@ finds. Each weight sets its own rate, by how much its errors agree (Jaśkowski 2
 import copy
 import dataclasses
 import functools
+import warnings
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
@@ -152,6 +153,13 @@ def _design(subject: Subject) -> dict[str, Any]:
         return rows[list(actions)]
 
     found = [afterstates(seen[x], legal[x].nonzero()[0].tolist()) for x in tried]
+    if not np.ptp(np.vstack(found)[:, :-1], axis=0).any():
+        warnings.warn(
+            "`afterstate` gave the same observation for every state and action that was tried, so "
+            "the prior can learn no values; put the state in the observation, and apply the action "
+            "to it in `afterstate`",
+            stacklevel=1,
+        )
     sample = np.vstack([seen, *(rows[:, :-1] for rows in found)])
     lows, spans = sample.min(axis=0), np.ptp(sample, axis=0)
     is_counted = (sample % 1 == 0).all(axis=0) & (spans < CLASSES)

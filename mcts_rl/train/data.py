@@ -27,7 +27,6 @@ from mcts_rl.rng import RNG, random_fraction
 
 RecordsLike: TypeAlias = Records | PathLike | Iterable[PathLike]
 
-NOTHING_TO_LEARN = "give either records to learn from, or a number of self-play games or minutes"
 _BATCH_TEAMS = 2**19
 
 

@@ -10,11 +10,19 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 from mcts_rl.agents.acting import acting
 from mcts_rl.envs.registry import EnvLike, opened
-from mcts_rl.errors import PriorError, SettingError, argument, real_number, whole_number
+from mcts_rl.errors import (
+    PriorError,
+    SettingError,
+    argument,
+    in_callers_terms,
+    real_number,
+    whole_number,
+)
 from mcts_rl.files import PathLike, claim_output, guarding_files, is_same_file, write_csv
 from mcts_rl.games.game import Game
 from mcts_rl.parallel.cluster import ClusterLike
 from mcts_rl.parallel.jobs import jobs_from
+from mcts_rl.printing import Printable, Report
 from mcts_rl.priors.gain import Gain, gain_in
 from mcts_rl.priors.loading import prior_for_env, prior_for_game, read_prior
 from mcts_rl.priors.network_file import CUSTOM, FAST, NetworkPrior
@@ -22,8 +30,9 @@ from mcts_rl.priors.networks import torch_modules
 from mcts_rl.progress import track
 from mcts_rl.rng import private_generator
 from mcts_rl.train.choices import read_choices
-from mcts_rl.train.data import NOTHING_TO_LEARN, RecordsLike
+from mcts_rl.train.data import RecordsLike
 from mcts_rl.train.expert_iteration import NOISE, schedule_from
+from mcts_rl.train.messages import fit_report, nothing_to_learn, refuse_given
 from mcts_rl.train.neural.checkpoints import Checkpoint
 from mcts_rl.train.neural.design import architecture_for, is_module
 from mcts_rl.train.neural.imitation import Imitation
@@ -57,7 +66,7 @@ class Generation:
 
 
 @dataclass(frozen=True)
-class NetworkTraining:
+class NetworkTraining(Printable):
     games: int
     skipped: int
     positions: int
@@ -67,6 +76,9 @@ class NetworkTraining:
     problems: tuple[str, ...] = field(repr=False)  # why each game was skipped
     prior: NetworkPrior = field(repr=False, metadata={"json": False})
     gain: Gain | None = None  # from self-play, beyond the board games
+
+    def _report(self) -> Report:
+        return fit_report(self)
 
 
 @guarding_files()
@@ -111,15 +123,22 @@ def train_network(
     """
     started = time.perf_counter()
     if (records is None) == (self_play is None) and (records is not None or minutes is None):
-        raise SettingError(NOTHING_TO_LEARN)
-    if records is not None and (generations, simulations, search, cluster) != (None,) * 4:
-        raise SettingError(
-            "generations, simulations, search and cluster are for self-play; leave them out"
+        raise nothing_to_learn()
+    if records is None:
+        refuse_given("is for records", epochs=epochs)
+    else:
+        refuse_given(
+            "is for self-play",
+            generations=generations,
+            simulations=simulations,
+            search=search,
+            cluster=cluster,
         )
-    if records is None and epochs is not None:
-        raise SettingError("epochs is for records; leave it out")
     if network is not None and prior is not None:
-        raise SettingError("a prior brings its own network; leave out one of them")
+        raise SettingError(
+            f"a prior brings its own network; leave out {argument('network')} or "
+            f"{argument('prior')}"
+        )
     if out is None and resume:
         raise SettingError(
             f"{argument('resume')} needs {argument('out')}, beside which the checkpoint lies"
@@ -132,7 +151,10 @@ def train_network(
 
     with opened(env, options) as made, jobs_from(jobs, cluster) as place:
         if own_training(made):
-            raise SettingError("a mission's prior is a pattern prior; train that instead")
+            raise SettingError(
+                "a mission's prior is a pattern prior; use "
+                + in_callers_terms("train_patterns", "--model patterns")
+            )
         game = rules_of(made)
         subject: Any = None
         data: Any = records
@@ -144,8 +166,8 @@ def train_network(
         )
         if earlier and not isinstance(earlier := getattr(earlier, "prior", None), NetworkPrior):
             raise SettingError(
-                f"{prior} is a pattern prior or a value network; a network can go on only from a "
-                "network of its own kind"
+                f"{argument('prior')} is a pattern prior or a value network, and a network can go "
+                "on only from another network; give one, or leave it out"
             )
         if not game:
             shrinks = not is_module(earlier.module if earlier else network)
@@ -159,7 +181,10 @@ def train_network(
             trainer = Imitation(game, subject, shape, data, passes)
         elif game:
             if self_play is None:
-                raise SettingError("a board game needs a number of self-play games, beside minutes")
+                raise SettingError(
+                    f"in a board game, {argument('minutes')} only stops a run early; also give a "
+                    f"number of games as {argument('self_play')}"
+                )
             games = whole_number("self_play", self_play, 1, 10**8)
             trainer = Reinforcement(
                 game, shape, games, generations, simulations, search, place, device
@@ -211,7 +236,8 @@ def _start(subject: Any, game: Game | None, network: Any, earlier: Any) -> Netwo
             earlier.architecture.values,
         ):
             raise PriorError(
-                f"{earlier.source} is for other observations or players; train a new one"
+                f"{earlier.source} is for other observations or players; leave out "
+                f"{argument('prior')} to train a new network"
             )
         notes = {"after": earlier.training}
         return NetworkPrior(
@@ -230,6 +256,8 @@ def _start(subject: Any, game: Game | None, network: Any, earlier: Any) -> Netwo
 
 
 class _Run:
+    """The loop over generations, which saves its files after each."""
+
     def __init__(
         self,
         start: NetworkPrior,
@@ -248,12 +276,12 @@ class _Run:
         return dataclasses.replace(self._start, training=notes, tensors=self._learner.tensors())
 
     def best(self) -> NetworkPrior:
-        """The one to hand over."""
+        """The network to save and return: the best that was tried, or else the latest."""
         tried = self._trainer.run.best if isinstance(self._trainer, NetworkStudent) else None
         return tried or self.prior()
 
     def go(self, deadline: float, spent: float) -> None:
-        """It has `spent` some seconds on getting ready."""
+        """Train the remaining generations. `spent` is the seconds that setting up took."""
         trainer, total = self._trainer, self._trainer.generations
         try:
             for number in track(range(len(self.rows), total), "Generation", total - len(self.rows)):

@@ -1,6 +1,7 @@
 """Fitting a pattern prior, and its values, to the choices in any environment but a board game."""
 
 import dataclasses
+import warnings
 from collections.abc import Iterator
 from typing import Any
 
@@ -8,7 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from mcts_rl.compile.jit import Array
-from mcts_rl.errors import PriorError
+from mcts_rl.errors import PriorError, argument, in_callers_terms
 from mcts_rl.priors import action_features
 from mcts_rl.priors.bradley_terry import Batch
 from mcts_rl.priors.observations import (
@@ -31,7 +32,7 @@ _DAMPING, _VALUE_SWEEPS = 2.0, 30
 
 
 def blank_prior(subject: Subject, notes: dict[str, Any] | None = None) -> PatternPrior:
-    """All its actions are alike."""
+    """A prior that gives every action the same probability."""
     sizes = {"numbers": subject.reading.size, "actions": int(subject.actions.head_sizes.sum())}
     prior = PatternPrior(subject.facts.name, {}, notes or {}, 2, {}, NO_BINS | sizes)
     return dataclasses.replace(prior, reading=subject.reading.details, hooks=subject.facts.hooks)
@@ -40,7 +41,7 @@ def blank_prior(subject: Subject, notes: dict[str, Any] | None = None) -> Patter
 def fit_choices(
     subject: Subject, choices: Choices, earlier: PatternPrior | None = None, is_noisy: bool = False
 ) -> PatternPrior:
-    """With an `earlier` prior, it keeps that one's bins and moves only as far as there is cause."""
+    """With an `earlier` prior, it keeps that one's bins and starts from its strengths."""
     features = features_of(earlier) if earlier else _new_features(subject, choices, is_noisy)
     if is_noisy and not earlier:  # a full fit to negative targets would never end
         heads = np.split(choices.policy.clip(0), np.cumsum(subject.actions.head_sizes)[:-1], axis=1)
@@ -56,6 +57,47 @@ def fit_choices(
         tables={"values": _fit_values(features, choices, earlier)} if has_values else {},
         hooks=subject.facts.hooks,
     )
+
+
+class InputCheck:
+    """Finds out whether the steps of training show a pattern prior anything to learn from."""
+
+    def __init__(self, subject: Subject) -> None:
+        self._subject = subject
+        self._first: Array | None = None  # observation
+        self._steps = 0
+        self._is_informative = False
+
+    def add(self, choices: Choices) -> None:
+        if self._is_informative or not len(choices.legal):
+            return
+        self._steps += len(choices.legal)
+        if not self._subject.reading.features:
+            observations = np.nan_to_num(choices.observations)
+            self._first = observations[0] if self._first is None else self._first
+            self._is_informative = bool((observations != self._first).any())
+        if not self._is_informative and (rows := _rows(self._subject, choices)).size:
+            legal = choices.legal[:, :, None]
+            lowest = np.fmin.reduce(rows, axis=1, where=legal, initial=np.inf)
+            highest = np.fmax.reduce(rows, axis=1, where=legal, initial=-np.inf)
+            self._is_informative = bool((lowest < highest).any())
+
+    def warn_if_uninformative(self) -> None:
+        if self._is_informative or self._steps < 2:
+            return
+        if self._subject.reading.features:
+            message = (
+                f"`features` gave every legal action the same row in each of {self._steps:,} "
+                "steps, so the prior can learn nothing from it; make the rows differ between "
+                "actions, or train without that function"
+            )
+        else:
+            message = (
+                f"the observation was the same in all {self._steps:,} steps, so the prior cannot "
+                "learn which action suits which state; put the state in the observation (Rules "
+                "write it in `observe`)"
+            )
+        warnings.warn(message, stacklevel=1)
 
 
 def _columns(subject: Subject) -> list[Column]:
@@ -77,7 +119,8 @@ def _new_features(subject: Subject, choices: Choices, is_noisy: bool) -> Observa
     if reading.size > MAX_NUMBERS and not columns:
         raise PriorError(
             f"an observation has {reading.size:,} numbers, and a pattern prior reads up to "
-            f"{MAX_NUMBERS:,}; give it features, or train a network"
+            f"{MAX_NUMBERS:,}; give a function as {argument('features')}, or use "
+            f"{in_callers_terms('train_network', '--model network')}"
         )
     details = NO_BINS | {"numbers": reading.size, "actions": choices.legal.shape[1]}
     details |= bins_for(choices.observations) if reading.size <= MAX_NUMBERS else {}

@@ -1,5 +1,6 @@
 """Where a pattern prior's examples come from, in a board game and in any other environment."""
 
+import warnings
 from collections.abc import Sequence
 from typing import Any
 
@@ -19,10 +20,13 @@ from mcts_rl.records.record import GameRecord
 from mcts_rl.rng import draw_seed
 from mcts_rl.train.choices import Choices, joined
 from mcts_rl.train.data import RecordsLike, batches, count_positions
-from mcts_rl.train.pattern_fit import fit_choices
+from mcts_rl.train.pattern_fit import InputCheck, fit_choices
 from mcts_rl.train.subject import Subject
 
-_NEW_BINS, _KEPT_ROUNDS, _MOST_FEATURES = (1, 4, 12, 36), 16, 2e7
+_NEW_BINS = (1, 4, 12, 36)  # the rounds in which the bins are chosen again
+_KEPT_ROUNDS = 16
+_MOST_FEATURES = 2e7  # in the examples of one fit
+_MOST_TEAMS = 150_000_000  # about 4 GB. Past that, the moves that were not played are sampled
 
 
 class GameTrainer:
@@ -62,7 +66,15 @@ class GameTrainer:
         self._games += play_itself(runner, games, draw_seed(generator), jobs, label)
 
     def fit(self, notes: dict[str, Any]) -> PatternPrior:
-        return fit_games(self._game, self._games, notes, self._earlier)
+        prior = fit_games(self._game, self._games, notes, self._earlier)
+        if all(np.allclose(group.strengths, 1, atol=1e-4) for group in prior.groups.values()):
+            warnings.warn(
+                f"the features of {self._game.name} told no move from another in these games, so "
+                "the prior is uniform; make `features` write different numbers for different "
+                "actions, or train on more games",
+                stacklevel=1,
+            )
+        return prior
 
 
 class PatternStudent:
@@ -73,12 +85,14 @@ class PatternStudent:
     def __init__(self, subject: Subject) -> None:
         self._subject, self._rounds, self._kept = subject, 0, list[Choices]()
         self._prior: PatternPrior | None = None
+        self.inputs = InputCheck(subject)
 
     def prior(self) -> PatternPrior | None:
         return self._prior
 
     def learn(self, fresh: Choices, is_noisy: bool, done: float) -> None:
         self._rounds += 1
+        self.inputs.add(fresh)
         if is_noisy:  # early on the bins are drawn again, as better play meets other states
             keeps_bins = self._rounds not in _NEW_BINS or done > 0.5
             self._prior = fit_choices(
@@ -91,9 +105,6 @@ class PatternStudent:
         self._prior = fit_choices(
             self._subject, choices.take(slice(-max(most, len(fresh.legal)), None))
         )
-
-
-_MOST_TEAMS = 150_000_000  # about 4 GB. Past that, the moves that were not played are sampled
 
 
 def fit_games(

@@ -9,18 +9,20 @@ import numpy as np
 
 from mcts_rl.agents.acting import acting
 from mcts_rl.envs.registry import EnvLike, opened
-from mcts_rl.errors import SettingError, whole_number
+from mcts_rl.errors import SettingError, argument, whole_number
 from mcts_rl.files import PathLike, claim_output, guarding_files, is_same_file
 from mcts_rl.parallel.cluster import ClusterLike
 from mcts_rl.parallel.jobs import Jobs, jobs_from
+from mcts_rl.printing import Printable, Report
 from mcts_rl.priors.gain import Gain, gain_in
 from mcts_rl.priors.patterns import PatternPrior, resolve
 from mcts_rl.priors.reading import Hooks
 from mcts_rl.rng import private_generator
 from mcts_rl.train.choices import read_choices
-from mcts_rl.train.data import NOTHING_TO_LEARN, RecordsLike
+from mcts_rl.train.data import RecordsLike
 from mcts_rl.train.expert_iteration import ExpertIteration, Schedule, schedule_from
-from mcts_rl.train.pattern_fit import fit_choices
+from mcts_rl.train.messages import fit_report, nothing_to_learn, refuse_given
+from mcts_rl.train.pattern_fit import InputCheck, fit_choices
 from mcts_rl.train.pattern_trainers import GameTrainer, PatternStudent
 from mcts_rl.train.subject import Subject
 from mcts_rl.worlds.facts import hook_from
@@ -28,7 +30,7 @@ from mcts_rl.worlds.registry import own_training, rules_of
 
 
 @dataclass(frozen=True)
-class Training:
+class Training(Printable):
     games: int
     skipped: int
     positions: int  # every move that a player made, passes aside
@@ -36,6 +38,9 @@ class Training:
     problems: tuple[str, ...] = field(repr=False)  # why each game was skipped
     prior: PatternPrior = field(repr=False, metadata={"json": False})
     gain: Gain | None = None  # from self-play, beyond the board games
+
+    def _report(self) -> Report:
+        return fit_report(self)
 
 
 @guarding_files()
@@ -68,9 +73,10 @@ def train_patterns(
         features: a function from an observation to a row of numbers for each action, or to a
             dictionary of such columns. All actions share what is learned about them.
         afterstate: a function from an observation and an action to the observation and the reward
-            before chance has a say. Self-play then learns the values of those.
+            before any random event. Self-play then learns the values of those.
         simulations: the budget for each move of self-play.
-        prior: in a board game, one to go on from. It changes only as far as the games give cause.
+        prior: in a board game, one to go on from. Its strengths change only as far as the new
+            games support.
         out: a file for the prior, written after every generation.
         env, options, jobs, cluster, seed: as in `evaluate`.
 
@@ -79,26 +85,31 @@ def train_patterns(
     """
     started = time.perf_counter()
     if (records is None) == (self_play is None and minutes is None):
-        raise SettingError(NOTHING_TO_LEARN)
-    if records is not None and (generations, simulations, cluster) != (None, None, None):
-        raise SettingError("generations, simulations and cluster are for self-play; leave them out")
+        raise nothing_to_learn()
+    if records is not None:
+        refuse_given(
+            "is for self-play", generations=generations, simulations=simulations, cluster=cluster
+        )
     if out is not None:
         claim_output("out", out, resumes=is_same_file(prior, out))
     hooks = Hooks(hook_from(features, "features"), hook_from(afterstate, "afterstate"))
 
     with opened(env, options) as made, jobs_from(jobs, cluster) as place:
         game, fit, problems = rules_of(made), own_training(made), tuple[str, ...]()
-        if (game or fit) and (any(hooks) or minutes is not None):
-            raise SettingError(
-                "minutes, features and afterstate are not for a board game or a mission; "
-                "give a number of self-play games, or records"
-            )
+        if game or fit:
+            kind = "a board game" if game else "a mission"
+            refuse_given(f"is not for {kind}", features=features, afterstate=afterstate)
+            if minutes is not None:
+                raise SettingError(
+                    f"{argument('minutes')} is not for the patterns of {kind}; give a number of "
+                    f"games as {argument('self_play')} instead"
+                )
         if fit:
             others = records, prior, generations, simulations, options or None
             if any(given is not None for given in others):
                 raise SettingError(
                     "the slot prior learns from generated missions, each solved exactly; give "
-                    "only their number, as self-play"
+                    f"only their number, as {argument('self_play')}"
                 )
             priors = iter([fit(whole_number("self_play", self_play, 1, 10**6), seed, place)])
         elif game:
@@ -113,17 +124,19 @@ def train_patterns(
                     trainer, earlier, games, generations, simulations, place, seed
                 )
         elif prior is not None:
-            raise SettingError("only a board game's patterns can go on from a prior; leave it out")
+            raise SettingError(
+                "only a board game's patterns can go on from a prior; leave out "
+                f"{argument('prior')}"
+            )
         else:
             subject = Subject(made, env, options, played=records is None, hooks=hooks)
             if records is not None:
                 priors = iter([_from_records(subject, records)])
             else:
                 schedule = schedule_from(self_play, minutes, generations)
-                run = ExpertIteration(
-                    subject, PatternStudent(subject), schedule, simulations, None, place
-                )
-                priors = _best_so_far(run, schedule, private_generator(seed), started)
+                student = PatternStudent(subject)
+                run = ExpertIteration(subject, student, schedule, simulations, None, place)
+                priors = _best_so_far(run, student, schedule, private_generator(seed), started)
         for fitted in priors:
             if game and earlier is not None:
                 fitted.training["after"] = earlier.training
@@ -138,14 +151,24 @@ def _from_records(subject: Subject, records: RecordsLike) -> PatternPrior:
     subject.facts = subject.facts._replace(hooks=Hooks(subject.facts.hooks.features))
     choices = read_choices(subject, records)
     notes = {"source": "records", "games": len(choices.lengths), "positions": len(choices.legal)}
-    return replace(fit_choices(subject, choices), training=notes)
+    prior = fit_choices(subject, choices)
+    check = InputCheck(subject)
+    check.add(choices)
+    check.warn_if_uninformative()
+    return replace(prior, training=notes)
 
 
 def _best_so_far(
-    run: ExpertIteration, schedule: Schedule, generator: np.random.Generator, started: float
+    run: ExpertIteration,
+    student: PatternStudent,
+    schedule: Schedule,
+    generator: np.random.Generator,
+    started: float,
 ) -> Iterator[PatternPrior]:
     for number in range(schedule.generations):
         run.generation(number, generator, time.perf_counter() - started)
+        if number == 0:
+            student.inputs.warn_if_uninformative()
         yield run.best
         if schedule.games and time.perf_counter() - started >= schedule.seconds:
             return

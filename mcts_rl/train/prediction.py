@@ -10,6 +10,7 @@ from mcts_rl.envs.registry import EnvLike, opened
 from mcts_rl.errors import EnvError, FileError, PriorError
 from mcts_rl.files import PathLike
 from mcts_rl.games.game import Game
+from mcts_rl.printing import Printable, Report, counted
 from mcts_rl.priors.bradley_terry import Batch
 from mcts_rl.priors.loading import Prior, prior_for_env, prior_for_game
 from mcts_rl.priors.networks import Network
@@ -27,7 +28,7 @@ from mcts_rl.worlds.registry import own_training, rules_of
 
 
 @dataclass(frozen=True)
-class Prediction:
+class Prediction(Printable):
     games: int
     skipped: int
     positions: int  # every move that a player made, passes aside
@@ -35,6 +36,15 @@ class Prediction:
     top1: float  # the share at which the prior's favourite was played; tied favourites share it
     log_likelihood: float  # the mean natural logarithm of the played move's probability
     problems: tuple[str, ...] = field(repr=False)  # why each game was skipped
+
+    def _report(self) -> Report:
+        lines = [
+            f"{counted(self.games, 'game')} ({self.skipped:,} skipped), "
+            f"{counted(self.positions, 'position')} ({self.forced:,} with one legal move)",
+            f"Top-1: {self.top1:.2%}",
+            f"Log-likelihood: {self.log_likelihood:.4f} a move",
+        ]
+        return Report([], lines)
 
 
 def predict(
@@ -44,7 +54,7 @@ def predict(
     records: RecordsLike,
     options: Mapping[str, Any] | None = None,
 ) -> Prediction:
-    """Measure how often a prior foresees the moves in some records.
+    """Measure how often a prior predicts the moves in some records.
 
     Args:
         env, options: a name, an id or an environment, and the arguments to make it with.

@@ -13,7 +13,7 @@ from mcts_rl.arena.players import Player
 from mcts_rl.arena.recording import Recorder
 from mcts_rl.compile.jit import Array
 from mcts_rl.envs.registry import EnvLike, maker
-from mcts_rl.errors import EnvError, PriorError
+from mcts_rl.errors import EnvError, PriorError, SettingError, argument
 from mcts_rl.priors.reading import Hooks, as_numbers, feature_rows, reading_of, rebuilt
 from mcts_rl.worlds.actions import described
 from mcts_rl.worlds.facts import facts_of, spaces_of
@@ -21,7 +21,7 @@ from mcts_rl.worlds.registry import start_episode
 
 
 class Subject:
-    """A subject that is not `played` is never reset, so all is read from its spaces."""
+    """If it is not `played`, the environment is never reset, and only its spaces are read."""
 
     def __init__(
         self,
@@ -36,8 +36,8 @@ class Subject:
         """Without `hooks`, even those of the environment are left out."""
         self.make_env, facts = maker(env, options), facts_of(made)
         self.observation_space, actions = spaces_of(made)
-        own = (x or y for x, y in zip(hooks, facts.hooks, strict=True)) if hooks else ()
-        self.facts = facts = facts._replace(hooks=Hooks(*own))
+        chosen = Hooks() if hooks is None else _chosen_hooks(hooks, facts.hooks, played)
+        self.facts = facts = facts._replace(hooks=chosen)
         self.actions = facts.actions
         self.has_bounded_actions = isinstance(actions, Box) and actions.is_bounded()
         self.has_masks = "action_mask" in getattr(self.observation_space, "spaces", ())
@@ -47,16 +47,18 @@ class Subject:
         else:
             (space := copy.deepcopy(self.observation_space)).seed(0)
             self.players, self.example = 1, space.sample()
-        if not len(as_numbers(self.example)):
+        if self.example is None or not len(as_numbers(self.example)):
             raise EnvError(
-                f"a prior needs observations made of numbers, not {self.observation_space}"
+                f"a prior needs observations made of numbers, and those of {facts.name} hold none; "
+                "make it return its state as numbers, or search it without a prior"
             )
         self.reading = reading_of(
             self.example, facts, described(actions, made), self.players, shrinks
         )
         if any(facts.hooks) and self.actions.sampled:
             raise PriorError(
-                f"features and afterstate need actions that can be listed, not {actions}"
+                f"features and afterstate need actions that can be listed, not {actions}; train "
+                "without those functions"
             )
         if facts.hooks.features and played:
             self._check_features(made)
@@ -88,5 +90,23 @@ class Subject:
             raise PriorError("features must return the same columns for every observation")
         self.reading = self.reading.changed(features=list(names[0]))
         if (is_unknown := np.isnan(rows).all(axis=(0, 1))).any():
-            raise PriorError(f"the feature {names[0][is_unknown.argmax()]!r} is always NaN")
+            raise PriorError(
+                f"the feature {names[0][is_unknown.argmax()]!r} is always NaN; correct or remove it"
+            )
         return np.array(rows)
+
+
+def _chosen_hooks(given: Hooks, own: Hooks, played: bool) -> Hooks:
+    """The `given` functions, and otherwise the environment's `own`.
+
+    Self-play can use only one of the two: the one that was given, or else `afterstate`.
+    """
+    hooks = Hooks(given.features or own.features, given.afterstate or own.afterstate)
+    if not (played and all(hooks)):
+        return hooks
+    if all(given):
+        raise SettingError(
+            f"self-play learns from {argument('features')} or from {argument('afterstate')}; "
+            "leave out one of them"
+        )
+    return given if given.features else Hooks(afterstate=hooks.afterstate)

@@ -12,10 +12,18 @@ import numpy as np
 from mcts_rl.compile.jit import Array, new_record, prepare
 from mcts_rl.compile.pinning import pin
 from mcts_rl.envs.registry import EnvLike, opened
-from mcts_rl.errors import EnvError, PriorError, argument, real_number, whole_number
+from mcts_rl.errors import (
+    EnvError,
+    PriorError,
+    argument,
+    in_callers_terms,
+    real_number,
+    whole_number,
+)
 from mcts_rl.files import PathLike, claim_output, guarding_files, is_same_file
 from mcts_rl.games.game import Game
 from mcts_rl.games.position import Position
+from mcts_rl.printing import Printable, Report, counted
 from mcts_rl.priors.loading import prior_for_game
 from mcts_rl.priors.lookahead import forget, new_lookahead
 from mcts_rl.priors.value_kernels import BIAS, DIRECT, OUTPUT, STAGE, STEP, WIDTH
@@ -25,19 +33,26 @@ from mcts_rl.rng import RNG, draw_seed, private_generator
 from mcts_rl.train.value_learning import SAMPLE, descend, play_games, quantise
 from mcts_rl.worlds.registry import rules_of
 
-_ROUND, _BATCH = 2**16, 2**11  # positions between updates of the network; and looks for Ctrl-C
+_ROUND = 2**16  # positions between updates of the network
+_BATCH = 2**11  # positions between checks for Ctrl-C
 _RECENT = 2**18  # positions for which the use of a row is remembered
-_RATE, _GOING_ON, _LAST = 0.5, 0.4, 0.02  # and its shares with an earlier network, and at the end
+_RATE = 0.5  # the learning rate
+_GOING_ON = 0.4  # its share when training goes on from an earlier network
+_LAST = 0.02  # its share at the end of a run
 _SAVE_SECONDS = 60
 
 
 @dataclass(frozen=True)
-class ValueTraining:
+class ValueTraining(Printable):
     games: int
     positions: int
     seconds: float
     error: float  # the root of the mean squared error on the last round, before it was learned
     prior: ValueNetwork = field(repr=False, metadata={"json": False})
+
+    def _report(self) -> Report:
+        amount = f"{counted(self.positions, 'position')} of {counted(self.games, 'game')}"
+        return Report([], [f"Learned from {amount} in {self.seconds:.1f} s"])
 
 
 @guarding_files()
@@ -73,7 +88,10 @@ def train_values(
         claim_output("out", out, resumes=is_same_file(prior, out))
     with opened(env, options) as made:
         if not (game := rules_of(made)):
-            raise EnvError("a value network is for board games; train patterns or a network")
+            others = in_callers_terms(
+                "train_patterns or train_network", "--model patterns or --model network"
+            )
+            raise EnvError(f"a value network is for board games; use {others}")
     earlier = None if prior is None else prior_for_game(prior, game)
     if not isinstance(earlier, ValueNetwork | None):
         raise PriorError(
