@@ -33,7 +33,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 _CACHE_LINES = 128  # bytes that a processor fetches together
 
-OPTIONS = {
+_OPTIONS = {
     "_nrt": False,
     "error_model": "numpy",
     "forceinline": True,
@@ -45,7 +45,7 @@ OPTIONS = {
 def kernel(function: F) -> F:
     """Compile `function` for calls from Python and from other kernels, with a disk cache."""
     with jit_enabled():
-        dispatcher = numba.njit(function, nogil=True, **OPTIONS)
+        dispatcher = numba.njit(function, nogil=True, **_OPTIONS)
     enable_caching(dispatcher)
     return dispatcher
 
@@ -76,12 +76,12 @@ event.register("numba:compile", _Notice())
 
 def inlined(function: F) -> F:
     """Compile `function` into the kernels that call it. From Python it stays plain Python."""
-    return register_jitable(**OPTIONS)(function)
+    return register_jitable(**_OPTIONS)(function)
 
 
 def outlined(function: F) -> F:
     """`inlined` for a long function with several callers, which share one copy of its code."""
-    return register_jitable(**OPTIONS | {"forceinline": False})(function)
+    return register_jitable(**_OPTIONS | {"forceinline": False})(function)
 
 
 def separate(function: F) -> F:
@@ -89,7 +89,7 @@ def separate(function: F) -> F:
     twin = types.FunctionType(function.__code__, function.__globals__)
     twin.__qualname__ += "_linked"  # or it would share the cache of `compiled(function)`
     with jit_enabled():
-        dispatcher = numba.njit(twin, **OPTIONS | {"no_cpython_wrapper": True})
+        dispatcher = numba.njit(twin, **_OPTIONS | {"no_cpython_wrapper": True})
     enable_caching(dispatcher)
     linking.register(function, dispatcher)
     return function
@@ -114,7 +114,7 @@ def _methods_named(name: str, parameters: tuple[str, ...]) -> dict[type, Callabl
     plain = [inspect.Parameter(x, inspect.Parameter.POSITIONAL_OR_KEYWORD) for x in parameters]
     choose.__signature__ = inspect.Signature(plain)  # type: ignore[attr-defined]
     template = make_overload_method_template(
-        numba.types.BaseNamedTuple, name, choose, "never", jit_options=OPTIONS
+        numba.types.BaseNamedTuple, name, choose, "never", jit_options=_OPTIONS
     )
 
     @infer_getattr
@@ -123,7 +123,7 @@ def _methods_named(name: str, parameters: tuple[str, ...]) -> dict[type, Callabl
             """`overload_method` would hide a field of this name in every other NamedTuple."""
             return super()._resolve(owner, attribute) if owner.instance_class in methods else None
 
-    overload(choose, jit_options=OPTIONS)(choose)
+    overload(choose, jit_options=_OPTIONS)(choose)
     return methods
 
 

@@ -36,9 +36,10 @@ SQUARE_SYMMETRIES = _group([[0, 1], [-1, 0]], 4)
 HEXAGON_SYMMETRIES = _group([[1, 1], [-1, 0]], 6)
 
 MARGIN, WIDTH = 6, 32
-MAX_SHAPES = 2**18
+_MAX_SHAPES = 2**18
 _SLOT_BITS = 19
-_HARVEST, _RAREST = 130_000, 6  # the most shapes to add at once, and the fewest plays of each
+_HARVEST = 130_000  # the most shapes to add at once
+_RAREST = 6  # the fewest plays of a shape that is added
 NO_SHAPES = np.zeros(0, np.int64)
 
 FIELDS = [
@@ -93,7 +94,7 @@ class Rings:
 
 def is_tree(keys: Array) -> bool:
     """Whether `keys` could be a list of shapes, each after its parent."""
-    if keys.dtype != np.int64 or keys.ndim != 1 or len(keys) >= MAX_SHAPES:
+    if keys.dtype != np.int64 or keys.ndim != 1 or len(keys) >= _MAX_SHAPES:
         return False
     return bool(((keys >= 0) & (keys >> 32 <= np.arange(len(keys)))).all())
 
@@ -101,9 +102,8 @@ def is_tree(keys: Array) -> bool:
 def harvest(played: Array, known: Array) -> Array:
     """Add to the `known` keys the commonest shapes among moves, each a row of its rings' codes."""
     rarest = _RAREST
-    while len(keys := _frequent(played, known, rarest)) > min(
-        len(known) + _HARVEST, MAX_SHAPES - 1
-    ):
+    most = min(len(known) + _HARVEST, _MAX_SHAPES - 1)
+    while len(keys := _frequent(played, known, rarest)) > most:
         rarest += 1 + rarest // 8
     return keys
 

@@ -14,10 +14,10 @@ import numpy as np
 
 from mcts_rl.compile.bits import Bits, extract
 from mcts_rl.compile.jit import Array, Record, inlined, new_record
-from mcts_rl.games.game import FeatureGroup, Pattern, product_group
+from mcts_rl.games.game import FeatureGroup, Pattern
 
-Cell: TypeAlias = tuple[int, int]  # row and column, from the top left
-Symmetry: TypeAlias = Callable[[int, int], Cell]
+_Cell: TypeAlias = tuple[int, int]  # row and column, from the top left
+Symmetry: TypeAlias = Callable[[int, int], _Cell]
 
 _MAX_SHAPES, _MAX_CELLS, _MAX_ORDERS = 10, 9, 256
 
@@ -43,22 +43,22 @@ class Shape(NamedTuple):
     """
 
     name: str
-    cells: Callable[[int, int], Sequence[Cell]]
+    cells: Callable[[int, int], Sequence[_Cell]]
     takes_larger: bool = False
 
 
-def line(row_step: int, column_step: int, reach: int) -> Callable[[int, int], list[Cell]]:
+def line(row_step: int, column_step: int, reach: int) -> Callable[[int, int], list[_Cell]]:
     """The cells up to `reach` steps away on either side of the move."""
     steps = range(-reach, reach + 1)
     return lambda row, column: [(row + k * row_step, column + k * column_step) for k in steps]
 
 
-def window(row: int, column: int) -> list[Cell]:
+def window(row: int, column: int) -> list[_Cell]:
     return [(row + i, column + j) for i in (-1, 0, 1) for j in (-1, 0, 1)]
 
 
 def square_symmetries(size: int) -> list[Symmetry]:
-    def image(flip: int, row: int, column: int) -> Cell:
+    def image(flip: int, row: int, column: int) -> _Cell:
         row = size - 1 - row if flip & 1 else row
         column = size - 1 - column if flip & 2 else column
         return (column, row) if flip & 4 else (row, column)
@@ -99,7 +99,7 @@ class ShapeFeatures:
         self.tables["takes_larger"][index] = shape.takes_larger
         return FeatureGroup(shape.name, starts[-1], functools.partial(self._draw, shape, starts))
 
-    def _cells(self, shape: Shape, place: Cell) -> list[Cell]:
+    def _cells(self, shape: Shape, place: _Cell) -> list[_Cell]:
         return [cell for cell in shape.cells(*place) if cell in self._board and cell != place]
 
     def _order(self, bits: list[int]) -> int:
@@ -147,9 +147,3 @@ def cells_of(board: Record, bit_of: Array) -> Array:
     shifts = bit_of.astype(np.uint64)
     own, other = (((board[side] >> shifts) & 1).astype(np.int8) for side in ("own", "other"))
     return own - other
-
-
-def counted(name: str, *factors: tuple[str, Sequence[object]]) -> FeatureGroup:
-    """A group with a feature for each combination of values; the last factor counts fastest."""
-    words, choices = zip(*factors, strict=True)
-    return product_group(name, ", ".join(words), *choices)

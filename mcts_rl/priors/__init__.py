@@ -1,1 +1,1 @@
-"""Learned priors: the Bradley-Terry fit, the pattern prior it yields, and the prior file."""
+"""Evaluators and what they use: rollouts, patterns, networks, users' functions and prior files."""

@@ -17,7 +17,8 @@ from mcts_rl.games.game import FeatureGroup, Pattern
 from mcts_rl.priors.reading import Column
 
 _COLUMN, _RATIO, _FROM_MEAN, _FROM_FIRST, _FROM_NEAREST = range(5)
-_MOST_DIVIDED, _MOST_COMPARED = 6, 200  # columns in ratios; rows that are set against each other
+_MOST_DIVIDED = 6  # columns that form ratios
+_MOST_COMPARED = 200  # rows among which the nearest is sought
 _LOW_RANKS, _HIGH_RANKS = 5, 3
 _RANKS = (
     *(f"{x}lowest" for x in ("", "2nd ", "3rd ", "4th ", "5th ")),
@@ -32,7 +33,7 @@ _STAGE_COUNT, _MIDDLE = len(_STAGES), _LOW_RANKS + _HIGH_RANKS
 
 
 class Quantities(NamedTuple):
-    """Q of them."""
+    """Q quantities, and the cuts between the bins of each."""
 
     kinds: Array  # int64 [Q, 3]: a kind, and two columns. For a distance, they span the row
     first_cut: Array  # int64 [Q + 1]

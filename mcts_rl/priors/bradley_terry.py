@@ -60,7 +60,7 @@ class Contests:
 
 @dataclass(frozen=True)
 class GroupFit:
-    """For each feature of one group:"""
+    """Arrays with an entry for each feature of one group."""
 
     strengths: Array
     seen: Array  # how many teams held it
@@ -76,8 +76,8 @@ def fit(
 ) -> list[GroupFit]:
     """Sweep over the groups until the mean log-likelihood changes by less than `tolerance`.
 
-    With each group's `earlier` strengths, a feature has instead drawn level with its earlier self
-    over several games.
+    With each group's `earlier` strengths, the prior is instead that a feature has won and lost
+    `_EARLIER_WINS` times against its earlier strength.
     """
     groups = [_tally(batches, group, size) for group, size in enumerate(sizes)]
     rivals, draws = (earlier, _EARLIER_WINS) if earlier else ([1.0] * len(sizes), 1)

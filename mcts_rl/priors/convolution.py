@@ -87,7 +87,7 @@ def lay_out(prior: NetworkPrior, reader: PlaneReader) -> Convolution:
     limits = aligned_zeros(line, np.float32)
     limits[points] = 127
     return with_own_space(
-        no_convolution()._replace(
+        _no_convolution()._replace(
             reader=reader,
             blocks=blocks,
             weights=np.concatenate(words),
@@ -122,7 +122,7 @@ def with_own_space(network: Convolution) -> Convolution:
     )
 
 
-def no_convolution() -> Convolution:
+def _no_convolution() -> Convolution:
     words, floats, table = np.zeros(0, np.int32), np.zeros(0, np.float32), np.zeros((0, 0), "f4")
     fixed = no_reader(), 0, words, *[table] * 5, *[words] * 3, floats, 0
     spaces = np.zeros(0, np.int16), words, floats, words, *[floats] * 3, np.zeros(0, np.int64)
@@ -220,14 +220,14 @@ def _apply(own: Convolution, row: Array, answer: Array) -> None:
     answer[cells], answer[cells + 1] = outputs[0], math.tanh(lead * certainty)
 
 
-_convolution_at = loader(no_convolution())
+_convolution_at = loader(_no_convolution())
 
 
 @kernel
 def judge_planes(
     address: int, memory: Array, player: int, legal: Array, count: int, logits: Array
 ) -> float:
-    """Write each action's logit and return the mover's value, by the pinned network there."""
+    """Write each action's logit and return the mover's value, by the network at `address`."""
     own = _convolution_at(address)
     key = key_of(own.reader, memory, legal, count)
     slot = key >> 1 & (_KEPT - 1)

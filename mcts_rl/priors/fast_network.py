@@ -40,7 +40,7 @@ def with_own_space(network: FastNetwork) -> FastNetwork:
     return lay_out([network.first, network.second, network.third], network.squashes, network.bits)
 
 
-def no_network() -> FastNetwork:
+def _no_network() -> FastNetwork:
     return lay_out([np.zeros((0, 0))] * 3, False, np.zeros((2, 0), np.int32))
 
 
@@ -88,14 +88,14 @@ def list_inputs(
     return listed + count + player
 
 
-_network_at = loader(no_network())
+_network_at = loader(_no_network())
 
 
 @kernel
 def judge_board(
     address: int, memory: Array, player: int, legal: Array, count: int, logits: Array
 ) -> float:
-    """By the pinned network there, whose own `sums` are the `logits`."""
+    """The mover's value, by the pinned network at `address`. Its `sums` are the `logits`."""
     network = _network_at(address)
     size = len(network.first) - 1
     listed = list_inputs(network.bits, memory, player, legal, count, size, network.rows)

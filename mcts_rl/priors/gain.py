@@ -42,5 +42,5 @@ def gain_in(training: Mapping[str, Any]) -> Gain | None:
 
 
 def is_worth_using(training: Mapping[str, Any]) -> bool:
-    """A prior that was never tried is taken on trust."""
+    """True unless training measured its gain and found none."""
     return (gain := gain_in(training)) is None or gain.is_shown

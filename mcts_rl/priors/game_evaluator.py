@@ -260,6 +260,6 @@ def new_game_evaluator(rules: Game, config: EvaluatorConfig) -> GameEvaluator:
 
 
 def forget_searches(evaluator: Any) -> None:
-    """Of any evaluator: drop what its lookahead has stored."""
+    """Drop what the evaluator's lookahead has stored, if it has one."""
     if getattr(evaluator, "lookahead", 0):
         forget(kept_by(evaluator)[0])

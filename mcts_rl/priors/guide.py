@@ -11,7 +11,7 @@ import numpy as np
 
 from mcts_rl.compile.jit import Array, address
 from mcts_rl.compile.pinning import address_of_pinned, pin
-from mcts_rl.errors import PriorError
+from mcts_rl.errors import PriorError, argument
 from mcts_rl.priors import observations, tuples
 from mcts_rl.priors.fast_network import ask_network, lay_out
 from mcts_rl.priors.network_file import FAST, NetworkPrior, fast_layers
@@ -34,8 +34,14 @@ _RETRAIN = "train one with the same options and wrappers"
 _large_tables = weakref.WeakKeyDictionary[PatternPrior, Array]()
 
 
+def _where_features_are_named() -> str:
+    """`predict` has a flag for the function. Elsewhere it is a key of the agent."""
+    named = argument("features", "module:function")
+    return named if named.startswith("--") else f"the agent {named}"
+
+
 class Guide:
-    """It is shared by searches, each of which has an `Advisor`."""
+    """Searches share one, and each asks it through its own `Advisor`."""
 
     def __init__(self, prior: PatternPrior | NetworkPrior, facts: Facts) -> None:
         self.prior, self.facts, self.source = prior, facts, prior.source
@@ -56,8 +62,8 @@ class Guide:
             self.gamma = features.details["tuples"]["gamma"] if self.has_afterstates else GAMMA
             self.players = self._value_count = reading.players if reading else 1
             self.is_portable = not features.has_cells
-        is_kin = self.is_portable and reading and reading.kind == facts.kind
-        if is_board or not (prior.env == facts.name or is_kin):
+        is_same_kind = self.is_portable and reading and reading.kind == facts.kind
+        if is_board or not (prior.env == facts.name or is_same_kind):
             raise PriorError(
                 f"{self.source} is for {prior.env}, not {facts.name}; train one for it"
             )
@@ -79,30 +85,33 @@ class Guide:
             getattr(prior.hooks, self.hook) or getattr(facts.hooks, self.hook)  # type: ignore[union-attr]
         )
         if self.hook and not self.function:
-            is_named = self.hook == "features"
+            remedy = f"read it in Python with mcts_rl.load_prior(path, {self.hook}=...)"
+            if self.hook == "features":
+                remedy += f", or give {_where_features_are_named()}"
             raise PriorError(
                 f"{self.source} was trained with a function `{self.hook}`, which the file cannot "
-                f"hold; read it with mcts_rl.load_prior(path, {self.hook}=...), or give the "
-                "environment that method" + ", or the agent features=module:function" * is_named
+                f"hold; give the environment that method, or {remedy}"
             )
 
     def __reduce__(self) -> tuple[type, tuple[Any, ...]]:
         return Guide, (self.prior, self.facts)
 
     def has_values(self, zero_sum: bool) -> bool:
-        """The mover's value alone serves only at zero sum."""
+        """Whether it can value a leaf. The mover's value alone is enough only at zero sum."""
         return self._has_values and (zero_sum or self._value_count > 1)
 
     @property
     def prefers_values(self) -> bool:
-        """To rollouts. A sum over cells is too coarse for that."""
+        """Whether its values should replace rollouts. Those of plain patterns are too coarse."""
         return self._has_values and (self.is_network or self.has_afterstates)
 
     def runs_compiled(self, rules: Any) -> bool:
         """Whether compiled code can ask it about these `Rules`."""
         is_shrunk = self.reading is not None and self.reading.size != self.reading.raw_size
-        is_theirs = not self.hook or getattr(self.function, "rules", None).__class__ is type(rules)
-        return is_theirs and not (self.needs_torch or is_shrunk)
+        has_compiled_hook = not self.hook or getattr(
+            self.function, "rules", None
+        ).__class__ is type(rules)
+        return has_compiled_hook and not (self.needs_torch or is_shrunk)
 
     def numbers(self, observation: Any) -> Array:
         numbers = as_numbers(observation)
@@ -188,7 +197,7 @@ class Advisor:
         )
 
     def ask(self, observation: Any, legal: Sequence[int], player: int) -> None:
-        """Leave its opinion in `space`. `legal` is as a simulator lists actions."""
+        """Write its logits and values to `space`. `legal` is as a simulator lists actions."""
         guide, space = self.guide, self.space
         if observation is None:
             raise PriorError("a prior reads the observation; call plan(observation, info)")
@@ -226,7 +235,7 @@ class Advisor:
         return float(self.space.values[0])
 
     def odds(self) -> Array:
-        """Of the listed actions that it was last asked about."""
+        """The probabilities of the legal actions that it was last asked about."""
         logits = self.space.logits[self.space.allowed[: self.space.length[0]]]
         weights = np.exp(logits - logits.max())
         return weights / weights.sum()

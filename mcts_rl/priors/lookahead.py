@@ -37,12 +37,14 @@ from mcts_rl.priors.value_network import ValueNetwork, pinned_tables
 from mcts_rl.rng import RNG
 from mcts_rl.search.protocols import ENDED, WON
 
-WIN = 64.0
+_WIN = 64.0
 TO_THE_END = 255  # as a depth
 
 _MOST_PLIES, _UNOPENED = 400, -1
 _LOWER, _UPPER = 1, 2  # which bounds a stored value is
-_TABLED, _SORTED, _WIDE = 2, 3, 4  # the depths, and in solving the moves, that are worth it
+_TABLED = 2  # the least depth at which a position goes in the table
+_SORTED = 3  # the least depth at which moves are sorted by their leads
+_WIDE = 4  # in solving, the fewest moves that are sorted
 _FEWER_REPLIES = 0.4  # the lead that solving gives up for a move that leaves one reply less
 
 _FRAME = np.dtype(
@@ -114,14 +116,14 @@ def _space(plies: int, actions: int, table_bits: int) -> dict[str, Any]:
 
 
 def forget(search: Lookahead) -> None:
-    """So that a seeded search does not depend on earlier ones."""
+    """Clear its tables, so that a seeded search does not depend on earlier ones."""
     if search.game.nodes[0]:
         search.table.view(np.uint8)[:] = search.history[:] = search.game.nodes[0] = 0
 
 
 @inlined
 def lead(search: Lookahead) -> float:
-    """The mover's at the cursor, with no search."""
+    """The mover's lead at the cursor, with no search."""
     game = search.game
     if search.value_at:
         arguments = search.network, game.memory, as_int64(game.board.player)
@@ -134,14 +136,14 @@ def lead(search: Lookahead) -> float:
 @inlined
 def _final_lead(search: Lookahead, player: int) -> float:
     if not search.margin_at:
-        return WIN * search.rewards[player]
+        return _WIN * search.rewards[player]
     margin = call_heuristic(search.margin_at, (search.game.board,))
     return margin if search.game.board.player == player else -margin
 
 
 @inlined
-def lead_after(search: Lookahead, ply: int, player: int, action: int) -> float:
-    """That of the `player` who makes this move from the state of `ply`."""
+def _lead_after(search: Lookahead, ply: int, player: int, action: int) -> float:
+    """The lead of the `player` who makes this move from the state of `ply`."""
     search.game.restore(ply)
     mover = search.game.step(action, search.rewards)
     if mover == ENDED:
@@ -176,7 +178,7 @@ def advance(search: Lookahead, nodes: int) -> bool:
         frame = search.frames[ply]
         if frame.next == _UNOPENED:
             _open(search, ply)
-        if frame.next == frame.count or frame.best >= min(frame.beta, WIN):
+        if frame.next == frame.count or frame.best >= min(frame.beta, _WIN):
             _close(search, frame)
             if ply == 0:
                 return True
@@ -190,7 +192,7 @@ def advance(search: Lookahead, nodes: int) -> bool:
         action = _next_action(search, ply)
         depth = max(0, frame.depth - (frame.count > 1 and frame.depth != TO_THE_END))
         if is_too_deep or (depth == 0 and not search.candidates_at):
-            _offer(search, ply, lead_after(search, ply, frame.player, action))
+            _offer(search, ply, _lead_after(search, ply, frame.player, action))
             continue
         game.restore(ply)
         mover, alpha = game.step(action, search.rewards), max(frame.alpha, frame.best)
@@ -209,7 +211,7 @@ def _open(search: Lookahead, ply: int) -> None:
     frame.next = frame.count = frame.key = 0
     count = _list(search, actions)
     if count < 0:
-        frame.best, frame.action = WIN if count == WON else -WIN, actions[0]
+        frame.best, frame.action = _WIN if count == WON else -_WIN, actions[0]
         return
     if frame.depth == 0 and count > 1:
         frame.best = lead(search)
@@ -234,7 +236,7 @@ def _open(search: Lookahead, ply: int) -> None:
         elif search.candidates_at and (is_solving or not is_sorted):
             score = -float(index)
         elif is_sorted:
-            score = lead_after(search, ply, frame.player, action)
+            score = _lead_after(search, ply, frame.player, action)
             if is_solving and not game.board.over:
                 score -= _FEWER_REPLIES * game.legal(search.actions[ply + 1])
         else:
@@ -285,7 +287,7 @@ def _close(search: Lookahead, frame: Record) -> None:
             merit = search.history[frame.player, action]
             search.history[frame.player, action] += ((action == frame.action) - merit) / 8
     if frame.key:
-        entry, is_proof = _entry(search, frame.key), abs(frame.best) == WIN
+        entry, is_proof = _entry(search, frame.key), abs(frame.best) == _WIN
         entry.key, entry.value, entry.action = frame.key, frame.best, frame.action
         entry.depth = TO_THE_END if is_proof else frame.depth
         entry.bounds = _LOWER * (frame.best > frame.alpha) + _UPPER * (frame.best < frame.beta)
@@ -328,7 +330,7 @@ def weigh_by_value(
     search.game.save(0)
     player, best, total = as_int64(search.game.board.player), -np.inf, 0.0
     for index in range(count):
-        out[index] = lead_after(search, 0, player, as_int64(actions[index]))
+        out[index] = _lead_after(search, 0, player, as_int64(actions[index]))
         best = max(best, out[index])
     for index in range(count):
         out[index] = math.exp(sharpness * (out[index] - best)) + 0.01

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from mcts_rl.compile.jit import Array
-from mcts_rl.errors import PriorError, SettingError, argument, unknown
+from mcts_rl.errors import PriorError, SettingError, in_callers_terms, unknown
 from mcts_rl.priors.network_file import (
     CONVOLUTIONAL,
     CUSTOM,
@@ -33,7 +33,8 @@ def device_named(name: str) -> torch.device:
         raise unknown("device", name, _DEVICES)
     present = {"cuda": torch.cuda.is_available(), "mps": torch.mps.is_available(), "cpu": True}
     if name != "auto" and not present[name]:
-        raise SettingError(f"torch finds no {name} device here; give {argument('device', 'cpu')}")
+        on_cpu = in_callers_terms('device="cpu"', "--device cpu")
+        raise SettingError(f"torch finds no {name} device here; give {on_cpu}")
     return torch.device(next(filter(present.get, present)) if name == "auto" else name)
 
 
@@ -147,11 +148,11 @@ class Convolutional(nn.Module):
 
 
 def _means(planes: Tensor) -> Tensor:
-    """In this order, neither they nor their gradients leave the layout of the convolutions."""
+    """Each channel's mean. Permuting first keeps the tensors and their gradients channels-last."""
     return planes.permute(0, 2, 3, 1).mean((1, 2))
 
 
-class Custom(nn.Module):
+class _Custom(nn.Module):
     """A user's module, which sees only the observations."""
 
     def __init__(self, shape: Architecture, own: nn.Module) -> None:
@@ -178,7 +179,7 @@ class Custom(nn.Module):
 def new_module(shape: Architecture, own: nn.Module | None = None) -> nn.Module:
     """A user's module is copied, so that theirs stays as it was."""
     if own is not None:
-        return Custom(shape, copy.deepcopy(own))
+        return _Custom(shape, copy.deepcopy(own))
     return {FAST: Fast, RESIDUAL: Residual, CONVOLUTIONAL: Convolutional}[shape.kind](shape)
 
 
@@ -186,7 +187,7 @@ def module_of(prior: NetworkPrior) -> nn.Module:
     if prior.architecture.kind == CUSTOM and prior.module is None:
         raise PriorError(
             f"{prior.source} holds the weights of your own module; "
-            "read it with mcts_rl.load_prior(path, module=YourModule())"
+            "read it in Python with mcts_rl.load_prior(path, module=YourModule())"
         )
     try:
         with torch.random.fork_rng([]):
@@ -195,7 +196,10 @@ def module_of(prior: NetworkPrior) -> nn.Module:
     except (RuntimeError, ValueError) as error:
         cause = " ".join(str(error).split())[:200]
         if prior.module is not None:
-            raise PriorError(f"{prior.source} does not fit this module: {cause}") from error
+            raise PriorError(
+                f"{prior.source} does not fit this module ({cause}); give one with the layers "
+                "that it was trained with"
+            ) from error
         raise damaged(prior.source, cause) from error
     return module
 

@@ -18,9 +18,10 @@ from mcts_rl.priors.planes import PLANES
 from mcts_rl.priors.reading import Reading
 
 FAST, RESIDUAL, CONVOLUTIONAL, CUSTOM = _KINDS = "fast", "residual", "convolutional", "custom"
-# Of a convolutional network: the steps of an activation in 1, the units that read the whole board,
-# and a lead of every cell.
-STEPS, HIDDEN, LEAD_UNITS = 32, 64, 8
+# For a convolutional network:
+STEPS = 32  # an activation of 1 is stored as this integer
+HIDDEN = 64  # the units that read the whole board
+LEAD_UNITS = 8  # its output for a lead as large as the board
 _VERSIONS = 1, 2  # of the inputs and the layers. The second has a `reading`
 
 Judge: TypeAlias = Callable[[Array], tuple[Array, Array]]
@@ -53,7 +54,7 @@ class Architecture:
         return math.prod(self.observation) + self.actions + 1
 
     def legal_in(self, inputs: Any) -> Any:
-        """Of a batch in NumPy or torch: 1 for each legal action, and 0 for the others."""
+        """For a batch in NumPy or torch: 1 for each legal action, and 0 for the others."""
         if self.kind == CONVOLUTIONAL:
             return (inputs[:, : self.actions] & LEGAL) // LEGAL
         return inputs[:, -1 - self.actions : -1]

@@ -17,8 +17,8 @@ import numpy as np
 from mcts_rl.compile.jit import Array, address, caller, padded_zeros, prepare
 from mcts_rl.compile.pinning import pin
 from mcts_rl.errors import PriorError, SettingError
-from mcts_rl.games.game import Game, title
-from mcts_rl.priors import convolution, fast_network
+from mcts_rl.games.game import Game
+from mcts_rl.priors import convolution, fast_network, prior_file
 from mcts_rl.priors.convolution import Convolution, judge_planes, judge_rows
 from mcts_rl.priors.fast_network import FastNetwork, judge_board, judge_inputs, lay_out
 from mcts_rl.priors.network_file import CONVOLUTIONAL, FAST, Judge, NetworkPrior, fast_layers
@@ -37,7 +37,9 @@ def torch_modules() -> ModuleType:
     except ModuleNotFoundError as error:
         if error.name != "torch":
             raise
-        raise SettingError("this needs torch; run: pip install 'mcts-rl[neural]'") from error
+        raise SettingError(
+            "this needs torch, from the extra mcts-rl[neural]; run: pip install torch"
+        ) from error
     return modules
 
 
@@ -140,8 +142,5 @@ def for_game(prior: NetworkPrior, game: Game) -> Network:
     shape = prior.architecture
     sizes = np.asarray(game.observed_bits).shape[1:], game.action_count
     if prior.env != game.name or (shape.observation, shape.actions) != sizes:
-        raise PriorError(
-            f"{prior.source} is for {title(prior.env, prior.options)}, not {game.title}; "
-            "train one for this game"
-        )
+        raise prior_file.for_another_game(prior, game.title)
     return Network(prior, game)

@@ -1,4 +1,4 @@
-"""A pattern prior for any environment: its features, and its opinion in compiled code.
+"""A pattern prior for any environment: its features, and the kernel that applies it.
 
 An observation is read as D numbers, and each is cut into bins. A cell is where one number lies
 among fine bins, or two among coarse ones. An action's features are itself together with each cell,
@@ -27,7 +27,7 @@ MAX_NUMBERS = 2560
 _MAX_PAIRED, _MAX_CATEGORIES, _PAIRED_CATEGORIES, _FINE, _COARSE = 12, 4096, 32, 12, 6
 
 
-class Bins(NamedTuple):
+class _Bins(NamedTuple):
     """V ways to read one number, and G groups of two readings each."""
 
     numbers: Array  # int64 [V], which number is read
@@ -48,7 +48,7 @@ class ObservationFeatures:
         self.feature_version = 2 if reading else 1
         self.size, self.action_count = int(details["numbers"]), int(details["actions"])
         numbers, self._cuts = zip(*details["readings"], strict=True)
-        self.bins = bins = Bins(
+        self.bins = bins = _Bins(
             np.array(numbers, np.int64),
             np.cumsum([0, *map(len, self._cuts)]),
             np.concatenate(self._cuts, dtype=np.float64),
@@ -70,7 +70,10 @@ class ObservationFeatures:
             groups += action_features.groups_of(quantity[0], own)
         self.feature_groups = tuple(groups)
         if sum(group.size for group in groups) > 2**27:
-            raise PriorError("these observations and actions make too many features; use fewer")
+            raise PriorError(
+                "these observations and actions make too many features for a pattern prior; wrap "
+                "the environment to make them fewer, or train a network"
+            )
 
     def _group(self, first: int, second: int) -> FeatureGroup:
         sizes = len(self._cuts[first]) + 1, len(self._cuts[second]) + 1, self.action_count
@@ -143,7 +146,7 @@ def features_of(prior: PatternPrior) -> ObservationFeatures:
 class Patterns(NamedTuple):
     """A pattern prior as `ask_patterns` reads it."""
 
-    bins: Bins
+    bins: _Bins
     quantities: Quantities
     places: Array  # int64 [A, C], of the rows among the numbers; empty if they are the user's own
     logs: Array  # float64, of every strength
@@ -189,7 +192,7 @@ _patterns_at = loader(
 
 
 @inlined
-def _cell(bins: Bins, group: int, numbers: Array) -> int:
+def _cell(bins: _Bins, group: int, numbers: Array) -> int:
     cell = 0
     for reading in bins.groups[group]:
         first, end = bins.first_cut[reading], bins.first_cut[reading + 1]
@@ -199,7 +202,7 @@ def _cell(bins: Bins, group: int, numbers: Array) -> int:
 
 
 @kernel
-def _fill_cells(bins: Bins, observations: Array, cells: Array) -> None:
+def _fill_cells(bins: _Bins, observations: Array, cells: Array) -> None:
     for row in range(len(observations)):
         for group in range(len(bins.groups)):
             cells[row, group] = _cell(bins, group, observations[row])

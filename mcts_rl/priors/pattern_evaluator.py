@@ -11,7 +11,7 @@ from mcts_rl.rng import random_index
 from mcts_rl.search.protocols import Traits, player_bits, roll_out
 
 
-class PatternEvaluator(NamedTuple):
+class _PatternEvaluator(NamedTuple):
     """The simulator has an `rng`, and `features(actions, count, teams)` for G feature groups."""
 
     weights: Weights
@@ -41,12 +41,12 @@ class PatternEvaluator(NamedTuple):
         return self.actions[random_index(simulator.rng, self.strengths, count, total)]
 
 
-expose_methods(PatternEvaluator)
+expose_methods(_PatternEvaluator)
 
 
 @inlined
 def _weigh(
-    own: PatternEvaluator, simulator: Any, actions: Array, count: int, power: float, out: Array
+    own: _PatternEvaluator, simulator: Any, actions: Array, count: int, power: float, out: Array
 ) -> float:
     """Write the strength of each action to some `power`, and return their sum."""
     total, uniform = 0.0, power == 0 or len(own.weights.offsets) == 0
@@ -59,11 +59,11 @@ def _weigh(
     return total
 
 
-def pattern_evaluator(traits: Traits, config: EvaluatorConfig) -> PatternEvaluator | None:
+def pattern_evaluator(traits: Traits, config: EvaluatorConfig) -> _PatternEvaluator | None:
     if not traits.compiled:
         return None
     groups, size = traits.rules.feature_groups, traits.action_count
-    return PatternEvaluator(
+    return _PatternEvaluator(
         weights=weights_of(
             config.prior if isinstance(config.prior, PatternPrior) else None, groups
         ),

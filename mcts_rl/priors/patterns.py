@@ -10,7 +10,7 @@ import numpy as np
 from mcts_rl.compile.jit import Array, inlined
 from mcts_rl.errors import FileError, PriorError
 from mcts_rl.files import PathLike, shipped_folder
-from mcts_rl.games.game import FeatureGroup, title
+from mcts_rl.games.game import FeatureGroup
 from mcts_rl.games.rings import is_tree
 from mcts_rl.games.shaped import ShapedGame
 from mcts_rl.priors import bradley_terry, prior_file
@@ -65,10 +65,10 @@ class PatternPrior:
     groups: dict[str, LearnedGroup] = field(repr=False)
     observations: dict[str, Any] | None = field(default=None, repr=False)  # their bins, if no game
     source: str = field(default="the prior", repr=False)  # its name in error messages
-    shapes: Array | None = field(default=None, repr=False)  # the keys of those harvested
+    shapes: Array | None = field(default=None, repr=False)  # keys, as in `games.rings`
     reading: dict[str, Any] | None = field(default=None, repr=False)  # beyond the board games
     tables: dict[str, Array] = field(default_factory=dict, repr=False)  # of values
-    hooks: Hooks = field(default=Hooks(), repr=False)  # which no file holds
+    hooks: Hooks = field(default=Hooks(), repr=False)  # a user's functions, which are not saved
 
     def save(self, path: PathLike) -> None:
         """Write one safetensors file, atomically."""
@@ -126,7 +126,7 @@ def from_fit(
     )
 
 
-def load_patterns(path: PathLike) -> PatternPrior:
+def _load_patterns(path: PathLike) -> PatternPrior:
     return prior_file.load(path, {"patterns": from_file})
 
 
@@ -169,7 +169,7 @@ def shipped_prior(game: Featured) -> PatternPrior | None:
 @functools.cache
 def _shipped(stem: str) -> PatternPrior | None:
     path = shipped_folder("models") / f"{stem}.safetensors"
-    return load_patterns(path) if path.is_file() else None
+    return _load_patterns(path) if path.is_file() else None
 
 
 def resolve(prior: PathLike | PatternPrior, game: Featured) -> PatternPrior:
@@ -179,7 +179,7 @@ def resolve(prior: PathLike | PatternPrior, game: Featured) -> PatternPrior:
     elif hasattr(prior, "training"):
         raise PriorError(f"{prior.source} is a network; give a pattern prior")  # type: ignore[union-attr]
     elif prior != "default":
-        loaded = load_patterns(prior)
+        loaded = _load_patterns(prior)
     elif shipped := shipped_prior(game):
         loaded = shipped
     else:
@@ -192,10 +192,7 @@ def check_fits(prior: PatternPrior, game: Featured) -> None:
     """Go's and Hex's features mean the same under any options."""
     options_fit = prior.options == game.options or isinstance(game, ShapedGame)
     if prior.env != game.name or not options_fit:
-        raise PriorError(
-            f"{prior.source} is for {title(prior.env, prior.options)}, not {game.title}; "
-            "train one for this game"
-        )
+        raise prior_file.for_another_game(prior, game.title)
     sizes = {group.name: group.size for group in all_groups(with_shapes_of(prior, game))}
     feature_sets = list(sizes), list(sizes)[: getattr(game, "first_groups", None)]
     if prior.feature_version != game.feature_version or list(prior.groups) not in feature_sets:
@@ -209,7 +206,7 @@ def check_fits(prior: PatternPrior, game: Featured) -> None:
 
 
 def weights_of(prior: PatternPrior | None, groups: Sequence[FeatureGroup]) -> Weights:
-    """Lay out some of a prior's groups. No prior has no groups, so every move has strength 1."""
+    """Lay out some of a prior's groups. Without a prior, every move has strength 1."""
     if prior is None:
         return Weights(np.ones(0, np.float32), np.zeros(0, np.int32))
     offsets = np.cumsum([0, *(group.size for group in groups)], dtype=np.int32)
@@ -236,7 +233,10 @@ def fit_groups(
 ) -> list[GroupFit]:
     sizes = [group.size for group in groups]
     if not (stored := [Contests(*batch[:3], sizes, batch.shares) for batch in examples]):
-        raise FileError("nobody had a choice of move in these games; give longer ones")
+        raise FileError(
+            "nobody had a choice of move in these games; a prior learns only from positions that "
+            "have several legal moves"
+        )
     strengths, offsets = weights_of(earlier, groups)
     return bradley_terry.fit(
         stored, sizes, sweeps=sweeps, earlier=np.split(strengths, offsets[1:]) if earlier else ()

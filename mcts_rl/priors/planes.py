@@ -33,7 +33,7 @@ from mcts_rl.games.game import (
 )
 from mcts_rl.search.hash_table import mixed
 
-PLANES, MOST_CELLS = 16, 512
+PLANES, _MOST_CELLS = 16, 512
 _SECOND_PLAYER = 16  # a plane, where a game has no `_planes`
 
 _board_at = pointer_to(numba.from_dtype(HEADER))
@@ -50,11 +50,13 @@ class PlaneReader(NamedTuple):
 
 def check_readable(game: Game) -> None:
     cells = math.prod(game.shape)
-    if game.action_count - cells not in (0, 1) or cells > MOST_CELLS:
+    if game.action_count - cells not in (0, 1) or cells > _MOST_CELLS:
+        others = in_callers_terms(
+            'network="fast" or train_values', "--network fast or --model value"
+        )
         raise PriorError(
-            f"a convolutional network needs an action for each of up to {MOST_CELLS} cells, and at "
-            f"most one more, which {game.title} lacks; use the network fast, or "
-            f"{in_callers_terms('train_values', '--model value')}"
+            f"a convolutional network needs an action for each of up to {_MOST_CELLS} cells, and at "
+            f"most one more, which {game.title} lacks; use {others}"
         )
 
 

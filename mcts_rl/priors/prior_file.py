@@ -13,15 +13,20 @@ import safetensors.numpy
 from mcts_rl.compile.jit import Array
 from mcts_rl.errors import FileError, PriorError, SettingError, in_callers_terms
 from mcts_rl.files import PathLike, note_input, write_atomically
+from mcts_rl.games.game import title
 
-FORMAT_VERSION = 1
+_FORMAT_VERSION = 1
 _KEY = "mcts_rl"
-_MODELS = {"patterns": "a pattern prior", "network": "a network", "checkpoint": "a checkpoint"}
-_MODELS["value"] = "a value network"
+_MODELS = {
+    "patterns": "a pattern prior",
+    "network": "a network",
+    "checkpoint": "a checkpoint",
+    "value": "a value network",
+}
 
 
 def write(path: PathLike, header: dict[str, Any], tensors: dict[str, Array]) -> None:
-    header = {"format_version": FORMAT_VERSION, **header, "sha256": _checksum(tensors)}
+    header = {"format_version": _FORMAT_VERSION, **header, "sha256": _checksum(tensors)}
     write_atomically(path, safetensors.numpy.save(tensors, {_KEY: json.dumps(header)}))
 
 
@@ -75,15 +80,23 @@ def damaged(path: PathLike, cause: object) -> PriorError:
     return PriorError(f"{path} is not a prior file, or is damaged ({cause}); {how_to_train()}")
 
 
+def for_another_game(prior: Any, wanted: str) -> PriorError:
+    """`wanted` is the title of the game in which `prior` was to be used."""
+    return PriorError(
+        f"{prior.source} is for {title(prior.env, prior.options)}, not {wanted}; "
+        "train one for this game"
+    )
+
+
 def _header(source: Path, metadata: dict[str, str]) -> dict[str, Any]:
     header = json.loads(metadata.get(_KEY, "null"))
     version = header.get("format_version") if isinstance(header, dict) else None
     if not isinstance(version, int) or version < 1:
         raise damaged(source, "it has no mcts-rl header")
-    if version > FORMAT_VERSION:
+    if version > _FORMAT_VERSION:
         raise PriorError(
             f"{source} has format version {version}, and this release reads up to "
-            f"{FORMAT_VERSION}; upgrade mcts-rl"
+            f"{_FORMAT_VERSION}; upgrade mcts-rl"
         )
     return header
 

@@ -62,7 +62,7 @@ class PythonEvaluator:
         if callable(prior):
             given = self.known.get("prior")
             given = prior(simulator.observation()) if given is None else given
-            return masked_prior(given, legal, self._traits.action_count)
+            return _masked_prior(given, legal, self._traits.action_count)
         return np.full(len(legal), 1 / len(legal))
 
     def _network_input(self, simulator: Any) -> Any:
@@ -192,7 +192,7 @@ def python_evaluator(traits: Traits, config: EvaluatorConfig) -> PythonEvaluator
     return kind(traits, config)
 
 
-def masked_prior(given: Any, legal: Sequence[int], size: int) -> Array:
+def _masked_prior(given: Any, legal: Sequence[int], size: int) -> Array:
     """What a prior has `given` the `legal` actions, scaled to sum to 1. All 0 counts as even."""
     weights = _numbers(given)
     if weights is None or weights.size != size:

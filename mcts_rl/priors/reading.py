@@ -10,7 +10,9 @@ from mcts_rl.compile.jit import Array
 from mcts_rl.errors import PriorError, whole_number
 
 _NUMERIC = {np.ndarray, int, float, bool, np.int64, np.float32, np.float64}
-_LARGEST_IMAGE, _MOST_COLUMNS, _WIDEST_ROW = 2048, 12, 6
+_LARGEST_IMAGE = 2048  # numbers, after averaging
+_MOST_COLUMNS = 12  # from a whole observation
+_WIDEST_ROW = 6  # numbers for each action, in one part
 
 
 def as_numbers(observation: Any) -> Array:
@@ -24,7 +26,10 @@ def as_numbers(observation: Any) -> Array:
             return np.concatenate([x for _, x in leaves(observation)], axis=None, dtype=float)
         return np.array(observation, np.float64).ravel()
     except (TypeError, ValueError) as error:
-        raise PriorError(f"a prior needs observations made of numbers ({error})") from error
+        raise PriorError(
+            f"a prior needs observations made of numbers ({error}); wrap the environment to "
+            "turn them into arrays"
+        ) from error
 
 
 def leaves(observation: Any, name: str = "") -> Iterator[tuple[str, Array]]:
@@ -96,7 +101,7 @@ class Column(NamedTuple):
 
 
 class Reading:
-    """`details` is what a prior file stores of it."""
+    """The parts of an observation, the actions and the players. A prior file stores `details`."""
 
     def __init__(self, details: Mapping[str, Any]) -> None:
         self.details, self.players = dict(details), whole_number("players", details["players"], 1)
@@ -138,7 +143,7 @@ class Reading:
         return np.hstack(found, dtype=np.float64)
 
     def names(self) -> list[str]:
-        """Of each number."""
+        """The name of each number."""
         if [part.name for part in self.parts] == ["x"]:
             return [f"x{index}" for index in range(self.size)]
         return [

@@ -25,7 +25,7 @@ _RANDOM, _PRIOR, _NONE = range(len(ROLLOUTS))
 _GAMMA, _DISCOUNT, _RETURNS = range(3)  # as they follow each other in a simulator's space
 
 
-class RulesEvaluator(NamedTuple):
+class _RulesEvaluator(NamedTuple):
     """Its methods run only in compiled code. An address is 0 where it is not used."""
 
     rollout_at: int
@@ -94,11 +94,11 @@ class RulesEvaluator(NamedTuple):
         return legal[random_index(simulator.rng, self.strengths, count, total)]
 
 
-expose_methods(RulesEvaluator)
+expose_methods(_RulesEvaluator)
 
 
 @inlined
-def _estimate(own: RulesEvaluator, simulator: CompiledSimulator, out: Array) -> None:
+def _estimate(own: _RulesEvaluator, simulator: CompiledSimulator, out: Array) -> None:
     if own.heuristic_at:
         simulator.call(own.heuristic_at, 0, address_of(out))
         return
@@ -110,11 +110,11 @@ def _estimate(own: RulesEvaluator, simulator: CompiledSimulator, out: Array) -> 
         out[(simulator.board.player + later) % len(out)] = value if own.has_value else 0.0
 
 
-def rules_evaluator(traits: Traits, config: EvaluatorConfig) -> RulesEvaluator | None:
+def rules_evaluator(traits: Traits, config: EvaluatorConfig) -> _RulesEvaluator | None:
     if not (traits.compiled and (kernels := traits.kernels)):
         return None
     advisor, players = config.new_advisor(traits), traits.players
-    evaluator = RulesEvaluator(
+    evaluator = _RulesEvaluator(
         rollout_at=kernels["rollout"] if config.rollout == "random" else 0,
         heuristic_at=kernels["heuristic"] if config.heuristic else 0,
         guide=advisor.calls if advisor else no_calls(),

@@ -1,6 +1,6 @@
 """The values of afterstates as an n-tuple network (Szubert and Jaśkowski 2014).
 
-An afterstate is what an action leads to before chance has its say. Each of its numbers falls in one
+An afterstate is what an action leads to before any random event. Each of its numbers falls in one
 of K classes, each tuple of numbers picks a weight, and the value is the sum of those weights.
 """
 
@@ -17,8 +17,9 @@ from mcts_rl.priors.patterns import PatternPrior
 from mcts_rl.priors.prior_file import damaged
 from mcts_rl.priors.workspace import workspace_at
 
-CLASSES, MOST_WEIGHTS = 16, 2**26
-_LONGEST, _MOST_PAIRED = 6, 24
+CLASSES, _MOST_WEIGHTS = 16, 2**26
+_LONGEST = 6  # numbers in a tuple
+_MOST_PAIRED = 24  # numbers in an observation whose every pair is a tuple
 
 
 class Tuples(NamedTuple):
@@ -49,7 +50,7 @@ def shapes_for(shape: Sequence[int], classes: int, images: Sequence[Array]) -> l
     for tuples in choices:
         keys = (min(tuple(sorted(image[list(own)])) for image in images) for own in tuples)
         kept = [list(map(int, own)) for own in dict(zip(keys, tuples, strict=True)).values()]
-        if kept and sum(classes ** len(own) for own in kept) <= MOST_WEIGHTS:
+        if kept and sum(classes ** len(own) for own in kept) <= _MOST_WEIGHTS:
             break
     return kept
 
@@ -93,13 +94,14 @@ def weights_in(prior: PatternPrior, size: int) -> Array:
     try:
         details = (prior.observations or {})["tuples"]
         whole_number("classes", details["classes"], 1, CLASSES)
-        real_number("temperature", details["temperature"], 1e-300), details["gamma"] + 0.0
+        real_number("temperature", details["temperature"], 1e-300)
+        real_number("gamma", details["gamma"], 0, 1)
         places = itertools.chain(*details["shapes"], *details["symmetries"])
         rows = details["lows"], details["scales"], *details["symmetries"]
         if any(len(row) != size for row in rows) or not all(0 <= x < size for x in places):
             raise ValueError("its tuples do not fit its observations")
         weights = np.zeros(
-            (whole_number("weights", weight_count(details), 1, MOST_WEIGHTS), 1), "f"
+            (whole_number("weights", weight_count(details), 1, _MOST_WEIGHTS), 1), "f"
         )
         weights[prior.tables["places"], 0] = prior.tables["weights"]
         laid_out(details, weights, 1)

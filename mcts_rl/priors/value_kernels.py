@@ -22,7 +22,8 @@ from mcts_rl.compile.vectors import (
     where_positive,
 )
 
-WIDTH, HIDDEN, BLOCK = 32, 16, 48  # units in the two layers; tuples that are read at once
+WIDTH, HIDDEN = 32, 16  # units in the two layers
+BLOCK = 48  # tuples that are read at once
 STEP = 1 / 64  # the weight that 1 in a row stands for
 
 # Where the floats of one stage lie: the second layer, its bias, and the output's weights.
@@ -49,7 +50,7 @@ class ValueTables(NamedTuple):
     units: Array  # float32 [WIDTH]
 
 
-def no_tables() -> ValueTables:
+def _no_tables() -> ValueTables:
     kinds = np.int32, np.uint16, np.int32, np.int32, np.int8, np.float32, np.uint16, np.float32
     places, shares, *others = (np.zeros(0, kind) for kind in kinds)
     return ValueTables(places, shares, 0, *others)
@@ -89,7 +90,7 @@ def output(tables: ValueTables, stage: int, first: Array, second: Array) -> floa
     return direct + total(where_positive(second, second) * narrow(tables.dense, stage + OUTPUT))
 
 
-_tables_at = loader(no_tables())
+_tables_at = loader(_no_tables())
 
 
 @kernel

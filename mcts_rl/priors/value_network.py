@@ -10,7 +10,7 @@ from mcts_rl.compile.jit import Array, aligned_zeros, padded_zeros
 from mcts_rl.compile.pinning import pin
 from mcts_rl.errors import PriorError, in_callers_terms
 from mcts_rl.files import PathLike
-from mcts_rl.games.game import Game, title
+from mcts_rl.games.game import Game
 from mcts_rl.priors import prior_file
 from mcts_rl.priors.networks import bits_of
 from mcts_rl.priors.value_kernels import BLOCK, STAGE, WIDTH, ValueTables
@@ -125,10 +125,7 @@ class Layout:
 
 def check_fits(network: ValueNetwork, game: Game) -> ValueNetwork:
     if (network.env, network.options) != (game.name, game.options):
-        raise PriorError(
-            f"{network.source} is for {title(network.env, network.options)}, not {game.title}; "
-            "train one for this game"
-        )
+        raise prior_file.for_another_game(network, game.title)
     return network
 
 

@@ -1,4 +1,4 @@
-"""Where a prior beyond the board games leaves its opinion, and how an action is picked from that.
+"""Where a prior beyond the board games writes its outputs, and how an action is picked from them.
 
 A prior has M outputs, in one or more heads. Listed actions make one head, with an output for each.
 Otherwise each part of an action is a head, and a part of a Box has `LEVELS` outputs, as in Sampled
@@ -40,7 +40,7 @@ PICK = numba.void(numba.int64, numba.float64, numba.int64, numba.float64[::1])
 _call_ask, _call_ask_rules, _call_pick = map(caller, (ASK, ASK_RULES, PICK))
 
 
-class Workspace(NamedTuple):
+class _Workspace(NamedTuple):
     at: Record  # the addresses of the prior's model and kernel, and of the kernels of `Rules`
     rng: Record
     heads: Array  # int64, the outputs of each
@@ -58,9 +58,9 @@ class Workspace(NamedTuple):
 
 def new_workspace(
     heads: Any, parts: Any, numbers: int, row_shape: tuple[int, int], values: int
-) -> Workspace:
+) -> _Workspace:
     outputs = int(np.sum(heads))
-    return Workspace(
+    return _Workspace(
         at=new_record(_AT),
         rng=new_record(RNG),
         heads=np.array(heads, np.int64),

@@ -28,7 +28,9 @@ from mcts_rl.train.exploring import Explorer
 from mcts_rl.train.pattern_fit import blank_prior
 from mcts_rl.train.subject import Subject
 
-_SAMPLE_EPISODES, _SAMPLE_STEPS, _TRIED_STATES, _LONGEST = 5, 200, 40, 10**6
+_SAMPLE_EPISODES, _SAMPLE_STEPS = 5, 200  # of the random play from which tuples are chosen
+_TRIED_STATES = 40  # of those, whose afterstates are listed
+_LONGEST = 10**6  # steps in an episode that has no time limit
 
 
 def _learn(
@@ -41,25 +43,26 @@ def _learn(
     sums: Array,
 ) -> int:
     """Play one episode, for at most `most` steps. Return how many it took."""
-    (model, workspace), owed = addresses, 0.0
+    model, workspace = addresses
+    remainder = 0.0  # the part of the last reward that its afterstate did not include
     simulator.restore(0)
     for step in range(most):
         value = simulator.suggest(row, 0.0, 0)
         if step:
-            _update(model, last, owed + gamma * value, sums)
-        foreseen = _remember(model, workspace, last)
+            _update(model, last, remainder + gamma * value, sums)
+        expected = _remember(model, workspace, last)
         reward, ended = simulator.act(row)
-        owed = reward - foreseen
+        remainder = reward - expected
         if ended:
             if step + 1 < most:  # or else it was only cut short
-                _update(model, last, owed, sums)
+                _update(model, last, remainder, sums)
             return step + 1
     return most
 
 
 @kernel
 def _remember(model: int, workspace: int, last: Array) -> float:
-    """Keep the places of the chosen afterstate's weights, and return the reward foreseen."""
+    """Keep the places of the chosen afterstate's weights, and return the reward expected."""
     own, space = tuples_at(model), workspace_at(workspace)
     for each in range(len(last)):
         last[each] = own.places[space.taken[0], each]

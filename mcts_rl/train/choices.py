@@ -1,4 +1,4 @@
-"""The steps of any environment but a board game, with what a prior should say of each."""
+"""The steps of any environment but a board game, with a prior's targets for each."""
 
 import warnings
 from collections.abc import Sequence
@@ -75,9 +75,12 @@ def choices_in(subject: Subject, steps: Steps, source: object) -> Choices:
     if not (allowed := is_action & ~((taken > 0) & ~legal).any(axis=1)).all():
         step = int(allowed.argmin())
         action = steps.actions[step].squeeze().tolist()
-        raise FileError(f"{source}, step {step + 1}: {action} is not a legal action there")
+        raise FileError(
+            f"{source}, step {step + 1}: {action} is not a legal action there; check that the "
+            "records are of this environment, with these options"
+        )
     if not 0 <= steps.players.min() <= steps.players.max() < MOST_PLAYERS:
-        raise FileError(f"{source} has players who are not numbered from 0")
+        raise FileError(f"{source} has players who are not numbered from 0; renumber them")
     policy = taken if steps.policy is None else (steps.policy * legal).astype(np.float32)
     is_whole = abs(policy.sum(axis=1) - len(actions.head_sizes)) < 0.01
     values = np.full((count, 1), np.nan, np.float32)
@@ -112,7 +115,10 @@ def read_choices(subject: Subject, given: Any) -> Choices:
         is_unmasked |= steps.masks is None
         parts.append(choices_in(subject, steps, source))
     if not parts:
-        raise FileError(f"no .npz file and no episode of Minari in {given}")
+        raise FileError(
+            f"no .npz file and no episode of Minari in {given}; give a .npz file, a folder of "
+            "them, or minari:ID"
+        )
     if is_unmasked and subject.has_masks:
         message = "the environment has an action mask and the records have none, so the prior "
         warnings.warn(f"{message}learns less; save it as action_masks", stacklevel=1)
@@ -129,7 +135,7 @@ def read_choices(subject: Subject, given: Any) -> Choices:
 
 
 def _by_output(masks: Array, count: int, actions: Any) -> Array:
-    """The masks of a listed MultiDiscrete may be by part, as an environment's may."""
+    """Turn masks for the parts of a MultiDiscrete action into masks for its combinations."""
     outputs, by_part = actions.head_sizes.sum(), actions.parts.sizes.sum()
     if masks.size != count * by_part or outputs == by_part:
         return masks

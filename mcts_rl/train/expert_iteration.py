@@ -30,14 +30,15 @@ from mcts_rl.train.teachers import PlanningTeacher
 from mcts_rl.worlds.world import DEFAULT_HORIZON, World
 
 NOISE = {"gumbel": 1.0, "puct": 0.25}
-_GENERATIONS, _ROUNDS, _NOISY_ROUNDS = 4, 3, 25  # in a run; at least, in a generation
+_GENERATIONS = 4  # in a run
+_ROUNDS, _NOISY_ROUNDS = 3, 25  # the fewest in a generation
 _ROUND_STEPS, _AFTERSTATE_STEPS = 8000, 500_000
 _TRIAL_LENGTH = 3  # times the longest recent episode, after which a trial's episode is cut
 _TRIAL_SHARE = 0.16  # of a generation's time, for each side at equal time
 
 
 class Student(Protocol):
-    prefers_values: bool  # to rollouts, so that search over it needs fewer simulations
+    prefers_values: bool  # whether its values replace rollouts, so that fewer simulations do
 
     def learn(self, fresh: Choices, is_noisy: bool, done: float) -> None:
         """Noisy targets hold only near the prior that played. `done` is the share of the run."""
@@ -56,17 +57,12 @@ def schedule_from(games: int | None, minutes: float | None, generations: int | N
     seconds = math.inf if minutes is None else 60 * real_number("minutes", minutes, 0)
     count = None if games is None else whole_number("self_play", games, 1, 10**8)
     usual = min(_GENERATIONS, -(-count // 20) if count else math.ceil(seconds / 30 + 1e-9))
-    return Schedule(
-        count,
-        seconds,
-        whole_number(
-            "generations", usual if generations is None else generations, 1, count or 1000
-        ),
-    )
+    wanted = usual if generations is None else generations
+    return Schedule(count, seconds, whole_number("generations", wanted, 1, count or 1000))
 
 
-class _Lessons:
-    """A teacher and a student."""
+class _TeacherAndStudent:
+    """In each round the teacher plays some episodes, and the student learns from them."""
 
     def __init__(self, teacher: Any, student: Student, jobs: Jobs) -> None:
         self._teacher, self._student, self._jobs, self.prior = teacher, student, jobs, student.prior
@@ -82,6 +78,8 @@ class _Lessons:
 
 
 class ExpertIteration:
+    """Runs the generations of self-play, and keeps the `best` prior so far."""
+
     def __init__(
         self,
         subject: Subject,
@@ -114,12 +112,16 @@ class ExpertIteration:
             threads = job_count(jobs) if traits.compiled else 1
             self._learner = AfterstateLearner(subject, count, threads, self._limit)
         elif teacher == "rollouts":
-            self._learner = _Lessons(ExploringTeacher(subject, count, most_steps), student, jobs)
+            self._learner = _TeacherAndStudent(
+                ExploringTeacher(subject, count, most_steps), student, jobs
+            )
         else:
             keys = {"merge": "auto:merge=true,", "novelty": "auto:search=novelty,settle=true,"}
             keys |= {name: f"{name}:noise={noise},memory=64," for name, noise in NOISE.items()}
             agent = f"{keys.get(teacher, 'auto:')}simulations={count}"
-            self._learner = _Lessons(PlanningTeacher(subject, agent, most_steps), student, jobs)
+            self._learner = _TeacherAndStudent(
+                PlanningTeacher(subject, agent, most_steps), student, jobs
+            )
 
     def generation(self, number: int, generator: np.random.Generator, spent: float) -> None:
         """Play, learn and try the result. `spent` is the run's seconds so far."""
@@ -153,7 +155,7 @@ class ExpertIteration:
         return lengths
 
     def _usual_round(self, done: float) -> float:
-        """In games. Noisy targets need more steps as the prior improves."""
+        """The games in a round. Noisy targets need more steps as the prior improves."""
         if not (self._round_steps and self.positions):
             return 2 if self._round_steps else math.inf
         return max(2, self._round_steps * (1 + 2 * done) / self._steps_a_game)
@@ -177,12 +179,8 @@ class ExpertIteration:
             before, done = time.perf_counter(), (number + share) / generations
             lengths = self._round(count, generator, done)
             share = (time.perf_counter() - started) / max(seconds, 1e-9)
-            affordable = (
-                count
-                * seconds
-                * min(1.03 - share, 1 / (2 * _ROUNDS))
-                / (time.perf_counter() - before)
-            )
+            next_share = min(1.03 - share, 1 / (2 * _ROUNDS))
+            affordable = count * seconds * next_share / (time.perf_counter() - before)
             count = int(max(jobs, min(self._usual_round(done) * jobs**0.5, affordable, 8 * count)))
         return lengths
 
@@ -204,11 +202,13 @@ def _teacher_for(
     prefers_values: bool,
     search: str | None,
 ) -> tuple[str, int]:
-    """Its name, and its usual simulations."""
+    """The name of the teacher, and its default number of simulations."""
     is_alone = subject.players == 1 and traits.factored
     if subject.facts.hooks.afterstate:
         if not is_alone:
-            raise SettingError("afterstate is for one player with no hidden state; leave it out")
+            raise SettingError(
+                "afterstate is for one player with no hidden state; train without that function"
+            )
         return "afterstates", 8
     if search or not is_alone:
         return search or "gumbel", 32 if prefers_values else 200 if traits.compiled else 64

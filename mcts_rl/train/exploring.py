@@ -1,4 +1,4 @@
-"""Targets from rollouts of the prior, for one player where a single step's worth drowns in noise.
+"""Targets from rollouts of the prior, for one player where noise hides the effect of one step.
 
 Several rollouts start from one state and meet the same chance. Every step of each is a sample of
 its action's advantage, and the target moves the prior's probabilities in proportion to that. So a
@@ -27,7 +27,10 @@ from mcts_rl.train.subject import Subject
 from mcts_rl.worlds.registry import start_episode, world_of
 from mcts_rl.worlds.world import Restart
 
-_LAMBDA, _STEP, _LARGEST_ADVANTAGE, _FLATTENING = 0.95, 1.5, 3.0, 0.995
+_LAMBDA = 0.95
+_STEP = 1.5  # how far a target moves for an advantage of one standard deviation
+_LARGEST_ADVANTAGE = 3.0  # in standard deviations
+_FLATTENING = 0.995  # scales the logits in each round, so that the prior keeps exploring
 
 
 class Explorer:
@@ -69,7 +72,7 @@ class Explorer:
 
 
 class _Log(NamedTuple):
-    """Of one rollout of at most H steps."""
+    """The prior's inputs and outputs in one rollout of at most H steps."""
 
     numbers: Array  # float64 [H, D]
     rows: Array  # float64 [H, A, F]
@@ -95,7 +98,7 @@ def _roll_out(
 
 @kernel
 def _note(log: _Log, workspace: int, scenario: int, step: int) -> int:
-    """Copy what the prior saw and said. Return the key of the step's chance."""
+    """Copy the prior's inputs and outputs. Return the key of the step's chance."""
     space = workspace_at(workspace)
     log.values[step] = space.values[0]
     for index in range(len(space.numbers)):

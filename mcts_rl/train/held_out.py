@@ -1,4 +1,4 @@
-"""Trying a new prior on seeds that training never plays: against the best so far, and none."""
+"""Trying a new prior on seeds that training never plays: against the best so far, and no prior."""
 
 import dataclasses
 import warnings
@@ -18,8 +18,9 @@ from mcts_rl.train.subject import Subject
 TRAINING_SEEDS = 2**30, 2**31 - 2**10  # the held-out ones lie above these, and users' usually below
 _CHOOSING, _MEASURING = TRAINING_SEEDS[1], TRAINING_SEEDS[1] + 2**9
 _FEWEST, _USUAL, _MOST = 8, 20, 100  # seeds
-_SHORTEST, _LONGEST, _FEWEST_STEPS = 3e-4, 0.02, 100  # a move's seconds; steps that it must allow
-_DUEL = "gumbel:simulations=16,noise=0.5"
+_SHORTEST, _LONGEST = 3e-4, 0.02  # seconds a move
+_FEWEST_STEPS = 100  # that a move's time must allow
+_MATCH_AGENT = "gumbel:simulations=16,noise=0.5"
 
 
 class _Returns:
@@ -58,17 +59,22 @@ class HeldOutTrials:
         return np.array(list(track(run_all(work, seeds, self._jobs), "Held-out seed", len(seeds))))
 
     def is_no_worse(self, prior: Any, best: Any, count: int, most_steps: int) -> bool:
-        """By more than a standard error. This takes no account of time, so a seeded run repeats."""
+        """Whether `prior` is within a standard error of `best`, or better.
+
+        The comparison takes no account of time, so a seeded run repeats.
+        """
         seeds = range(_CHOOSING, _CHOOSING + min(max(count, _FEWEST), _MOST))
-        agent = _DUEL if self._subject.players > 1 else "prior"
+        agent = _MATCH_AGENT if self._subject.players > 1 else "prior"
         new, old = (Player(agent, {"prior": own}) for own in (prior, best))
-        gains = self._returns(new, old, seeds, most_steps) - self._returns(
-            old, old, seeds, most_steps
-        )
+        with_new = self._returns(new, old, seeds, most_steps)
+        gains = with_new - self._returns(old, old, seeds, most_steps)
         return bool(gains.mean() >= -gains.std() / len(gains) ** 0.5)
 
     def with_gain(self, prior: Any, seconds: float, length: float, most_steps: int) -> Any:
-        """The first call settles a budget: `seconds` in all, for episodes of `length` steps."""
+        """The prior, with its measured gain in `training`.
+
+        The first call fixes the budget: `seconds` in all, for episodes of `length` steps.
+        """
         if self._without is None:
             moves, step = length * self._subject.players, self._step_seconds
             each = max(seconds / (moves * _USUAL), _SHORTEST, _FEWEST_STEPS * step)

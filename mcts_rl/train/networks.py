@@ -45,7 +45,7 @@ from mcts_rl.worlds.registry import own_training, rules_of
 if TYPE_CHECKING:
     from mcts_rl.train.neural.learner import Learner
 
-Trainer: TypeAlias = Imitation | Reinforcement | NetworkStudent
+_Trainer: TypeAlias = Imitation | Reinforcement | NetworkStudent
 
 _MEASUREMENTS = 10  # in a run
 
@@ -158,7 +158,7 @@ def train_network(
         game = rules_of(made)
         subject: Any = None
         data: Any = records
-        trainer: Trainer
+        trainer: _Trainer
         earlier: Any = (
             None
             if prior is None
@@ -261,7 +261,7 @@ class _Run:
     def __init__(
         self,
         start: NetworkPrior,
-        trainer: Trainer,
+        trainer: _Trainer,
         learner: "Learner",
         checkpoint: Checkpoint | None,
         curve: PathLike | None,

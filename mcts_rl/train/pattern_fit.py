@@ -25,7 +25,9 @@ from mcts_rl.priors.reading import Column
 from mcts_rl.train.choices import Choices
 from mcts_rl.train.subject import Subject
 
-_BATCH_TEAMS, _TRIED_STEPS, _QUANTITY_BINS = 2**18, 6000, 16
+_BATCH_TEAMS = 2**18
+_TRIED_STEPS = 6000  # the sample from which the features are chosen
+_QUANTITY_BINS = 16
 _WORTHWHILE = 1.2  # times the gain of shared features alone, that cells must bring
 _SWEEPS, _FEW_SWEEPS = 200, 2
 _DAMPING, _VALUE_SWEEPS = 2.0, 30
@@ -107,7 +109,7 @@ def _columns(subject: Subject) -> list[Column]:
 
 
 def _rows(subject: Subject, choices: Choices) -> Array:
-    """float64 [N, A, C]."""
+    """Each action's row of numbers at each step, as float64 [N, A, C]."""
     if subject.reading.features or not (columns := _columns(subject)):
         return choices.rows
     return choices.observations[:, np.array([column.places for column in columns]).T]
@@ -145,7 +147,7 @@ def _new_features(subject: Subject, choices: Choices, is_noisy: bool) -> Observa
 
 
 def _held_out_gain(subject: Subject, features: ObservationFeatures, choices: Choices) -> float:
-    """In log-likelihood, over uniform choices."""
+    """The gain in log-likelihood over uniform choices, on the last fifth of the steps."""
     open_steps = np.flatnonzero(choices.legal.sum(axis=1) > 1)
     if len(open_steps) < 5:
         return 0.0
@@ -160,7 +162,7 @@ def _held_out_gain(subject: Subject, features: ObservationFeatures, choices: Cho
 
 
 def contests(subject: Subject, features: ObservationFeatures, choices: Choices) -> Iterator[Batch]:
-    """One for each head of each step, unless it has only one legal output."""
+    """A contest for each head of each step, unless it has only one legal output."""
     sizes, outputs = subject.actions.head_sizes, features.action_count
     head_of, size = np.repeat(np.arange(len(sizes)), sizes), max(1, _BATCH_TEAMS // outputs)
     for start in range(0, len(choices.legal), size):

@@ -66,7 +66,7 @@ class GameTrainer:
         self._games += play_itself(runner, games, draw_seed(generator), jobs, label)
 
     def fit(self, notes: dict[str, Any]) -> PatternPrior:
-        prior = fit_games(self._game, self._games, notes, self._earlier)
+        prior = _fit_games(self._game, self._games, notes, self._earlier)
         if all(np.allclose(group.strengths, 1, atol=1e-4) for group in prior.groups.values()):
             warnings.warn(
                 f"the features of {self._game.name} told no move from another in these games, so "
@@ -107,7 +107,7 @@ class PatternStudent:
         )
 
 
-def fit_games(
+def _fit_games(
     game: Game, games: Sequence[GameRecord], notes: dict[str, Any], earlier: PatternPrior | None
 ) -> PatternPrior:
     positions, sets = count_positions(game, games), {}

@@ -16,7 +16,8 @@ from mcts_rl.records.episodes import Steps
 from mcts_rl.train.choices import Choices, choices_in, from_the_mover, returns_of
 from mcts_rl.train.subject import Subject
 
-_STRAYING, _LAMBDA = 0.25, 0.8
+_STRAYING = 0.25  # the share of steps at which the plan's action may be replaced
+_LAMBDA = 0.8
 
 
 class PlanningTeacher:

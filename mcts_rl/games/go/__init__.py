@@ -83,7 +83,8 @@ class Go(ShapedGame):
         size = self.size
         if count > self.most_handicap:
             raise SettingError(
-                f"a board of size {size} takes at most {self.most_handicap} handicap stones"
+                f"a board of size {size} takes at most {self.most_handicap} handicap stones; give "
+                "fewer, or use a larger board"
             )
         near, middle = 2 if size < 12 else 3, size // 2
         far = size - 1 - near

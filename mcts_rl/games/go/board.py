@@ -166,7 +166,7 @@ def is_eye(board: Record, point: int, colour: int) -> bool:
 
 @inlined
 def place(board: Record, point: int, colour: int, with_bits: bool) -> None:
-    """Put down a stone that has air, and take what it captures."""
+    """Put down a stone that `has_air` allows, and take what it captures."""
     liberties = 0
     if with_bits:
         for word in range(words(board)):

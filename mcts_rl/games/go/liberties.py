@@ -43,7 +43,7 @@ def two_liberties(board: Record, stone: int) -> tuple[int, int]:
 
 @outlined
 def liberties_after(board: Record, point: int, colour: int) -> int:
-    """Those of a stone on this empty point. Of those it captures, only its neighbours count."""
+    """The liberties of a stone on this empty point. Only adjacent captured stones add to them."""
     count = 0
     for step in steps(board):
         is_hostile = board.colours[point + step] == opposite(colour)

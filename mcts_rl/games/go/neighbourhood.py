@@ -65,7 +65,7 @@ def answer(tables: Record, code: int, direction: int) -> int:
     return tables.answer_of[code & 0xFFFF, backwards(direction)]
 
 
-class Neighbourhoods(NamedTuple):
+class _Neighbourhoods(NamedTuple):
     shape: FeatureGroup
     answer: FeatureGroup
     tables: dict[str, Array]
@@ -103,7 +103,7 @@ def _pattern(cells: Array, last: int | None = None) -> Pattern:
 
 
 @functools.cache
-def neighbourhoods() -> Neighbourhoods:
+def neighbourhoods() -> _Neighbourhoods:
     tables = {name: np.zeros(shape, kind) for name, (kind, shape) in FIELDS}
     images = [[_AROUND.index(turn(*step)) for step in _AROUND] for turn in SQUARE_SYMMETRIES]
 
@@ -124,7 +124,7 @@ def neighbourhoods() -> Neighbourhoods:
             return Pattern("not beside the last move")
         return _pattern(plain[rows[first[feature - 1]]], last[first[feature - 1]])
 
-    return Neighbourhoods(
+    return _Neighbourhoods(
         FeatureGroup("3x3", len(shapes), lambda feature: _pattern(shapes[feature])),
         FeatureGroup("3x3 answer", len(first) + 1, describe_answer),
         tables,

@@ -101,7 +101,7 @@ def play(board: Record, action: int) -> float:
 
 @kernel
 def rollout(board: Record, rng: Record, moves: Array) -> tuple[float, int]:
-    """It stops once a store holds more than half of the stones."""
+    """The rollout stops once a store holds more than half of the stones."""
     own, other, player, count = board.own, board.other, np.int64(board.player), 0
     pits, half = as_int64(board.pits), np.int64(board.half)
     lead, rival = np.int64(board.own_store) - half, np.int64(board.other_store) - half

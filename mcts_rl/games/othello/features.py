@@ -7,12 +7,11 @@ import numpy as np
 
 from mcts_rl.compile.bits import ONE, Bits, count_bits
 from mcts_rl.compile.jit import Array, Record, inlined, kernel
-from mcts_rl.games.game import FeatureGroup
+from mcts_rl.games.game import FeatureGroup, product_group
 from mcts_rl.games.othello.rules import BIT_OF, flips_of, moves_of
 from mcts_rl.games.shapes import (
     Shape,
     ShapeFeatures,
-    counted,
     line,
     read_shapes,
     square_symmetries,
@@ -50,50 +49,50 @@ def _geometry(size: int) -> Array:
 
 GEOMETRY = np.array([_geometry(size) for size in (4, 6, 8)])
 _PLACE_NAMES = [f"{'abcd'[far]}{near + 1}" for far in range(4) for near in range(far + 1)]
-_STAGE = ("{} empty", [f"{low} to {low + 3}" for low in range(1, 62, 4)])
-_LATE = ("{} empty", [*range(1, 16), "16 or more"])
-_UP_TO_15 = [*range(15), "15 or more"]
+_STAGE = [f"{low} to {low + 3}" for low in range(1, 62, 4)]
+_LATE = [*range(1, 16), "16 or more"]
+_UP_TO_2 = [0, 1, "2 or more"]
 _UP_TO_3 = [0, 1, 2, "3 or more"]
 _UP_TO_7 = [*range(7), "7 or more"]
+_UP_TO_15 = [*range(15), "15 or more"]
 
 _COUNTS = (
-    counted("place", _STAGE, ("at {}", _PLACE_NAMES)),
-    counted("flips", _STAGE, ("flips {}", _UP_TO_7), ("{} on the frontier", _UP_TO_7)),
-    counted("replies", _STAGE, ("replies left: {}", _UP_TO_15)),
-    counted("own moves", _STAGE, ("own moves left: {}", _UP_TO_15)),
-    counted("frontier", _STAGE, ("cells newly exposed: {}", _UP_TO_15)),
-    counted(
-        "changed replies",
-        _STAGE,
-        ("replies opened: {}", _UP_TO_7),
-        ("closed: {}", _UP_TO_3),
+    product_group("place", "{} empty, at {}", _STAGE, _PLACE_NAMES),
+    product_group("flips", "{} empty, flips {}, {} on the frontier", _STAGE, _UP_TO_7, _UP_TO_7),
+    product_group("replies", "{} empty, replies left: {}", _STAGE, _UP_TO_15),
+    product_group("own moves", "{} empty, own moves left: {}", _STAGE, _UP_TO_15),
+    product_group("frontier", "{} empty, cells newly exposed: {}", _STAGE, _UP_TO_15),
+    product_group(
+        "changed replies", "{} empty, replies opened: {}, closed: {}", _STAGE, _UP_TO_7, _UP_TO_3
     ),
-    counted(
+    product_group(
         "corners",
+        "{} empty, corners offered: {}, threatened: {}, the opponent {} play here",
         _STAGE,
-        ("corners offered: {}", [0, 1, "2 or more"]),
-        ("threatened: {}", [0, 1, "2 or more"]),
-        ("{}", ["the opponent cannot play here", "the opponent could play here"]),
+        _UP_TO_2,
+        _UP_TO_2,
+        ["cannot", "could"],
     ),
-    counted(
+    product_group(
         "parity",
+        "{} empty, {} in its quarter, replies there: {}",
         _LATE,
-        ("{} in its quarter", [*range(1, 8), "8 or more"]),
-        ("replies there: {}", _UP_TO_3),
+        [*range(1, 8), "8 or more"],
+        _UP_TO_3,
     ),
 )
 
 
-class FeatureSet(NamedTuple):
+class _FeatureSet(NamedTuple):
     groups: tuple[FeatureGroup, ...]
     tables: Record
 
 
 @functools.cache
-def feature_set(size: int) -> FeatureSet:
+def feature_set(size: int) -> _FeatureSet:
     bit_of = BIT_OF[size, : size**2].reshape(size, size)
     shapes = ShapeFeatures(_SHAPES, bit_of, square_symmetries(size))
-    return FeatureSet(shapes.groups + _COUNTS, shapes.tables)
+    return _FeatureSet(shapes.groups + _COUNTS, shapes.tables)
 
 
 @inlined
@@ -143,7 +142,8 @@ def _up_to(limit: int, cells: Bits) -> int:
     return min(count_bits(cells), limit)
 
 
-_MOVE, _CORNER, _DIAGONAL, _BESIDE, _HALF_SURE = 2, 16, 7, 2, 24
+_MOVE, _CORNER, _DIAGONAL, _BESIDE = 2, 16, 7, 2  # the weights of the heuristic
+_HALF_SURE = 24  # the lead at which it says 1/2
 
 
 @inlined

@@ -24,7 +24,8 @@ from mcts_rl.train.neural.plane_examples import GameReader
 
 _LAMBDA = 0.8
 _GAMES_AT_ONCE = 32
-_HOPELESS, _PLAYED_OUT = -0.9, 0.15  # a value, and the share of games in which nobody resigns
+_HOPELESS = -0.9  # the value below which a player resigns
+_PLAYED_OUT = 0.15  # the share of games in which nobody resigns
 _SAMPLED_SHARE = 0.25  # of a game's most moves: until then, PUCT draws its moves by their visits
 
 

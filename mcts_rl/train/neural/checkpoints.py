@@ -5,7 +5,7 @@ import re
 from typing import TYPE_CHECKING, Any
 
 from mcts_rl.compile.jit import Array
-from mcts_rl.errors import SettingError, argument
+from mcts_rl.errors import SettingError, argument, in_callers_terms
 from mcts_rl.files import PathLike, claim_output
 from mcts_rl.priors import prior_file
 from mcts_rl.train.neural.examples import Examples
@@ -27,7 +27,7 @@ class Checkpoint:
             )
 
     def stored_recipe(self) -> dict[str, Any]:
-        """Of the run that is resumed, whose defaults may have been an earlier release's."""
+        """The settings of the run to resume, whose defaults may differ from this release's."""
         if not (self._resumes and self.path.exists()):
             return {}
         return prior_file.load(
@@ -77,7 +77,7 @@ class Checkpoint:
             for key, wanted in (self._recipe | shared).items():
                 if (stored := (dict(header["recipe"]) | earlier).get(key)) != wanted:
                     return SettingError(
-                        f"{self.path} was trained with {key} {stored}, not {wanted}; "
+                        f"{self.path} was trained with {argument(key)} {stored}, not {wanted}; "
                         "resume with the same settings, or write to another file"
                     )
             try:
@@ -92,8 +92,9 @@ class Checkpoint:
         if not self._resumes:
             if prior_file.load(self.path, {"checkpoint": is_finished}):
                 return None, []
+            resume = in_callers_terms("resume=True", "--resume")
             raise SettingError(
-                f"{self.path} holds an unfinished run; resume it, or delete that file"
+                f"{self.path} holds an unfinished run; give {resume}, or delete that file"
             )
         if isinstance(found := prior_file.load(self.path, {"checkpoint": read}), SettingError):
             raise found
@@ -101,5 +102,5 @@ class Checkpoint:
 
 
 def _as_text(option: Any) -> str:
-    """Without any address in memory, which differs from run to run."""
+    """An option as text, without any address in memory, which differs from run to run."""
     return re.sub(r" at 0x\w+", "", str(option))

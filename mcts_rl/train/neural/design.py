@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from mcts_rl.errors import SettingError
+from mcts_rl.errors import SettingError, argument, nearest
 from mcts_rl.games.game import Game
 from mcts_rl.priors.guide import GAMMA
 from mcts_rl.priors.network_file import CONVOLUTIONAL, CUSTOM, FAST, RESIDUAL, Architecture
@@ -14,6 +14,7 @@ from mcts_rl.priors.networks import bits_of
 from mcts_rl.priors.planes import PLANES, check_readable
 
 _MOST_INPUTS = 20_000
+_BUILT_IN = FAST, CONVOLUTIONAL, RESIDUAL
 
 
 def is_module(network: Any) -> bool:
@@ -47,9 +48,11 @@ def architecture_for(network: Any, subject: Any, game: Game | None) -> Architect
         rf"({FAST}|{RESIDUAL}|{CONVOLUTIONAL})(?::([1-9]\d{{0,3}})x([1-9]\d{{0,3}}))?", str(network)
     )
     if not words:
+        name = str(network).partition(":")[0]
+        hint = "" if name in _BUILT_IN else nearest(name, _BUILT_IN)
         raise SettingError(
-            "network must be fast, convolutional or residual, with optional sizes as in "
-            f"fast:256x64 or convolutional:3x32, or a torch module; not {network!r}"
+            f"{argument('network')} must be fast, convolutional or residual, with optional sizes "
+            f"as in fast:256x64, or in Python a torch module; not {network!r}{hint}"
         )
     kind = words[1]
     usual = (3, 32) if kind != FAST else (256, 64) if shape.players > 1 else (64, 64)

@@ -1,4 +1,4 @@
-"""Positions with what a network should say of them."""
+"""Positions, with a network's targets for them."""
 
 import math
 from collections.abc import Sequence
@@ -21,7 +21,7 @@ NO_MOVE = -1
 
 
 class Examples(NamedTuple):
-    """A convolutional network's have other inputs and values: see `plane_examples`."""
+    """For a convolutional network the inputs and values differ: see `plane_examples`."""
 
     inputs: Array  # float32 [N, I] or, for a board, uint8 with eight inputs to a byte
     policy: Array  # float [N, A], or int32 [N]: the action taken, or NO_MOVE

@@ -24,8 +24,11 @@ from mcts_rl.train.subject import Subject
 if TYPE_CHECKING:
     from mcts_rl.train.neural.learner import Learner
 
-_HELD_OUT, _MOST_HELD_OUT = 20, 500  # one game in so many, and at most this many
-_STEPS, _FEWEST_STEPS = 1000, 200  # in a generation, and in a run
+_HELD_OUT = 20  # one game in so many is held out
+_MOST_HELD_OUT = 500  # games
+_STEPS = 1000  # in a generation
+_FEWEST_STEPS = 200  # in a run
+_BATCH = 256  # positions that are scored at once
 
 
 class Imitation:
@@ -81,9 +84,6 @@ class Imitation:
         else:
             found = score_choices(Guide(prior, self._subject.facts), self._subject, self._choices)
         return {"score": found.top1, "against": "held-out games", "value_error": found.value_error}
-
-
-_BATCH = 256
 
 
 class Score(NamedTuple):

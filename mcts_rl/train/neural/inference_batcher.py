@@ -19,7 +19,7 @@ T = TypeVar("T")
 
 
 class _Abandoned(Exception):
-    pass
+    """Ends a search because another one failed."""
 
 
 class _Batcher:

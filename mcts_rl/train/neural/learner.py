@@ -22,8 +22,9 @@ from mcts_rl.rng import draw_seed
 from mcts_rl.train.neural.examples import Examples
 from mcts_rl.train.neural.optimiser import Optimiser
 
-_WARM_UP, _FINAL_RATE = 0.02, 0.01  # shares of the run and of the rate
-_FLOOR = 1e-3
+_WARM_UP = 0.02  # the share of the run in which the learning rate rises
+_FINAL_RATE = 0.01  # the share of the rate that is left at the end
+_FLOOR = 1e-3  # added to the probability of an action whose target is negative
 _CONVOLUTION_RATE = 4e-3
 _OWNER_WEIGHT, _LEAD_WEIGHT = 1.5, 0.1  # beside the value's 1
 
@@ -57,15 +58,17 @@ class Learner:
         self.module, self._is_new = module.to(self._device), earlier is None
         weights: list[torch.Tensor] = [w for w in module.parameters() if w.requires_grad]
         if not weights:
-            raise SettingError("the module has no parameters to train")
+            raise SettingError(
+                "the module has no parameters to train; unfreeze or add some"
+            )
         is_ours = shape.is_for_board and shape.kind != CUSTOM
         self.optimiser, self._rate = Optimiser(weights, is_ours), 1e-2 if is_ours else 3e-3
         self._has_owners = shape.kind == CONVOLUTIONAL
         if self._has_owners:  # no normalisation shields it from large steps
             self._rate = _CONVOLUTION_RATE
-        # Twice as quick where the processor has it, and fine enough for values from -1 to 1.
+        # bfloat16 is twice as quick where the processor has it, and fine enough for values from -1 to 1.
         abilities: Any = getattr(torch.cpu, "get_capabilities", dict)()
-        self._halves = (
+        self._uses_bfloat16 = (
             is_ours and abilities.get("avx512_bf16", False) and self._device.type == "cpu"
         )
 
@@ -115,7 +118,7 @@ class Learner:
 
     def _losses(self, batch: Examples) -> torch.Tensor:
         inputs, policy, targets = (torch.from_numpy(part).to(self._device) for part in batch)
-        with torch.autocast("cpu", torch.bfloat16, enabled=self._halves):
+        with torch.autocast("cpu", torch.bfloat16, enabled=self._uses_bfloat16):
             ask = self.module.predict if self._has_owners else self.module
             logits, values, *others = (part.float() for part in ask(inputs))  # type: ignore[operator]
         legal = self.shape.legal_in(inputs)

@@ -18,10 +18,10 @@ _ADAM_SIZE = 0.2  # the root mean square of its steps, so that one rate serves b
 _QUINTIC = 3.4445, -4.775, 2.0315
 
 
-def orthogonalised(matrix: Tensor) -> Tensor:
+def _orthogonalised(matrix: Tensor) -> Tensor:
     """Newton and Schulz's iteration, which brings every singular value near 1."""
     if len(matrix) > matrix.shape[1]:
-        return orthogonalised(matrix.T).T
+        return _orthogonalised(matrix.T).T
     (a, b, c), matrix = _QUINTIC, matrix / (matrix.norm() + 1e-7)
     for _ in range(5):
         gram = matrix @ matrix.T
@@ -43,7 +43,7 @@ class Optimiser:
         for matrix, momentum in zip(self._matrices, self._momenta, strict=True):
             assert matrix.grad is not None
             momentum.lerp_(matrix.grad, 1 - _MOMENTUM)
-            way = orthogonalised(matrix.grad.lerp(momentum, _MOMENTUM).flatten(1))
+            way = _orthogonalised(matrix.grad.lerp(momentum, _MOMENTUM).flatten(1))
             size = rate * _ADAM_SIZE * math.sqrt(max(way.shape))
             matrix.mul_(1 - rate * _MATRIX_DECAY).sub_(way.reshape(matrix.shape), alpha=size)
 

@@ -54,7 +54,7 @@ class GameReader:
 
 
 def of_games(game: Game, games: Sequence[GameRecord]) -> Examples:
-    """They teach the moves that were played, and the results."""
+    """The targets are the moves that were played, and the results."""
     read, count = GameReader(game), len(games)
     plain = (GameRecord(x.moves, x.result, x.opening, x.board) for x in games)
     return joined([read(record) for record in track(plain, "Reading positions, game", count)])

@@ -17,15 +17,17 @@ if TYPE_CHECKING:
     from mcts_rl.train.neural.learner import Learner
 
 _BATCH, _FEWEST_STEPS = 256, 30
-_REUSE, _NOISY_REUSE, _NOISY_PACE = 24, 6, 0.5  # draws for each new position; of the learning rate
+_REUSE, _NOISY_REUSE = 24, 6  # draws for each new position
+_NOISY_PACE = 0.5  # scales the learning rate
 _KEPT_ROUNDS, _MOST_NUMBERS = 8, 2**26  # in the replay buffer
-NO_PRIOR = "auto with no prior"
+_NO_PRIOR = "auto with no prior"
 
 
 class NetworkStudent:
     """The `Student` of an `ExpertIteration`, and the trainer of a run."""
 
-    prefers_values, problems = True, ()
+    prefers_values = True
+    problems = ()
 
     def __init__(
         self,
@@ -59,7 +61,7 @@ class NetworkStudent:
         row: dict[str, Any] = {"games": run.games, "positions": run.positions} | self._losses
         if run.best is not before and (gain := gain_in(run.best.training)):
             low, high = gain.interval
-            row |= {"score": gain.difference, "low": low, "high": high, "against": NO_PRIOR}
+            row |= {"score": gain.difference, "low": low, "high": high, "against": _NO_PRIOR}
         return row
 
     def learn(self, fresh: Choices, is_noisy: bool, done: float) -> None:
@@ -82,5 +84,5 @@ class NetworkStudent:
         self._prior = dataclasses.replace(self._start, tensors=learner.tensors())
 
     def measure(self, prior: NetworkPrior, generator: np.random.Generator) -> dict[str, Any]:
-        """`teach` has done it."""
+        """Nothing more: `teach` has already measured the gain."""
         return {}
