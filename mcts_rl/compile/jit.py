@@ -174,7 +174,8 @@ def caller(signature: Any) -> Callable[..., Any]:
     @intrinsic
     def call(_: Any, target: Any, arguments: Any) -> Any:
         def generate(context: Any, builder: Any, __: Any, values: Any) -> Any:
-            convention, result = context.call_conv, signature.return_type
+            convention = context.call_conv
+            result = signature.return_type
             function_type = convention.get_function_type(result, signature.args)
             function = builder.inttoptr(values[0], function_type.as_pointer())
             unpacked = cgutils.unpack_tuple(builder, values[1])

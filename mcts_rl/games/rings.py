@@ -35,7 +35,8 @@ def _group(turn: list[list[int]], order: int) -> list[Symmetry]:
 SQUARE_SYMMETRIES = _group([[0, 1], [-1, 0]], 4)
 HEXAGON_SYMMETRIES = _group([[1, 1], [-1, 0]], 6)
 
-MARGIN, WIDTH = 6, 32
+MARGIN = 6
+WIDTH = 32
 _MAX_SHAPES = 2**18
 _SLOT_BITS = 19
 _HARVEST = 130_000  # the most shapes to add at once
@@ -60,11 +61,13 @@ class Rings:
     def __init__(
         self, symmetries: Sequence[Symmetry], corners: Sequence[Sequence[Step]], small: int
     ) -> None:
-        self._symmetries, self._small = symmetries, small
+        self._symmetries = symmetries
+        self._small = small
         self.cells = [sorted({f(*step) for step in ring for f in symmetries}) for ring in corners]
 
     def fill(self, tables: Record, keys: Array) -> None:
-        tables["ring_count"], tables["symmetry_count"] = len(self.cells), len(self._symmetries)
+        tables["ring_count"] = len(self.cells)
+        tables["symmetry_count"] = len(self._symmetries)
         tables["small_rings"] = self._small
         tables["ring_ends"][1 : len(self.cells) + 1] = np.cumsum(list(map(len, self.cells)))
         for row, turn in zip(tables["offsets"], self._symmetries, strict=False):
@@ -109,14 +112,17 @@ def harvest(played: Array, known: Array) -> Array:
 
 
 def _frequent(played: Array, keys: Array, rarest: int) -> Array:
-    rows, parents = np.arange(len(played)), np.zeros(len(played), np.int64)
+    rows = np.arange(len(played))
+    parents = np.zeros(len(played), np.int64)
     for codes in played.view(np.uint32).T:
         found = parents << 32 | codes[rows]
         distinct, inverse, counts = np.unique(found, return_inverse=True, return_counts=True)
         is_known = np.isin(distinct, keys)
         keys = np.concatenate([keys, distinct[(counts >= rarest) & ~is_known]])
-        goes_on, order = ((counts >= rarest) | is_known)[inverse], np.argsort(keys)
-        rows, parents = rows[goes_on], order[np.searchsorted(keys[order], found[goes_on])] + 1
+        goes_on = ((counts >= rarest) | is_known)[inverse]
+        order = np.argsort(keys)
+        rows = rows[goes_on]
+        parents = order[np.searchsorted(keys[order], found[goes_on])] + 1
     return keys
 
 

@@ -29,7 +29,8 @@ _RANKS = (
 _NEAR_AN_END = np.array([1e-9, 0.03, 0.06, 0.1, 0.15, 0.22, 0.3, 0.4])
 _PLACES = np.concatenate([_NEAR_AN_END, [0.5], 1 - _NEAR_AN_END[::-1]])
 _STAGES = ("under a third", "about half", "most")  # of the actions are legal
-_STAGE_COUNT, _MIDDLE = len(_STAGES), _LOW_RANKS + _HIGH_RANKS
+_STAGE_COUNT = len(_STAGES)
+_MIDDLE = _LOW_RANKS + _HIGH_RANKS
 
 
 class Quantities(NamedTuple):
@@ -155,8 +156,10 @@ def write_teams(
 def teams_of(own: Quantities, rows: Array, legal: Array) -> tuple[Array, Array]:
     """The teams [T, 3 Q] and the quantities [T, Q] of the `legal` [N, A] ones of `rows`."""
     shape = int(legal.sum()), len(own.kinds)
-    teams, found = np.empty((shape[0], 3 * shape[1]), np.int32), np.empty(shape)
-    allowed, measured = legal.nonzero()[1].astype(np.int32), np.empty((shape[1], legal.shape[1]))
+    teams = np.empty((shape[0], 3 * shape[1]), np.int32)
+    found = np.empty(shape)
+    allowed = legal.nonzero()[1].astype(np.int32)
+    measured = np.empty((shape[1], legal.shape[1]))
     if shape[1]:
         _all_teams(own, np.ascontiguousarray(rows), allowed, legal.sum(1), measured, teams, found)
     return teams, found

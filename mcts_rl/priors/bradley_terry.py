@@ -55,7 +55,8 @@ class Contests:
             teams[:, group].astype(np.min_scalar_type(size - 1)) for group, size in enumerate(sizes)
         ]
         self.counts, self.winners = counts.astype(np.int32), winners.astype(np.int32)
-        self.team_strengths, self.shares = np.ones(len(teams), np.float32), shares
+        self.team_strengths = np.ones(len(teams), np.float32)
+        self.shares = shares
 
 
 @dataclass(frozen=True)
@@ -88,11 +89,14 @@ def fit(
         for batch in batches:
             batch.team_strengths *= strengths[batch.columns[index]]
     contest_count = sum(len(batch.counts) for batch in batches)
-    changed, ratios, likelihood = 0, np.ones(sizes[0], np.float32), -np.inf
+    changed = 0
+    ratios = np.ones(sizes[0], np.float32)
+    likelihood = -np.inf
 
     def expect(batch: Contests) -> Array:
         expected = np.zeros(sizes[index])
-        columns, strengths = batch.columns, batch.team_strengths
+        columns = batch.columns
+        strengths = batch.team_strengths
         _expect(batch.counts, strengths, columns[changed], ratios, columns[index], expected)
         return expected
 

@@ -62,11 +62,10 @@ def _quantised(weight: Array) -> tuple[Array, Array]:
 
 
 def lay_out(prior: NetworkPrior, reader: PlaneReader) -> Convolution:
-    (blocks, channels), (_, rows, columns) = (
-        prior.architecture.sizes,
-        prior.architecture.observation,
-    )
-    tensors, stride = prior.tensors, columns + 1
+    blocks, channels = prior.architecture.sizes
+    _, rows, columns = prior.architecture.observation
+    tensors = prior.tensors
+    stride = columns + 1
     names = [f"layers.{layer}" for layer in range(2 * blocks + 1)]
     head = tensors["cells.weight"][:1]
     words, scales = zip(
@@ -80,7 +79,8 @@ def lay_out(prior: NetworkPrior, reader: PlaneReader) -> Convolution:
     def dense(name: str) -> Array:
         return np.vstack([tensors[f"{name}.weight"].T, tensors[f"{name}.bias"]]).copy(order="C")
 
-    line, margin = -(-(rows * stride - 1) // POINTS) * POINTS, -(-(stride + 1) // 16) * 16
+    line = -(-(rows * stride - 1) // POINTS) * POINTS
+    margin = -(-(stride + 1) // 16) * 16
     points = (np.arange(rows)[:, None] * stride + np.arange(columns)).ravel().astype(np.int32)
     centres = np.arange(channels // 4, dtype=np.int32) * (line + 2 * margin)
     taps = (np.arange(-1, 2)[:, None] * stride + np.arange(-1, 2)).ravel()
@@ -123,7 +123,9 @@ def with_own_space(network: Convolution) -> Convolution:
 
 
 def _no_convolution() -> Convolution:
-    words, floats, table = np.zeros(0, np.int32), np.zeros(0, np.float32), np.zeros((0, 0), "f4")
+    words = np.zeros(0, np.int32)
+    floats = np.zeros(0, np.float32)
+    table = np.zeros((0, 0), "f4")
     fixed = no_reader(), 0, words, *[table] * 5, *[words] * 3, floats, 0
     spaces = np.zeros(0, np.int16), words, floats, words, *[floats] * 3, np.zeros(0, np.int64)
     return Convolution(*fixed, *spaces, table)  # type: ignore[arg-type,call-arg]

@@ -55,7 +55,8 @@ from mcts_rl.search.batching import exponentials
 from mcts_rl.search.protocols import ENDED, Traits, roll_out, set_zero_sum
 
 _RANDOM, _PRIOR, _NONE = range(len(ROLLOUTS))
-_SHARPNESS, _TABLE_BITS = 4.0, 16
+_SHARPNESS = 4.0
+_TABLE_BITS = 16
 _pair = local(np.dtype([("returns", np.float64, 2)]))
 
 
@@ -212,7 +213,10 @@ def game_evaluator(traits: Traits, config: EvaluatorConfig) -> GameEvaluator | N
 
 def new_game_evaluator(rules: Game, config: EvaluatorConfig) -> GameEvaluator:
     prior = config.prior if isinstance(config.prior, PatternPrior) else None
-    judge_at, network, logits, patterns = 0, None, np.zeros(0, np.float32), prior
+    judge_at = 0
+    network = None
+    logits = np.zeros(0, np.float32)
+    patterns = prior
     if isinstance(config.prior, Network) and not config.prior.needs_torch:
         judge_at, network, logits = config.prior.compiled()
         if config.prior.convolution and config.rollout == "prior":
@@ -226,7 +230,8 @@ def new_game_evaluator(rules: Game, config: EvaluatorConfig) -> GameEvaluator:
         own_rollout = None
     if own_rollout == "heavy_rollout" and isinstance(game, ShapedGame):
         cheap = weights_of(patterns, game.rollout_groups)
-    is_ordered, groups = config.order and config.prior is None, len(weights.offsets)
+    is_ordered = config.order and config.prior is None
+    groups = len(weights.offsets)
     values = config.value_network
     search = new_lookahead(game, values, _TABLE_BITS) if values or config.lookahead else None
     evaluator = GameEvaluator(

@@ -44,20 +44,27 @@ class Guide:
     """Searches share one, and each asks it through its own `Advisor`."""
 
     def __init__(self, prior: PatternPrior | NetworkPrior, facts: Facts) -> None:
-        self.prior, self.facts, self.source = prior, facts, prior.source
+        self.prior = prior
+        self.facts = facts
+        self.source = prior.source
         self.reading = reading = None if prior.reading is None else Reading(prior.reading)
-        self.is_network, self.is_portable = isinstance(prior, NetworkPrior), False
-        self.has_afterstates, self.needs_torch = False, False
+        self.is_network = isinstance(prior, NetworkPrior)
+        self.is_portable = False
+        self.has_afterstates = False
+        self.needs_torch = False
         if isinstance(prior, NetworkPrior):
             shape = prior.architecture
             is_board = shape.is_for_board
             outputs = shape.actions
             self.size = math.prod(shape.observation)
-            self.gamma, self.needs_torch = shape.gamma, shape.kind != FAST
-            self.players, self._value_count = shape.players, shape.values
+            self.gamma = shape.gamma
+            self.needs_torch = shape.kind != FAST
+            self.players = shape.players
+            self._value_count = shape.values
         elif not (is_board := prior.observations is None):
             self._features = features = observations.features_of(prior)
-            outputs, self.size = features.action_count, features.size
+            outputs = features.action_count
+            self.size = features.size
             self.has_afterstates = "tuples" in features.details
             self.gamma = features.details["tuples"]["gamma"] if self.has_afterstates else GAMMA
             self.players = self._value_count = reading.players if reading else 1
@@ -71,7 +78,8 @@ class Guide:
         self.outputs = int(facts.actions.head_sizes.sum())
         self.is_resized = outputs != self.outputs
         if self.is_resized and reading and self.is_portable:
-            self.reading, self._has_values = reading.resized(outputs, self.outputs), False
+            self.reading = reading.resized(outputs, self.outputs)
+            self._has_values = False
             self.size = self.reading.size
         elif self.is_resized or (facts.actions.sampled and not reading):
             raise PriorError(
@@ -166,16 +174,21 @@ class Advisor:
 
     def __init__(self, guide: Guide, kernels: Any = None, model: Any = None) -> None:
         """A `model` takes the place of the guide's own."""
-        self.guide, self._actions = guide, guide.facts.actions
+        self.guide = guide
+        self._actions = guide.facts.actions
         self._ask, own, width = guide.new_model()
-        shape, values = (guide.outputs * bool(width), width), guide._value_count
+        shape = (guide.outputs * bool(width), width)
+        values = guide._value_count
         space = new_workspace(
             self._actions.head_sizes, self._actions.parts, guide.size, shape, values
         )
-        self.space, self._model = pin(space), None if own is None else pin(model or own)
-        self.address, at = address_of_pinned(self.space), space.at
+        self.space = pin(space)
+        self._model = None if own is None else pin(model or own)
+        self.address = address_of_pinned(self.space)
+        at = space.at
         at["model"] = self.model_address = 0 if own is None else address_of_pinned(self._model)
-        at["ask"], pick_at = address(self._ask, ASK), address(pick, PICK)
+        at["ask"] = address(self._ask, ASK)
+        pick_at = address(pick, PICK)
         self._last: tuple[bytes, Any] = b"", None  # what torch was asked, and its answer
         if kernels:
             layout = kernels.layout

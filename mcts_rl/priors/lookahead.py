@@ -40,7 +40,8 @@ from mcts_rl.search.protocols import ENDED, WON
 _WIN = 64.0
 TO_THE_END = 255  # as a depth
 
-_MOST_PLIES, _UNOPENED = 400, -1
+_MOST_PLIES = 400
+_UNOPENED = -1
 _LOWER, _UPPER = 1, 2  # which bounds a stored value is
 _TABLED = 2  # the least depth at which a position goes in the table
 _SORTED = 3  # the least depth at which moves are sorted by their leads

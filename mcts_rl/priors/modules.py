@@ -47,7 +47,8 @@ class Fast(nn.Module):
     def __init__(self, shape: Architecture) -> None:
         super().__init__()
         first, second = shape.sizes
-        self.squashes, self.actions = shape.is_for_board, shape.actions
+        self.squashes = shape.is_for_board
+        self.actions = shape.actions
         self.body = nn.Sequential(
             *(nn.Linear(shape.inputs, first), nn.ReLU(), nn.Linear(first, second), nn.ReLU()),
             nn.Linear(second, shape.actions + shape.values),
@@ -73,7 +74,8 @@ class Residual(nn.Module):
 
     def __init__(self, shape: Architecture) -> None:
         super().__init__()
-        (blocks, channels), (_, *self.board) = shape.sizes, shape.observation
+        blocks, channels = shape.sizes
+        _, *self.board = shape.observation
         self.cells = math.prod(self.board)
         self.by_cell = shape.actions >= self.cells
         self.stem = _convolution(5, channels)
@@ -90,7 +92,8 @@ class Residual(nn.Module):
         )
 
     def forward(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
-        cells, ones = self.cells, torch.ones_like(inputs[:, : self.cells])
+        cells = self.cells
+        ones = torch.ones_like(inputs[:, : self.cells])
         legal = inputs[:, 2 * cells : 3 * cells] if self.by_cell else ones
         planes = torch.cat([inputs[:, : 2 * cells], legal, ones * inputs[:, -1:], ones], 1)
         planes = planes.unflatten(1, (5, *self.board)).contiguous(memory_format=torch.channels_last)
@@ -115,13 +118,16 @@ class Convolutional(nn.Module):
 
     def __init__(self, shape: Architecture) -> None:
         super().__init__()
-        (blocks, channels), (_, *self.board) = shape.sizes, shape.observation
-        self.actions, self.middle = shape.actions, blocks | 1
+        blocks, channels = shape.sizes
+        _, *self.board = shape.observation
+        self.actions = shape.actions
+        self.middle = blocks | 1
         inputs = [PLANES] + [channels] * (2 * blocks)
         self.layers = nn.ModuleList(nn.Conv2d(size, channels, 3, padding=1) for size in inputs)
         self.pooling = nn.Linear(channels, channels, bias=False)
         self.cells = nn.Conv2d(channels, 2, 1)
-        self.hidden, self.outputs = nn.Linear(channels, HIDDEN), nn.Linear(HIDDEN, 3)
+        self.hidden = nn.Linear(channels, HIDDEN)
+        self.outputs = nn.Linear(HIDDEN, 3)
 
     def forward(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
         logits, odds, _, _ = self.predict(inputs)
@@ -129,7 +135,8 @@ class Convolutional(nn.Module):
 
     def predict(self, inputs: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
         """The logits, the value and each cell's owner before their tanh, and the lead."""
-        cells, top = math.prod(self.board), 127 / STEPS
+        cells = math.prod(self.board)
+        top = 127 / STEPS
         bits = torch.arange(PLANES, dtype=inputs.dtype, device=inputs.device)
         planes = (inputs[:, :cells, None] >> bits & 1).unflatten(1, self.board)
         trunk = self.layers[0](planes.permute(0, 3, 1, 2).float())
@@ -157,10 +164,12 @@ class _Custom(nn.Module):
 
     def __init__(self, shape: Architecture, own: nn.Module) -> None:
         super().__init__()
-        self.shape, self.own = shape, own
+        self.shape = shape
+        self.own = own
 
     def forward(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
-        shape, count = self.shape, len(inputs)
+        shape = self.shape
+        count = len(inputs)
         given = self.own(inputs[:, : math.prod(shape.observation)].unflatten(1, shape.observation))
         parts = given if isinstance(given, tuple | list) else [given]
         found = [tuple(getattr(part, "shape", ())) for part in parts]

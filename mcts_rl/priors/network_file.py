@@ -132,7 +132,8 @@ def _check_convolutions(prior: NetworkPrior) -> None:
 
 def fast_layers(prior: NetworkPrior) -> list[Array]:
     """The scales of the inputs and of the value are folded in."""
-    shape, tensors = prior.architecture, prior.tensors
+    shape = prior.architecture
+    tensors = prior.tensors
     first, second, third = layers = [
         np.vstack([tensors[f"body.{n}.weight"].T, tensors[f"body.{n}.bias"]]).astype(np.float64)
         for n in (0, 2, 4)

@@ -54,7 +54,8 @@ class Network:
     """A prior that is known to fit an environment, with working space for one search."""
 
     def __init__(self, prior: NetworkPrior, game: Game | None = None) -> None:
-        self.prior, self.architecture = prior, prior.architecture
+        self.prior = prior
+        self.architecture = prior.architecture
         self.bits = bits = np.zeros((2, 0), np.int32) if game is None else bits_of(game)
         self.convolution: Convolution | None = None
         self.fast: FastNetwork | None = None
@@ -80,7 +81,8 @@ class Network:
             fast = pin(fast_network.with_own_space(self.fast))
             return address(judge_board, _JUDGE), fast, fast.sums
         assert self.convolution is not None
-        own, logits = convolution.with_own_space(self.convolution), self.architecture.actions + 1
+        own = convolution.with_own_space(self.convolution)
+        logits = self.architecture.actions + 1
         return address(judge_planes, _JUDGE), pin(own), padded_zeros(logits, np.float32)
 
     def checked(self, inputs: Array) -> tuple[Array, Array]:
@@ -99,9 +101,12 @@ class Network:
             )
 
     def inputs(self, observation: Any, legal: Sequence[int] | Array, player: int) -> Array:
-        numbers, inputs = as_numbers(observation), np.zeros(self.architecture.inputs, np.float32)
+        numbers = as_numbers(observation)
+        inputs = np.zeros(self.architecture.inputs, np.float32)
         self.check_size(size := len(numbers))
-        inputs[:size], inputs[size:][list(legal)], inputs[-1] = numbers, 1, player
+        inputs[:size] = numbers
+        inputs[size:][list(legal)] = 1
+        inputs[-1] = player
         return inputs
 
     def opinion(self, observation: Any, legal: Sequence[int], player: int) -> tuple[Array, float]:

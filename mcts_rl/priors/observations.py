@@ -24,7 +24,11 @@ from mcts_rl.priors.workspace import workspace_at
 from mcts_rl.search.factored import LEVELS, number_of
 
 MAX_NUMBERS = 2560
-_MAX_PAIRED, _MAX_CATEGORIES, _PAIRED_CATEGORIES, _FINE, _COARSE = 12, 4096, 32, 12, 6
+_MAX_PAIRED = 12
+_MAX_CATEGORIES = 4096
+_PAIRED_CATEGORIES = 32
+_FINE = 12
+_COARSE = 6
 
 
 class _Bins(NamedTuple):
@@ -43,10 +47,14 @@ class ObservationFeatures:
     """
 
     def __init__(self, name: str, details: dict[str, Any], reading: Reading | None) -> None:
-        self.name, self.title, self.details, self.reading = name, name, details, reading
+        self.name = name
+        self.title = name
+        self.details = details
+        self.reading = reading
         self.options: dict[str, Any] = {}
         self.feature_version = 2 if reading else 1
-        self.size, self.action_count = int(details["numbers"]), int(details["actions"])
+        self.size = int(details["numbers"])
+        self.action_count = int(details["actions"])
         numbers, self._cuts = zip(*details["readings"], strict=True)
         self.bins = bins = _Bins(
             np.array(numbers, np.int64),
@@ -60,7 +68,8 @@ class ObservationFeatures:
         self._names = reading.names() if reading else [f"x{x}" for x in range(self.size)]
         self.cell_counts = (np.diff(bins.first_cut) + 1)[bins.groups].prod(axis=1)
         self.has_cells = bool(details.get("has_cells", True))  # among an action's features
-        listed, cuts = details.get("quantities", ()), details.get("quantity_cuts", ())
+        listed = details.get("quantities", ())
+        cuts = details.get("quantity_cuts", ())
         self.quantities = action_features.laid_out(listed, cuts)
         columns = len(reading.features or reading.columns(self.action_count)) if reading else 0
         if not all(0 <= x < columns for x in self.quantities.kinds[:, 1:].flat):
@@ -93,7 +102,8 @@ class ObservationFeatures:
             part, level = divmod(output, LEVELS)
             low, high = space["low"][part], space["high"][part]
             return f"action[{part}] near {low + (high - low) * (number_of(level, 0) + 1) / 2:.3g}"
-        sizes, start = space["sizes"], np.zeros(len(space["sizes"]), int) + space.get("start", 0)
+        sizes = space["sizes"]
+        start = np.zeros(len(space["sizes"]), int) + space.get("start", 0)
         if np.prod(sizes, dtype=float) == self.action_count:
             return f"action {(start + np.unravel_index(output, sizes)).squeeze().tolist()}"
         part = int(np.searchsorted(np.cumsum(sizes), output, "right"))

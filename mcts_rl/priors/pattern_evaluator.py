@@ -62,7 +62,8 @@ def _weigh(
 def pattern_evaluator(traits: Traits, config: EvaluatorConfig) -> _PatternEvaluator | None:
     if not traits.compiled:
         return None
-    groups, size = traits.rules.feature_groups, traits.action_count
+    groups = traits.rules.feature_groups
+    size = traits.action_count
     return _PatternEvaluator(
         weights=weights_of(
             config.prior if isinstance(config.prior, PatternPrior) else None, groups

@@ -33,7 +33,8 @@ from mcts_rl.games.game import (
 )
 from mcts_rl.search.hash_table import mixed
 
-PLANES, _MOST_CELLS = 16, 512
+PLANES = 16
+_MOST_CELLS = 512
 _SECOND_PLAYER = 16  # a plane, where a game has no `_planes`
 
 _board_at = pointer_to(numba.from_dtype(HEADER))
@@ -55,13 +56,14 @@ def check_readable(game: Game) -> None:
             'network="fast" or train_values', "--network fast or --model value"
         )
         raise PriorError(
-            f"a convolutional network needs an action for each of up to {_MOST_CELLS} cells, and at "
-            f"most one more, which {game.title} lacks; use {others}"
+            f"a convolutional network needs an action for each of up to {_MOST_CELLS} cells, and "
+            f"at most one more, which {game.title} lacks; use {others}"
         )
 
 
 def new_reader(game: Game, bits: Array) -> PlaneReader:
-    cells, size = math.prod(game.shape), game.board.itemsize
+    cells = math.prod(game.shape)
+    size = game.board.itemsize
     starts = [first_bit(game, name) // 8 for name in game._plane_fields]
     sizes = [game.board[name].itemsize for name in game._plane_fields]
     spans = [range(a, a + b, 8) for a, b in zip(starts, sizes, strict=True)] or [range(0, size, 8)]
@@ -75,7 +77,8 @@ def new_reader(game: Game, bits: Array) -> PlaneReader:
 
 
 def no_reader() -> PlaneReader:
-    table, row = np.zeros((2, 0), np.int32), np.zeros(0, np.int32)
+    table = np.zeros((2, 0), np.int32)
+    row = np.zeros(0, np.int32)
     return PlaneReader(0, table, table, row, row)
 
 

@@ -22,8 +22,10 @@ _POLICY_SHARE = 0.6  # of the prior, for the action of a user's policy
 
 class PythonEvaluator:
     def __init__(self, traits: Traits, config: EvaluatorConfig) -> None:
-        self._traits, self._config = traits, config
-        self.gamma, self.player_bits = config.gamma, player_bits(traits.players)
+        self._traits = traits
+        self._config = config
+        self.gamma = config.gamma
+        self.player_bits = player_bits(traits.players)
         self.rewards = [0.0] * traits.players
         self.known: dict[str, Any] = {}  # what a batch has found for the leaf at the cursor
         self._estimates = config.has_values(traits.zero_sum)
@@ -44,7 +46,8 @@ class PythonEvaluator:
 
     def proposal(self, simulator: PythonSimulator, index: int) -> Array:
         """If it `proposes`, the row that an index stands for. The last is the favourite."""
-        row, policy = np.zeros(len(self._traits.part_sizes)), self._config.policy
+        row = np.zeros(len(self._traits.part_sizes))
+        policy = self._config.policy
         is_drawn = index != self._traits.action_count - 1
         advisor: Any = policy or self._advisor
         advisor.suggest(simulator, row, is_drawn * (2 if policy else 1), index)
@@ -70,7 +73,8 @@ class PythonEvaluator:
 
     def look(self, simulator: PythonSimulator) -> Any:
         """What `judge_all` needs of the leaf at the cursor."""
-        prior, inputs = self._config.prior, None
+        prior = self._config.prior
+        inputs = None
         if isinstance(prior, Network):
             inputs = prior.inputs(
                 self._network_input(simulator), simulator.legal_actions(), simulator.player
@@ -79,7 +83,8 @@ class PythonEvaluator:
 
     def judge_all(self, looks: Sequence[Any]) -> list[dict[str, Any]]:
         """What is to be `known` of each leaf."""
-        config, columns = self._config, dict[str, Any]()
+        config = self._config
+        columns = dict[str, Any]()
         observations, inputs = zip(*looks, strict=True)
         if isinstance(config.prior, Network):
             columns["logits"], columns["value"] = config.prior.checked(np.array(inputs))
@@ -90,7 +95,8 @@ class PythonEvaluator:
         return [{name: rows[leaf] for name, rows in columns.items()} for leaf in range(len(looks))]
 
     def draw(self, simulator: PythonSimulator) -> int:
-        legal, config = simulator.legal_actions(), self._config
+        legal = simulator.legal_actions()
+        config = self._config
         if config.rollout != "prior":
             return legal[int(simulator.random.random() * len(legal))]
         if self.proposes:
@@ -108,7 +114,8 @@ class PythonEvaluator:
         if self._config.rollout == "none":
             returns[:] = self._estimate(simulator)
             return 0
-        mix, played = self._config.mix, None
+        mix = self._config.mix
+        played = None
         estimate = self._estimate(simulator) if mix else None
         self.known = {}
         if self._config.rollout == "random":
@@ -132,7 +139,10 @@ class PythonEvaluator:
         self, simulator: PythonSimulator, steps_left: int, moves: Array
     ) -> tuple[int, Sequence[float], float]:
         """A plan's first rollout, which the deadline cuts short."""
-        count, total, discount, paid = 0, np.zeros(len(self.rewards)), 1.0, list(self.rewards)
+        count = 0
+        total = np.zeros(len(self.rewards))
+        discount = 1.0
+        paid = list(self.rewards)
         while count < steps_left and simulator.player != ENDED and not simulator.is_late():
             roll_out(self, simulator, simulator.player, 1, moves[count:], paid)
             count, total = count + 1, total + np.multiply(discount, paid)
@@ -141,7 +151,8 @@ class PythonEvaluator:
 
     def _estimate(self, simulator: PythonSimulator) -> list[float]:
         """Every player's return."""
-        player, players = simulator.player, self._traits.players
+        player = simulator.player
+        players = self._traits.players
         if self._estimates and "value" in self.known:
             values = _checked_values(self.known["value"], self._traits)
         elif self._config.value is not None:
@@ -175,7 +186,8 @@ class GuidedGameEvaluator(PythonEvaluator):
     def _probabilities(self, simulator: Any, legal: Sequence[int]) -> Array:
         if callable(prior := self._config.prior) or isinstance(prior, Network):
             return super()._probabilities(simulator, legal)
-        own, listed = self.compiled, compiled(list_actions)
+        own = self.compiled
+        listed = compiled(list_actions)
         return own.strengths[: listed(simulator.compiled, own, own.actions, own.strengths)]
 
     def evaluate(

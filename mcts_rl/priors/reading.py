@@ -104,7 +104,8 @@ class Reading:
     """The parts of an observation, the actions and the players. A prior file stores `details`."""
 
     def __init__(self, details: Mapping[str, Any]) -> None:
-        self.details, self.players = dict(details), whole_number("players", details["players"], 1)
+        self.details = dict(details)
+        self.players = whole_number("players", details["players"], 1)
         self.parts = [
             Part(
                 str(name),
@@ -113,7 +114,8 @@ class Reading:
             )
             for name, shape, block in details["parts"]
         ]
-        self.kind, self.action_space = str(details["kind"]), dict(details["action_space"])
+        self.kind = str(details["kind"])
+        self.action_space = dict(details["action_space"])
         self.features = [str(name) for name in details["features"]]  # of the user's own
         self.has_values = bool(details["has_values"])
         self.raw_size = sum(math.prod(part.shape) for part in self.parts)
@@ -133,7 +135,8 @@ class Reading:
         """float64 [N, size] from [N, raw_size]."""
         if self.size == self.raw_size:
             return np.asarray(rows, np.float64)
-        ends, found = np.cumsum([math.prod(part.shape) for part in self.parts]), []
+        ends = np.cumsum([math.prod(part.shape) for part in self.parts])
+        found = []
         for part, numbers in zip(self.parts, np.split(rows, ends[:-1], axis=1), strict=True):
             numbers = numbers.reshape(len(rows), *part.shape)
             for axis in part.long_axes:
@@ -154,7 +157,8 @@ class Reading:
 
     def columns(self, count: int) -> list[Column]:
         """From the parts that have one entry or one row for each of `count` actions."""
-        found, first = list[Column](), 0
+        found = list[Column]()
+        first = 0
         for part in self.parts:
             places, first = np.arange(first, first + part.size), first + part.size
             if part.block > 1 or count < 3 or not 0 < part.size <= _WIDEST_ROW * count:
@@ -193,7 +197,8 @@ def feature_rows(given: Any, count: int | None) -> tuple[Sequence[str], Array]:
             shapes = {name: np.shape(column) for name, column in given.items()}
             if len(set(shapes.values())) > 1:
                 raise ValueError(f"the columns have the shapes {shapes}")
-            names, rows = list(map(str, given)), np.array(list(given.values()), np.float64).T
+            names = list(map(str, given))
+            rows = np.array(list(given.values()), np.float64).T
         else:
             if not (rows := np.asarray(given, np.float64)).ndim:
                 raise ValueError(repr(given))

@@ -113,7 +113,8 @@ def _estimate(own: _RulesEvaluator, simulator: CompiledSimulator, out: Array) ->
 def rules_evaluator(traits: Traits, config: EvaluatorConfig) -> _RulesEvaluator | None:
     if not (traits.compiled and (kernels := traits.kernels)):
         return None
-    advisor, players = config.new_advisor(traits), traits.players
+    advisor = config.new_advisor(traits)
+    players = traits.players
     evaluator = _RulesEvaluator(
         rollout_at=kernels["rollout"] if config.rollout == "random" else 0,
         heuristic_at=kernels["heuristic"] if config.heuristic else 0,

@@ -17,7 +17,8 @@ from mcts_rl.priors.patterns import PatternPrior
 from mcts_rl.priors.prior_file import damaged
 from mcts_rl.priors.workspace import workspace_at
 
-CLASSES, _MOST_WEIGHTS = 16, 2**26
+CLASSES = 16
+_MOST_WEIGHTS = 2**26
 _LONGEST = 6  # numbers in a tuple
 _MOST_PAIRED = 24  # numbers in an observation whose every pair is a tuple
 
@@ -72,7 +73,9 @@ def weight_count(details: dict[str, Any]) -> int:
 
 def laid_out(details: dict[str, Any], weights: Array, count: int) -> Tuples:
     """`details` is what a prior file stores of it, and there are `count` actions."""
-    size, shapes, images = len(details["lows"]), details["shapes"], np.array(details["symmetries"])
+    size = len(details["lows"])
+    shapes = details["shapes"]
+    images = np.array(details["symmetries"])
     longest = max(map(len, shapes))
     starts = np.cumsum([details["classes"] ** len(x) for x in shapes])
     members = [[*[size] * (longest - len(own)), *image[own]] for own in shapes for image in images]

@@ -52,8 +52,10 @@ class Layout:
     """Where a network over these `tuples` finds its rows, in one game."""
 
     def __init__(self, game: Game, tuples: list[list[int]]) -> None:
-        self._bits, self._reading = bits_of(game), game._cell_tuples
-        radix, cells = self._reading.radix, len(self._reading.codes)
+        self._bits = bits_of(game)
+        self._reading = game._cell_tuples
+        radix = self._reading.radix
+        cells = len(self._reading.codes)
         is_small = len(tuples) <= _MOST_TUPLES and all(len(own) <= 16 for own in tuples)
         if not is_small or any(radix ** len(own) > _MOST_CONTENTS for own in tuples):
             raise PriorError(
@@ -69,13 +71,15 @@ class Layout:
         self, game: Game, tuples: list[list[int]]
     ) -> tuple[list[list[int]], list[int], Array]:
         """Each tuple in the order of the one that it mirrors, its start, and each row's weights."""
-        radix, orders = self._reading.radix, [order for order, _ in game.symmetries]
+        radix = self._reading.radix
+        orders = [order for order, _ in game.symmetries]
         parts = [np.arange(self._reading.most_progress + 1)]
         known: dict[frozenset[int], tuple[list[int], int]] = {}
         for own in tuples:
             if frozenset(own) in known:
                 continue
-            start, images = sum(map(len, parts)), [order[own].tolist() for order in orders]
+            start = sum(map(len, parts))
+            images = [order[own].tolist() for order in orders]
             for image in (own, *images):
                 known.setdefault(frozenset(image), (image, start))
             contents = np.arange(radix ** len(own)).reshape([radix] * len(own), order="F")
@@ -94,12 +98,14 @@ class Layout:
         return int(self.row_of.max()) + 1
 
     def tables(self, rows: Array, dense: Array) -> ValueTables:
-        reading, blocks = self._reading, -(-len(self._starts) // BLOCK)
+        reading = self._reading
+        blocks = -(-len(self._starts) // BLOCK)
         by_bit = np.zeros((self._bits.shape[1], blocks * BLOCK), np.uint16)
         by_bit[:, 0] = reading.progress
         for column, own in enumerate(self._tuples, 1):
             by_bit[:, column] = reading.radix ** np.arange(len(own)) @ reading.codes[own]
-        places, movers = np.unique(self._bits >> 3), 2 - np.array_equal(*self._bits)
+        places = np.unique(self._bits >> 3)
+        movers = 2 - np.array_equal(*self._bits)
         shares = aligned_zeros(movers * len(places) * 256 * by_bit.shape[1], np.uint16)
         by_byte = shares.reshape(movers, blocks, len(places), 256, BLOCK)
         for mover, entry in np.ndindex(movers, len(by_bit)):

@@ -157,7 +157,8 @@ class Calls(NamedTuple):
 
     def ask(self, simulator: Any, count: int) -> None:
         """About the first `count` of `allowed` or, if that is 0, about all that are legal."""
-        self.length[0], board = count, simulator.board
+        self.length[0] = count
+        board = simulator.board
         places = address_of(board), simulator.params_at, simulator.space_at
         _call_ask_rules(self.ask_at, (self.workspace_at, *places, as_int64(board.player)))
 

@@ -87,7 +87,9 @@ class AfterstateLearner:
 
     def __init__(self, subject: Subject, count: int, threads: int, limit: int | None) -> None:
         """It plays `count` episodes from each seed. `limit` is the environment's time limit."""
-        self._subject, self._count, self._most = subject, count, limit or _LONGEST
+        self._subject = subject
+        self._count = count
+        self._most = limit or _LONGEST
         self._details = _design(subject) | {"gamma": GAMMA if limit else 1.0, "temperature": 1.0}
         self._weights = np.zeros((tuples.weight_count(self._details), 3), np.float32)
         self._error = 1.0  # the mean size of its last errors
@@ -97,7 +99,8 @@ class AfterstateLearner:
         self._explorers = [Explorer(lambda own=own: own) for own in envs]  # type: ignore[misc]
 
     def prior(self) -> PatternPrior:
-        blank, places = blank_prior(self._subject), np.flatnonzero(self._weights[:, 0])
+        blank = blank_prior(self._subject)
+        places = np.flatnonzero(self._weights[:, 0])
         details = self._details | {"temperature": max(1e-9, self._error)}
         return dataclasses.replace(
             blank,
@@ -137,7 +140,8 @@ class AfterstateLearner:
 
 def _design(subject: Subject) -> dict[str, Any]:
     """The classes of each number and the tuples, from some random play."""
-    record, reading = Recorder(subject.make_env, Player("random", {}), 1), subject.reading
+    record = Recorder(subject.make_env, Player("random", {}), 1)
+    reading = subject.reading
     played = [record(seed, _SAMPLE_STEPS) for seed in range(_SAMPLE_EPISODES)]
     seen = np.vstack(
         [

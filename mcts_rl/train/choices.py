@@ -67,7 +67,8 @@ def from_the_mover(returns: Array, players: Array) -> Array:
 
 
 def choices_in(subject: Subject, steps: Steps, source: object) -> Choices:
-    actions, count = subject.actions, len(steps.actions)
+    actions = subject.actions
+    count = len(steps.actions)
     rows = actions.rows_of(steps.actions)
     is_action = np.isfinite(rows).all(axis=1)
     taken = actions.shares(np.nan_to_num(rows))
@@ -100,7 +101,9 @@ def read_choices(subject: Subject, given: Any) -> Choices:
 
     The subject's reading learns from them how many play, and whether there are values.
     """
-    actions, layout, parts = subject.actions, Layout(subject.observation_space), []
+    actions = subject.actions
+    layout = Layout(subject.observation_space)
+    parts = []
     is_unmasked = False
     for source, found in arrays_in(subject.facts.name, given, layout):
         if "masks" in found and actions.parts.sizes.any():
@@ -136,7 +139,8 @@ def read_choices(subject: Subject, given: Any) -> Choices:
 
 def _by_output(masks: Array, count: int, actions: Any) -> Array:
     """Turn masks for the parts of a MultiDiscrete action into masks for its combinations."""
-    outputs, by_part = actions.head_sizes.sum(), actions.parts.sizes.sum()
+    outputs = actions.head_sizes.sum()
+    by_part = actions.parts.sizes.sum()
     if masks.size != count * by_part or outputs == by_part:
         return masks
     rows = actions.rows_at(np.arange(outputs)).astype(int) + actions.parts.offsets

@@ -63,7 +63,9 @@ def batches(
     tend to the same values (McFadden 1978).
     """
     position = Position(game)
-    board, start, tables = header_of(position.board), position.memory.copy(), header_of(game.tables)
+    board = header_of(position.board)
+    start = position.memory.copy()
+    tables = header_of(game.tables)
     kernels = tuple(kernel_address(game, name) for name in ("legal", "play", lister))
     room = _BATCH_TEAMS + game.max_moves * game.action_count
     batch = Batch(np.empty((room, width), np.int32), *np.empty((2, room), np.int32))

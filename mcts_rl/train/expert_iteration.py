@@ -65,7 +65,10 @@ class _TeacherAndStudent:
     """In each round the teacher plays some episodes, and the student learns from them."""
 
     def __init__(self, teacher: Any, student: Student, jobs: Jobs) -> None:
-        self._teacher, self._student, self._jobs, self.prior = teacher, student, jobs, student.prior
+        self._teacher = teacher
+        self._student = student
+        self._jobs = jobs
+        self.prior = student.prior
 
     def learn(self, seeds: Sequence[int], done: float) -> Array:
         teacher = self._teacher.with_prior(self.prior())
@@ -91,7 +94,9 @@ class ExpertIteration:
     ) -> None:
         if search is not None and search not in NOISE:
             raise unknown("search", search, NOISE)
-        self._subject, self._schedule, self._jobs = subject, schedule, jobs
+        self._subject = subject
+        self._schedule = schedule
+        self._jobs = jobs
         traits, chosen = at_start(subject.make_env(), 0, _surveyed)
         self._limit = traits.horizon if traits.has_time_limit else None
         self._trials = HeldOutTrials(subject, jobs, traits.survey.step_seconds or 1e-5)
@@ -125,7 +130,9 @@ class ExpertIteration:
 
     def generation(self, number: int, generator: np.random.Generator, spent: float) -> None:
         """Play, learn and try the result. `spent` is the run's seconds so far."""
-        started, schedule, before = time.perf_counter(), self._schedule, self.games
+        started = time.perf_counter()
+        schedule = self._schedule
+        before = self.games
         if schedule.games:
             lengths = self._play_games(number, generator)
             slot = time.perf_counter() - started
@@ -134,7 +141,8 @@ class ExpertIteration:
             left = max((number + 1) * slot - spent, slot / 2)
             playing = max(left - (self._trial_seconds or 2 * _TRIAL_SHARE * slot), left / 2)
             lengths = self._play_for(playing, number, generator)
-        trying, prior = time.perf_counter(), self._learner.prior()
+        trying = time.perf_counter()
+        prior = self._learner.prior()
         notes = {"generations": number + 1, "games": self.games, "positions": self.positions}
         prior = dataclasses.replace(prior, training=prior.training | self.recipe | notes)
         most_steps = min(self._limit or MAX_STEPS, _TRIAL_LENGTH * int(lengths.max()) + 20)
@@ -161,7 +169,8 @@ class ExpertIteration:
         return max(2, self._round_steps * (1 + 2 * done) / self._steps_a_game)
 
     def _play_games(self, number: int, generator: np.random.Generator) -> Array:
-        total, generations = self._schedule.games or 0, self._schedule.generations
+        total = self._schedule.games or 0
+        generations = self._schedule.generations
         end = total * (number + 1) // generations
         self._steps_a_game = self.positions / max(1, self.games)
         most = -(-total // (generations * (_NOISY_ROUNDS if self._round_steps else _ROUNDS)))
@@ -174,9 +183,12 @@ class ExpertIteration:
         started = time.perf_counter()
         generations = self._schedule.generations
         jobs = job_count(self._jobs)
-        self._steps_a_game, count, share = self.positions / max(1, self.games), 2 * jobs, 0.0
+        self._steps_a_game = self.positions / max(1, self.games)
+        count = 2 * jobs
+        share = 0.0
         for _ in _rounds(number, generations, lambda: share < 1):  # noqa: B023
-            before, done = time.perf_counter(), (number + share) / generations
+            before = time.perf_counter()
+            done = (number + share) / generations
             lengths = self._round(count, generator, done)
             share = (time.perf_counter() - started) / max(seconds, 1e-9)
             next_share = min(1.03 - share, 1 / (2 * _ROUNDS))

@@ -63,7 +63,9 @@ class Explorer:
         if world is not self._world:
             world.reset(private_generator(seed))
             world.allocate(1)
-        self._world, self._prior, self._is_compiled = world, prior, world.traits.compiled
+        self._world = world
+        self._prior = prior
+        self._is_compiled = world.traits.compiled
         self._advisor = Advisor(guide, world.traits.kernels if self._is_compiled else None, model)
         self._simulator = world.factored(False, self._advisor)
 
@@ -121,7 +123,9 @@ class ExploringTeacher:
     is_noisy = True
 
     def __init__(self, subject: Subject, count: int, most_steps: int) -> None:
-        self._subject, self._count, self._most_steps = subject, count, most_steps
+        self._subject = subject
+        self._count = count
+        self._most_steps = most_steps
         self._prior: Any = blank_prior(subject)
 
     def __getstate__(self) -> dict[str, Any]:
@@ -137,7 +141,9 @@ class ExploringTeacher:
 
     @functools.cached_property
     def _log(self) -> _Log:
-        actions, reading, steps = self._subject.actions, self._subject.reading, self._most_steps
+        actions = self._subject.actions
+        reading = self._subject.reading
+        steps = self._most_steps
         features = actions.count * bool(reading.features), len(reading.features)
         log = _Log(
             numbers=np.zeros((steps, reading.size)),
@@ -156,7 +162,9 @@ class ExploringTeacher:
     def _play(
         self, seed: int, simulator: Any, advisor: Advisor, steps_left: int | None
     ) -> tuple[Choices, Array]:
-        log, roll_out, kept = self._log, self._explorer.callable(_roll_out), list[Any]()
+        log = self._log
+        roll_out = self._explorer.callable(_roll_out)
+        kept = list[Any]()
         scenario, *keys = private_generator(seed, 1).integers(2**48, size=self._count + 1).tolist()
         rewards, values = np.zeros((2, self._count, self._most_steps))
         for index, key in enumerate(keys):
@@ -171,7 +179,8 @@ class ExploringTeacher:
             if not ended or length == steps_left:  # it was only cut short
                 rewards[index, length - 1] += GAMMA * log.values[length - 1]
         lengths = np.array([len(own[0]) for own in kept])
-        gains, played = np.zeros(rewards.shape), np.arange(self._most_steps) < lengths[:, None]
+        gains = np.zeros(rewards.shape)
+        played = np.arange(self._most_steps) < lengths[:, None]
         generalised_advantages(rewards, lengths, GAMMA, values, _LAMBDA, gains)
         numbers, rows, logits, outputs = map(np.concatenate, zip(*kept, strict=True))
         heads = np.split(

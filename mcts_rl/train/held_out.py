@@ -35,7 +35,8 @@ class _Returns:
         self._is_alone = players[0] is players[1]
 
     def __call__(self, seed: int) -> float:
-        seats, play = range(self._seats), self._runner.play
+        seats = range(self._seats)
+        play = self._runner.play
         with warnings.catch_warnings(action="ignore"):  # self-play has given any that matter
             if self._is_alone:
                 return float(np.mean(play(seed, [0] * len(seats), "", self._most_steps).returns))
@@ -49,7 +50,9 @@ class HeldOutTrials:
     """The seeds that choose among priors are not those that measure the chosen one's gain."""
 
     def __init__(self, subject: Subject, jobs: Jobs, step_seconds: float) -> None:
-        self._subject, self._jobs, self._step_seconds = subject, jobs, step_seconds
+        self._subject = subject
+        self._jobs = jobs
+        self._step_seconds = step_seconds
         self._without: Any = None  # the returns with no prior
 
     def _returns(
@@ -76,10 +79,12 @@ class HeldOutTrials:
         The first call fixes the budget: `seconds` in all, for episodes of `length` steps.
         """
         if self._without is None:
-            moves, step = length * self._subject.players, self._step_seconds
+            moves = length * self._subject.players
+            step = self._step_seconds
             each = max(seconds / (moves * _USUAL), _SHORTEST, _FEWEST_STEPS * step)
             each = min(each, max(_LONGEST, 10 * step))
-            self._seconds, self._most_steps = float(f"{each:.2g}"), most_steps
+            self._seconds = float(f"{each:.2g}")
+            self._most_steps = most_steps
             count = int(min(max(seconds / (moves * each), _FEWEST), _MOST))
             self._seeds = range(_MEASURING, _MEASURING + count)
             self._plain = Player("auto", {"seconds": self._seconds})

@@ -213,7 +213,8 @@ def train_network(
                 )
             limit = math.inf if self_play is None else limit
         run.go(started + limit, time.perf_counter() - started)
-    last, seconds = run.rows[-1], time.perf_counter() - started
+    last = run.rows[-1]
+    seconds = time.perf_counter() - started
     return NetworkTraining(
         games=last["games"],
         skipped=len(trainer.problems),
@@ -266,8 +267,11 @@ class _Run:
         checkpoint: Checkpoint | None,
         curve: PathLike | None,
     ) -> None:
-        self._start, self._trainer, self._learner = start, trainer, learner
-        self._curve, self._checkpoint = curve, checkpoint
+        self._start = start
+        self._trainer = trainer
+        self._learner = learner
+        self._curve = curve
+        self._checkpoint = checkpoint
         self.rows: list[dict[str, Any]] = []
 
     def prior(self) -> NetworkPrior:
@@ -282,7 +286,8 @@ class _Run:
 
     def go(self, deadline: float, spent: float) -> None:
         """Train the remaining generations. `spent` is the seconds that setting up took."""
-        trainer, total = self._trainer, self._trainer.generations
+        trainer = self._trainer
+        total = self._trainer.generations
         try:
             for number in track(range(len(self.rows), total), "Generation", total - len(self.rows)):
                 began = time.perf_counter() - (self.rows[-1]["seconds"] if self.rows else 0)

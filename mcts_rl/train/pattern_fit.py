@@ -30,7 +30,8 @@ _TRIED_STEPS = 6000  # the sample from which the features are chosen
 _QUANTITY_BINS = 16
 _WORTHWHILE = 1.2  # times the gain of shared features alone, that cells must bring
 _SWEEPS, _FEW_SWEEPS = 200, 2
-_DAMPING, _VALUE_SWEEPS = 2.0, 30
+_DAMPING = 2.0
+_VALUE_SWEEPS = 30
 
 
 def blank_prior(subject: Subject, notes: dict[str, Any] | None = None) -> PatternPrior:
@@ -48,7 +49,8 @@ def fit_choices(
     if is_noisy and not earlier:  # a full fit to negative targets would never end
         heads = np.split(choices.policy.clip(0), np.cumsum(subject.actions.head_sizes)[:-1], axis=1)
         choices = choices._replace(policy=np.hstack([x / x.sum(1, keepdims=True) for x in heads]))
-    examples, sweeps = contests(subject, features, choices), _FEW_SWEEPS if earlier else _SWEEPS
+    examples = contests(subject, features, choices)
+    sweeps = _FEW_SWEEPS if earlier else _SWEEPS
     fits = fit_groups(features.feature_groups, examples, earlier, sweeps)
     prior = from_fit(features, fits, {}, earlier)
     has_values = subject.reading.has_values and len(features.bins.groups) > 0
@@ -117,7 +119,8 @@ def _rows(subject: Subject, choices: Choices) -> Array:
 
 def _new_features(subject: Subject, choices: Choices, is_noisy: bool) -> ObservationFeatures:
     """Beside features that they share, actions get their own only if those predict better."""
-    reading, columns = subject.reading, _columns(subject)
+    reading = subject.reading
+    columns = _columns(subject)
     if reading.size > MAX_NUMBERS and not columns:
         raise PriorError(
             f"an observation has {reading.size:,} numbers, and a pattern prior reads up to "
@@ -153,7 +156,8 @@ def _held_out_gain(subject: Subject, features: ObservationFeatures, choices: Cho
         return 0.0
     fitted, held = map(choices.take, np.split(open_steps, [len(open_steps) * 4 // 5]))
     fits = fit_groups(features.feature_groups, contests(subject, features, fitted))
-    weights, gain = weights_of(from_fit(features, fits, {}), features.feature_groups), 0.0
+    weights = weights_of(from_fit(features, fits, {}), features.feature_groups)
+    gain = 0.0
     for teams, counts, _, shares in contests(subject, features, held):
         logs = np.log(weights.strengths[teams + weights.offsets]).sum(axis=1, dtype=np.float64)
         totals = np.logaddexp.reduceat(logs, np.cumsum(counts) - counts)
@@ -163,8 +167,10 @@ def _held_out_gain(subject: Subject, features: ObservationFeatures, choices: Cho
 
 def contests(subject: Subject, features: ObservationFeatures, choices: Choices) -> Iterator[Batch]:
     """A contest for each head of each step, unless it has only one legal output."""
-    sizes, outputs = subject.actions.head_sizes, features.action_count
-    head_of, size = np.repeat(np.arange(len(sizes)), sizes), max(1, _BATCH_TEAMS // outputs)
+    sizes = subject.actions.head_sizes
+    outputs = features.action_count
+    head_of = np.repeat(np.arange(len(sizes)), sizes)
+    size = max(1, _BATCH_TEAMS // outputs)
     for start in range(0, len(choices.legal), size):
         some = choices.take(slice(start, start + size))
         steps, legal = some.legal.nonzero()
@@ -184,7 +190,8 @@ def _fit_values(
     features: ObservationFeatures, choices: Choices, earlier: PatternPrior | None
 ) -> Array:
     """Ridge regression on the cells, for each mover."""
-    counts, players = features.cell_counts, choices.values.shape[1]
+    counts = features.cell_counts
+    players = choices.values.shape[1]
     tables = np.zeros((players, counts.sum(), players), np.float32)
     if is_known := earlier is not None and "values" in earlier.tables:
         tables[:] = earlier.tables["values"]

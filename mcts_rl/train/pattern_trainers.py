@@ -40,7 +40,8 @@ class GameTrainer:
                 f"{game.name} has no features; give it `features` and `feature_groups`, or train "
                 f"with {in_callers_terms('train_network', '--model network')}"
             )
-        self._game, self._earlier = game, earlier
+        self._game = game
+        self._earlier = earlier
         self._games: tuple[GameRecord, ...] = ()
 
     def defaults(self, games: int) -> tuple[int, int]:
@@ -49,7 +50,8 @@ class GameTrainer:
 
     def read(self, records: RecordsLike) -> None:
         data = as_records(self._game, records)
-        self._games, self.problems = data.games, data.skipped
+        self._games = data.games
+        self.problems = data.skipped
 
     def play(
         self,
@@ -83,7 +85,9 @@ class PatternStudent:
     prefers_values = False
 
     def __init__(self, subject: Subject) -> None:
-        self._subject, self._rounds, self._kept = subject, 0, list[Choices]()
+        self._subject = subject
+        self._rounds = 0
+        self._kept = list[Choices]()
         self._prior: PatternPrior | None = None
         self.inputs = InputCheck(subject)
 
@@ -100,7 +104,8 @@ class PatternStudent:
             )
             return
         self._kept = [*self._kept[-_KEPT_ROUNDS:], fresh]
-        choices, groups = joined(self._kept), len(self._prior.groups) if self._prior else 100
+        choices = joined(self._kept)
+        groups = len(self._prior.groups) if self._prior else 100
         most = int(_MOST_FEATURES / groups / choices.legal.sum(axis=1).mean())
         self._prior = fit_choices(
             self._subject, choices.take(slice(-max(most, len(fresh.legal)), None))
@@ -110,11 +115,13 @@ class PatternStudent:
 def _fit_games(
     game: Game, games: Sequence[GameRecord], notes: dict[str, Any], earlier: PatternPrior | None
 ) -> PatternPrior:
-    positions, sets = count_positions(game, games), {}
+    positions = count_positions(game, games)
+    sets = {}
     if isinstance(game, ShapedGame):
         game = _harvest(with_shapes_of(earlier, game), games)
         sets["rollout_features"] = game.rollout_groups
-    share, fits = min(1.0, _MOST_TEAMS / max(1, positions * game.branching)), []
+    share = min(1.0, _MOST_TEAMS / max(1, positions * game.branching))
+    fits = []
     for lister, groups in ({"features": game.feature_groups} | sets).items():
         fits += fit_groups(groups, batches(game, games, lister, len(groups), share), earlier)
     for group in fits:

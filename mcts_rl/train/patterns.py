@@ -95,7 +95,9 @@ def train_patterns(
     hooks = Hooks(hook_from(features, "features"), hook_from(afterstate, "afterstate"))
 
     with opened(env, options) as made, jobs_from(jobs, cluster) as place:
-        game, fit, problems = rules_of(made), own_training(made), tuple[str, ...]()
+        game = rules_of(made)
+        fit = own_training(made)
+        problems = tuple[str, ...]()
         if game or fit:
             kind = "a board game" if game else "a mission"
             refuse_given(f"is not for {kind}", features=features, afterstate=afterstate)
@@ -117,7 +119,8 @@ def train_patterns(
             trainer = GameTrainer(game, earlier)
             if records is not None:
                 trainer.read(records)
-                priors, problems = iter([trainer.fit({"source": "records"})]), trainer.problems
+                priors = iter([trainer.fit({"source": "records"})])
+                problems = trainer.problems
             else:
                 games = whole_number("self_play", self_play, 1, 10**8)
                 priors = _generations(
@@ -142,7 +145,8 @@ def train_patterns(
                 fitted.training["after"] = earlier.training
             if out is not None:
                 fitted.save(out)
-    counts, seconds = fitted.training, time.perf_counter() - started
+    counts = fitted.training
+    seconds = time.perf_counter() - started
     figures = counts["games"], len(problems), counts["positions"], seconds
     return Training(*figures, problems, acting(fitted), gain_in(counts))
 
@@ -188,7 +192,8 @@ def _generations(
     count = whole_number("generations", usual[0] if generations is None else generations, 1, games)
     budget = whole_number("simulations", usual[1] if simulations is None else simulations, 1)
     for number in range(1, count + 1):
-        share, label = (games + number - 1) // count, f"Generation {number} of {count}, game"
+        share = (games + number - 1) // count
+        label = f"Generation {number} of {count}, game"
         trainer.play(prior, share, budget, generator, jobs, label)
         prior = trainer.fit({"source": "self-play", "generations": number, "simulations": budget})
         yield prior

@@ -81,7 +81,8 @@ def predict(
 
 
 def _predict_games(game: Game, given: PathLike | Prior, records: RecordsLike) -> Prediction:
-    prior, data = prior_for_game(given, game), as_records(game, records)
+    prior = prior_for_game(given, game)
+    data = as_records(game, records)
     if isinstance(prior, ValueNetwork):
         raise PriorError("a value network does not learn players' moves; compare it with evaluate")
     if not (positions := count_positions(game, data)):
@@ -100,7 +101,9 @@ def _predict_games(game: Game, given: PathLike | Prior, records: RecordsLike) ->
 def _score_patterns(
     weights: Weights, examples: Iterable[Batch], positions: int
 ) -> tuple[int, float, float]:
-    forced, hits, likelihood = positions, 0.0, 0.0
+    forced = positions
+    hits = 0.0
+    likelihood = 0.0
     for teams, counts, winners, _ in examples:
         strengths = weights.strengths[teams + weights.offsets].prod(axis=1, dtype=np.float64)
         starts = np.cumsum(counts) - counts

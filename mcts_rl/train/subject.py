@@ -34,7 +34,8 @@ class Subject:
         shrinks: bool = True,
     ) -> None:
         """Without `hooks`, even those of the environment are left out."""
-        self.make_env, facts = maker(env, options), facts_of(made)
+        self.make_env = maker(env, options)
+        facts = facts_of(made)
         self.observation_space, actions = spaces_of(made)
         chosen = Hooks() if hooks is None else _chosen_hooks(hooks, facts.hooks, played)
         self.facts = facts = facts._replace(hooks=chosen)
@@ -42,11 +43,13 @@ class Subject:
         self.has_bounded_actions = isinstance(actions, Box) and actions.is_bounded()
         self.has_masks = "action_mask" in getattr(self.observation_space, "spaces", ())
         if played:
-            self.players, episode = seats_in(made)[0], start_episode(made, 0)
+            self.players = seats_in(made)[0]
+            episode = start_episode(made, 0)
             self.example = copy.deepcopy(episode.shown()[0])
         else:
             (space := copy.deepcopy(self.observation_space)).seed(0)
-            self.players, self.example = 1, space.sample()
+            self.players = 1
+            self.example = space.sample()
         if self.example is None or not len(as_numbers(self.example)):
             raise EnvError(
                 f"a prior needs observations made of numbers, and those of {facts.name} hold none; "

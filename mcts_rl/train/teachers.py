@@ -30,7 +30,9 @@ class PlanningTeacher:
     is_noisy = False
 
     def __init__(self, subject: Subject, agent: str, most_steps: int, prior: Any = None) -> None:
-        self._subject, self._agent, self._most_steps = subject, agent, most_steps
+        self._subject = subject
+        self._agent = agent
+        self._most_steps = most_steps
         self._prior = prior and acting(prior)
         player = Player(agent, {"prior": prior or "none"})
         self._record = Recorder(subject.make_env, player, subject.players)
@@ -39,7 +41,9 @@ class PlanningTeacher:
         return PlanningTeacher(self._subject, self._agent, self._most_steps, prior)
 
     def __call__(self, seed: int) -> Choices:
-        subject, chooser, is_novelty = self._subject, random.Random(seed), "novelty" in self._agent
+        subject = self._subject
+        chooser = random.Random(seed)
+        is_novelty = "novelty" in self._agent
 
         def stray(plan: Plan, seen: Any, mask: Any, mover: int) -> Any:
             if subject.players > 1:  # PUCT's noise alone would repeat a few games
@@ -51,7 +55,8 @@ class PlanningTeacher:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", UNTRIED)
             played = self._record(seed, self._most_steps, stray)
-        count, rewards = len(played.actions), played.rewards
+        count = len(played.actions)
+        rewards = played.rewards
         raw = np.hstack([x.reshape(count, -1) for _, x in leaves(played.observations)])
         known = (
             played.action_masks,

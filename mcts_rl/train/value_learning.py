@@ -30,7 +30,8 @@ from mcts_rl.search.protocols import ENDED
 
 SAMPLE = np.dtype([("target", np.float32), ("player", np.int8), ("goes_on", np.bool_)], align=True)
 
-_LAMBDA, _EXPLORATION = 0.7, 0.1
+_LAMBDA = 0.7
+_EXPLORATION = 0.1
 _DENSE_RATE = 0.002  # of that of the rows
 _FAMILIARITY = 0.1  # a row with n recent uses learns at 1 / sqrt(1 + this n) of the rate
 

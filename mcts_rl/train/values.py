@@ -112,7 +112,8 @@ def train_values(
         if out is not None and time.perf_counter() > saved + _SAVE_SECONDS:
             learner.network().save(out)
             saved = time.perf_counter()
-    network, seconds = learner.network(), time.perf_counter() - started
+    network = learner.network()
+    seconds = time.perf_counter() - started
     if out is not None:
         network.save(out)
     return ValueTraining(learner.games, learner.positions, seconds, learner.error, network)
@@ -134,15 +135,19 @@ class _Learner:
         self._uses = np.zeros(layout.row_count, np.float32)
         self._tables = pin(layout.tables(start.rows, start.dense))
         self._search = new_lookahead(game, self._tables, 14, by_margin=True)
-        self._generator, self._rng = generator, new_record(RNG, state=draw_seed(generator))
-        self._opening, self._depth = Position(game).memory, depth
+        self._generator = generator
+        self._rng = new_record(RNG, state=draw_seed(generator))
+        self._opening = Position(game).memory
+        self._depth = depth
         self._rate = _RATE * (_GOING_ON if earlier else 1)
         self._random_moves = 4 * game.opening_moves
         size = min(_ROUND, most_games or _ROUND)  # so that a short run has many rounds too
         size = max(1, size // _BATCH) * _BATCH
         self._boards = np.zeros((size, len(self._opening)), np.uint8)
         self._samples = np.zeros(len(self._boards), SAMPLE)
-        self.games, self.positions, self.error = 0, 0, 0.0
+        self.games = 0
+        self.positions = 0
+        self.error = 0.0
         self._play(0, 0)  # so that compiling takes none of the minutes
         self._descend(np.zeros(0, int), 0.0)
         prepare(quantise, self._weights, layout.row_of, self._tables.rows)
@@ -159,7 +164,8 @@ class _Learner:
 
     def play_round(self, share_done: float) -> None:
         """Each position is learned once: older ones would hold the values back."""
-        size, rate = len(self._boards), self._rate * max(_LAST, 1 - share_done)
+        size = len(self._boards)
+        rate = self._rate * max(_LAST, 1 - share_done)
         forget(self._search)
         self.games += sum(self._play(first, first + _BATCH) for first in range(0, size, _BATCH))
         self.positions += size
@@ -179,7 +185,8 @@ def _untrained(
     game: Game, tuples: list[list[int]], count: int, generator: np.random.Generator
 ) -> ValueNetwork:
     """A row starts at 0, so contents that are never met count for nothing."""
-    rows, stage = np.zeros((count, WIDTH), np.int8), np.zeros(STAGE, np.float32)
+    rows = np.zeros((count, WIDTH), np.int8)
+    stage = np.zeros(STAGE, np.float32)
     rows[: game._cell_tuples.most_progress + 1] = 4
     stage[:BIAS] = generator.normal(0, 0.25, BIAS)
     stage[OUTPUT:DIRECT] = generator.normal(0, 0.25, DIRECT - OUTPUT)

@@ -26,12 +26,15 @@ COLUMNS = "abcdefghjklmnopqrst"
 
 
 class Go(ShapedGame):
-    name, drawing = "go", "points"
+    name = "go"
+    drawing = "points"
     legal, play, rollout = rules.legal, rules.play, rules.rollout
     features, surroundings = _features.features, _features.surroundings
     rollout_features, heavy_rollout = heavy.features, heavy.rollout
     move_pattern = re.compile(r"[a-z]\d{1,2}")
-    rings, shipped_sizes, may_pass = _features.RINGS, (9, 19), True
+    rings = _features.RINGS
+    shipped_sizes = (9, 19)
+    may_pass = True
     _planes, _plane_fields = planes.planes, planes.FIELDS
 
     def __init__(self, size: int = 9, komi: float = 7.5, handicap: int = 0) -> None:
@@ -42,8 +45,10 @@ class Go(ShapedGame):
         self._stones = self.handicap_stones(self.handicap) if self.handicap > 1 else []
         self.board = SMALL if size <= 9 else LARGE
         self.shape = (size, size)
-        self.pass_action, self.action_count = size**2, size**2 + 1
-        self.max_moves, self.branching = MOVES_A_POINT * size**2, size**2 * 3 // 4
+        self.pass_action = size**2
+        self.action_count = size**2 + 1
+        self.max_moves = MOVES_A_POINT * size**2
+        self.branching = size**2 * 3 // 4
         sample = new_record(self.board, size=size)
         self.points = np.array([point_of(sample, action) for action in range(size**2)])
 
@@ -86,7 +91,8 @@ class Go(ShapedGame):
                 f"a board of size {size} takes at most {self.most_handicap} handicap stones; give "
                 "fewer, or use a larger board"
             )
-        near, middle = 2 if size < 12 else 3, size // 2
+        near = 2 if size < 12 else 3
+        middle = size // 2
         far = size - 1 - near
         places = [(far, near), (near, far), (near, near), (far, far)]
         places += [(middle, near), (middle, far), (far, middle), (near, middle)]
@@ -96,8 +102,11 @@ class Go(ShapedGame):
 
     def set_up(self, board: Record, text: str) -> None:
         marks = self.read_board(text)
-        board["size"], board["komi"], board["player"] = self.size, self.komi, marks[-1] - 1
-        board["heads"], board["colours"] = np.arange(len(board["heads"])), EDGE
+        board["size"] = self.size
+        board["komi"] = self.komi
+        board["player"] = marks[-1] - 1
+        board["heads"] = np.arange(len(board["heads"]))
+        board["colours"] = EDGE
         board["colours"][self.points] = EMPTY
         for colour in (BLACK, WHITE):
             for point in self.points[marks[:-1] == colour].tolist():

@@ -38,7 +38,8 @@ _CORNERS += [[(3, 3), (1, 4)], [(2, 4), (0, 5)], [(3, 4), (1, 5)], [(4, 4), (2, 
 RINGS = rings.Rings(rings.SQUARE_SYMMETRIES, _CORNERS, small=4)
 _TABLES = np.dtype([*rings.FIELDS, *neighbourhood.FIELDS], align=True)
 
-_FAR, _REACH = 15, 7
+_FAR = 15
+_REACH = 7
 _STAGES = ("in the opening", "early", "in the middle game", "late")
 _DISTANCES = ["none", "0", *map(str, range(2, _FAR)), f"{_FAR} or more"]
 _COUNTS = ("none", "1", "2", "3", "4 or more")

@@ -16,7 +16,8 @@ from mcts_rl.games.go.board import BLACK, EDGE, EMPTY, WHITE, is_last_liberty, s
 from mcts_rl.games.rings import SQUARE_SYMMETRIES
 
 _AROUND = [(-1, 0), (0, -1), (0, 1), (1, 0), (-1, -1), (-1, 1), (1, -1), (1, 1)]  # sides first
-NEIGHBOURS, (_DOWN, _ACROSS) = len(_AROUND), np.array(_AROUND).T.copy()
+NEIGHBOURS = len(_AROUND)
+_DOWN, _ACROSS = np.array(_AROUND).T.copy()
 
 FIELDS = [
     ("shape_of", (np.int16, 2**20)),  # by code
@@ -78,7 +79,8 @@ def _encode(cells: Array) -> Array:
 
 
 def _every_shape() -> Array:
-    stones, shapes = [EMPTY, BLACK, WHITE], []
+    stones = [EMPTY, BLACK, WHITE]
+    shapes = []
     for row, column in itertools.product((None, -1, 1), repeat=2):  # which are off the board
         choices = [
             [EDGE] if down == row or across == column else stones + [5, 6] * (place < 4)

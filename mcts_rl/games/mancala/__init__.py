@@ -14,7 +14,8 @@ from mcts_rl.games.mancala import rules
 
 
 class Mancala(Game):
-    name, drawing = "mancala", "pits"
+    name = "mancala"
+    drawing = "pits"
     board = rules.BOARD
     legal, play, rollout = rules.legal, rules.play, rules.rollout
     heuristic, promise, _candidates = rules.heuristic, rules.promise, rules.candidates
@@ -24,7 +25,9 @@ class Mancala(Game):
     def __init__(self, pits: int = 6, stones: int = 4) -> None:
         self.pits = pits = whole_number("pits", pits, 2, rules.MOST_PITS)
         self.stones = whole_number("stones", stones, 1, rules.MOST_STONES)
-        self.shape, self.action_count, self.branching = (2, pits + 1), pits, pits
+        self.shape = (2, pits + 1)
+        self.action_count = pits
+        self.branching = pits
         self.most_observed = 2 * pits * self.stones
         # A move stores a stone, which renews at most a lap's distances, or brings stones nearer.
         self.max_moves = self.most_observed * (pits + 1) ** 2
@@ -54,7 +57,8 @@ class Mancala(Game):
         near = [(x[i], x[i + gap]) for x in grid for gap in (1, 2) for i in range(self.pits - gap)]
         pairs = [(own[-1], other[-1]), *zip(own[:-1], other[-2::-1], strict=True), *near]
         codes = (grid.reshape(-1, 1, 1, 1) == grid[:, None]) << np.arange(8)[:, None]
-        codes, most = codes.reshape(grid.size, -1), self.most_observed
+        codes = codes.reshape(grid.size, -1)
+        most = self.most_observed
         tuples = grid.reshape(-1, 1).tolist() + np.array(pairs).tolist()
         return CellTuples(tuples, codes, most + 1, codes[grid[:, -1]].sum(axis=0), most)
 
@@ -92,5 +96,6 @@ class Mancala(Game):
         sides = np.reshape(counts, self.shape)[:: 1 - 2 * player].tolist()
         for side, (*pits, store) in zip(("own", "other"), sides, strict=True):
             board[side], board[f"{side}_store"] = int.from_bytes(bytes(pits), "little"), store
-        board["pits"], board["half"] = self.pits, self.most_observed // 2
+        board["pits"] = self.pits
+        board["half"] = self.most_observed // 2
         board["over"] = not board["own"] or not board["other"]

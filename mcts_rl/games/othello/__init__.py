@@ -19,7 +19,8 @@ class Othello(Game):
     legal, play, rollout = rules.legal, rules.play, rules.rollout
     heuristic, promise = heuristic, promise
     features, feature_version = _features.features, 1
-    _margin, _key_fields = rules.margin, ("own", "other")
+    _margin = rules.margin
+    _key_fields = ("own", "other")
     _planes, _plane_fields = planes.planes, planes.FIELDS
 
     def __init__(self, size: int = 8) -> None:
@@ -27,8 +28,11 @@ class Othello(Game):
             raise SettingError(f"Othello's size must be 4, 6 or 8, not {size!r}")
         self.size = size = int(size)
         self.shape = (size, size)
-        self.pass_action, self.action_count = size**2, size**2 + 1
-        self.max_moves, self.branching, self.opening_moves = 2 * size**2, size, size - 2
+        self.pass_action = size**2
+        self.action_count = size**2 + 1
+        self.max_moves = 2 * size**2
+        self.branching = size
+        self.opening_moves = size - 2
         self._bit_of = rules.BIT_OF[size, : size**2].reshape(self.shape)
 
     @property
@@ -75,5 +79,6 @@ class Othello(Game):
         black, white = (sum(1 << bit for bit, mark in cells if mark == side) for side in "XO")
         board["player"] = player = "XO".index(marks[-1])
         board["own"], board["other"] = (white, black) if player else (black, white)
-        board["area"], board["size"] = sum(1 << bit for bit, _ in cells), self.size
+        board["area"] = sum(1 << bit for bit, _ in cells)
+        board["size"] = self.size
         rules.find_moves(board)

@@ -36,7 +36,9 @@ _NOT_FIRST_COLUMN, _NOT_LAST_COLUMN = np.uint64(0xFEFEFEFEFEFEFEFE), np.uint64(0
 
 def _geometry(size: int) -> Array:
     """For each bit: its place in the triangle, its quarter of the board, and all four corners."""
-    table, half, last = np.zeros((64, 3), np.uint64), size // 2, size - 1
+    table = np.zeros((64, 3), np.uint64)
+    half = size // 2
+    last = size - 1
     cells = list(np.ndindex(size, size))
     for row, column in cells:
         near, far = sorted((min(row, last - row), min(column, last - column)))

@@ -40,7 +40,8 @@ def lambda_returns(
 
     `players` and `estimates` go on to the state after the last step. Its estimate is 0 at the end.
     """
-    targets, later = np.empty(len(rewards), np.float32), estimates[-1]
+    targets = np.empty(len(rewards), np.float32)
+    later = estimates[-1]
     for step in range(len(rewards) - 1, -1, -1):
         sign = 1 if players[step] == players[step + 1] else -1
         following = share * later + (1 - share) * estimates[step + 1]
@@ -52,7 +53,10 @@ class Actor:
     """At each call it plays the games of some seeds. It can be sent to another process."""
 
     def __init__(self, game: Game, prior: NetworkPrior, agent: str, device: str) -> None:
-        self._game, self._prior, self._agent, self._device = game, prior, agent, device
+        self._game = game
+        self._prior = prior
+        self._agent = agent
+        self._device = device
 
     def __call__(self, seeds: Sequence[int]) -> list[Examples]:
         network = networks.for_game(self._prior, self._game)
@@ -60,14 +64,16 @@ class Actor:
             return self._play_games(seeds, network)
         modules = networks.torch_modules()
         module = modules.module_of(self._prior).to(modules.device_named(self._device))
-        network.judge, count = modules.judge_of(module), min(_GAMES_AT_ONCE, len(seeds))
+        network.judge = modules.judge_of(module)
+        count = min(_GAMES_AT_ONCE, len(seeds))
         shares = [functools.partial(self._play_games, seeds[i::count]) for i in range(count)]
         return [episode for played in run_batched(network, shares) for episode in played]
 
     def _play_games(self, seeds: Sequence[int], network: Network) -> list[Examples]:
         env = GameEnv(self._game, opponent=None)
         planner = Planner(env, self._agent, prior=network)  # type: ignore[arg-type]
-        draws, read = "puct" in self._agent, network.convolution and GameReader(self._game)
+        draws = "puct" in self._agent
+        read = network.convolution and GameReader(self._game)
         return [_play_game(env, planner, network, seed, draws, read) for seed in seeds]
 
 
@@ -78,15 +84,19 @@ def _play_game(
 
     With a `GameReader`, most games end once the mover's search has twice found them all but lost.
     """
-    generator, _ = private_generator(seed), env.reset()
+    generator = private_generator(seed)
+    _ = env.reset()
     planner.reset(seed=draw_seed(generator))
-    position, game = env.position, env.position.game
+    position = env.position
+    game = env.position.game
     for _ in range(generator.integers(game.opening_moves + 1)):
         position.play(int(generator.choice(game.opening_actions(position.legal_actions()))))
         if position.over:
             return _play_game(env, planner, network, draw_seed(generator), draws, read)
     inputs, policies, players, values, resigned = [], [], [], [], list[int]()
-    episode, stray, strayed = BoardEpisode(env), generator.integers(game.max_moves), 0
+    episode = BoardEpisode(env)
+    stray = generator.integers(game.max_moves)
+    strayed = 0
     resigns = read and generator.random() > _PLAYED_OUT
 
     def choose(player: int) -> Any:

@@ -18,7 +18,8 @@ class Checkpoint:
     """It lies beside the network's file, `out`. A run that `goes_on` from that file may read it."""
 
     def __init__(self, out: PathLike, resumes: bool, goes_on: bool) -> None:
-        self.out, self._resumes = claim_output("out", out, resumes=goes_on or resumes), resumes
+        self.out = claim_output("out", out, resumes=goes_on or resumes)
+        self._resumes = resumes
         self.path = claim_output("the checkpoint", f"{self.out}.checkpoint", resumes=True)
         if resumes and self.out.exists() and not (goes_on or self.path.exists()):
             raise SettingError(

@@ -29,7 +29,8 @@ def architecture_for(network: Any, subject: Any, game: Game | None) -> Architect
             CUSTOM, (), np.asarray(game.observed_bits).shape[1:], game.action_count, 2
         )
     else:
-        reading, heads = subject.reading, subject.actions.head_sizes.tolist()
+        reading = subject.reading
+        heads = subject.actions.head_sizes.tolist()
         is_whole = isinstance(subject.example, np.ndarray) and reading.size == reading.raw_size
         sides = (subject.example.shape if is_whole else ()) or (reading.size,)
         parts = tuple(heads) if len(heads) > 1 else ()

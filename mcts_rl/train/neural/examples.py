@@ -52,7 +52,8 @@ class Sampler:
     """Draws dense batches, each position of a board game under one of its symmetries."""
 
     def __init__(self, shape: Architecture, game: Game | None) -> None:
-        self._shape, self._orders = shape, []
+        self._shape = shape
+        self._orders = []
         for cells, actions in game.symmetries[1:] if game else ():
             parts = cells, cells + len(cells), actions + 2 * len(cells), [shape.inputs - 1]
             self._orders.append((np.concatenate(parts), actions))
@@ -77,8 +78,10 @@ def of_choices(choices: Choices) -> Examples:
 
 def of_games(game: Game, games: Sequence[GameRecord]) -> Examples:
     """Random opening moves teach no policy, and a game without a result no value."""
-    position, total = Position(game), sum(len(record.moves) for record in games)
-    size, start = bits_of(game).shape[1] + game.action_count + 1, position.memory.copy()
+    position = Position(game)
+    total = sum(len(record.moves) for record in games)
+    size = bits_of(game).shape[1] + game.action_count + 1
+    start = position.memory.copy()
     found = Examples(
         np.zeros((total, -(-size // 8)), np.uint8),
         np.zeros(total, np.int32),
@@ -90,7 +93,8 @@ def of_games(game: Game, games: Sequence[GameRecord]) -> Examples:
     first = 0
     for record in track(games, "Reading positions, game", len(games)):
         position.memory[:] = Position(game, record.board).memory if record.board else start
-        own, first = found.take(slice(first, first + len(record.moves))), first + len(record.moves)
+        own = found.take(slice(first, first + len(record.moves)))
+        first = first + len(record.moves)
         own.policy[:] = record.moves
         _read_game(reader, own, math.nan if record.result is None else float(record.result))
         own.policy[: record.opening] = NO_MOVE

@@ -36,16 +36,21 @@ class Imitation:
         self, game: Game | None, subject: Any, shape: Architecture, records: Any, epochs: float
     ) -> None:
         """Without a `game`, the records are the `subject`'s `Choices`."""
-        self._subject, self._choices = subject, None if game else records
-        self._shape, self._sample = shape, sampler(shape, game)
+        self._subject = subject
+        self._choices = None if game else records
+        self._shape = shape
+        self._sample = sampler(shape, game)
         self.problems: tuple[str, ...] = ()
         self.buffer: Examples | None = None  # it has none: the records are read again
         if game:
             data = as_records(game, records)
-            self.problems, positions = data.skipped, count_positions(game, data)
-            examples, lengths = of_games(shape, game, data.games), [len(r.moves) for r in data]
+            self.problems = data.skipped
+            positions = count_positions(game, data)
+            examples = of_games(shape, game, data.games)
+            lengths = [len(r.moves) for r in data]
         else:
-            examples, lengths = of_choices(records), records.lengths.tolist()
+            examples = of_choices(records)
+            lengths = records.lengths.tolist()
             positions = len(records.legal)
         if not positions:
             raise FileError("the records hold no move that a player chose; give other games")
@@ -98,10 +103,14 @@ def score(network: Network, examples: Examples, pass_action: int = NO_ACTION) ->
     """A `pass_action` is neither a move to predict nor a rival to one."""
     shape = network.architecture
     examples = examples.take(~np.isin(examples.policy, (NO_MOVE, pass_action)))
-    forced, hits, likelihood, errors = 0, 0.0, 0.0, []
+    forced = 0
+    hits = 0.0
+    likelihood = 0.0
+    errors = []
     for start in range(0, len(examples.values), _BATCH):
         batch = examples.take(slice(start, start + _BATCH))
-        rows, results = np.arange(len(batch.policy)), batch.values.reshape(len(batch.policy), -1)
+        rows = np.arange(len(batch.policy))
+        results = batch.values.reshape(len(batch.policy), -1)
         inputs = batch.inputs if network.convolution else batch.dense(shape).inputs
         logits, values = network.checked(inputs)
         legal = (shape.legal_in(inputs) > 0) & (np.arange(shape.actions) != pass_action)
@@ -111,7 +120,8 @@ def score(network: Network, examples: Examples, pass_action: int = NO_ACTION) ->
         hits += ((logits[rows, batch.policy] == 0) / (logits == 0).sum(axis=1)).sum()
         likelihood += (logits[rows, batch.policy] - np.log(np.exp(logits).sum(axis=1))).sum()
         errors.append(((values - results[:, 0]) ** 2)[np.isfinite(results[:, 0])])
-    count, known = len(examples.values), np.concatenate(errors)
+    count = len(examples.values)
+    known = np.concatenate(errors)
     error = float(known.mean()) if len(known) else None
     return Score(count, forced, float(hits / count), float(likelihood / count), error)
 
@@ -122,7 +132,8 @@ def score_choices(guide: Guide, subject: Subject, choices: Choices) -> Score:
     logits = np.empty(choices.legal.shape)
     values = np.empty(len(choices.legal))
     for step, (numbers, legal) in enumerate(zip(choices.observations, choices.legal, strict=True)):
-        allowed, player = legal.nonzero()[0], int(choices.players[step])
+        allowed = legal.nonzero()[0]
+        player = int(choices.players[step])
         if guide.has_afterstates:
             advisor.ask(rebuilt(subject.example, numbers, legal), allowed.tolist(), player)
         else:
@@ -132,7 +143,9 @@ def score_choices(guide: Guide, subject: Subject, choices: Choices) -> Score:
             advisor.judge(allowed, player)
         logits[step] = np.where(legal, advisor.space.logits, -np.inf)
         values[step] = advisor.space.values[0]
-    ends, hits, likelihood = np.cumsum(subject.actions.head_sizes)[:-1], list[float](), 0.0
+    ends = np.cumsum(subject.actions.head_sizes)[:-1]
+    hits = list[float]()
+    likelihood = 0.0
     for head, taken in zip(
         np.split(logits, ends, 1), np.split(choices.taken, ends, 1), strict=True
     ):

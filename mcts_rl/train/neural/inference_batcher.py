@@ -24,7 +24,9 @@ class _Abandoned(Exception):
 
 class _Batcher:
     def __init__(self, network: Network, count: int) -> None:
-        self._judge, self._present, self.fault = network.judge, count, False
+        self._judge = network.judge
+        self._present = count
+        self.fault = False
         self._asked: dict[int, Array] = {}
         self._answers: dict[int, tuple[Array, Array]] = {}
         self._changed = threading.Condition()
@@ -40,7 +42,8 @@ class _Batcher:
 
     def leave(self, fault: bool) -> None:
         with self._changed:
-            self._present, self.fault = self._present - 1, self.fault or fault
+            self._present = self._present - 1
+            self.fault = self.fault or fault
             try:
                 self._answer_if_all_asked()
             except BaseException:
@@ -64,7 +67,8 @@ def run_batched(network: Network, searches: Sequence[Callable[[Network], T]]) ->
     batcher = _Batcher(network, len(searches))
 
     def run(index: int) -> T:
-        own, fault = copy.copy(network), True
+        own = copy.copy(network)
+        fault = True
         own.judge = functools.partial(batcher.ask, index)
         try:
             result, fault = searches[index](own), False

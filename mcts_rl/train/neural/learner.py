@@ -33,8 +33,10 @@ def _outcome_loss(
     odds: torch.Tensor, owners: torch.Tensor, lead: torch.Tensor, targets: torch.Tensor
 ) -> torch.Tensor:
     """The cross-entropies of the value and of the owners, and Huber's loss of the lead."""
-    functional, is_known = torch.nn.functional, targets.isfinite()
-    targets, cross_entropy = targets.nan_to_num(), functional.binary_cross_entropy_with_logits
+    functional = torch.nn.functional
+    is_known = targets.isfinite()
+    targets = targets.nan_to_num()
+    cross_entropy = functional.binary_cross_entropy_with_logits
     value = cross_entropy(2 * odds, (1 + targets[:, 0]) / 2, is_known[:, 0].float())
     owned = cross_entropy(2 * owners, (1 + targets[:, 2:]) / 2)
     missed = functional.huber_loss(lead * is_known[:, 1], targets[:, 1] * LEAD_UNITS)
@@ -52,21 +54,23 @@ class Learner:
         device: str,
         generator: np.random.Generator,
     ) -> None:
-        self.shape, self.generator, self._device = shape, generator, modules.device_named(device)
+        self.shape = shape
+        self.generator = generator
+        self._device = modules.device_named(device)
         with self._seeded():
             module = modules.module_of(earlier) if earlier else modules.new_module(shape, own)
-        self.module, self._is_new = module.to(self._device), earlier is None
+        self.module = module.to(self._device)
+        self._is_new = earlier is None
         weights: list[torch.Tensor] = [w for w in module.parameters() if w.requires_grad]
         if not weights:
-            raise SettingError(
-                "the module has no parameters to train; unfreeze or add some"
-            )
+            raise SettingError("the module has no parameters to train; unfreeze or add some")
         is_ours = shape.is_for_board and shape.kind != CUSTOM
-        self.optimiser, self._rate = Optimiser(weights, is_ours), 1e-2 if is_ours else 3e-3
+        self.optimiser = Optimiser(weights, is_ours)
+        self._rate = 1e-2 if is_ours else 3e-3
         self._has_owners = shape.kind == CONVOLUTIONAL
         if self._has_owners:  # no normalisation shields it from large steps
             self._rate = _CONVOLUTION_RATE
-        # bfloat16 is twice as quick where the processor has it, and fine enough for values from -1 to 1.
+        # bfloat16 is twice as quick where the processor has it, and fine enough from -1 to 1.
         abilities: Any = getattr(torch.cpu, "get_capabilities", dict)()
         self._uses_bfloat16 = (
             is_ours and abilities.get("avx512_bf16", False) and self._device.type == "cpu"
@@ -101,7 +105,8 @@ class Learner:
 
         `pace` scales the learning rate.
         """
-        totals, count = torch.zeros(2, device=self._device), 0
+        totals = torch.zeros(2, device=self._device)
+        count = 0
         self.module.train()
         with self._seeded():
             for batch, done in batches:

@@ -12,7 +12,9 @@ from torch import Tensor
 
 from mcts_rl.compile.jit import Array
 
-_DECAY, _MATRIX_DECAY, _MOMENTUM = 0.03, 0.01, 0.95
+_DECAY = 0.03
+_MATRIX_DECAY = 0.01
+_MOMENTUM = 0.95
 _ADAM_MOMENTS = ("step", "exp_avg", "exp_avg_sq")
 _ADAM_SIZE = 0.2  # the root mean square of its steps, so that one rate serves both
 _QUINTIC = 3.4445, -4.775, 2.0315
@@ -22,7 +24,8 @@ def _orthogonalised(matrix: Tensor) -> Tensor:
     """Newton and Schulz's iteration, which brings every singular value near 1."""
     if len(matrix) > matrix.shape[1]:
         return _orthogonalised(matrix.T).T
-    (a, b, c), matrix = _QUINTIC, matrix / (matrix.norm() + 1e-7)
+    a, b, c = _QUINTIC
+    matrix = matrix / (matrix.norm() + 1e-7)
     for _ in range(5):
         gram = matrix @ matrix.T
         matrix = matrix.addmm(gram.addmm(gram, gram, beta=b, alpha=c), matrix, beta=a)

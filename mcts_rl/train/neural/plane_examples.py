@@ -23,14 +23,19 @@ from mcts_rl.train.neural.examples import NO_MOVE, Examples, joined, legal_with
 
 class GameReader:
     def __init__(self, game: Game) -> None:
-        self._game, self._reader = game, new_reader(game, bits_of(game))
+        self._game = game
+        self._reader = new_reader(game, bits_of(game))
         self._kernels = kernel_address(game, "legal"), kernel_address(game, "play")
 
     def __call__(self, record: GameRecord) -> Examples:
         """The policy is the record's own for its last moves, or else the moves played."""
-        game, views, moves = self._game, self._reader.views, np.array(record.moves, np.int32)
-        position, cells = Position(game, record.board), math.prod(game.shape)
-        inputs, players = np.zeros((len(moves), cells + 2), np.int16), np.zeros_like(moves)
+        game = self._game
+        views = self._reader.views
+        moves = np.array(record.moves, np.int32)
+        position = Position(game, record.board)
+        cells = math.prod(game.shape)
+        inputs = np.zeros((len(moves), cells + 2), np.int16)
+        players = np.zeros_like(moves)
         spaces = np.zeros(game.action_count, np.int32), inputs, players
         board = header_of(position.board), position.memory
         _replay(self._reader, *board, *self._kernels, moves, *spaces)
@@ -55,7 +60,8 @@ class GameReader:
 
 def of_games(game: Game, games: Sequence[GameRecord]) -> Examples:
     """The targets are the moves that were played, and the results."""
-    read, count = GameReader(game), len(games)
+    read = GameReader(game)
+    count = len(games)
     plain = (GameRecord(x.moves, x.result, x.opening, x.board) for x in games)
     return joined([read(record) for record in track(plain, "Reading positions, game", count)])
 
@@ -83,7 +89,8 @@ class PlaneSampler:
     """Draws batches, each position under one of the board's symmetries."""
 
     def __init__(self, game: Game) -> None:
-        self._game, self._orders = game, [cells for cells, _ in game.symmetries[1:]]
+        self._game = game
+        self._orders = [cells for cells, _ in game.symmetries[1:]]
 
     def __call__(self, examples: Examples, size: int, generator: np.random.Generator) -> Examples:
         inputs, policy, values = examples.take(generator.integers(len(examples.values), size=size))
@@ -91,7 +98,8 @@ class PlaneSampler:
             policy = policy[:, None] == np.arange(self._game.action_count)
         policy, values = policy.astype(np.float32), values.astype(np.float32)
         for index, order in enumerate(self._orders, 1):
-            rows, cells = slice(index, None, len(self._orders) + 1), len(order)
+            rows = slice(index, None, len(self._orders) + 1)
+            cells = len(order)
             inputs[rows, :cells] = self._game._turned(inputs[rows][:, order])
             policy[rows, :cells] = policy[rows][:, order]
             values[rows, 2:] = values[rows][:, 2 + order]

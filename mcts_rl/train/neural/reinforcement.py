@@ -41,9 +41,12 @@ class Reinforcement:
         jobs: Jobs,
         device: str,
     ) -> None:
-        self._game, self._sample = game, sampler(shape, game)
+        self._game = game
+        self._sample = sampler(shape, game)
         self._reuse = _CONVOLUTION_REUSE if shape.kind == CONVOLUTIONAL else _REUSE
-        self._games, self._jobs, self._device = games, jobs, device
+        self._games = games
+        self._jobs = jobs
+        self._device = device
         usual = min(50, -(-games // 100))
         self.generations = whole_number(
             "generations", usual if generations is None else generations, 1, games

@@ -16,7 +16,8 @@ from mcts_rl.train.subject import Subject
 if TYPE_CHECKING:
     from mcts_rl.train.neural.learner import Learner
 
-_BATCH, _FEWEST_STEPS = 256, 30
+_BATCH = 256
+_FEWEST_STEPS = 30
 _REUSE, _NOISY_REUSE = 24, 6  # draws for each new position
 _NOISY_PACE = 0.5  # scales the learning rate
 _KEPT_ROUNDS, _MOST_NUMBERS = 8, 2**26  # in the replay buffer
@@ -38,10 +39,12 @@ class NetworkStudent:
         search: str | None,
         jobs: Jobs,
     ) -> None:
-        self._start, self._sample = start, Sampler(start.architecture, None)
+        self._start = start
+        self._sample = Sampler(start.architecture, None)
         self._prior = start if start.tensors else None
         self.run = ExpertIteration(subject, self, schedule, simulations, search, jobs)
-        self.generations, self.spent = schedule.generations, 0.0
+        self.generations = schedule.generations
+        self.spent = 0.0
         length = (
             {"self_play": schedule.games} if schedule.games else {"minutes": schedule.seconds / 60}
         )
@@ -52,7 +55,8 @@ class NetworkStudent:
         return self._prior
 
     def teach(self, learner: "Learner", prior: NetworkPrior, number: int) -> dict[str, Any]:
-        self._learner, run = learner, self.run
+        self._learner = learner
+        run = self.run
         if number:
             self._prior = dataclasses.replace(self._start, tensors=prior.tensors)
             run.games, run.positions = prior.training["games"], prior.training["positions"]
@@ -65,7 +69,8 @@ class NetworkStudent:
         return row
 
     def learn(self, fresh: Choices, is_noisy: bool, done: float) -> None:
-        learner, examples = self._learner, of_choices(fresh)
+        learner = self._learner
+        examples = of_choices(fresh)
         if self._prior is None:
             learner.calibrate(examples.inputs, examples.values)
         count = len(examples.values)
