@@ -89,7 +89,7 @@ def test_self_play_uses_only_one_of_features_and_afterstate():
     methods = {"features": staticmethod(features), "afterstate": staticmethod(afterstate)}
     env = type("Both", (Sighted,), methods)()
     prior = mcts_rl.train_patterns(env, self_play=2, simulations=4, seed=0).prior
-    assert "tuples" in prior.observations
+    assert ("tuples" in prior.observations, prior.reading["features"]) == (True, [])
     assert Subject(env, env, None, played=True, hooks=Hooks(features)).facts.hooks == Hooks(
         features
     )

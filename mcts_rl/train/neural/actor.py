@@ -85,7 +85,7 @@ def _play_game(
     With a `GameReader`, most games end once the mover's search has twice found them all but lost.
     """
     generator = private_generator(seed)
-    _ = env.reset()
+    env.reset()
     planner.reset(seed=draw_seed(generator))
     position = env.position
     game = env.position.game
