@@ -189,3 +189,25 @@ def test_flags_name_the_columns_and_the_reading_is_printed(saved, command):
     assert 'successes from "yes", failures from "no", name from "who"; ignored "cost"' in result.out
     assert ("by rate: A" in result.out, "no data" in result.out) == (True, True)
     assert "warning: C has no trials" in result.err
+
+
+@pytest.mark.parametrize(
+    ("columns", "words"),
+    [
+        (None, 'columns={"trials"'),
+        ({"name": "who"}, "not clear which of .* are the trials"),
+        ({"successes": "yess", "failures": "no"}, r"no column 'yess' \(did you mean yes\?\)"),
+        (["yes", "no"], "must be a dict"),
+    ],
+)
+def test_an_experiment_says_which_column_is_at_fault(tmp_path, columns, words):
+    (tmp_path / "a.csv").write_text("who,yes,no\nA,90,10\nB,60,40")
+    with pytest.raises(mcts_rl.Error, match=words):
+        mcts_rl.analyse_bandit(tmp_path / "a.csv", columns=columns)
+
+
+def test_draws_are_left_out_as_the_error_says(tmp_path, command):
+    (path := tmp_path / "a.csv").write_text("name,wins,draws,losses\nA,9,5,1\nB,6,0,4")
+    assert "name the losses with --failures" in command("bandit", path).err
+    arms = command("bandit", path, "--failures", "losses", "--json").json["arms"]
+    assert [arm["trials"] for arm in arms] == [10, 10]

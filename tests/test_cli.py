@@ -1,7 +1,9 @@
+import csv
 import dataclasses
 
 import matplotlib.image
 import pytest
+from worlds import ThreePicks
 
 import mcts_rl
 from mcts_rl.cli import demo
@@ -111,3 +113,51 @@ def test_a_message_names_a_keyword_in_python_and_a_flag_in_a_command(command):
         "--self-play must be" in command("train", "connect4", "--self-play", -1, "--out", "x").err
     )
     assert "did you mean othello?" in command("plan", "othelo").err
+
+
+def test_check_prints_as_the_command_does(command, monkeypatch):
+    found = mcts_rl.check(ThreePicks(), seed=0)
+    monkeypatch.setattr("mcts_rl.arena.checking.check", lambda *_, **__: found)
+    assert command("check", "any").out == f"{found}\n"
+    assert "Players:       3" in str(found)
+    assert "<table>" not in found._repr_html_()
+
+
+def test_pages_print_what_they_found():
+    assert str(mcts_rl.watch(ThreePicks(), agent="random", seed=0)).startswith("Returns: ")
+    env = ThreePicks()
+    page = mcts_rl.explore(mcts_rl.Planner(env, "random"), *env.reset())
+    assert str(page).startswith(str(page.plan))
+
+
+def test_a_csv_file_has_the_figure_that_its_interval_is_for(tmp_path):
+    out = tmp_path / "t.csv"
+    agents = [mcts_rl.Agent("random"), lambda _: 1]
+    (match,) = mcts_rl.tournament(ThreePicks(), agents=agents, games=12, seed=0, out=out).matches
+    (row,) = csv.DictReader(out.read_text().splitlines())
+    assert float(row["low"]) <= float(row["difference"]) <= float(row["high"])
+    assert (float(row["difference"]), float(row["score"])) == (match.difference, match.score)
+
+
+def test_inspect_finds_skats_shipped_prior(command):
+    assert "Patterns for Skat" in command("inspect", "skat").out
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        ("inspect 2048", "no prior ships"),
+        ("inspect othelo", "did you mean othello"),
+        ("plan go --agent gtp:engine --cluster local", "leave out --cluster"),
+        ("plan go --at 3", "add --sgf"),
+        ("plan go --agent uct:simulations=1.5", ": simulations must be a whole number"),
+        ("plan othello --agent puct:prior=defualt", "did you mean default?"),
+        ("tournament go --agent uct", "--agent once for each"),
+        ("tournament go --agent uct --agent uct", "two are uct"),
+        ("tune go --vary cc=1,2", "did you mean c?"),
+        ("evaluate go --switch soon --after uct", "--switch must be"),
+    ],
+)
+def test_a_refusal_names_its_remedy(command, words, cause):
+    outcome = command(*words.split())
+    assert (outcome.status, cause in outcome.err) == (2, True)

@@ -15,6 +15,7 @@ from mcts_rl.games.position import Position
 from mcts_rl.priors import modules, networks
 from mcts_rl.priors.loading import shipped_network
 from mcts_rl.records.record import GameRecord
+from mcts_rl.train.neural.normalisation import add_normalisation, folded
 from mcts_rl.train.neural.plane_examples import PlaneSampler, of_games
 
 
@@ -35,17 +36,54 @@ def test_bytes_and_torch_agree_on_any_board(name, size):
     assert abs(values - expected[1].numpy()).mean() < 0.05
 
 
-@pytest.mark.parametrize("name", ["go", "hex"])
+@pytest.mark.parametrize("name", ["go", "hex", "othello"])
 def test_a_symmetry_maps_examples_to_those_of_the_turned_game(name):
     record = some_game(game := game_of(name), moves=30)
     one = of_games(game, [record]).take(slice(28, 29))
     drawn = PlaneSampler(game)(one, len(game.symmetries), np.random.default_rng(0))
     for index, (_, actions) in enumerate(game.symmetries):
+        if name == "othello" and set(actions[[27, 36]]) != {27, 36}:
+            continue  # it would exchange the colours of the first four discs
         turned = of_games(
             game, [GameRecord(tuple(np.argsort(actions)[list(record.moves)].tolist()), 1.0)]
         )
         assert drawn.policy[index].argmax() == turned.policy[28]
         assert (drawn.inputs[index] == turned.inputs[28]).mean() > 0.97  # fill-in has an order
+
+
+@pytest.mark.parametrize("size", [6, 8])
+def test_othellos_planes_mark_the_moves_that_leave_the_fewest_replies(size):
+    record = some_game(game := game_of("othello", {"size": size}), moves=20)
+    for number, row in enumerate(of_games(game, [record]).inputs):
+        replies = {}
+        for action in after(game, record.moves[:number]).legal_actions().tolist():
+            legal = after(game, [*record.moves[:number], action]).legal_actions()
+            replies[action] = np.count_nonzero(legal != game.pass_action)
+        fewest = {x for x, count in replies.items() if count == min(replies.values())}
+        assert set(np.flatnonzero(row[: size**2] >> 9 & 1)) == fewest - {game.pass_action}
+
+
+def after(game, moves):
+    position = Position(game)
+    for action in moves:
+        position.play(action)
+    return position
+
+
+def test_normalisation_changes_no_output_when_it_is_added_or_folded_away():
+    game = game_of("go")
+    prior = networks.for_game(shipped_network(game), game).prior
+    inputs = torch.tensor(of_games(game, [some_game(game)]).inputs)
+    module = modules.module_of(prior)
+    with torch.no_grad():
+        expected = module(inputs)[0]
+        add_normalisation(module, is_trained=True)
+        assert torch.equal(folded(module)(inputs)[0], expected)
+        assert torch.allclose(module.train()(inputs)[0], expected, atol=1e-2)
+        module(inputs[:9])  # which moves the running statistics
+        assert not torch.allclose(moved := module.eval()(inputs)[0], expected, atol=1e-2)
+        assert torch.allclose(folded(module)(inputs)[0], moved, atol=1e-3)
+    assert folded(module).state_dict().keys() == prior.tensors.keys()
 
 
 def test_filling_in_dead_and_captured_cells_keeps_the_winner():

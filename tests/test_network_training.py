@@ -98,7 +98,7 @@ def test_tic_tac_toe_is_learned_from_nothing():
     assert worst([], 0) == worst([], 1) == 0
 
 
-@pytest.mark.parametrize("name", ["tictactoe", "CartPole-v1", "records"])
+@pytest.mark.parametrize("name", ["tictactoe", "CartPole-v1", "records", "convolutional"])
 def test_a_resumed_run_equals_an_unbroken_one(name, games, tmp_path):
     settings = SMALL | {"self_play": 3} if name == "CartPole-v1" else SMALL
     if name == "records":
@@ -106,6 +106,8 @@ def test_a_resumed_run_equals_an_unbroken_one(name, games, tmp_path):
             "tictactoe",
             {"records": games, "epochs": 50, "network": "fast:8x8", "seed": 0},
         )
+    if name == "convolutional":
+        name, settings = "tictactoe", SMALL | {"network": "convolutional:1x16", "generations": 2}
     whole = mcts_rl.train_network(name, **settings)
     settings = settings | {"out": tmp_path / "n"}
     assert not mcts_rl.train_network(name, minutes=0, **settings).finished
@@ -194,3 +196,39 @@ def test_a_users_own_module(tmp_path):
 def test_bad_requests(command, tmp_path, words, cause):
     ran = command("train", "--model", "network", "--self-play", 2, "--out", tmp_path / "n", *words)
     assert (ran.status, cause in ran.err, list(tmp_path.iterdir())) == (2, True, [])
+
+
+def test_an_optimiser_resumes_weights_in_any_memory_layout():
+    import torch
+
+    from mcts_rl.train.neural.optimiser import Optimiser
+
+    def trained(resumes):
+        numbers = torch.arange(24.0).reshape(2, 3, 2, 2)
+        weight = numbers.contiguous(memory_format=torch.channels_last).requires_grad_()
+        optimiser = Optimiser([weight], False)
+        for _ in range(2):
+            weight.grad = weight.detach().cos()
+            optimiser.step(0.1)
+            if resumes:
+                moments, optimiser = optimiser.moments(), Optimiser([weight], False)
+                optimiser.restore(moments)
+        return weight
+
+    assert torch.equal(trained(True), trained(False))
+
+
+def test_training_seeds_a_gpus_generator_and_puts_it_back(monkeypatch):
+    import torch
+
+    from mcts_rl.train.neural.learner import Learner
+
+    states = ["the user's"]
+    monkeypatch.setattr(torch.cuda, "get_rng_state", lambda _: states[-1])
+    monkeypatch.setattr(torch.cuda, "set_rng_state", lambda state, _: states.append(state))
+    monkeypatch.setattr(torch.cuda, "manual_seed", states.append)
+    learner = Learner.__new__(Learner)
+    learner._device, learner.generator = torch.device("cuda"), np.random.default_rng(0)
+    with learner._seeded():
+        seed = torch.initial_seed()
+    assert states == ["the user's", seed, "the user's"]

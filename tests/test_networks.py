@@ -195,7 +195,7 @@ def test_a_fast_network_plays_without_torch(tmp_path):
         return subprocess.run(words, cwd=tmp_path, capture_output=True, text=True)
 
     assert "Best:" in run("fast").stdout
-    assert "mcts-rl[neural]" in run("slow").stderr
+    assert "pip install torch" in run("slow").stderr
 
 
 @pytest.mark.parametrize("kind", ["fast", "residual", "convolutional"])

@@ -15,6 +15,7 @@ from sgfmill import sgf
 import mcts_rl
 from mcts_rl import files
 from mcts_rl.arena import series
+from mcts_rl.errors import FileError
 from mcts_rl.priors import prior_file
 
 MODELS = Path(__file__).parents[1] / "models"
@@ -232,3 +233,14 @@ def test_a_damaged_cache_is_compiled_again(tmp_path):
     assert [(x.stdout, b"Compiling" in x.stderr) for x in runs] == [
         (first.stdout, x) for x in (1, 0)
     ]
+
+
+@pytest.mark.parametrize(("name", "writer"), [("tictactoe", "formats"), ("Taxi-v4", "episodes")])
+def test_self_play_that_cannot_be_saved_is_not_lost(name, writer, tmp_path, monkeypatch):
+    def refuse(*_):
+        raise FileError("the disk is full")
+
+    monkeypatch.setattr(f"mcts_rl.records.{writer}.save", refuse)
+    with pytest.raises(FileError) as caught:
+        mcts_rl.self_play(name, games=2, agent="random", save=tmp_path / "games.txt")
+    assert len(caught.value.result) == 2

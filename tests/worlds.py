@@ -149,3 +149,21 @@ class Tiger(gym.Env):
 
     def hear(self):
         return self.tiger if self.np_random.random() < 0.85 else 3 - self.tiger
+
+
+class ThreePicks(gym.Env):
+    """Each of three players picks a number, and is paid it."""
+
+    action_space = gym.spaces.Discrete(2)
+    observation_space = gym.spaces.Discrete(4)
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.turn = 0
+        return 0, {"to_play": 0}
+
+    def step(self, action):
+        rewards = [float(action * (player == self.turn)) for player in range(3)]
+        self.turn += 1
+        info = {"to_play": self.turn % 3, "rewards": rewards}
+        return self.turn, float(action), self.turn == 3, False, info

@@ -10,12 +10,12 @@ from mcts_rl.cli.output import (
     resumable,
     say,
     say_json,
+    say_report,
     warn,
     warn_of_skipped,
     working,
 )
 from mcts_rl.errors import SettingError, unknown
-from mcts_rl.printing import counted
 
 _MODELS = ("patterns", "network", "value")
 _FOR_VALUES = ("self_play", "minutes", "lookahead", "prior", "out", "seed", "options")
@@ -100,12 +100,12 @@ def train(
     warn_of_skipped(result.problems)
     if json:
         return say_json(result)
-    say(
-        f"Fitted {counted(result.positions, 'position')} of {counted(result.games, 'game')} "
-        f"({result.skipped:,} skipped) in {result.seconds:.1f} s, and wrote {out}"
-    )
-    if result.gain is not None:
-        say(str(result.gain))
+    _say_written(result, out)
+
+
+def _say_written(result: Any, out: str) -> None:
+    first, *others = result._report().lines
+    say(f"{first}, and wrote {out}", *others)
 
 
 def _features_named(name: str) -> Any:
@@ -132,10 +132,7 @@ def _train_values(env: str, given: dict[str, Any], json: bool) -> None:
         result = train_values(env, **given)
     if json:
         return say_json(result)
-    say(
-        f"Learned from {counted(result.positions, 'position')} of {counted(result.games, 'game')} "
-        f"in {result.seconds:.1f} s, and wrote {given['out']}"
-    )
+    _say_written(result, given["out"])
 
 
 def _train_network(env: str, given: dict[str, Any]) -> Any:
@@ -173,11 +170,4 @@ def predict(
         given = prior if features is None else load_prior(prior, features=_features_named(features))
         result = prediction.predict(env, prior=given, records=records or [], options=options)
     warn_of_skipped(result.problems)
-    if json:
-        return say_json(result)
-    say(
-        f"{counted(result.games, 'game')} ({result.skipped:,} skipped), "
-        f"{counted(result.positions, 'position')} ({result.forced:,} with one legal move)",
-        f"Top-1: {result.top1:.2%}",
-        f"Log-likelihood: {result.log_likelihood:.4f} a move",
-    )
+    say_report(result, json)

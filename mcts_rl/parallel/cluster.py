@@ -25,7 +25,9 @@ class Cluster:
         try:
             distributed = importlib.import_module("distributed")
         except ImportError as error:
-            raise ClusterError("a cluster needs Dask; run: pip install 'mcts-rl[dask]'") from error
+            raise ClusterError(
+                "a cluster needs Dask; run: pip install 'dask[distributed]'"
+            ) from error
         given = given.client if isinstance(given, Cluster) else given
         words = given if isinstance(given, str) else ""
         self._started = contextlib.ExitStack()

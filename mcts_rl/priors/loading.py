@@ -1,12 +1,12 @@
 """Any kind of prior, from whatever names it."""
 
 import functools
+import os
 from typing import Any, TypeAlias
 
-from mcts_rl.errors import PriorError
+from mcts_rl.errors import FileError, PriorError, nearest
 from mcts_rl.files import PathLike, shipped_folder
 from mcts_rl.games.game import Game
-from mcts_rl.games.shaped import ShapedGame
 from mcts_rl.priors import network_file, networks, patterns, prior_file, value_network
 from mcts_rl.priors.guide import Guide
 from mcts_rl.priors.network_file import NetworkPrior
@@ -26,9 +26,7 @@ def read_prior(path: PathLike) -> Prior:
 
 def shipped_network(game: Game, model: str = "network") -> Any:
     """The network, or the "value" network, that ships for this game; or None."""
-    if isinstance(game, ShapedGame):
-        return shipped(f"{game.name}-{game.shipped_sizes[0]}-{model}")
-    return shipped("-".join([game.name, *map(str, game.options.values()), model]))
+    return shipped(f"{patterns.shipped_stem(game)}-{model}")
 
 
 @functools.cache
@@ -43,6 +41,9 @@ def _loaded(given: Any, game: Game | None) -> Any:
         what = "value " * (given == "value") + "network"
         if (given := shipped_network(game, given) if game else None) is None:
             raise PriorError(f"no {what} ships for this environment; {prior_file.how_to_train()}")
+    is_word = isinstance(given, str) and given.isalpha() and not os.path.exists(given)
+    if is_word and given not in WORDS and (hint := nearest(given, WORDS)):
+        raise FileError(f"cannot read the prior {given}: there is no such file{hint}")
     return given if isinstance(given, Prior) or given == "default" else read_prior(given)
 
 

@@ -37,9 +37,7 @@ def torch_modules() -> ModuleType:
     except ModuleNotFoundError as error:
         if error.name != "torch":
             raise
-        raise SettingError(
-            "this needs torch, from the extra mcts-rl[neural]; run: pip install torch"
-        ) from error
+        raise SettingError("this needs torch; run: pip install torch") from error
     return modules
 
 

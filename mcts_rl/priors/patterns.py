@@ -160,10 +160,14 @@ def _checked(group: LearnedGroup) -> LearnedGroup:
 
 def shipped_prior(game: Featured) -> PatternPrior | None:
     """The prior that comes with the package for this game, if there is one."""
+    return _shipped(shipped_stem(game))
+
+
+def shipped_stem(game: Featured) -> str:
+    """How the names of this game's files in `models` begin."""
     if isinstance(game, ShapedGame):
-        size = min(game.shipped_sizes, key=lambda size: abs(size - game.size))
-        return _shipped(f"{game.name}-{size}")
-    return _shipped("-".join([game.name, *map(str, game.options.values())]))
+        return f"{game.name}-{min(game.shipped_sizes, key=lambda size: abs(size - game.size))}"
+    return "-".join([game.name, *map(str, game.options.values())])
 
 
 @functools.cache

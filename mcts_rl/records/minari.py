@@ -52,7 +52,7 @@ def episodes_in(given: Any) -> Iterator[tuple[str, dict[str, Array]]]:
                 yield f"{dataset.id}, episode {episode.id}", named_arrays("", arrays)
     except ImportError as error:
         raise SettingError(
-            f"a Minari dataset needs {error.name or 'more'}; run: pip install 'mcts-rl[minari]'"
+            f"a Minari dataset needs {error.name or 'more'}; run: pip install 'minari[hdf5]'"
         ) from error
     except (OSError, ValueError, LookupError, AssertionError, TypeError, AttributeError) as error:
         cause = str(error).partition(" Use download=True")[0] or type(error).__name__

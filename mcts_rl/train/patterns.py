@@ -134,6 +134,7 @@ def train_patterns(
         else:
             subject = Subject(made, env, options, played=records is None, hooks=hooks)
             if records is not None:
+                refuse_given("is for self-play", afterstate=afterstate)
                 priors = iter([_from_records(subject, records)])
             else:
                 schedule = schedule_from(self_play, minutes, generations)

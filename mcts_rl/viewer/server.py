@@ -22,7 +22,7 @@ try:
     import flask
     from werkzeug.serving import make_server
 except ImportError as error:
-    raise SettingError("--browser needs Flask; run: pip install 'mcts-rl[browser]'") from error
+    raise SettingError("--browser needs Flask; run: pip install flask") from error
 
 _HOST = "127.0.0.1"
 _MOST_BYTES = 2**24

@@ -42,7 +42,7 @@ class Checkpoint:
         curve: list[dict[str, Any]],
         finished: bool,
     ) -> None:
-        parts = {"network": learner.tensors(), "optimiser": learner.optimiser.moments()}
+        parts = {"network": learner.state(), "optimiser": learner.optimiser.moments()}
         parts["buffer"] = buffer._asdict() if buffer else {}
         header = {
             "model": "checkpoint",

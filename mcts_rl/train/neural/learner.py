@@ -20,12 +20,12 @@ from mcts_rl.priors.network_file import (
 )
 from mcts_rl.rng import draw_seed
 from mcts_rl.train.neural.examples import Examples
+from mcts_rl.train.neural.normalisation import add_normalisation, folded
 from mcts_rl.train.neural.optimiser import Optimiser
 
 _WARM_UP = 0.02  # the share of the run in which the learning rate rises
 _FINAL_RATE = 0.01  # the share of the rate that is left at the end
 _FLOOR = 1e-3  # added to the probability of an action whose target is negative
-_CONVOLUTION_RATE = 4e-3
 _OWNER_WEIGHT, _LEAD_WEIGHT = 1.5, 0.1  # beside the value's 1
 
 
@@ -59,17 +59,17 @@ class Learner:
         self._device = modules.device_named(device)
         with self._seeded():
             module = modules.module_of(earlier) if earlier else modules.new_module(shape, own)
-        self.module = module.to(self._device)
         self._is_new = earlier is None
+        if isinstance(module, modules.Convolutional):
+            add_normalisation(module, is_trained=not self._is_new)
+        self.module = module.to(self._device)
         weights: list[torch.Tensor] = [w for w in module.parameters() if w.requires_grad]
         if not weights:
             raise SettingError("the module has no parameters to train; unfreeze or add some")
         is_ours = shape.is_for_board and shape.kind != CUSTOM
         self.optimiser = Optimiser(weights, is_ours)
-        self._rate = 1e-2 if is_ours else 3e-3
         self._has_owners = shape.kind == CONVOLUTIONAL
-        if self._has_owners:  # no normalisation shields it from large steps
-            self._rate = _CONVOLUTION_RATE
+        self._rate = 1e-2 if is_ours else 3e-3
         # bfloat16 is twice as quick where the processor has it, and fine enough from -1 to 1.
         abilities: Any = getattr(torch.cpu, "get_capabilities", dict)()
         self._uses_bfloat16 = (
@@ -141,8 +141,14 @@ class Learner:
         return torch.stack([surprise.mean(), errors.square().mean()])
 
     def tensors(self) -> dict[str, Array]:
+        """For a prior."""
+        own = self.module
+        return modules.tensors_of(folded(own) if isinstance(own, modules.Convolutional) else own)
+
+    def state(self) -> dict[str, Array]:
+        """For a checkpoint."""
         return modules.tensors_of(self.module)
 
-    def restore(self, tensors: dict[str, Array], moments: dict[str, Array]) -> None:
-        self.module.load_state_dict({name: torch.tensor(t) for name, t in tensors.items()})
+    def restore(self, state: dict[str, Array], moments: dict[str, Array]) -> None:
+        self.module.load_state_dict({name: torch.tensor(t) for name, t in state.items()})
         self.optimiser.restore(moments)

@@ -1,4 +1,4 @@
-"""Training: printed results, inputs with nothing to learn from, and devices."""
+"""What training prints, and when it warns or refuses."""
 
 import gymnasium as gym
 import numpy as np
@@ -95,39 +95,5 @@ def test_self_play_uses_only_one_of_features_and_afterstate():
     )
     with pytest.raises(mcts_rl.Error, match="leave out one of them"):
         mcts_rl.train_patterns(env, self_play=2, features=features, afterstate=afterstate)
-
-
-def test_an_optimiser_resumes_weights_in_any_memory_layout():
-    import torch
-
-    from mcts_rl.train.neural.optimiser import Optimiser
-
-    def trained(resumes):
-        numbers = torch.arange(24.0).reshape(2, 3, 2, 2)
-        weight = numbers.contiguous(memory_format=torch.channels_last).requires_grad_()
-        optimiser = Optimiser([weight], False)
-        for _ in range(2):
-            weight.grad = weight.detach().cos()
-            optimiser.step(0.1)
-            if resumes:
-                moments, optimiser = optimiser.moments(), Optimiser([weight], False)
-                optimiser.restore(moments)
-        return weight
-
-    assert torch.equal(trained(True), trained(False))
-
-
-def test_training_seeds_a_gpus_generator_and_puts_it_back(monkeypatch):
-    import torch
-
-    from mcts_rl.train.neural.learner import Learner
-
-    states = ["the user's"]
-    monkeypatch.setattr(torch.cuda, "get_rng_state", lambda _: states[-1])
-    monkeypatch.setattr(torch.cuda, "set_rng_state", lambda state, _: states.append(state))
-    monkeypatch.setattr(torch.cuda, "manual_seed", states.append)
-    learner = Learner.__new__(Learner)
-    learner._device, learner.generator = torch.device("cuda"), np.random.default_rng(0)
-    with learner._seeded():
-        seed = torch.initial_seed()
-    assert states == ["the user's", seed, "the user's"]
+    with pytest.raises(mcts_rl.Error, match="afterstate is for self-play"):
+        mcts_rl.train_patterns(env, records="none.npz", afterstate=afterstate)

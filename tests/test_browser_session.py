@@ -1,84 +1,18 @@
-"""Printed results, refusals of the commands, and the browser's session without a browser."""
+"""The browser's game, driven without a browser."""
 
 import contextlib
-import csv
 import io
 import threading
 
-import gymnasium as gym
 import numpy as np
 import pytest
+from worlds import ThreePicks
 
-import mcts_rl
 from mcts_rl.arena.human_seats import PlaySettings
 from mcts_rl.arena.players import player_for
 from mcts_rl.files import guarding_files
 from mcts_rl.viewer.server import application
 from mcts_rl.viewer.session import Command, Session
-
-
-class ThreePicks(gym.Env):
-    """Each of three players picks a number, and is paid it."""
-
-    action_space = gym.spaces.Discrete(2)
-    observation_space = gym.spaces.Discrete(4)
-
-    def reset(self, *, seed=None, options=None):
-        super().reset(seed=seed)
-        self.turn = 0
-        return 0, {"to_play": 0}
-
-    def step(self, action):
-        rewards = [float(action * (player == self.turn)) for player in range(3)]
-        self.turn += 1
-        info = {"to_play": self.turn % 3, "rewards": rewards}
-        return self.turn, float(action), self.turn == 3, False, info
-
-
-def test_check_prints_as_the_command_does(command, monkeypatch):
-    found = mcts_rl.check(ThreePicks(), seed=0)
-    monkeypatch.setattr("mcts_rl.arena.checking.check", lambda *_, **__: found)
-    assert command("check", "any").out == f"{found}\n"
-    assert "Players:       3" in str(found)
-    assert "<table>" not in found._repr_html_()
-
-
-def test_pages_print_what_they_found():
-    assert str(mcts_rl.watch(ThreePicks(), agent="random", seed=0)).startswith("Returns: ")
-    env = ThreePicks()
-    page = mcts_rl.explore(mcts_rl.Planner(env, "random"), *env.reset())
-    assert str(page).startswith(str(page.plan))
-
-
-def test_a_csv_file_has_the_figure_that_its_interval_is_for(tmp_path):
-    out = tmp_path / "t.csv"
-    agents = [mcts_rl.Agent("random"), lambda _: 1]
-    (match,) = mcts_rl.tournament(ThreePicks(), agents=agents, games=12, seed=0, out=out).matches
-    (row,) = csv.DictReader(out.read_text().splitlines())
-    assert float(row["low"]) <= float(row["difference"]) <= float(row["high"])
-    assert (float(row["difference"]), float(row["score"])) == (match.difference, match.score)
-
-
-def test_inspect_finds_skats_shipped_prior(command):
-    assert "Patterns for Skat" in command("inspect", "skat").out
-
-
-@pytest.mark.parametrize(
-    ("words", "cause"),
-    [
-        ("inspect 2048", "no prior ships"),
-        ("inspect othelo", "did you mean othello"),
-        ("plan go --agent gtp:engine --cluster local", "leave out --cluster"),
-        ("plan go --at 3", "add --sgf"),
-        ("tournament go --agent uct", "--agent once for each"),
-        ("tournament go --agent uct --agent uct", "two are uct"),
-        ("tune go --vary cc=1,2", "did you mean c?"),
-        ("evaluate go --switch soon --after uct", "--switch must be"),
-    ],
-)
-def test_a_refusal_names_its_remedy(command, words, cause):
-    outcome = command(*words.split())
-    assert (outcome.status, cause in outcome.err) == (2, True)
 
 
 @pytest.fixture

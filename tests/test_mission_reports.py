@@ -1,4 +1,4 @@
-"""How missions print, and what their errors and those of experiments say."""
+"""How missions print, and what their errors say."""
 
 import dataclasses
 
@@ -11,10 +11,14 @@ from mcts_rl.missions.mission_file import read_mission
 from mcts_rl.missions.results import Flight, Front, MissionPlan
 
 MARS = shipped_missions()["earth-mars-2020"].read_text()
+
+
 EVENTS = (
     Event("launch", "earth", "2020-07-25", 7511.0, 3700.0, 3700.0, 0, 0, c3=13.69),
     Event("rendezvous", "mars", "2021-02-15", 7716.0, 2600.0, 2600.0, 0, 0),
 )
+
+
 FIELDS = 6300.0, ("earth", "mars"), (7511.0, 7716.0), EVENTS, False
 
 
@@ -59,25 +63,3 @@ def test_a_front_against_one_launch_date_is_refused_before_the_search(tmp_path, 
     (tmp_path / "a.toml").write_text(MARS.replace("2020-12-31", "2020-01-01"))
     with pytest.raises(mcts_rl.Error, match="widen launch: window"):
         mcts_rl.mission_front(tmp_path / "a.toml", "launch")
-
-
-@pytest.mark.parametrize(
-    ("columns", "words"),
-    [
-        (None, 'columns={"trials"'),
-        ({"name": "who"}, "not clear which of .* are the trials"),
-        ({"successes": "yess", "failures": "no"}, r"no column 'yess' \(did you mean yes\?\)"),
-        (["yes", "no"], "must be a dict"),
-    ],
-)
-def test_an_experiment_says_which_column_is_at_fault(tmp_path, columns, words):
-    (tmp_path / "a.csv").write_text("who,yes,no\nA,90,10\nB,60,40")
-    with pytest.raises(mcts_rl.Error, match=words):
-        mcts_rl.analyse_bandit(tmp_path / "a.csv", columns=columns)
-
-
-def test_draws_are_left_out_as_the_error_says(tmp_path, command):
-    (path := tmp_path / "a.csv").write_text("name,wins,draws,losses\nA,9,5,1\nB,6,0,4")
-    assert "name the losses with --failures" in command("bandit", path).err
-    arms = command("bandit", path, "--failures", "losses", "--json").json["arms"]
-    assert [arm["trials"] for arm in arms] == [10, 10]
