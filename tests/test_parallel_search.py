@@ -9,6 +9,7 @@ from open_spiel.python.algorithms.minimax import alpha_beta_search
 import mcts_rl
 from mcts_rl.search.budget import divide
 from mcts_rl.search.exchange import SyncState
+from mcts_rl.search.map_reduce import weigh_leaves
 from mcts_rl.search.tree import NO_NODE, ROOT, edges_of
 
 SPREADS = ["workers=3", "workers=3,exchanges=0", "workers=2,threads=2"]
@@ -104,6 +105,16 @@ def test_leaves_drawn_at_random_find_a_win_in_one():
         game(moves="4 1 4 1 4 1"), "uct:workers=2,spread=leaves,final=mean"
     ).plan()
     assert (plan.action, plan.value) == (3, 1)
+
+
+def test_leaves_are_weighed_by_their_returns_when_these_have_no_known_bound():
+    planner = mcts_rl.Planner(game(moves="4 1 4 1 4 1"), "uct:workers=2,spread=leaves,c=0")
+    planner.plan()
+    tree = planner._driver.tree
+    weigh_leaves(tree, bounded := np.empty(tree.used["edges"]))
+    tree.settings["max_return"] = np.inf
+    weigh_leaves(tree, unbounded := np.empty(tree.used["edges"]))
+    assert bounded[3] == unbounded[3] == 1
 
 
 @pytest.mark.parametrize("how", ["threads=2", *SPREADS[:-1]])
