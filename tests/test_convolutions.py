@@ -24,7 +24,7 @@ def some_game(game, seed=0, moves=60):
     return GameRecord(tuple(last.moves[:moves]), 1.0)
 
 
-@pytest.mark.parametrize(("name", "size"), [("go", 9), ("go", 13), ("hex", 11), ("hex", 4)])
+@pytest.mark.parametrize(("name", "size"), [("go", 7), ("go", 19), ("hex", 11), ("hex", 4)])
 def test_bytes_and_torch_agree_on_any_board(name, size):
     game = game_of(name, {"size": size})
     network = networks.for_game(shipped_network(game), game)
@@ -111,6 +111,11 @@ def test_auto_takes_the_network_only_under_the_usual_options(name, other):
     assert priors("auto:mix=0.7") == priors("auto")
     assert priors("auto:rave=10") == priors("auto:prior=default")
     assert priors("auto", **other) == priors("auto:prior=default", **other)
+
+
+@pytest.mark.parametrize(("size", "trained_on"), [(7, 9), (13, 9), (15, 19), (19, 19)])
+def test_go_takes_the_network_of_the_nearest_size(size, trained_on):
+    assert shipped_network(game_of("go", {"size": size})).options["size"] == trained_on
 
 
 @pytest.mark.parametrize("name", ["go", "hex"])

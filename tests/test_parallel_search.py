@@ -114,7 +114,8 @@ def test_leaves_are_weighed_by_their_returns_when_these_have_no_known_bound():
     weigh_leaves(tree, bounded := np.empty(tree.used["edges"]))
     tree.settings["max_return"] = np.inf
     weigh_leaves(tree, unbounded := np.empty(tree.used["edges"]))
-    assert bounded[3] == unbounded[3] == 1
+    assert bounded.tolist() == unbounded.tolist()
+    assert bounded.max() > 0.5
 
 
 @pytest.mark.parametrize("how", ["threads=2", *SPREADS[:-1]])

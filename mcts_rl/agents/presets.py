@@ -75,7 +75,7 @@ _NOT_FOR_VALUES |= {"grave", "nodes", "depth", "traps"}
 _NETWORK_PAYS = ("othello",)
 # Where `auto` takes a shipped convolutional network. Of the komis, only 7.5 was measured.
 _CONVOLUTION_PAYS: dict[str, list[dict[str, Any]]] = {
-    "go": [{"size": 9, "komi": komi} for komi in (5.5, 6, 6.5, 7, 7.5)],
+    "go": [{"size": size, "komi": komi} for size in (9, 19) for komi in (5.5, 6, 6.5, 7, 7.5)],
     "hex": [{"size": 11, "swap": False}],
 }
 

@@ -1,0 +1,129 @@
+"""Our agents against each other in the board games: `python benchmarks/matches.py [PART...]`.
+
+Each part prints one table of docs/results.md. Run it on an idle machine. Games run on all cores,
+one each. ONLY=WORD,WORD keeps the rows whose game or agents hold one of the words.
+"""
+
+import os
+import tempfile
+from pathlib import Path
+from typing import NamedTuple
+
+from timing import run_parts
+
+import mcts_rl
+
+PATTERNS, NETWORK = "auto:prior=default", "auto:prior=network"
+SEED = 11  # no setting was tuned on it
+GAMES = {
+    "Othello": ("othello", {}),
+    "Connect Four": ("connect4", {}),
+    "Mancala": ("mancala", {}),
+    "Go 9x9": ("go", {}),
+    "Go 19x19": ("go", {"size": 19}),
+    "Hex 11x11": ("hex", {}),
+}
+
+
+class Row(NamedTuple):
+    game: str
+    agent: str
+    baseline: str
+    seconds: float = 0.02  # a move, for a side whose spec has no budget
+    games: int = 200
+
+
+def table(*rows):
+    print("| Game | Agent | Against | ms a move | Simulations a move | Won, drawn, lost | Score |")
+    print("|---" * 7 + "|")
+    words = os.environ.get("ONLY", "").split(",")
+    for row in rows:
+        if not any(word in " ".join(row[:3]) for word in words):
+            continue
+        env, options = GAMES[row.game]
+        settings = dict(zip(Row._fields[1:], row[1:], strict=True))
+        found = mcts_rl.evaluate(env, options=options, seed=SEED, jobs=-1, **settings)
+        sides = found.agent, found.baseline
+        repeats = found.games - found.distinct_games
+        cells = [
+            row.game,
+            f"`{row.agent}`",
+            f"`{row.baseline}`",
+            " and ".join(f"{1000 * side.seconds_per_move:.1f}" for side in sides),
+            " and ".join(f"{float(f'{side.simulations_per_move:.2g}'):,.0f}" for side in sides),
+            f"{found.wins}, {found.draws}, {found.losses}" + f"; {repeats} repeat" * bool(repeats),
+            "{:.1%} ({:.1f} to {:.1f})".format(found.score, *(100 * x for x in found.interval)),
+        ]
+        print("|", " | ".join(cells), "|")
+
+
+def values():
+    """`minimax` stops once it has a proof, so it gets more time to make the means equal."""
+    table(
+        Row("Othello", "auto", "uct"),
+        Row("Othello", "auto", NETWORK),
+        Row("Connect Four", "auto", "uct"),
+        Row("Connect Four", "auto", PATTERNS),
+        Row("Mancala", "auto", "uct"),
+        Row("Mancala", "auto", PATTERNS),
+        Row("Mancala", "auto", "minimax:seconds=0.0155", 0.01),
+        Row("Mancala", "hybrid", "minimax:seconds=0.0155", 0.01, 800),
+    )
+
+
+def patterns():
+    with tempfile.TemporaryDirectory() as folder:
+        own = Path(folder, "own.safetensors")
+        print(mcts_rl.train_patterns("othello", self_play=3000, jobs=-1, seed=2, out=own))
+        table(
+            Row("Othello", PATTERNS, "uct"),
+            Row("Othello", f'puct:prior="{own}"', "uct"),
+            Row("Othello", f"{PATTERNS},simulations=300", "uct:simulations=30000"),
+            Row("Connect Four", PATTERNS, "uct"),
+            Row("Mancala", PATTERNS, "uct"),
+        )
+
+
+def fast_networks():
+    table(
+        Row("Othello", NETWORK, "uct"),
+        Row("Othello", NETWORK, PATTERNS),
+        Row("Connect Four", NETWORK, "uct"),
+        Row("Connect Four", f"{NETWORK},simulations=100", "uct:simulations=1000"),
+    )
+
+
+def convolutions():
+    table(
+        Row("Hex 11x11", "auto", PATTERNS, 0.05),
+        Row("Go 9x9", "auto", PATTERNS, 0.05),
+        Row("Go 19x19", "auto", PATTERNS, 0.05, 40),
+    )
+
+
+def go_and_hex():
+    pairs = (PATTERNS, "rave"), ("rave", "uct")
+    table(*(Row(game, *pair, 0.05) for game in ("Go 9x9", "Hex 11x11") for pair in pairs))
+
+
+def techniques():
+    """Each row changes one thing."""
+    with_prior = "uct:prior=default"
+    changes = ["selection=ucb1-tuned", "rave=10", "solver=true"]
+    table(
+        *(Row(game, f"uct:{x}", "uct", 0.005) for game in list(GAMES)[:2] for x in changes),
+        Row("Connect Four", "uct:transpositions=true", "uct", 0.005),
+        Row("Othello", "uct:reuse=false", "uct", 0.005),
+        Row("Othello", "uct:ngrams=0.7", "uct", 0.005),
+        Row("Othello", f"{with_prior},bias=3", "uct", 0.005),
+        Row("Othello", f"{with_prior},widen=0.3", "uct", 0.005),
+        Row("Othello", f"{with_prior},blend=10,rave=10", "uct", 0.005),
+        Row("Othello", "puct:rollout=random", "puct", 0.005),
+        Row("Othello", "puct:sharpen=1", "puct", 0.005),
+        Row("Hex 11x11", "rave:grave=20", "rave", 0.01),
+        Row("Hex 11x11", f"{PATTERNS},knowledge=16", PATTERNS, 0.01),
+    )
+
+
+if __name__ == "__main__":
+    run_parts(values, patterns, fast_networks, convolutions, go_and_hex, techniques)
