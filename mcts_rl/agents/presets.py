@@ -3,6 +3,7 @@
 from typing import Any
 
 from mcts_rl.priors.loading import shipped_network
+from mcts_rl.priors.network_file import NetworkPrior
 from mcts_rl.search.protocols import Traits
 
 _UCTMAX: dict[str, Any] = {
@@ -63,6 +64,8 @@ _GAME_C = {
 _NETWORK_C = {"puct": 0.5, "gumbel": 0.3}  # in games
 # A small network misjudges life and death in Go, which rollouts play out.
 _GO_CONVOLUTION = _GAMES["go"]["puct"] | {"c": _GAME_C["go"]["puct"], "mix": 0.25}
+# Up to 9x9, self-play is quick enough to teach it values that deserve more trust.
+_SMALL_GO_CONVOLUTION = _GO_CONVOLUTION | {"mix": 0.6, "expand_after": 2, "rave": 100}
 # With a value network.
 _VALUES: dict[str, Any] = {"expand_after": 1, "lookahead": 2, "c": 0.5, "endgame": 0.5}
 _GAME_VALUES: dict[str, dict[str, Any]] = {
@@ -115,12 +118,12 @@ def network_preset(name: str, is_board: bool, traits: Traits) -> dict[str, Any]:
     return {"solver": name == "auto"} | _ANY_WORLD.get(method, {}) | tuned
 
 
-def convolution_preset(name: str, game: str, given: dict[str, Any]) -> dict[str, Any]:
+def convolution_preset(name: str, prior: NetworkPrior, given: dict[str, Any]) -> dict[str, Any]:
     """What a convolutional network adds to that."""
     may_roll_out = given.get("mix") != 0 and given.get("rollout") != "none"
-    return (
-        _GO_CONVOLUTION if (name, game) == ("auto", "go") and may_roll_out else {"expand_after": 0}
-    )
+    if (name, prior.env) != ("auto", "go") or not may_roll_out:
+        return {"expand_after": 0}
+    return _SMALL_GO_CONVOLUTION if prior.options["size"] <= 9 else _GO_CONVOLUTION
 
 
 def value_preset(name: str, game: str, given: dict[str, Any]) -> dict[str, Any]:

@@ -155,7 +155,7 @@ class Setup:
             shape = prior.architecture
             settings = network_preset(name, shape.is_for_board, traits) | {"gamma": shape.gamma}
             if prior.convolution:
-                settings |= convolution_preset(name, prior.prior.env, given)
+                settings |= convolution_preset(name, prior.prior, given)
         if isinstance(prior, ValueNetwork):
             settings = value_preset(name, traits.rules.name, given)
         has_value = self._guidance.has_values(traits.zero_sum)
