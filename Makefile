@@ -11,7 +11,7 @@ demo: .venv/installed
 # only wait for each other. Without bytecode, each process that a test starts takes seconds longer.
 FIRST := $(patsubst %,tests/test_%.py,auto rules peeking beliefs twins snapshots turns mixing skat \
 	orbits missions flights trajectory honesty startup other_libraries copies learning parallel_search \
-	minimax tuning studies)
+	minimax tuning studies browser_session rules_mistakes mission_reports)
 PYTEST := PYTHONDONTWRITEBYTECODE= NUMBA_BOUNDSCHECK=1 OMP_NUM_THREADS=1 $(BIN)/pytest -q
 
 test: .venv/installed-for-tests
