@@ -1,6 +1,6 @@
 """Our agents against each other in the board games: `python benchmarks/matches.py [PART...]`.
 
-Each part prints one table of docs/results.md. Run it on an idle machine. Games run on all cores,
+Each part prints a table for docs/results.md. Run it on an idle machine. Games run on all cores,
 one each. ONLY=WORD,WORD keeps the rows whose game or agents hold one of the words.
 """
 
@@ -68,6 +68,7 @@ def values():
         Row("Mancala", "auto", PATTERNS),
         Row("Mancala", "auto", "minimax:seconds=0.0155", 0.01),
         Row("Mancala", "hybrid", "minimax:seconds=0.0155", 0.01, 800),
+        Row("Mancala", "hybrid:lookahead=2,c=0.12", "minimax:seconds=0.0155", 0.01, 800),
     )
 
 
@@ -97,7 +98,7 @@ def convolutions():
     table(
         Row("Hex 11x11", "auto", PATTERNS, 0.05),
         Row("Go 9x9", "auto", PATTERNS, 0.05),
-        Row("Go 19x19", "auto", PATTERNS, 0.05, 40),
+        Row("Go 19x19", "auto", PATTERNS, 0.02, 60),
     )
 
 
