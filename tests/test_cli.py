@@ -98,7 +98,7 @@ def test_bad_input_is_one_line_and_status_2(words, cause, command):
 
 
 @pytest.mark.parametrize(
-    ("stem", "kind"), [("go-9-network", "convolutional:3x32"), ("othello-8-value", "value")]
+    ("stem", "kind"), [("go-9-network", "convolutional:6x32"), ("othello-8-value", "value")]
 )
 def test_inspect_describes_a_network(command, stem, kind):
     path = shipped_folder("models") / f"{stem}.safetensors"
