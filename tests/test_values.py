@@ -11,7 +11,7 @@ from open_spiel.python.algorithms.minimax import alpha_beta_search
 from worlds import game
 
 import mcts_rl
-from mcts_rl.compile.pinning import address_of_pinned
+from mcts_rl.compile.pinning import address_of_pinned, pin
 from mcts_rl.drivers.minimax import AlphaBeta
 from mcts_rl.envs.lookup import game_of
 from mcts_rl.games.position import Position
@@ -54,6 +54,37 @@ def test_compiled_values_are_those_of_numpy(name):
         position = random_position(rules, seed, 3 + 5 * seed)
         expected = lead_by_numpy(network, rules, position)
         assert lead(search, position) == pytest.approx(expected, abs=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("name", "options"), [("hex", {}), ("go", {"size": 5}), ("othello", {}), ("mancala", {})]
+)
+def test_updated_values_are_exactly_those_read_afresh(name, options):
+    """Boards follow each other as in a game, and then at random."""
+    rules, generator = game_of(name, options), np.random.default_rng(0)
+    layout = Layout(rules, rules._cell_tuples.cells)
+    rows = generator.integers(-127, 128, (layout.row_count, 32), np.int8)
+    dense = generator.normal(size=(STAGES, value_kernels.STAGE)).astype(np.float32)
+    tables = pin(layout.tables(rows, dense))
+    position, boards = Position(rules), []
+    while not position.over:
+        boards.append((position.memory.copy(), position.player))
+        position.play(generator.choice(position.legal_actions()))
+    boards += [boards[index] for index in generator.permutation(len(boards))]
+    updated, afresh = (
+        [judge(address_of_pinned(tables), *board) for board in boards]
+        for judge in (value_kernels.update_value, value_kernels.judge_value)
+    )
+    assert updated == afresh
+    assert len(set(updated)) > len(boards) / 4
+
+
+def test_training_gives_one_network_whether_values_are_updated_or_not(monkeypatch):
+    def trained(few_bytes):
+        monkeypatch.setattr(value_kernels, "_FEW_BYTES", few_bytes)
+        return mcts_rl.train_values("hex", options={"size": 4}, self_play=500, seed=0).prior
+
+    assert np.array_equal(trained(0).rows, trained(1000).rows)
 
 
 def test_symmetric_positions_have_one_value():

@@ -122,6 +122,17 @@ def is_zero(_: Any, vector: Any) -> Any:
     return numba.boolean(vector), generate
 
 
+@intrinsic
+def differing(_: Any, a: Any, b: Any) -> Any:
+    """A bit for each place where the integers of two vectors differ, the first place lowest."""
+
+    def generate(_: Any, builder: Any, __: Any, values: Any) -> Any:
+        bits = builder.bitcast(builder.icmp_unsigned("!=", *values), ir.IntType(a.count))
+        return builder.zext(bits, ir.IntType(64))
+
+    return numba.uint64(a, a), generate
+
+
 def _define(symbol: Any, instruction: str) -> None:
     @intrinsic
     def apply(_: Any, a: Any, b: Any) -> Any:

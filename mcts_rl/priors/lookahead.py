@@ -32,7 +32,7 @@ from mcts_rl.games.game import (
 )
 from mcts_rl.games.position import Position
 from mcts_rl.games.simulator import CompiledSimulator, game_simulator, unpinned_simulator
-from mcts_rl.priors.value_kernels import judge_value
+from mcts_rl.priors.value_kernels import value_kernel
 from mcts_rl.priors.value_network import ValueNetwork, pinned_tables
 from mcts_rl.rng import RNG
 from mcts_rl.search.protocols import ENDED, WON
@@ -94,7 +94,7 @@ def new_lookahead(
     tables = pinned_tables(network, game) if isinstance(network, ValueNetwork) else network
     search = Lookahead(
         game=unpinned(game_simulator(Position(game), plies)),
-        value_at=0 if tables is None else address(judge_value, _VALUE),
+        value_at=0 if tables is None else address(value_kernel(tables), _VALUE),
         network=0 if tables is None else address_of_pinned(tables),
         heuristic_at=kernel_address(game, "heuristic") if tables is None else 0,
         candidates_at=kernel_address(game, "_candidates"),

@@ -13,7 +13,7 @@ from mcts_rl.files import PathLike
 from mcts_rl.games.game import Game
 from mcts_rl.priors import prior_file
 from mcts_rl.priors.networks import bits_of
-from mcts_rl.priors.value_kernels import BLOCK, STAGE, WIDTH, ValueTables
+from mcts_rl.priors.value_kernels import BLOCK, STAGE, WIDTH, ValueTables, forget_boards
 
 STAGES = 12
 _MOST_TUPLES, _MOST_CONTENTS = 255, 2**16  # so that a sum of rows, and a row's number, fit 16 bits
@@ -122,11 +122,21 @@ class Layout:
             stages=(stages * STAGE).astype(np.int32),
             rows=aligned_zeros(len(self.row_of) * WIDTH, np.int8),
             dense=aligned_zeros(dense.size, np.float32),
-            contents=padded_zeros(blocks * BLOCK, np.uint16),
-            units=padded_zeros(WIDTH, np.float32),
+            **_working_space(blocks * BLOCK, len(places)),
         )
         tables.rows[:], tables.dense[:] = rows[self.row_of].ravel(), dense.ravel()
+        forget_boards(tables)
         return tables
+
+
+def _working_space(tuples: int, places: int) -> dict[str, Array]:
+    return {
+        "contents": padded_zeros(tuples, np.uint16),
+        "units": padded_zeros(WIDTH, np.float32),
+        "last_bytes": padded_zeros(2 * places, np.uint8),
+        "last_contents": padded_zeros(2 * tuples, np.uint16),
+        "last_sums": padded_zeros(2 * WIDTH, np.int16),
+    }
 
 
 def check_fits(network: ValueNetwork, game: Game) -> ValueNetwork:
@@ -138,8 +148,9 @@ def check_fits(network: ValueNetwork, game: Game) -> ValueNetwork:
 def pinned_tables(network: ValueNetwork, game: Game) -> ValueTables:
     """With working space for one thread."""
     tables = _tables(network, _ByTitle(game))
-    contents = padded_zeros(len(tables.contents), np.uint16)
-    return pin(tables._replace(contents=contents, units=padded_zeros(WIDTH, np.float32)))
+    tables = tables._replace(**_working_space(len(tables.contents), len(tables.places)))
+    forget_boards(tables)
+    return pin(tables)
 
 
 @dataclass(frozen=True)

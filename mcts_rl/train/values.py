@@ -26,7 +26,7 @@ from mcts_rl.games.position import Position
 from mcts_rl.printing import Printable, Report, counted
 from mcts_rl.priors.loading import prior_for_game
 from mcts_rl.priors.lookahead import forget, new_lookahead
-from mcts_rl.priors.value_kernels import BIAS, DIRECT, OUTPUT, STAGE, STEP, WIDTH
+from mcts_rl.priors.value_kernels import BIAS, DIRECT, OUTPUT, STAGE, STEP, WIDTH, forget_boards
 from mcts_rl.priors.value_network import STAGES, Layout, ValueNetwork
 from mcts_rl.progress import track
 from mcts_rl.rng import RNG, draw_seed, private_generator
@@ -171,6 +171,7 @@ class _Learner:
         self.positions += size
         self.error = self._descend(self._generator.permutation(size), rate) ** 0.5
         quantise(self._weights, self._layout.row_of, self._tables.rows)
+        forget_boards(self._tables)
         self._uses *= 1 - size / _RECENT
 
     def network(self) -> ValueNetwork:
