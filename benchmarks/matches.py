@@ -4,12 +4,11 @@ Each part prints a table for docs/results.md. Run it on an idle machine. Games r
 one each. ONLY=WORD,WORD keeps the rows whose game or agents hold one of the words.
 """
 
-import os
 import tempfile
 from pathlib import Path
 from typing import NamedTuple
 
-from timing import run_parts
+from timing import is_wanted, run_parts
 
 import mcts_rl
 
@@ -33,28 +32,31 @@ class Row(NamedTuple):
     games: int = 200
 
 
+def match(env, agent, baseline, title=None, **how):
+    """Play, and print a row of a table."""
+    found = mcts_rl.evaluate(env, agent=agent, baseline=baseline, **how)
+    sides, repeats = (found.agent, found.baseline), found.games - found.distinct_games
+    cells = [
+        title or " ".join([env, *map(str, how.get("options", {}).values())]),
+        f"`{agent}`",
+        f"`{baseline}`",
+        " and ".join(f"{1000 * side.seconds_per_move:.1f}" for side in sides),
+        " and ".join(f"{float(f'{side.simulations_per_move:.2g}'):,.0f}" for side in sides),
+        f"{found.wins}, {found.draws}, {found.losses}" + f"; {repeats} repeated" * bool(repeats),
+        "{:.1%} ({:.1f} to {:.1f})".format(found.score, *(100 * x for x in found.interval)),
+    ]
+    print("|", " | ".join(cells), "|")
+    return found
+
+
 def table(*rows):
     print("| Game | Agent | Against | ms a move | Simulations a move | Won, drawn, lost | Score |")
     print("|---" * 7 + "|")
-    words = os.environ.get("ONLY", "").split(",")
     for row in rows:
-        if not any(word in " ".join(row[:3]) for word in words):
-            continue
-        env, options = GAMES[row.game]
-        settings = dict(zip(Row._fields[1:], row[1:], strict=True))
-        found = mcts_rl.evaluate(env, options=options, seed=SEED, jobs=-1, **settings)
-        sides = found.agent, found.baseline
-        repeats = found.games - found.distinct_games
-        cells = [
-            row.game,
-            f"`{row.agent}`",
-            f"`{row.baseline}`",
-            " and ".join(f"{1000 * side.seconds_per_move:.1f}" for side in sides),
-            " and ".join(f"{float(f'{side.simulations_per_move:.2g}'):,.0f}" for side in sides),
-            f"{found.wins}, {found.draws}, {found.losses}" + f"; {repeats} repeat" * bool(repeats),
-            "{:.1%} ({:.1f} to {:.1f})".format(found.score, *(100 * x for x in found.interval)),
-        ]
-        print("|", " | ".join(cells), "|")
+        if is_wanted(" ".join(row[:3])):
+            env, options = GAMES[row.game]
+            how = {"options": options, "seconds": row.seconds, "games": row.games}
+            match(env, row.agent, row.baseline, row.game, seed=SEED, jobs=-1, **how)
 
 
 def values():
@@ -68,7 +70,6 @@ def values():
         Row("Mancala", "auto", PATTERNS),
         Row("Mancala", "auto", "minimax:seconds=0.0155", 0.01),
         Row("Mancala", "hybrid", "minimax:seconds=0.0155", 0.01, 800),
-        Row("Mancala", "hybrid:lookahead=2,c=0.12", "minimax:seconds=0.0155", 0.01, 800),
     )
 
 

@@ -9,6 +9,7 @@ import itertools
 import statistics
 
 import gymnasium as gym
+import matches
 from matplotlib.ticker import NullLocator, PercentFormatter
 from timing import run_parts, seconds_of
 
@@ -22,16 +23,7 @@ EACH, WORKERS = 500, (1, 2, 8, 32)
 
 
 def match(env, agent, baseline="uct", seed=1, **how):
-    found = mcts_rl.evaluate(env, agent=agent, baseline=baseline, seed=seed, **how)
-    sides = (found.agent, found.baseline)
-    print(
-        f"{env} {how.get('options', '')} {agent} against {baseline}:",
-        f"{found.wins}, {found.draws}, {found.losses} of {found.distinct_games} distinct,",
-        "{:.1%} ({:.1%} to {:.1%});".format(found.score, *found.interval),
-        "{:.1f} and {:.1f} ms;".format(*(1000 * side.seconds_per_move for side in sides)),
-        "{:,.0f} and {:,.0f} simulations".format(*(side.simulations_per_move for side in sides)),
-    )
-    return found
+    return matches.match(env, agent, baseline, seed=seed, **how)
 
 
 def threads():

@@ -156,5 +156,14 @@ def against_small_uct():
         print(f"{name}: {ours:,.0f} against {theirs:,.0f}, {ours / theirs:.2f}x")
 
 
+def costs():
+    """Microseconds, as `check` reports them."""
+    grid, atari = "minigrid:MiniGrid-DoorKey-8x8-v0", "ale_py:ALE/MsPacman-v5"
+    for name in ("CartPole-v1", "Taxi-v4", "Hopper-v5", grid, atari):
+        found = mcts_rl.check(name, seed=0)
+        snapshot, step = 1e6 * found.snapshot_seconds, 1e6 * found.step_seconds
+        print(f"{name}: {snapshot:.0f} to save and restore, and {step:.0f} for a step")
+
+
 if __name__ == "__main__":
-    run_parts(share, against_small_uct)
+    run_parts(share, against_small_uct, costs)

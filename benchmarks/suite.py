@@ -19,7 +19,7 @@ import numpy as np
 import ordering_problems as ordering
 from gymnasium.envs.box2d import lunar_lander
 from icem import ICem
-from timing import run_parts
+from timing import is_wanted, run_parts
 
 import mcts_rl
 from mcts_rl.arena.statistics import mean_interval
@@ -80,6 +80,15 @@ TARGETS = {
     "HalfCheetah": Row("HalfCheetah-v5", 0.25, seeds=5),
     "Hopper": Row("Hopper-v5", 0.25, seeds=5),
 }
+AGAINST_RANDOM = {
+    "CartPole": Row("CartPole-v1", 8, seeds=10),
+    "Acrobot": Row("Acrobot-v1", 50, seeds=10),
+    "LunarLander": Row("LunarLander-v3", 12, 200, 6),
+    "Hopper": Row("Hopper-v5", 20, 150, 6),
+    "Empty-6x6": Row(grid("Empty-6x6"), 30, seeds=6),
+    "MsPacman": Row("ale_py:ALE/MsPacman-v5", 12, 150, 6, "auto:search=tree,horizon=10"),
+}
+SELF_PLAY = {"CartPole": 100, "Acrobot": 200}  # episodes, for a prior
 ICEM = {"HalfCheetah": (30, 0.25), "Hopper": (80, 2.0)}  # its horizon, and the colour of its noise
 
 
@@ -151,8 +160,7 @@ def results(jobs, name, row, agent):
 
 
 def rows(table):
-    words = os.environ.get("ONLY", "").split(",")
-    return [(name, row) for name, row in table.items() if any(word in name for word in words)]
+    return [(name, row) for name, row in table.items() if is_wanted(name)]
 
 
 def with_interval(scores):
@@ -181,6 +189,22 @@ def targets():
                 f"{(ours[:, 0] > 0).sum()} above 0; reference {usual[:, 0].mean():.5g}; "
                 f"{1000 * ours[:, 1].mean():.0f} ms and {ours[:, 2].mean():,.0f} steps a move"
             )
+
+
+def against_random():
+    for name, row in rows(AGAINST_RANDOM):
+        how = {"options": {"max_episode_steps": row.steps} if row.steps else {}, "seed": 0}
+        prior = None
+        if name in SELF_PLAY:
+            prior = mcts_rl.train_patterns(row.make, self_play=SELF_PLAY[name], **how).prior
+        how |= {"games": row.seeds, "simulations": row.budget, "jobs": -1}
+        agent = mcts_rl.Agent(row.agent, prior=prior)
+        found = mcts_rl.evaluate(row.make, agent=agent, baseline="random", **how)
+        ours, random = (np.mean(side.returns) for side in (found.agent, found.baseline))
+        print(
+            f"{name}: {ours:.4g} against {random:.4g}; a gain of",
+            "{:.4g} to {:.4g}".format(*found.interval),
+        )
 
 
 def icem():
@@ -218,4 +242,4 @@ def box2d():
 
 
 if __name__ == "__main__":
-    run_parts(equal_time, targets, icem, box2d)
+    run_parts(equal_time, targets, against_random, icem, box2d)

@@ -1,5 +1,6 @@
 """What the benchmarks share."""
 
+import os
 import sys
 import time
 
@@ -8,6 +9,11 @@ def seconds_of(work, *arguments, **keywords):
     started = time.perf_counter()
     work(*arguments, **keywords)
     return time.perf_counter() - started
+
+
+def is_wanted(name):
+    """ONLY=WORD,WORD keeps the rows whose names hold one of the words."""
+    return any(word in name for word in os.environ.get("ONLY", "").split(","))
 
 
 def run_parts(*parts):
