@@ -183,3 +183,22 @@ def test_the_traps_command_lists_positions_that_plan_can_open(command, tmp_path)
 def test_a_misplaced_agent_is_explained(env, agent, cause):
     with pytest.raises(mcts_rl.Error, match=cause):
         mcts_rl.evaluate(env, agent=agent, games=1)
+
+
+@pytest.mark.parametrize(
+    ("keys", "looks_ahead"),
+    [
+        ("seconds=0.002", True),
+        ("seconds=0.002,lookahead=0", False),
+        ("seconds=0.002,gamma=0.9", False),
+        ("seconds=0.002,horizon=5", False),
+        ("seconds=0.002,heuristic=false", False),
+        ("seconds=0.002,nodes=50", False),
+        ("depth=3", False),
+    ],
+)
+def test_hybrid_looks_ahead_in_mancala_only_by_the_clock(keys, looks_ahead):
+    env = gym.make("mcts_rl/Mancala-v0")
+    planner = mcts_rl.Planner(env, f"hybrid:{keys}", seed=0)
+    assert planner.plan(*env.reset(seed=0)).action in range(6)
+    assert bool(planner._request.config.lookahead) == looks_ahead

@@ -4,7 +4,7 @@ import math
 from typing import Any, NamedTuple
 
 from mcts_rl.agents.budgets import affordable_simulations, affordable_steps
-from mcts_rl.drivers.config import TREE_KEYS
+from mcts_rl.drivers.config import SHARING_KEYS, TREE_KEYS
 from mcts_rl.priors.config import EvaluatorConfig
 from mcts_rl.priors.guide import Guide
 from mcts_rl.search.factored import LEVELS
@@ -25,7 +25,7 @@ _MOVED_SPREADS = 16  # over the survey's `pace`, the horizon of a control task
 _DISCOUNT_SPANS = 3  # over 1 - gamma, the horizon with beliefs
 _URGENT_GAMMA = 0.99
 _TREE_FITS = "a tree can hold most ways to play"
-_NOT_WITH_MERGE = ("nodes", "transpositions", "grave", "ngrams")  # keys that a graph refuses
+_NOT_WITH_MERGE = ("nodes", *SHARING_KEYS)  # keys that a graph refuses
 
 
 class Choice(NamedTuple):

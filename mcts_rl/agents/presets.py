@@ -1,7 +1,8 @@
-"""What each agent's name means in each world. docs/results.md says how the numbers were chosen."""
+"""What each agent's name means in each world. train/presets.py tunes the numbers."""
 
 from typing import Any
 
+from mcts_rl.drivers.config import BUDGETS
 from mcts_rl.priors.loading import shipped_network
 from mcts_rl.priors.network_file import NetworkPrior
 from mcts_rl.search.protocols import Traits
@@ -35,6 +36,8 @@ _GAMES: dict[str, dict[str, dict[str, Any]]] = {
         "rave": {"rave": 1000, "c": 0.0, "expand_after": 8},
     },
 }
+# Alpha-beta at the leaves pays by the clock. It spends more nodes than a budget of those can spare.
+_TIMED_HYBRID: dict[str, dict[str, Any]] = {"mancala": {"lookahead": 2, "c": 0.12}}
 _BEST_PATH = {
     "selection": "epsilon-greedy",
     "expand_after": 0,
@@ -135,6 +138,14 @@ def value_preset(name: str, game: str, given: dict[str, Any]) -> dict[str, Any]:
     left_out += ["endgame"] * ("workers" in given or not given.get("solver", True))
     left_out += ["endgame", "lookahead"] * (given.get("gamma", 1) < 1 or "horizon" in given)
     return {key: value for key, value in settings.items() if key not in left_out}
+
+
+def timed_preset(name: str, game: str | None, settings: dict[str, Any]) -> dict[str, Any]:
+    """What `name` adds to its `settings` when their only budget is time."""
+    is_timed = {key for key in BUDGETS if settings.get(key)} == {"seconds"}
+    is_whole_game = settings.get("gamma", 1) == 1 and not settings.get("horizon")
+    may_look_ahead = is_timed and is_whole_game and settings.get("heuristic")
+    return _TIMED_HYBRID.get(game or "", {}) if name == "hybrid" and may_look_ahead else {}
 
 
 def tuned_c(selection: str, game: str | None) -> float:

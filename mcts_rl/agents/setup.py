@@ -13,6 +13,7 @@ from mcts_rl.agents.presets import (
     default_network,
     network_preset,
     preset,
+    timed_preset,
     tuned_c,
     value_preset,
 )
@@ -176,13 +177,15 @@ class Setup:
             settings["rollout"] = "random"
         if traits.sampled_actions and is_tree:
             settings.setdefault("widen", SAMPLED_WIDENING)
+        game = traits.rules.name if traits.rules else None
+        if prior is None and self._value is None:
+            settings |= timed_preset(name, game, settings | given)
         settings = {"rollout": "random"} | settings | given
         if settings["rollout"] != "none" and "expand_after" not in given and not traits.only_costs:
             settings["expand_after"] = settings.get("expand_after") or 1
         if not settings.keys() & BUDGETS:
             settings["simulations"] = DEFAULT_SIMULATIONS
         if name not in RULES:
-            game = traits.rules.name if traits.rules else None
             settings.setdefault("c", tuned_c(SearchConfig(**settings).selection, game))
         config = SearchConfig(**settings)
         evaluator = EvaluatorConfig(

@@ -30,6 +30,7 @@ TREE_KEYS = {"nodes", "depth", "selection", "c", "order", "bias", "rave", "blend
 TREE_KEYS |= {"expand_after", "widen", "outcomes", "merge", "backup", "rollout", "heuristic", "mix"}
 TREE_KEYS |= {"sharpen", "rollouts", "solver", "prune", "traps", "final", "batch", "spread"}
 TREE_KEYS |= {"lookahead", "endgame", "transpositions", "grave", "ngrams", "knowledge"}
+SHARING_KEYS = ("transpositions", "grave", "ngrams")  # between sequences of moves
 TEXTS = ("prior", "policy", "vecnormalize", "features")
 BUDGETS = {"simulations", "seconds", "nodes", "depth"}
 

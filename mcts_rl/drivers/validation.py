@@ -2,7 +2,7 @@
 
 import dataclasses
 
-from mcts_rl.drivers.config import spec_budget_hint
+from mcts_rl.drivers.config import SHARING_KEYS, spec_budget_hint
 from mcts_rl.drivers.driver import Request, needs_board, needs_only_costs, needs_portable
 from mcts_rl.errors import SettingError, argument
 from mcts_rl.search.protocols import Traits
@@ -51,7 +51,7 @@ def _check_alpha_beta(traits: Traits, request: Request) -> None:
 def _check_sharing(traits: Traits, request: Request) -> None:
     """Check the techniques that carry statistics from one sequence of moves to another."""
     config = request.config
-    asked = [key for key in ("transpositions", "grave", "ngrams") if getattr(config, key)]
+    asked = [key for key in SHARING_KEYS if getattr(config, key)]
     if asked and (traits.sampled_actions or traits.only_costs or config.merge):
         raise SettingError(
             f"{asked[0]} needs listed actions, and is not for missions or merge=true; leave it out"

@@ -52,6 +52,7 @@ def plan_mission(
         mission: a TOML file or a shipped name.
         agent: searches a grid of time slots in each round. Its best flights are then refined.
         rounds, seconds: the budget. With both it stops at the first; with neither, at 10 rounds.
+            A `seconds` in the agent's spec takes the place of this one.
         resolution: the gap between slots, in degrees of a planet's orbit.
         seed: the same seed and number of rounds give the same result, on any number of jobs.
         jobs, cluster: where rounds run at once. -1 jobs is one a core.
