@@ -1,11 +1,13 @@
 """Tune the agents' presets: `python train/presets.py FOLDER [WORD...]`.
 
-Each preset starts from its present values, and the tuned agent then plays it on new games. Copy the
-values of one that is better to mcts_rl/agents/presets.py. Words keep the presets whose game or
-agent holds one of them. FOLDER keeps the results, and the same command goes on after a break.
+Each preset starts from its present values, and the tuned agent then plays it on new games. Tuning
+has only a few milliseconds a move, so a winner is tested again with 20. Copy the values of one that
+wins both tests to mcts_rl/agents/presets.py. Words keep the presets whose game or agent holds one
+of them. FOLDER keeps the results, and the same command goes on after a break.
 """
 
 import csv
+import functools
 import re
 import sys
 from pathlib import Path
@@ -18,7 +20,7 @@ from mcts_rl.envs.registry import opened
 SEED = 101  # which no reported match uses
 PATTERNS, NETWORK = "auto:prior=default", "auto:prior=network"
 FACTOR = 4  # a key may grow or shrink by this much, unless it has a range here
-RANGES = {"mix": (0, 1), "widen": (0.2, 0.8), "sharpen": (0.2, 3), "endgame": (0.1, 0.9)}
+RANGES = {"mix": (0.1, 0.95), "widen": (0.2, 0.8), "sharpen": (0.2, 3), "endgame": (0.1, 0.9)}
 RANGES |= {"lookahead": (0, 4), "traps": (1, 8)}
 
 
@@ -30,6 +32,10 @@ class Preset(NamedTuple):
     games: int = 300  # of tuning
     confirm: int = 200
     size: int | None = None
+
+    @property
+    def options(self):
+        return {"size": self.size} if self.size else {}
 
 
 PRESETS = [
@@ -56,13 +62,12 @@ PRESETS = [
 
 
 def tune(preset, out):
-    options = {"size": preset.size} if preset.size else {}
-    with opened(preset.game, options) as env:
+    with opened(preset.game, preset.options) as env:
         config = mcts_rl.Planner(env, preset.agent, seconds=preset.seconds)._request.config
     start = {key: getattr(config, key) for key in preset.keys.split()}
     mcts_rl.tune(
         preset.game,
-        options=options,
+        options=preset.options,
         agent=with_settings(preset.agent, start),
         vary={key: range_of(key, value) for key, value in start.items()},
         games=preset.games,
@@ -74,9 +79,34 @@ def tune(preset, out):
     )
 
 
+def test_again(preset, tuned, out):
+    mcts_rl.sweep(
+        preset.game,
+        options=preset.options,
+        agent=tuned["agent"],
+        baseline=tuned["baseline"],
+        vary={"both.seconds": [0.02]},
+        games=preset.confirm,
+        seed=SEED + 1,
+        jobs=-1,
+        out=out,
+    )
+
+
 def range_of(key, value):
     lowest = max(1, round(value / FACTOR)) if key in ("expand_after", "rave") else value / FACTOR
     return RANGES.get(key, (lowest, value * FACTOR))
+
+
+def result(play, out):
+    """Play unless `out` is there. Print its row, and return that if it favours the tuned agent."""
+    if not out.exists():
+        play(out)
+    (row,) = csv.DictReader(out.read_text().splitlines())
+    measure, even = ("difference", 0) if "difference" in row else ("score", 0.5)
+    found, low, high = (float(row[key]) for key in (measure, "low", "high"))
+    print(f"{out.stem}: {row['agent']} has a {measure} of {found:.3f} ({low:.3f} to {high:.3f})")
+    return row if low > even else None
 
 
 def main(folder, *words):
@@ -85,14 +115,9 @@ def main(folder, *words):
         name = f"{preset.game}{preset.size or ''} {preset.agent}"
         if words and not any(word in name for word in words):
             continue
-        out = Path(folder, re.sub(r"\W", "-", name) + ".csv")
-        if not out.exists():
-            tune(preset, out)
-        (row,) = csv.DictReader(out.read_text().splitlines())
-        tuned = ",".join(f"{key}={row[key]}" for key in preset.keys.split())
-        measure = "difference" if row.get("difference") else "score"
-        found = (float(row[key]) for key in (measure, "low", "high"))
-        print(f"{name}: {tuned} has a {measure} of", "{:.3f} ({:.3f} to {:.3f})".format(*found))
+        stem = re.sub(r"\W", "-", name)
+        if tuned := result(functools.partial(tune, preset), Path(folder, f"{stem}.csv")):
+            result(functools.partial(test_again, preset, tuned), Path(folder, f"{stem}-again.csv"))
 
 
 if __name__ == "__main__":
