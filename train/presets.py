@@ -54,7 +54,7 @@ PRESETS = [
     Preset("hex", "rave", "rave expand_after"),
     *(Preset(game, "uct", "c", games=200) for game in ("othello", "connect4", "mancala")),
     *(Preset(game, "uct", "c", games=200) for game in ("go", "hex")),
-    Preset("othello", "gumbel:prior=network", "c", games=200),
+    Preset("othello", "gumbel:prior=network,simulations=32", "c", games=200),
     Preset("mancala", "uctmax", "c"),
     Preset("mancala", "hybrid", "c lookahead traps", 0.01, 400),
     Preset("skat", "auto", "c expand_after", games=600, confirm=600),
