@@ -69,7 +69,7 @@ def values():
         Row("Mancala", "auto", "uct"),
         Row("Mancala", "auto", PATTERNS),
         Row("Mancala", "auto", "minimax:seconds=0.0155", 0.01),
-        Row("Mancala", "hybrid", "minimax:seconds=0.0155", 0.01, 800),
+        Row("Mancala", "hybrid", "minimax:seconds=0.0155", 0.01, 400),
     )
 
 

@@ -72,6 +72,7 @@ _SMALL_GO_CONVOLUTION = _GO_CONVOLUTION | {"mix": 0.6, "expand_after": 2, "rave"
 # With a value network.
 _VALUES: dict[str, Any] = {"expand_after": 1, "lookahead": 2, "c": 0.5, "endgame": 0.5}
 _GAME_VALUES: dict[str, dict[str, Any]] = {
+    "othello": {"c": 0.66, "sharpen": 0.27, "lookahead": 1, "endgame": 0.15},
     "connect4": {"backup": "mixed", "c": 0.34, "sharpen": 0.65, "lookahead": 1},
     "mancala": {"c": 0.43, "sharpen": 0.35, "lookahead": 1},
 }
