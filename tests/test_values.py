@@ -1,7 +1,9 @@
 """Value networks, alpha-beta at the leaves, and exact endings."""
 
 import dataclasses
+import itertools
 import math
+import types
 
 import gymnasium as gym
 import numpy as np
@@ -19,6 +21,7 @@ from mcts_rl.priors import lookahead, value_kernels
 from mcts_rl.priors.config import EvaluatorConfig
 from mcts_rl.priors.loading import shipped_network
 from mcts_rl.priors.value_network import STAGES, Layout
+from mcts_rl.train import values
 
 
 def random_position(rules, seed, before_end):
@@ -239,3 +242,11 @@ def test_what_cannot_work_is_refused(noughts, tmp_path, command):
     words = "train", "connect4", "--out", tmp_path / "v"
     assert "leave out --jobs" in command(*words, "--model", "value", "--jobs", 2).err
     assert "add --model value" in command(*words, "--lookahead", 2).err
+
+
+def test_a_short_run_by_the_clock_has_many_rounds(monkeypatch):
+    """Each reading of the clock is 10 ms later, and a round takes two."""
+    clock = itertools.count(step=0.01)
+    monkeypatch.setattr(values, "time", types.SimpleNamespace(perf_counter=lambda: next(clock)))
+    trained = mcts_rl.train_values("tictactoe", minutes=0.005, seed=0)
+    assert 10 * 2048 <= trained.positions <= 20 * 4096

@@ -98,17 +98,19 @@ def train_values(
             f"a value network can go on only from another; leave out {argument('prior')}"
         )
     depth = whole_number("lookahead", lookahead, 1, 12)
-    learner = _Learner(game, earlier, depth, private_generator(seed), self_play)
+    learner = _Learner(game, earlier, depth, private_generator(seed))
     started = saved = time.perf_counter()
 
     def share_done() -> float:
         by_clock = (time.perf_counter() - started) / (60 * minutes) if minutes else 0
         return max(by_clock, learner.games / self_play if self_play else 0)
 
+    expected = 0 if minutes else self_play or 0  # the games of the whole run
     for _ in track(itertools.count(), "Round"):
-        learner.play_round(share_done())
-        if share_done() >= 1:
+        learner.play_round(share_done(), expected)
+        if (done := share_done()) >= 1:
             break
+        expected = round(learner.games / done)
         if out is not None and time.perf_counter() > saved + _SAVE_SECONDS:
             learner.network().save(out)
             saved = time.perf_counter()
@@ -126,7 +128,6 @@ class _Learner:
         earlier: ValueNetwork | None,
         depth: int,
         generator: np.random.Generator,
-        most_games: int | None,
     ) -> None:
         tuples = earlier.tuples if earlier else game._cell_tuples.cells
         self._layout = layout = Layout(game, tuples)
@@ -141,9 +142,7 @@ class _Learner:
         self._depth = depth
         self._rate = _RATE * (_GOING_ON if earlier else 1)
         self._random_moves = 4 * game.opening_moves
-        size = min(_ROUND, most_games or _ROUND)  # so that a short run has many rounds too
-        size = max(1, size // _BATCH) * _BATCH
-        self._boards = np.zeros((size, len(self._opening)), np.uint8)
+        self._boards = np.zeros((_ROUND, len(self._opening)), np.uint8)
         self._samples = np.zeros(len(self._boards), SAMPLE)
         self.games = 0
         self.positions = 0
@@ -162,9 +161,12 @@ class _Learner:
         data = self._weights, self._layout.row_of, self._uses, self._boards, self._samples
         return descend(self._tables, *data, order, rate, bool(self._search.margin_at))
 
-    def play_round(self, share_done: float) -> None:
-        """Each position is learned once: older ones would hold the values back."""
-        size = len(self._boards)
+    def play_round(self, share_done: float, expected_games: int) -> None:
+        """Each position is learned once: older ones would hold the values back.
+
+        A round has no more positions than the run has games, so that a short run has many rounds.
+        """
+        size = max(1, min(_ROUND, expected_games) // _BATCH) * _BATCH
         rate = self._rate * max(_LAST, 1 - share_done)
         forget(self._search)
         self.games += sum(self._play(first, first + _BATCH) for first in range(0, size, _BATCH))
