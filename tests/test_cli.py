@@ -76,6 +76,7 @@ def test_demo(command, monkeypatch):
     ("words", "cause"),
     [
         ("plan Nothing-v0", "unknown environment"),
+        ("plan Nothing-v0", "MODULE:ID"),
         ("plan othello --set colour=red", "colour"),
         ("plan othello --set size", "KEY=VALUE"),
         ("plan othello --moves a1", "move 1, a1, is not legal"),

@@ -1,6 +1,7 @@
 """The worked examples in envs/."""
 
 import itertools
+import warnings
 from pathlib import Path
 
 import gymnasium as gym
@@ -92,7 +93,8 @@ def test_the_compiled_game(tmp_path, command):
     ("fault", "cause"),
     [
         ({"action_count": 5}, "below 5"),
-        ({"observed_bits": np.zeros((2, 2, 7, 7), int)}, "observed_bits"),
+        ({"observed_bits": np.zeros((2, 2, 7, 7), int)}, r"observed_bits\[.*names bit 0"),
+        ({"observed_bits": np.zeros((2, 7, 7), int)}, "must have the shape"),
         ({"symmetries": [([0], [0])]}, "symmetries"),
         ({"max_moves": 3}, "outlasted"),
         ({"feature_groups": (mcts_rl.FeatureGroup("a", 2),) * 2}, "outside its group"),
@@ -105,3 +107,18 @@ def test_a_broken_game_is_refused_before_compiled_code_trusts_it(fault, cause):
 
     with pytest.raises(mcts_rl.Error, match=cause):
         mcts_rl.GameEnv(type("Broken", (FourInARow,), fault)())
+
+
+@pytest.mark.usefixtures("in_checkout")
+def test_a_false_symmetry_is_warned_of_and_true_ones_are_not():
+    from envs.four_in_a_row import FourInARow
+
+    def made(*grids):
+        symmetries = [(grid.ravel(), grid.ravel()) for grid in grids]
+        return mcts_rl.GameEnv(type("Mirrored", (FourInARow,), {"symmetries": symmetries})())
+
+    grid = np.arange(49).reshape(7, 7)
+    with warnings.catch_warnings(action="error"):
+        made(grid, grid.T, np.rot90(grid))
+    with pytest.warns(UserWarning, match=r"symmetries\[2\]"):
+        made(grid, grid.T, np.roll(grid, 3, axis=1))

@@ -3,6 +3,7 @@
 import copy
 import pickle
 
+import gymnasium as gym
 import numpy as np
 import pytest
 from gymnasium import spaces
@@ -74,3 +75,16 @@ def test_a_games_rollout_must_be_compiled():
     members = {"__module__": __name__, "rollout": lambda board, rng, moves: (0.0, 0)}
     with pytest.raises(mcts_rl.Error, match="`rollout` must be a function compiled"):
         mcts_rl.GameEnv(type("Broken", (TicTacToe,), members)())
+
+
+def test_a_command_prints_a_fault_in_rules_on_its_three_lines(command, monkeypatch):
+    def step(state, params, action, rng, rewards):
+        return state.cuont
+
+    rules = type("Mistyped", (Counter,), {"step": step})
+    spec = gym.envs.registration.EnvSpec("Mistyped-v0", lambda: mcts_rl.CompiledEnv(rules()))
+    monkeypatch.setitem(gym.registry, spec.id, spec)
+    *_, place, source, advice = command("check", spec.id).err.splitlines()
+    assert place.startswith("error: cannot compile")
+    assert source.strip() == "return state.cuont"
+    assert "did you mean count" in advice

@@ -29,7 +29,10 @@ def hidden_state_remark(sees: bool | None, specs: Sequence[str] = ()) -> str:
         verb = "sees" if sees else "may see"
         return f"{others[0]} {verb} state that the observations hide; give it belief=true too"
     if sees is None:
-        return "The planner may see more than the agent: a trial could not tell"
+        return (
+            "The planner may see more than the agent: a trial could not tell. "
+            "It does not if the observation shows the whole state"
+        )
     if sees:
         return "The planner sees more than the agent: state that the observations hide"
     return "The planner sees no more than the agent, as far as a trial shows"

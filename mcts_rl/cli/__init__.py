@@ -31,7 +31,7 @@ from mcts_rl.cli import (
     traps,
 )
 from mcts_rl.cli.output import COLOUR, failures, warn
-from mcts_rl.errors import Error, speaking_of_flags
+from mcts_rl.errors import EnvError, Error, speaking_of_flags
 from mcts_rl.files import guarding_files
 
 _POSITIONAL = {"env", "envs", "file"}
@@ -104,12 +104,14 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
     if any(map(_MODULE_AND_ID.match, words)):  # the module may lie in this folder
         sys.path.append(os.getcwd())
     failures.clear()
+    notes: list[str] = []  # the further lines of an error that quotes source code
     try:
         with warnings.catch_warnings(), _interrupted_by_signals(), guarding_files():
             warnings.showwarning = _show_warning
             status = app(words, prog_name="mcts-rl", standalone_mode=False)
     except Error as error:
-        failures.append(str(error))
+        first, *notes = str(error).split("\n") if isinstance(error, EnvError) else [str(error)]
+        failures.append(first)
     except typer.TyperException as error:
         failures.append(f"{error.format_message()} See --help.")
     except _Escaping as escaping:
@@ -118,6 +120,8 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
         status = 130
     for failure in failures:
         warn(f"error: {failure}")
+    for note in notes:
+        warn(f"  {note}")
     if arguments is None:
         gc.freeze()  # or the exit would wait for a collection of Numba's and torch's objects
     sys.exit(2 if failures else status or 0)

@@ -39,7 +39,7 @@ def compile(
             "--agent and --set need an environment; name one, as in: mcts-rl compile go"
         )
     options = shared.env_options(set_)
-    named: list[Callable[[], Any]] = [partial(_plan, env, agent, **options) for env in envs or ()]
+    named: list[Callable[[], Any]] = [partial(_use, env, agent, options) for env in envs or ()]
     with working(), jobs_from(jobs) as place:
         for stage in [named] if named else _usual_stages():
             list(track(run_all(lambda task: task(), stage, place), "Compiling", len(stage)))
@@ -60,6 +60,12 @@ def _usual_stages() -> list[list[Callable[[], Any]]]:
             _train,
         ],
     ]
+
+
+def _use(env: str, agent: str, options: dict[str, Any]) -> None:
+    """Commands also test what the planner sees, which has compiled code of its own."""
+    _plan(env, agent, **options)
+    mcts_rl.check(env, options=options)
 
 
 def _plan(env: str, /, *agents: str, **options: Any) -> None:

@@ -43,7 +43,9 @@ Jobs = Annotated[int, Option(metavar="N", help="Games at once; -1 for one a core
 Cluster = Annotated[
     str | None, Option(metavar="ADDRESS", help="Use Dask: local, local:N or tcp://HOST:PORT.")
 ]
-Seed = Annotated[int | None, Option(metavar="N", help="Makes a run with --simulations repeat.")]
+Seed = Annotated[
+    int | None, Option(metavar="N", help="Makes a run repeat, unless its budget is time.")
+]
 Json = Annotated[bool, Option("--json", help="Print one JSON object.")]
 
 

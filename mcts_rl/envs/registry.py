@@ -156,7 +156,8 @@ def _make_gymnasium(env: str, options: dict[str, Any]) -> gym.Env[Any, Any]:
     except gym.error.UnregisteredEnv as error:
         raise EnvError(
             f"unknown environment {env!r}{nearest(env, SHORT_NAMES)}: {error} "
-            f"The short names are {', '.join(SHORT_NAMES)}."
+            f"The short names are {', '.join(SHORT_NAMES)}. For your own environment, write "
+            "MODULE:ID, where importing MODULE calls gym.register with that ID."
         ) from error
     except Exception as error:
         if not options and not isinstance(error, gym.error.Error | ImportError):

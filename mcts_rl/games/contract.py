@@ -2,6 +2,7 @@
 
 import functools
 import math
+import warnings
 
 import numpy as np
 
@@ -11,14 +12,24 @@ from mcts_rl.games.game import HEADER, Game
 from mcts_rl.games.position import Position
 
 _GAMES = 20  # random games to play
+_MIRRORED_GAMES = 3  # for each symmetry
 _ROOM = 4096  # spare entries, for a kernel that writes too far
 
 
 def check_contract(game: Game) -> None:
     if not isinstance(game, Game):
         raise EnvError(f"GameEnv needs an instance of a subclass of mcts_rl.Game, not {game!r}")
-    if not type(game).__module__.startswith("mcts_rl.") and (fault := _first_fault(game)):
+    if type(game).__module__.startswith("mcts_rl."):
+        return
+    if fault := _first_fault(game):
         raise EnvError(f"the game {type(game).__name__} is not valid: {fault}")
+    for index, orders in enumerate(game.symmetries[1:], 1):
+        if not _is_mirrored(game, *orders):
+            warnings.warn(
+                f"{type(game).__name__} plays differently under `symmetries[{index}]`, which "
+                "would mislead a network; correct its two orders, or leave it out",
+                stacklevel=1,
+            )
 
 
 def _first_fault(game: Game) -> str:
@@ -40,13 +51,37 @@ def _first_fault(game: Game) -> str:
     return next(filter(None, (play() for _ in range(_GAMES))), "")
 
 
-def _bits_are_observed(position: Position) -> bool:
+def _fault_in_bits(position: Position) -> str:
     if (bits := position.game.observed_bits) is None:
-        return True
-    are_inside = 0 <= np.min(bits) <= np.max(bits) < 8 * len(position.memory)
-    if np.shape(bits) != (2, 2, *position.game.shape) or not are_inside:
-        return False
-    return np.array_equal(position.read_bits(bits), position.observe(position.player))
+        return ""
+    shape, count = (2, 2, *position.game.shape), 8 * len(position.memory)
+    if np.shape(bits) != shape or not 0 <= np.min(bits) <= np.max(bits) < count:
+        return f"`observed_bits` must have the shape {shape}, and entries from 0 to {count - 1}"
+    read = position.read_bits(bits)
+    for side, *cell in np.argwhere(read != position.observe(position.player)).tolist():
+        entry = position.player, side, *cell
+        return (
+            f"`observed_bits{list(entry)}` names bit {bits[entry]}, which is {read[side, *cell]} "
+            f"after {len(position.moves)} moves, but `cells` says otherwise. A bit's number is 8 "
+            "times its byte's offset in the whole board, plus its place in that byte"
+        )
+    return ""
+
+
+def _is_mirrored(game: Game, cells: Array, actions: Array) -> bool:
+    """Whether a game and its mirror image stay so. That says nothing if the start is lopsided."""
+    generator = np.random.default_rng(0)
+    for _ in range(_MIRRORED_GAMES):
+        real, image = Position(game), Position(game)
+        while not real.over:
+            seen, mirrored = (np.ravel(game.cells(x.board)) for x in (real, image))
+            if not np.array_equal(seen[cells], mirrored):
+                return not real.moves
+            action = generator.choice(real.legal_actions())
+            twin = list(actions).index(action)
+            if twin not in image.legal_actions() or real.play(action) != image.play(twin):
+                return False
+    return True
 
 
 def _fault_in_estimates(position: Position, actions: Array, count: int) -> str:
@@ -71,8 +106,8 @@ def _fault_in_play(game: Game, generator: np.random.Generator) -> str:
     for _ in range(game.max_moves):
         if position.player not in (0, 1) or np.shape(game.cells(position.board)) != game.shape:
             return "`player` must be 0 or 1, and `cells` must have the game's shape"
-        if not _bits_are_observed(position):
-            return "`observed_bits` must name the board's bits that `cells` shows"
+        if fault := _fault_in_bits(position):
+            return fault
         legal = actions[: type(game).legal(position.board, actions)].tolist()
         if not legal or len(set(legal) & set(range(game.action_count))) != len(legal):
             return f"`legal` must give distinct actions below {game.action_count}, not {legal}"

@@ -72,7 +72,8 @@ class Guide:
         is_same_kind = self.is_portable and reading and reading.kind == facts.kind
         if is_board or not (prior.env == facts.name or is_same_kind):
             raise PriorError(
-                f"{self.source} is for {prior.env}, not {facts.name}; train one for it"
+                f"{self.source} is for {prior.env}, not {facts.name}; train one for it. If "
+                f"both are one task, use {prior.env}, with any compiled rules as its twin"
             )
         self._has_values = reading.has_values if reading else self.is_network
         self.outputs = int(facts.actions.head_sizes.sum())

@@ -52,7 +52,8 @@ def load(path: PathLike, readers: Mapping[str, Callable[..., Any]]) -> Any:
     if model not in _MODELS:
         raise PriorError(f"{path} holds an unknown model, {model!r}; upgrade mcts-rl")
     wanted = " or ".join(_MODELS[name] for name in readers)
-    raise PriorError(f"{path} holds {_MODELS[model]}; give {wanted}")
+    to_go_on = f", or go on training it with {in_callers_terms('train_values', '--model value')}"
+    raise PriorError(f"{path} holds {_MODELS[model]}; give {wanted}{to_go_on * (model == 'value')}")
 
 
 def read(path: PathLike) -> tuple[dict[str, Any], dict[str, Array]]:
