@@ -97,8 +97,8 @@ def fast_networks():
 
 def convolutions():
     table(
-        Row("Hex 11x11", "auto", PATTERNS, 0.05),
-        Row("Go 9x9", "auto", PATTERNS, 0.05),
+        Row("Hex 11x11", "auto", PATTERNS, 0.05, 100),
+        Row("Go 9x9", "auto", PATTERNS, 0.05, 100),
         Row("Go 19x19", "auto", PATTERNS, 0.02, 60),
     )
 

@@ -68,7 +68,7 @@ _NETWORK_C = {"puct": 0.5, "gumbel": 0.3}  # in games
 # A small network misjudges life and death in Go, which rollouts play out.
 _GO_CONVOLUTION = _GAMES["go"]["puct"] | {"c": _GAME_C["go"]["puct"], "mix": 0.25}
 # Up to 9x9, self-play is quick enough to teach it values that deserve more trust.
-_SMALL_GO_CONVOLUTION = _GO_CONVOLUTION | {"mix": 0.6, "expand_after": 2, "rave": 100}
+_SMALL_GO_CONVOLUTION = _GO_CONVOLUTION | {"c": 0.22, "mix": 0.79, "expand_after": 1, "rave": 160}
 # With a value network.
 _VALUES: dict[str, Any] = {"expand_after": 1, "lookahead": 2, "c": 0.5, "endgame": 0.5}
 _GAME_VALUES: dict[str, dict[str, Any]] = {
