@@ -150,3 +150,17 @@ def test_it_learns_from_records_and_then_from_self_play(tmp_path):
 def test_what_it_cannot_read_is_refused(name, kind, cause):
     with pytest.raises(mcts_rl.Error, match=cause):
         untrained(name, kind)
+
+
+@pytest.mark.parametrize(
+    ("budget", "mix"),
+    [
+        ({}, 0.79),
+        ({"seconds": 0.05}, 0.79),
+        ({"seconds": 9, "simulations": 100}, 0.79),
+        ({"seconds": 0.6}, 0.6),
+        ({"simulations": 50_000}, 0.6),
+    ],
+)
+def test_small_go_trusts_the_network_more_in_a_short_search(budget, mix):
+    assert mcts_rl.Planner(gym.make("mcts_rl/Go-v0"), **budget)._request.config.mix == mix

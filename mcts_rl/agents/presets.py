@@ -68,7 +68,10 @@ _NETWORK_C = {"puct": 0.5, "gumbel": 0.3}  # in games
 # A small network misjudges life and death in Go, which rollouts play out.
 _GO_CONVOLUTION = _GAMES["go"]["puct"] | {"c": _GAME_C["go"]["puct"], "mix": 0.25}
 # Up to 9x9, self-play is quick enough to teach it values that deserve more trust.
-_SMALL_GO_CONVOLUTION = _GO_CONVOLUTION | {"c": 0.22, "mix": 0.79, "expand_after": 1, "rave": 160}
+_SMALL_GO_CONVOLUTION = _GO_CONVOLUTION | {"mix": 0.6, "expand_after": 2, "rave": 100}
+# These were tuned in short searches. Above the budgets that follow, they did worse against Pachi.
+_SHORT_SMALL_GO = _GO_CONVOLUTION | {"c": 0.22, "mix": 0.79, "expand_after": 1, "rave": 160}
+_SHORT = {"seconds": 0.1, "simulations": 10_000, "nodes": 100_000}
 # With a value network.
 _VALUES: dict[str, Any] = {"expand_after": 1, "lookahead": 2, "c": 0.5, "endgame": 0.5}
 _GAME_VALUES: dict[str, dict[str, Any]] = {
@@ -127,7 +130,10 @@ def convolution_preset(name: str, prior: NetworkPrior, given: dict[str, Any]) ->
     may_roll_out = given.get("mix") != 0 and given.get("rollout") != "none"
     if (name, prior.env) != ("auto", "go") or not may_roll_out:
         return {"expand_after": 0}
-    return _SMALL_GO_CONVOLUTION if prior.options["size"] <= 9 else _GO_CONVOLUTION
+    if prior.options["size"] > 9:
+        return _GO_CONVOLUTION
+    are_short = [given[key] <= most for key, most in _SHORT.items() if given.get(key)]
+    return _SHORT_SMALL_GO if any(are_short) or not are_short else _SMALL_GO_CONVOLUTION
 
 
 def value_preset(name: str, game: str, given: dict[str, Any]) -> dict[str, Any]:
