@@ -69,7 +69,7 @@ _NETWORK_C = {"puct": 0.5, "gumbel": 0.3}  # in games
 _GO_CONVOLUTION = _GAMES["go"]["puct"] | {"c": _GAME_C["go"]["puct"], "mix": 0.25}
 # Up to 9x9, self-play is quick enough to teach it values that deserve more trust.
 _SMALL_GO_CONVOLUTION = _GO_CONVOLUTION | {"mix": 0.6, "expand_after": 2, "rave": 100}
-# These were tuned in short searches. Above the budgets that follow, they did worse against Pachi.
+# Tuned in short searches, and kept to those: at 0.55 s a move they did worse against Pachi.
 _SHORT_SMALL_GO = _GO_CONVOLUTION | {"c": 0.22, "mix": 0.79, "expand_after": 1, "rave": 160}
 _SHORT = {"seconds": 0.1, "simulations": 10_000, "nodes": 100_000}
 # With a value network.

@@ -129,7 +129,7 @@ class Layout:
         return tables
 
 
-def _working_space(tuples: int, places: int) -> dict[str, Array]:
+def _working_space(tuples: int, places: int) -> dict[str, Any]:
     return {
         "contents": padded_zeros(tuples, np.uint16),
         "units": padded_zeros(WIDTH, np.float32),
