@@ -36,7 +36,7 @@ _GAMES: dict[str, dict[str, dict[str, Any]]] = {
         "rave": {"rave": 1000, "c": 0.0, "expand_after": 8},
     },
 }
-# Alpha-beta at the leaves pays by the clock. It spends more nodes than a budget of those can spare.
+# Measured at equal time only. The studies count nodes, and keep the plain hybrid.
 _TIMED_HYBRID: dict[str, dict[str, Any]] = {"mancala": {"lookahead": 2, "c": 0.12}}
 _BEST_PATH = {
     "selection": "epsilon-greedy",
