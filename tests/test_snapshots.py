@@ -4,6 +4,7 @@ import copy
 import functools
 import pickle
 import threading
+import types
 
 import ale_py
 import gymnasium as gym
@@ -18,6 +19,7 @@ from worlds import END, Table, bandit, first_plan
 
 import mcts_rl
 from mcts_rl.rng import private_generator
+from mcts_rl.worlds import world as world_module
 from mcts_rl.worlds.registry import world_of
 
 pytestmark = pytest.mark.usefixtures("without_twins")
@@ -370,6 +372,35 @@ def test_a_table_that_the_user_changes_is_read_again():
     assert planner.plan(*env.reset()).action == 49
     env.moves[0][3] = (99, END)
     assert planner.plan(*env.reset()).action == 3
+
+
+@pytest.fixture
+def clock(monkeypatch):
+    """The time by which `check` measures costs. Only a test moves it."""
+    made = types.SimpleNamespace(now=0.0, perf_counter=lambda: made.now)
+    monkeypatch.setattr(world_module, "time", made)
+    return made
+
+
+def test_a_slow_first_step_is_not_taken_for_the_cost_of_a_step(clock):
+    class SlowStart(Tiring):
+        def step(self, action):
+            clock.now += 0.001 if self.pushes[0] else 0.02
+            self.pushes[0] += 1
+            return CartPoleEnv.step(self, action)
+
+    assert mcts_rl.check(SlowStart(), seed=0).step_seconds == pytest.approx(0.001)
+
+
+def test_slow_compiled_rules_are_timed_on_few_steps(clock, monkeypatch):
+    def exercise(simulator, evaluator, player, plays, wanted, *space):
+        clock.now += wanted * (0.001 if plays else 1e-6)
+        return wanted
+
+    monkeypatch.setattr(world_module, "_exercise", exercise)
+    found = mcts_rl.check("tictactoe")
+    assert (found.snapshot_seconds, found.step_seconds) == pytest.approx((1e-6, 0.001))
+    assert clock.now < 1
 
 
 def test_check_reports_what_it_finds(command):

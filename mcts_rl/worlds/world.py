@@ -14,8 +14,8 @@ from mcts_rl.compile.jit import Array, kernel
 from mcts_rl.errors import PriorError, whole_number
 from mcts_rl.priors.config import EvaluatorConfig
 from mcts_rl.priors.registry import evaluator_for
-from mcts_rl.rng import draw_seed
-from mcts_rl.search.protocols import Evaluator, Simulator, Traits
+from mcts_rl.rng import draw_seed, private_generator
+from mcts_rl.search.protocols import ENDED, Evaluator, Simulator, Traits
 from mcts_rl.search.tree import NO_NODE, ROOT, Tree
 from mcts_rl.worlds.actions import Actions
 from mcts_rl.worlds.episode import Episode, GymEpisode
@@ -200,20 +200,28 @@ class World(ABC):
         return False
 
     def costs(self) -> tuple[float, float]:
-        """The median seconds to save and restore a state, and to take a step."""
+        """The median seconds to save and restore a state, and to take a step, in random play.
+
+        An episode's first step may be unlike the rest: in Atari it repeats the reset.
+        """
         simulator = self.simulator
         snapshots = list[float]()
         steps = list[float]()
-        stored = simulator.stored()
-        action = simulator.legal_actions()[0]
-        while len(steps) < 5 or (len(steps) < 300 and sum(snapshots) + sum(steps) < 0.3):
+        start = simulator.stored()
+        picks = private_generator(0)
+        while len(steps) < 5 or (len(snapshots) < 100 and sum(snapshots) + sum(steps) < 0.3):
             started = time.perf_counter()
-            simulator.resume(stored)
+            simulator.resume(start)
             simulator.stored()
-            saved = time.perf_counter()
-            simulator.advance(action)
-            steps.append(time.perf_counter() - saved)
-            snapshots.append(saved - started)
+            snapshots.append(time.perf_counter() - started)
+            for _ in range(10):
+                legal = simulator.legal_actions()
+                action = legal[picks.integers(len(legal))]
+                started = time.perf_counter()
+                simulator.advance(action)
+                steps.append(time.perf_counter() - started)
+                if simulator.player == ENDED:
+                    break
         return statistics.median(snapshots), statistics.median(steps)
 
 
@@ -244,22 +252,33 @@ class CompiledWorld(World):
         """Means over random episodes, timed in compiled code."""
         self.allocate(2)
         evaluator = evaluator_for(self.traits, EvaluatorConfig())
-        seconds = []
         space = np.empty(self.traits.horizon, np.int32), np.empty(self.traits.players)
-        for plays in (False, False, True):  # the first call compiles
-            started = time.perf_counter()
-            count = _exercise(self.compiled, evaluator, self.player, plays, *space)
-            seconds.append((time.perf_counter() - started) / count)
-        return seconds[1], seconds[2]
+
+        def seconds_each(plays: bool) -> float:
+            for wanted in (0, 10, 100, 1000, 10_000, 100_000):  # the first call only compiles
+                started = time.perf_counter()
+                count = _exercise(self.compiled, evaluator, self.player, plays, wanted, *space)
+                seconds = time.perf_counter() - started
+                if count and seconds > 0.03:
+                    break
+            return seconds / count
+
+        return seconds_each(False), seconds_each(True)
 
 
 @kernel
 def _exercise(
-    simulator: Simulator, evaluator: Evaluator, player: int, plays: bool, moves: Array, out: Array
+    simulator: Simulator,
+    evaluator: Evaluator,
+    player: int,
+    plays: bool,
+    wanted: int,
+    moves: Array,
+    out: Array,
 ) -> int:
     count = 0
     simulator.save(ROOT)
-    while count < 100_000:
+    while count < wanted:
         simulator.restore(ROOT)
         simulator.save(ROOT + 1)
         count += evaluator.evaluate(simulator, player, len(moves), moves, out) if plays else 1
