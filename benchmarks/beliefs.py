@@ -79,7 +79,7 @@ def rock_env(size):
     return mcts_rl.CompiledEnv(names_in("envs/rock_sample.py")["RockSample"](size))
 
 
-def rock_sample(agent=ROCKS, seconds=0.1, seeds=range(100)):
+def rock_sample(agent=ROCKS, seconds=0.1, seeds=range(50)):
     """The number of good rocks, whose mean is known, is a control variate."""
     with jobs_from(-1) as jobs:
         for size in (7, 11):

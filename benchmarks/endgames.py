@@ -1,15 +1,14 @@
-"""How `auto` does on solved positions: `python benchmarks/endgames.py DATA_FOLDER [SOLVER]`.
+"""How `auto` does on solved positions: `python benchmarks/endgames.py DATA_FOLDER`.
 
-Late positions get up to a second each. Early ones of Connect Four get 0.1 s, and need SOLVER: a
-command like Pascal Pons's, which reads lines of columns, and prints each with its score.
+Late positions get up to a second each. Early ones of Connect Four get 0.1 s, and the exact solver
+BitBully judges the moves (`pip install bitbully bitbully-databases`).
 """
 
 import re
-import shlex
-import subprocess
 import sys
 from pathlib import Path
 
+import bitbully
 import gymnasium as gym
 import numpy as np
 
@@ -39,21 +38,18 @@ def connect_four(path):
     report(path.name, plans, [np.sign(int(score)) for _, score in rows])
 
 
-def early_connect_four(path, solver):
+def early_connect_four(path):
     """A lost position has no result to keep, so it is left out."""
     rows = [line.split() for line in path.read_text().splitlines()]
     rows = [(moves, np.sign(int(score))) for moves, score in rows if int(score) >= 0]
-    env, results, unfinished = gym.make("mcts_rl/ConnectFour-v0", opponent=None), {}, []
+    env, kept = gym.make("mcts_rl/ConnectFour-v0", opponent=None), 0
     planner = mcts_rl.Planner(env, seconds=0.1, seed=0)
-    for moves, _ in rows:
+    exact = bitbully.BitBully(opening_book="12-ply-dist")
+    for moves, result in rows:
         planner.reset()
         action = planner.plan(*env.reset(options={"moves": moves})).action
-        _, results[moves], is_over, *_ = env.step(action)
-        unfinished += [f"{moves}{action + 1}"] * (not is_over)
-    solved = subprocess.check_output(shlex.split(solver), input="\n".join(unfinished), text=True)
-    for moves, score in map(str.split, solved.splitlines()):
-        results[moves[:-1]] = -np.sign(int(score))
-    kept = sum(results[moves] == result for moves, result in rows)
+        scores = exact.score_all_moves(bitbully.Board([int(column) - 1 for column in moves]))
+        kept += np.sign(scores[action]) == result
     print(f"{path.name}: the move keeps the result in {kept} of {len(rows)} that are not lost")
 
 
@@ -75,5 +71,4 @@ def othello(path):
 if __name__ == "__main__":
     connect_four(Path(sys.argv[1], "connect4", "Test_L3_R1"))
     othello(Path(sys.argv[1], "othello-ffo-1-19.obf"))
-    if sys.argv[2:]:
-        early_connect_four(Path(sys.argv[1], "connect4", "Test_L1_R1"), sys.argv[2])
+    early_connect_four(Path(sys.argv[1], "connect4", "Test_L1_R1"))

@@ -1,7 +1,7 @@
 """Priors beyond the board games: `python benchmarks/learning.py [PART...]`.
 
 Each part trains for the minutes that it names, on all cores, and is then measured on seeds that
-training never saw. SCALE=0.5 halves those minutes. For `whole_suite`, ONLY is as in suite.py.
+training never saw. SCALE=0.5 halves those minutes. For `held_out`, ONLY is as in suite.py.
 """
 
 import functools
@@ -13,13 +13,14 @@ import chance_problems as chance
 import gymnasium as gym
 import numpy as np
 import ordering_problems as ordering
-from suite import HELD_OUT, TUNED_ON, rows, with_interval
+from suite import HELD_OUT, rows, with_interval
 from timing import run_parts
 
 import mcts_rl
 from mcts_rl import Agent
 
 SCALE = float(os.environ.get("SCALE", 1))
+LANDER_MINUTES = 3
 
 
 def trained(train, env, minutes, **arguments):
@@ -54,7 +55,7 @@ def order_up_to(seen):
 
 
 def tour():
-    prior = patterns(small := ordering.Tour(True), 4)
+    prior = patterns(small := ordering.Tour(True), 2)
     for env in (small, ordering.Tour(True, 50)):
         compare(env, prior, nearest_neighbour, 500)
         compare(env, Agent(prior=prior), "auto", 20, seconds=0.02)
@@ -73,7 +74,7 @@ def lost_sales():
         return total
 
     planner = mcts_rl.Planner(env, policy=order_up_to, simulations=50, seed=0)
-    players = {"network": (network(env, 1), 200), "patterns": (patterns(env, 2), 200)}
+    players = {"network": (network(env, 1), 200), "patterns": (patterns(env, 1), 200)}
     players["search over order-up-to"] = lambda seen: planner.plan(seen, {}).action, 40
     for name, (act, count) in players.items():
         scores = np.array([score(act, seed) for seed in range(count)])
@@ -83,11 +84,11 @@ def lost_sales():
 
 
 def pendulum():
-    compare("Pendulum-v1", network("Pendulum-v1", 2), "random", 100)
+    compare("Pendulum-v1", network("Pendulum-v1", 1), "random", 100)
 
 
 def lunar_lander():
-    prior = network("LunarLander-v3", 6)
+    prior = network("LunarLander-v3", LANDER_MINUTES)
     compare("LunarLander-v3", prior, "random", 50)
     compare("LunarLander-v3", Agent(prior=prior), prior, 20, seconds=0.005)
 
@@ -100,7 +101,7 @@ def ppo():
     settings = {"n_steps": 1024, "batch_size": 64, "gae_lambda": 0.98, "gamma": 0.999}
     envs = make_vec_env("LunarLander-v3", 16, seed=2**30)
     model = PPO("MlpPolicy", envs, n_epochs=4, ent_coef=0.01, device="cpu", seed=2**30, **settings)
-    deadline = time.perf_counter() + 6 * 60 * SCALE
+    deadline = time.perf_counter() + 60 * LANDER_MINUTES * SCALE
     model.learn(10**9, lambda *_: time.perf_counter() < deadline)
     print(f"PPO: {model.num_timesteps:,} steps")
     compare("LunarLander-v3", model, "random", 50)
@@ -109,31 +110,31 @@ def ppo():
 def door_key():
     """Episodes are cut at 40 steps, as a planner's search goes on from move to move."""
     name = "minigrid:MiniGrid-DoorKey-8x8-v0"
-    prior, options = patterns(name, 2), {"max_episode_steps": 40}
+    prior, options = patterns(name, 1), {"max_episode_steps": 40}
     guided = Agent("auto:settle=true,simulations=3", prior=prior)
     for other in ("auto:settle=true,simulations=30", prior):
         compare(name, guided, other, 20, options=options)
 
 
 def game_2048():
-    prior = patterns("2048", 6)
+    prior = patterns("2048", 3)
     compare("2048", Agent(prior=prior), prior, 20, seconds=0.001)
 
 
 def breakthrough():
     name, options = "openspiel/breakthrough", {"rows": 6, "columns": 6}
-    prior = network(name, 4, options=options)
-    compare(name, Agent(prior=prior), "uct", 200, seconds=0.02, options=options)
+    prior = network(name, 2, options=options)
+    compare(name, Agent(prior=prior), "uct", 100, seconds=0.02, options=options)
 
 
-def whole_suite():
+def held_out():
     """`train_patterns` with its defaults. `auto` does not use a prior that shows no gain."""
-    for name, row in rows(TUNED_ON | HELD_OUT):
+    for name, row in rows(HELD_OUT):
         if isinstance(row.make, str):
             env = gym.make(row.make, **({"max_episode_steps": row.steps} if row.steps else {}))
         else:
             env = row.make(True) if issubclass(row.make, ordering.Choosing) else row.make()
-        found = mcts_rl.train_patterns(env, minutes=0.3 * SCALE, jobs=-1, seed=0)
+        found = mcts_rl.train_patterns(env, minutes=0.2 * SCALE, jobs=-1, seed=0)
         print(f"{name}, {found.seconds:.0f} s: {found.gain}")
         if found.gain.is_shown:
             compare(env, Agent(prior=found.prior), "auto", 10, seconds=min(row.budget, 0.03))
@@ -150,5 +151,5 @@ if __name__ == "__main__":
         door_key,
         game_2048,
         breakthrough,
-        whole_suite,
+        held_out,
     )

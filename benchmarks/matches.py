@@ -73,39 +73,32 @@ def values():
     )
 
 
-def patterns():
+def priors():
+    """Patterns and fast networks. One prior is first learned from self-play."""
     with tempfile.TemporaryDirectory() as folder:
         own = Path(folder, "own.safetensors")
         print(mcts_rl.train_patterns("othello", self_play=3000, jobs=-1, seed=2, out=own))
         table(
-            Row("Othello", PATTERNS, "uct"),
-            Row("Othello", f'puct:prior="{own}"', "uct"),
-            Row("Othello", f"{PATTERNS},simulations=300", "uct:simulations=30000"),
+            Row("Othello", f'puct:prior="{own}"', "uct", games=100),
+            Row("Othello", f"{PATTERNS},simulations=300", "uct:simulations=30000", games=100),
+            Row("Othello", NETWORK, PATTERNS),
             Row("Connect Four", PATTERNS, "uct"),
-            Row("Mancala", PATTERNS, "uct"),
+            Row("Connect Four", NETWORK, "uct"),
+            Row("Connect Four", f"{NETWORK},simulations=100", "uct:simulations=1000"),
         )
 
 
-def fast_networks():
-    table(
-        Row("Othello", NETWORK, "uct"),
-        Row("Othello", NETWORK, PATTERNS),
-        Row("Connect Four", NETWORK, "uct"),
-        Row("Connect Four", f"{NETWORK},simulations=100", "uct:simulations=1000"),
-    )
-
-
-def convolutions():
-    table(
-        Row("Hex 11x11", "auto", PATTERNS, 0.05, 100),
-        Row("Go 9x9", "auto", PATTERNS, 0.05, 100),
-        Row("Go 19x19", "auto", PATTERNS, 0.02, 60),
-    )
-
-
 def go_and_hex():
-    pairs = (PATTERNS, "rave"), ("rave", "uct")
-    table(*(Row(game, *pair, 0.05) for game in ("Go 9x9", "Hex 11x11") for pair in pairs))
+    """Each agent plays the next simpler one."""
+    table(
+        Row("Go 19x19", "auto", PATTERNS, 0.02, 16),
+        Row("Go 9x9", "auto", PATTERNS, 0.05, 100),
+        Row("Go 9x9", PATTERNS, "rave", 0.01, 100),
+        Row("Go 9x9", "rave", "uct", 0.01, 100),
+        Row("Hex 11x11", "auto", PATTERNS, 0.05, 100),
+        Row("Hex 11x11", PATTERNS, "rave", 0.01, 100),
+        Row("Hex 11x11", "rave", "uct", 0.01, 100),
+    )
 
 
 def techniques():
@@ -128,4 +121,4 @@ def techniques():
 
 
 if __name__ == "__main__":
-    run_parts(values, patterns, fast_networks, convolutions, go_and_hex, techniques)
+    run_parts(values, priors, go_and_hex, techniques)

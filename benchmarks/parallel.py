@@ -18,7 +18,7 @@ from mcts_rl.charts import new_chart, save
 from mcts_rl.envs.registry import GAMES
 from mcts_rl.parallel.cluster import Cluster
 
-SIX, NETWORK = {"size": 6}, "auto:prior=network"
+SIX = {"size": 6}
 EACH, WORKERS = 500, (1, 2, 8, 32)
 
 
@@ -37,40 +37,34 @@ def threads():
         print(f"{game} {name}: {one:,.0f}; shared {shared / one:.2f}x, merged {merged / one:.2f}x")
 
 
-def two_against_one():
-    match("go", "uct:threads=2", seconds=0.02, games=400)
-    match("othello", f"{NETWORK},threads=2", NETWORK, seconds=0.02, games=200)
+def thread_matches():
+    """A shared tree against one thread, and against merged trees."""
+    how = {"seconds": 0.01, "games": 100}
+    match("go", "uct:threads=2", **how)
+    match("othello", "auto:threads=2", "auto", **how)
+    for game in ("go", "hex", "connect4"):
+        match(game, "uct:threads=2", "uct:workers=2", **how)
+    match("othello", "auto:threads=2", "auto:workers=2", **how)
 
 
-def shared_or_merged():
-    for game in ("connect4", "hex", "othello", "go"):
-        name = f"{NETWORK}," if game == "othello" else "uct:"
-        match(game, f"{name}threads=2", f"{name}workers=2", seconds=0.02, games=100)
-
-
-def compare_rates(one, two, runs):
-    """The two places take turns, as the machine's speed drifts."""
+def compare_rates(place, one, two):
     for work in (mcts_rl.evaluate, mcts_rl.self_play):
         play = functools.partial(work, "othello", agent="uct", simulations=3000, seed=1)
-        for place in (one, two):
-            play(games=4, **place)
-        for _ in range(runs):
-            slow, fast = (200 / seconds_of(play, games=200, **place) for place in (one, two))
-            print(f"{work.__name__}: {slow:.2f} and {fast:.2f} games a second, {fast / slow:.2f}x")
+        for where in (one, two):
+            play(games=4, **{place: where})
+        slow, fast = (100 / seconds_of(play, games=100, **{place: x}) for x in (one, two))
+        rates = f"{slow:.2f} and {fast:.2f} games a second"
+        print(f"{work.__name__} with {place}: {rates}, {fast / slow:.2f}x")
 
 
-def games_here():
-    """The times include starting the helper."""
-    compare_rates({"jobs": 1}, {"jobs": 2}, runs=3)
-
-
-def games_on_dask():
-    """The clusters are already running."""
+def games():
+    """The times of `jobs` include starting the helper. The clusters are already running."""
+    compare_rates("jobs", 1, 2)
     with (
         contextlib.closing(Cluster("local:1")) as one,
         contextlib.closing(Cluster("local:2")) as two,
     ):
-        compare_rates({"cluster": one.client}, {"cluster": two.client}, runs=1)
+        compare_rates("cluster", one.client, two.client)
 
 
 def round_trip():
@@ -85,22 +79,17 @@ def round_trip():
     print(f"A Dask task: {1000 * statistics.median(tasks):.1f} ms")
 
 
-def map_reduce():
-    for size in (4, 6):
-        for spread in ("children,batch=4,rollouts=200", "leaves,batch=1024,rollouts=4,final=mean"):
-            agent = f"uct:workers=2,spread={spread}"
-            match(
-                "othello", agent, seconds=0.05, games=40, options={"size": size}, cluster="local:2"
-            )
-
-
-def cluster():
-    match("othello", "uct:workers=2", seconds=0.25, games=100, options=SIX, cluster="local:2")
+def dask_matches():
+    """Each way to spread a search over two workers, against one core."""
+    how = {"options": SIX, "cluster": "local:2"}
+    match("othello", "uct:workers=2", seconds=0.25, games=30, **how)
+    for spread in ("children,batch=4,rollouts=200", "leaves,batch=1024,rollouts=4,final=mean"):
+        match("othello", f"uct:workers=2,spread={spread}", seconds=0.05, games=20, **how)
 
 
 def exchanging():
     """Seed 1 chose the number of exchanges."""
-    eight, how = f"uct:workers=8,simulations={8 * EACH}", {"options": SIX, "seed": 2, "jobs": 2}
+    eight, how = f"uct:workers=8,simulations={8 * EACH}", {"options": SIX, "seed": 2, "jobs": -1}
     match("othello", eight, f"uct:simulations={EACH}", games=200, **how)
     match("othello", eight, f"{eight},exchanges=0", games=400, **how)
     match("othello", f"uct:workers=32,simulations={32 * EACH}", eight, games=160, **how)
@@ -109,7 +98,7 @@ def exchanging():
 def scaling():
     figure, axes = new_chart(
         f"6x6 Othello against uct at {8 * EACH} simulations; 60 games a point\n"
-        "Simulated on two cores: equal simulations, with no cost for messages",
+        "Simulated: equal simulations, with no cost for messages",
         f"Workers, with {EACH} simulations each",
         "Score, with 95% interval",
     )
@@ -119,7 +108,7 @@ def scaling():
         "workers that never exchange": "uct:workers={0},simulations={1},exchanges=0",
     }
     for shift, (label, spec) in zip((0.95, 1, 1.05), lines.items(), strict=True):
-        baseline, how = f"uct:simulations={8 * EACH}", {"options": SIX, "games": 60, "jobs": 2}
+        baseline, how = f"uct:simulations={8 * EACH}", {"options": SIX, "games": 60, "jobs": -1}
         found = [match("othello", spec.format(n, n * EACH), baseline, **how) for n in WORKERS]
         margins = [[abs(f.score - f.interval[end]) for f in found] for end in (0, 1)]
         places = [shift * count for count in WORKERS]
@@ -133,5 +122,4 @@ def scaling():
 
 
 if __name__ == "__main__":
-    here = threads, two_against_one, shared_or_merged, games_here
-    run_parts(*here, games_on_dask, round_trip, map_reduce, cluster, exchanging, scaling)
+    run_parts(threads, thread_matches, games, round_trip, dask_matches, exchanging, scaling)

@@ -1,6 +1,6 @@
 """Reviews against a solver, and how quickly the Go engine and the pages answer.
 
-Usage: python benchmarks/reviews.py PART [--games N] [--first-seed N] [--sgf FILE]
+Usage: python benchmarks/reviews.py PART... [--games N] [--first-seed N] [--sgf FILE]
 
 solver   Connect Four, against BitBully (`pip install bitbully bitbully-databases`)
 go       the time of a default review of --sgf
@@ -136,9 +136,10 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )
-    parser.add_argument("part", choices=parts)
+    parser.add_argument("parts", nargs="+", choices=parts)
     parser.add_argument("--games", type=int, default=30)
     parser.add_argument("--first-seed", type=int, default=0)
     parser.add_argument("--sgf")
     given = parser.parse_args()
-    parts[given.part](given)
+    for part in given.parts:
+        parts[part](given)

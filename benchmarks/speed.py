@@ -1,15 +1,13 @@
-"""Every figure of speed in one run, on an idle machine: `python benchmarks/speed.py [PART...]`.
+"""Speed, memory and deadlines, on an idle machine: `python benchmarks/speed.py [PART...]`.
 
 It needs `pip install open-spiel gymcts`. A rate is simulations a second, on one core.
 """
 
 import multiprocessing
-import os
 import resource
 import statistics
 import subprocess
 import sys
-import tempfile
 import time
 
 import against_gymcts
@@ -111,15 +109,9 @@ def deadlines():
 
 
 def start_up():
-    def run(*words, **variables):
-        command, environment = [sys.executable, "-m", "mcts_rl", *words], os.environ | variables
-        return seconds_of(subprocess.run, command, env=environment, capture_output=True, check=True)
-
-    print(f"--help: {statistics.median(run('--help') for _ in range(RUNS)):.2f} s")
-    for name in GAMES:
-        with tempfile.TemporaryDirectory() as cache:
-            cold, *warm = (run("plan", name, NUMBA_CACHE_DIR=cache) for _ in range(4))
-        print(f"{name}: {cold:.1f} s on an empty cache, and then {statistics.median(warm):.2f} s")
+    command = [sys.executable, "-m", "mcts_rl", "--help"]
+    runs = [seconds_of(subprocess.check_output, command) for _ in range(RUNS)]
+    print(f"--help: {statistics.median(runs):.2f} s")
 
 
 if __name__ == "__main__":

@@ -67,7 +67,7 @@ HELD_OUT = {
 TARGETS = {
     "Tour": Row(ordering.Tour, 1000),
     "LostSales": Row(chance.LostSales, 1000),
-    "LostSales, three products": Row(functools.partial(chance.LostSales, 3), 1000),
+    "LostSales, three products": Row(functools.partial(chance.LostSales, 3), 1000, seeds=6),
     "Reservoir": Row(chance.Reservoir, 1000),
     **{
         name: Row(grid(name), 1000, agent="auto:settle=true")
@@ -75,20 +75,21 @@ TARGETS = {
     },
     "2048": Row("mcts_rl/2048-v0", 0.01),
     "Pusher": Row("Pusher-v5", 0.1),
-    "LunarLander, discrete": Row("LunarLander-v3", 0.15),
-    "LunarLander, continuous": Row("LunarLanderContinuous-v3", 0.15),
-    "HalfCheetah": Row("HalfCheetah-v5", 0.25, seeds=5),
-    "Hopper": Row("Hopper-v5", 0.25, seeds=5),
+    "LunarLander, discrete": Row("LunarLander-v3", 0.1, seeds=10),
+    "LunarLander, continuous": Row("LunarLanderContinuous-v3", 0.1, seeds=10),
+    "HalfCheetah": Row("HalfCheetah-v5", 0.1, seeds=5),
+    "Hopper": Row("Hopper-v5", 0.1, seeds=5),
 }
 AGAINST_RANDOM = {
     "CartPole": Row("CartPole-v1", 8, seeds=10),
+    "CartPole with puct": Row("CartPole-v1", 8, seeds=10, agent="puct"),
     "Acrobot": Row("Acrobot-v1", 50, seeds=10),
     "LunarLander": Row("LunarLander-v3", 12, 200, 6),
     "Hopper": Row("Hopper-v5", 20, 150, 6),
     "Empty-6x6": Row(grid("Empty-6x6"), 30, seeds=6),
     "MsPacman": Row("ale_py:ALE/MsPacman-v5", 12, 150, 6, "auto:search=tree,horizon=10"),
 }
-SELF_PLAY = {"CartPole": 100, "Acrobot": 200}  # episodes, for a prior
+SELF_PLAY = {"CartPole-v1": 100, "Acrobot-v1": 200}  # episodes, for a prior
 ICEM = {"HalfCheetah": (30, 0.25), "Hopper": (80, 2.0)}  # its horizon, and the colour of its noise
 
 
@@ -195,8 +196,8 @@ def against_random():
     for name, row in rows(AGAINST_RANDOM):
         how = {"options": {"max_episode_steps": row.steps} if row.steps else {}, "seed": 0}
         prior = None
-        if name in SELF_PLAY:
-            prior = mcts_rl.train_patterns(row.make, self_play=SELF_PLAY[name], **how).prior
+        if row.make in SELF_PLAY:
+            prior = mcts_rl.train_patterns(row.make, self_play=SELF_PLAY[row.make], **how).prior
         how |= {"games": row.seeds, "simulations": row.budget, "jobs": -1}
         agent = mcts_rl.Agent(row.agent, prior=prior)
         found = mcts_rl.evaluate(row.make, agent=agent, baseline="random", **how)
