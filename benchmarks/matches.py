@@ -107,6 +107,7 @@ def techniques():
     changes = ["selection=ucb1-tuned", "rave=10", "solver=true"]
     table(
         *(Row(game, f"uct:{x}", "uct", 0.005) for game in list(GAMES)[:2] for x in changes),
+        *(Row(game, "auto:solver=false", "auto", 0.005) for game in list(GAMES)[:2]),
         Row("Connect Four", "uct:transpositions=true", "uct", 0.005),
         Row("Othello", "uct:reuse=false", "uct", 0.005),
         Row("Othello", "uct:ngrams=0.7", "uct", 0.005),

@@ -39,7 +39,7 @@ def threads():
 
 def thread_matches():
     """A shared tree against one thread, and against merged trees."""
-    how = {"seconds": 0.01, "games": 100}
+    how = {"seconds": 0.01, "games": 60}
     match("go", "uct:threads=2", **how)
     match("othello", "auto:threads=2", "auto", **how)
     for game in ("go", "hex", "connect4"):
