@@ -282,4 +282,5 @@ def _exercise(
         simulator.restore(ROOT)
         simulator.save(ROOT + 1)
         count += evaluator.evaluate(simulator, player, len(moves), moves, out) if plays else 1
+    simulator.restore(ROOT)
     return count
