@@ -192,14 +192,18 @@ def targets():
             )
 
 
+@functools.cache
+def prior_for(name):
+    if name in SELF_PLAY:
+        return mcts_rl.train_patterns(name, self_play=SELF_PLAY[name], seed=0).prior
+    return None
+
+
 def against_random():
     for name, row in rows(AGAINST_RANDOM):
         how = {"options": {"max_episode_steps": row.steps} if row.steps else {}, "seed": 0}
-        prior = None
-        if row.make in SELF_PLAY:
-            prior = mcts_rl.train_patterns(row.make, self_play=SELF_PLAY[row.make], **how).prior
         how |= {"games": row.seeds, "simulations": row.budget, "jobs": -1}
-        agent = mcts_rl.Agent(row.agent, prior=prior)
+        agent = mcts_rl.Agent(row.agent, prior=prior_for(row.make))
         found = mcts_rl.evaluate(row.make, agent=agent, baseline="random", **how)
         ours, random = (np.mean(side.returns) for side in (found.agent, found.baseline))
         print(
